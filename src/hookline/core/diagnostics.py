@@ -1,0 +1,60 @@
+"""Findings about configuration: where, why, and how to fix it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from hookline.core.errors import HooklineError
+from hookline.core.files import short_path
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Place(Struct, frozen=True):
+    file: Path
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{short_path(self.file)}:{self.line}"
+
+
+class Diagnostic(Struct, frozen=True):
+    severity: Severity
+    code: str
+    place: Place
+    message: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message} {self.fix}"
+
+
+class ConfigError(HooklineError):
+    """Configuration that cannot be used."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__("\n".join(map(str, diagnostics)))
+        self.diagnostics = diagnostics
+
+
+class Findings(list[Diagnostic]):
+    """Collects diagnostics, so that one reading reports every problem."""
+
+    def error(self, code: str, place: Place, message: str, fix: str) -> None:
+        self.append(Diagnostic("error", code, place, message, fix))
+
+    def warning(self, code: str, place: Place, message: str, fix: str) -> None:
+        self.append(Diagnostic("warning", code, place, message, fix))
+
+    def note(self, code: str, place: Place, message: str, fix: str) -> None:
+        self.append(Diagnostic("note", code, place, message, fix))
+
+
+def unusable(code: str, place: Place, message: str, fix: str) -> ConfigError:
+    return ConfigError(Diagnostic("error", code, place, message, fix))
+
+
+def errors_in(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]

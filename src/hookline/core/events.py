@@ -1,0 +1,110 @@
+"""What the agent tells a front end, and what it asks of one."""
+
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from hookline.core.messages import Reply, StopReason, ToolResult, Usage
+from hookline.core.text import Json
+from hookline.core.tool import Capability, Change
+
+
+class TextDelta(Struct, frozen=True):
+    text: str
+
+
+class ReasoningDelta(Struct, frozen=True):
+    text: str
+
+
+class ReplyFinished(Struct, frozen=True):
+    reply: Reply
+
+
+class Waiting(Struct, frozen=True):
+    """Something is taking long enough that silence would look like a hang."""
+
+    text: str
+
+
+class Retrying(Struct, frozen=True):
+    """The request failed and will be sent again. Deltas since the last reply are void."""
+
+    cause: str
+    attempt: int
+    attempts: int
+    delay: float
+
+
+class Downloading(Struct, frozen=True):
+    name: str
+    received: int
+    size: int
+
+
+class ToolRequested(Struct, frozen=True):
+    call_id: str
+    name: str
+    title: str
+    arguments: Json
+    capability: Capability | None
+
+
+class ToolStarted(Struct, frozen=True):
+    call_id: str
+
+
+class ToolFinished(Struct, frozen=True):
+    result: ToolResult
+    change: Change | None = None
+
+
+class Notice(Struct, frozen=True):
+    text: str
+    level: Literal["info", "warning", "error"] = "warning"
+
+
+Event = (
+    TextDelta
+    | ReasoningDelta
+    | ReplyFinished
+    | Waiting
+    | Retrying
+    | Downloading
+    | ToolRequested
+    | ToolStarted
+    | ToolFinished
+    | Notice
+)
+Emit = Callable[[Event], None]
+
+
+class ApprovalRequest(Struct, frozen=True):
+    call_id: str
+    tool: str
+    title: str
+    reason: str
+    change: Change | None
+
+
+class Approval(Struct, frozen=True):
+    granted: bool
+    message: str = ""
+    """Why not, for the model to read."""
+
+
+class Frontend(Protocol):
+    def show(self, event: Event) -> None: ...
+
+    async def approve(self, request: ApprovalRequest) -> Approval: ...
+
+
+class Outcome(Struct, frozen=True):
+    """How a turn ended."""
+
+    reason: StopReason
+    answer: str
+    usage: Usage
+    explanation: str = ""
+    """For the user, when the turn ended early."""

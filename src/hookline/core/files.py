@@ -1,0 +1,66 @@
+"""Naming, opening and replacing files safely."""
+
+import errno
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+def short_path(path: Path, base: Path | None = None) -> str:
+    """`path` as a person would write it: relative to `base` or to the home folder."""
+    base = base or Path.cwd()
+    if path.is_relative_to(base):
+        return str(path.relative_to(base))
+    home = os.path.expanduser("~")
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
+
+
+def absolute_path(text: str, base: Path) -> Path:
+    """What a typed path names. Symlinks, and so `..`, are left for the system to follow."""
+    return base / os.path.expanduser(text)
+
+
+def real_path(path: Path) -> Path:
+    """`path` without symlinks. Unlike `Path.resolve`, a loop of links does not raise."""
+    return Path(os.path.realpath(path))
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """Open a file to read, refusing pipes and devices, which could block or never end."""
+    mode = path.stat().st_mode
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
+    return path.open("rb")
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create `folder` and any missing parents, each readable by the owner alone."""
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
+    """Replace the content in one step. A symlink stays a link; mode and owner are kept."""
+    target = real_path(path)
+    try:
+        before = target.stat()
+    except FileNotFoundError:
+        before = None
+        target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".hookline-{os.urandom(6).hex()}.tmp")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if before else new_mode)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            if before:
+                with suppress(PermissionError):  # Only root may give a file away.
+                    os.fchown(descriptor, before.st_uid, before.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
+            os.fsync(descriptor)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,121 @@
+"""A conversation, in a form that belongs to no provider.
+
+These types are also the session log's records, so a field is never renamed or removed.
+`native` holds what only the model that wrote a part can use again, such as a signature.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from hookline.core.text import Json
+
+
+class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """Anything that is written to the session log."""
+
+
+class Text(Record, frozen=True, tag="text"):
+    text: str
+    native: Json | None = None
+
+
+class Image(Record, frozen=True, tag="image"):
+    media_type: str
+    base64: str
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+class Reasoning(Record, frozen=True, tag="reasoning"):
+    text: str
+    native: Json | None = None
+
+
+class ToolCall(Record, frozen=True, tag="call"):
+    id: str
+    name: str
+    arguments: str
+    """JSON exactly as the model wrote it, which may be invalid."""
+    native: Json | None = None
+
+
+class Usage(Struct, frozen=True, rename="camel"):
+    """Token counts. The cached ones are part of `input_tokens`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    estimated: bool = False
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            self.estimated or other.estimated,
+        )
+
+
+class Prompt(Record, frozen=True, tag="prompt"):
+    parts: tuple[Text | Image, ...]
+
+
+class Author(Record, frozen=True):
+    provider: str
+    api: str
+    model: str
+
+
+ReplyPart = Text | Reasoning | ToolCall
+Stop = Literal["end", "cut_off", "refused", "paused"]
+
+
+class Reply(Record, frozen=True, tag="reply"):
+    parts: tuple[ReplyPart, ...]
+    author: Author
+    stop: Stop
+    usage: Usage
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text) and part.text)
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+
+ToolStatus = Literal["ok", "failed", "invalid", "refused", "interrupted", "not_run"]
+
+
+class ToolResult(Record, frozen=True, tag="result"):
+    call_id: str
+    name: str
+    status: ToolStatus
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+Message = Prompt | Reply | ToolResult
+
+
+class ToolSpec(Struct, frozen=True):
+    """A tool as the model sees it."""
+
+    name: str
+    description: str
+    schema: Json
+
+
+StopReason = Literal[
+    "end_turn", "max_turn_requests", "max_tokens", "refusal", "repeating", "cancelled", "error"
+]

@@ -1,0 +1,40 @@
+"""Making untrusted text safe to show, store and send."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+
+# Control characters, the overrides that reorder a line, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with everything that a terminal would obey spelled out, such as `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 300) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def well_formed(text: str) -> str:
+    """Join surrogate pairs that arrived in halves, and replace lone ones."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def encode_json(value: object) -> bytes:
+    """Compact JSON that is valid UTF-8 even if a file name or a model's text was not."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        return well_formed(text).encode()

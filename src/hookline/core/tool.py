@@ -1,0 +1,91 @@
+"""What a tool is: it declares what it touches, and never decides whether it may."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from hookline.core.capture import OutputStore
+from hookline.core.messages import Image, ToolSpec
+from hookline.core.text import Json
+
+Capability = Literal["fs_read", "fs_write", "shell"]
+
+
+class Access(Struct, frozen=True):
+    """One thing that a call would do. For a file, `resource` is its absolute path."""
+
+    capability: Capability
+    resource: str
+
+
+class Change(Struct, frozen=True):
+    """A file's text on either side of an edit. `None` means that there is no file."""
+
+    path: Path
+    before: str | None
+    after: str | None
+
+
+class ToolOutput(Struct, frozen=True):
+    text: str
+    images: tuple[Image, ...] = ()
+    change: Change | None = None
+    failed: bool = False
+
+
+class ToolContext(Protocol):
+    """What a tool may ask of the agent that runs it."""
+
+    @property
+    def root(self) -> Path: ...
+
+    @property
+    def outputs(self) -> OutputStore: ...
+
+
+class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt `cwd` must not be ignored, so unknown arguments are refused."""
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+class Tool(ABC, Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    read_only = False
+    """Whether calls may run beside each other."""
+
+    def spec(self) -> ToolSpec:
+        _, definitions = msgspec.json.schema_components([self.arguments])
+        schema: Json = definitions[self.arguments.__name__]
+        for parameter in schema["properties"].values():
+            if not parameter.get("default"):
+                parameter.pop("default", None)
+        kept = {key: schema[key] for key in ("type", "properties", "required")}
+        return ToolSpec(self.name, self.description, kept)
+
+    def parse(self, given: Json) -> A:
+        """Raises `msgspec.ValidationError`. Small models write "5" for 5, which is accepted."""
+        return msgspec.convert(given, self.arguments, strict=False)
+
+    @abstractmethod
+    def title(self, args: A) -> str:
+        """The call in a few words, for people."""
+
+    @abstractmethod
+    def touches(self, args: A, context: ToolContext) -> list[Access]: ...
+
+    def preview(self, args: A, context: ToolContext) -> Change | None:
+        """The edit that `run` would make, to show when asking. Changes nothing."""
+        return None
+
+    @abstractmethod
+    async def run(self, args: A, context: ToolContext) -> ToolOutput: ...
+
+
+AnyTool = Tool[Any]

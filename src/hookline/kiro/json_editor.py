@@ -1,0 +1,66 @@
+"""Changes one top-level key of a JSON file, leaving comments, order and layout as they are."""
+
+import codecs
+import fcntl
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
+from hookline.core.errors import HooklineError
+from hookline.core.files import make_private_folder, short_path, write_atomically
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.nodes import Node, read_source
+
+_COMMA_AHEAD = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+,", re.DOTALL)
+
+
+def rewrite(path: Path, edit: Callable[[str], str]) -> None:
+    """Apply `edit` to a file's text. Two processes that do so at once both get their way."""
+    try:
+        make_private_folder(path.parent)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)  # Not the file: that is about to be replaced.
+            text = read_source(path) if path.exists() else ""
+            has_bom = bool(text) and path.read_bytes().startswith(codecs.BOM_UTF8)
+            data = edit(text).encode("utf-8-sig" if has_bom else "utf-8", errors="replace")
+            write_atomically(path, data, new_mode=0o600)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        raise HooklineError(f"Cannot write {short_path(path)}: {error.strerror}.") from None
+
+
+def with_key(text: str, path: Path, key: str, value: object) -> str:
+    document = _parse_object(text, path)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    encoded = json.dumps(value, ensure_ascii=False)
+    if node := document.members.get(key):
+        return text[: node.span[0]] + encoded + text[node.span[1] :]
+    if document.span == (0, 0):
+        return with_key(f"{text}{newline if text else ''}{{}}{newline}", path, key, value)
+
+    closer = document.span[1] - 1
+    inside, indent = text[:closer].rstrip(), "  "
+    if document.members:
+        last = list(document.members.values())[-1]
+        margin = text[: last.key_start].rpartition("\n")[2]
+        indent = margin if margin.isspace() else indent
+        if not _COMMA_AHEAD.match(text, last.span[1]):
+            inside = f"{inside[: last.span[1]]},{inside[last.span[1] :]}"
+    member = f"{json.dumps(key, ensure_ascii=False)}: {encoded}"
+    return f"{inside}{newline}{indent}{member}{newline}{text[closer:]}"
+
+
+def _parse_object(text: str, path: Path) -> Node:
+    findings = Findings()
+    document = parse_json(text, path, findings)
+    if errors := errors_in(findings):
+        raise ConfigError(*errors)
+    if not isinstance(document.value, dict):
+        fix = 'Write it as {"key": value}.'
+        raise unusable("wrong-type", document.place, "The file is not a JSON object.", fix)
+    return document

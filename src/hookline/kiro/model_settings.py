@@ -1,0 +1,52 @@
+"""The settings that describe a model server and its models."""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta
+
+from hookline.kiro.shapes import Shape
+
+Api = Literal["anthropic", "responses", "chat"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Traits(Shape, kw_only=True):
+    """What a model can do and how its server wants to be spoken to. See docs/models.md."""
+
+    context_window: Count | None = None
+    max_output_tokens: Count | None = None
+    temperature: float | None = None
+    images: bool = True
+    parallel_requests: Count = 16
+    window_setting: str = "the server's context size"
+
+    reasoning: Literal["none", "effort", "adaptive", "budget", "template", "openrouter"] = "effort"
+    efforts: tuple[Effort, ...] = ("low", "medium", "high")
+    summarize_thinking: bool = False
+    always_send_reasoning: bool = False
+    unsigned_call_signature: str | None = None
+
+    cache_markers: bool = False
+    cache_key: bool = False
+    cache_retention: Literal["1h", "24h"] | None = None
+
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    system_role: Literal["system", "developer"] = "system"
+    call_ids: Literal["standard", "mistral"] = "standard"
+    send_store: bool = False
+    send_strict: bool = False
+    send_stream_options: bool = True
+    send_usage_include: bool = False
+    send_empty_content: bool = False
+    name_results: bool = False
+    reply_after_results: bool = False
+
+
+class ProviderSettings(Traits, kw_only=True):
+    """A server. Its traits apply to all of its models."""
+
+    api: Api | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None

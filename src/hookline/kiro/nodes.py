@@ -1,0 +1,60 @@
+"""A parsed file in which every value remembers where it was written."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from hookline.core.diagnostics import ConfigError, Place, unusable
+from hookline.core.files import open_regular
+
+MAX_FILE_BYTES = 2**20
+MAX_DEPTH = 64
+
+
+class Node(Struct):
+    value: "dict[str, Node] | list[Node] | str | int | float | bool | None"
+    place: Place
+    """For a member of an object, the line of its key."""
+    span: tuple[int, int] = (0, 0)
+    """In JSON, the offsets of the value, so that an edit can leave the rest untouched."""
+    key_start: int = 0
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.plain() for node in self.value]
+        return self.value
+
+    @property
+    def members(self) -> "dict[str, Node]":
+        return self.value if isinstance(self.value, dict) else {}
+
+    @property
+    def items(self) -> "list[Node]":
+        return self.value if isinstance(self.value, list) else []
+
+
+def too_deep(place: Place) -> ConfigError:
+    message = f"Values are nested more than {MAX_DEPTH} deep."
+    return unusable("too-deep", place, message, "Flatten the structure.")
+
+
+def read_source(path: Path) -> str:
+    """The text of a configuration file. Raises `ConfigError` with the cause."""
+    try:
+        with open_regular(path) as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        message = f"The file cannot be read: {error.strerror}."
+        fix = "Make it an ordinary, readable file, or remove it."
+        raise unusable("unreadable-file", Place(path), message, fix) from None
+    if len(data) > MAX_FILE_BYTES:
+        message = f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB."
+        raise unusable("too-large", Place(path), message, "Shorten it or split it.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        place = Place(path, data.count(b"\n", 0, error.start) + 1)
+        raise unusable("not-utf8", place, "The text is not UTF-8.", "Save it as UTF-8.") from None

@@ -1,0 +1,262 @@
+"""Turns parsed nodes into typed values, forgiving what is clear and reporting all of it.
+
+A file's shape is declared once, as `Shape` classes, and both this reader and the published JSON
+Schemas follow from that. A field marked `RESTRICTS` limits what an agent may do, so any doubt
+about it is an error, where for other fields it is a warning.
+"""
+
+import json
+import math
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from msgspec import Meta, Struct, inspect
+
+from hookline.core.diagnostics import Diagnostic, Findings, Place
+from hookline.core.errors import closest
+from hookline.kiro.nodes import Node
+
+RESTRICTS = Meta(extra={"restricts": True})
+
+BUILT_IN = Place(Path("(built in)"))
+
+
+class Sourced(str):
+    """Text that remembers where it was written."""
+
+    place: Place
+
+    def __new__(cls, text: str, place: Place = BUILT_IN) -> "Sourced":
+        sourced = super().__new__(cls, text)
+        sourced.place = place
+        return sourced
+
+
+class Shape(Struct, rename="camel", kw_only=True, dict=True):
+    """An object in a configuration file."""
+
+    closed: ClassVar[bool] = False
+    """Whether an unknown key is an error, because ignoring it could change a rule's meaning."""
+    inert_keys: ClassVar[tuple[str, ...]] = ("$schema",)
+    """Keys that are valid but have no effect here."""
+
+    @property
+    def place(self) -> Place:
+        place: Place = self.__dict__.get("place", BUILT_IN)
+        return place
+
+    @property
+    def written(self) -> dict[str, Node]:
+        """The node of each field that the file sets, by attribute name."""
+        nodes: dict[str, Node] = self.__dict__.get("written", {})
+        return nodes
+
+
+S = TypeVar("S", bound=Shape)
+
+_UNUSABLE: Any = object()
+
+_KINDS: dict[type[inspect.Type], tuple[tuple[type, ...], str]] = {
+    inspect.StrType: ((str,), "text"),
+    inspect.CustomType: ((str,), "text"),
+    inspect.LiteralType: ((str,), "text"),
+    inspect.BoolType: ((bool,), "true or false"),
+    inspect.IntType: ((int,), "a whole number"),
+    inspect.FloatType: ((int, float), "a number"),
+    inspect.VarTupleType: ((list,), "a list"),
+    inspect.DictType: ((dict,), "an object"),
+    inspect.StructType: ((dict,), "an object"),
+}
+
+
+def read_shape(
+    shape: type[S], node: Node, findings: Findings, *, label: str = "", restricts: bool = False
+) -> S | None:
+    """The typed value of `node`, without the parts that `findings` then reports as unusable."""
+    value = _Reader(findings, restricts).read(_type_of(shape), node, label)
+    return None if value is _UNUSABLE else value
+
+
+def keys_of(shape: type[Shape]) -> list[str]:
+    return list(shape.__struct_encode_fields__)
+
+
+@cache
+def _type_of(shape: type[Shape]) -> inspect.Type:
+    return inspect.type_info(shape)
+
+
+def _restricts(kind: inspect.Type) -> bool:
+    return isinstance(kind, inspect.Metadata) and bool((kind.extra or {}).get("restricts"))
+
+
+def _guards_anything(kind: inspect.Type) -> bool:
+    return _restricts(kind) or (
+        isinstance(kind, inspect.StructType) and any(_guards_anything(f.type) for f in kind.fields)
+    )
+
+
+def _choices(kind: inspect.Type) -> list[inspect.Type]:
+    if isinstance(kind, inspect.Metadata):
+        return _choices(kind.type)
+    if isinstance(kind, inspect.UnionType):
+        return [choice for member in kind.types for choice in _choices(member)]
+    return [] if isinstance(kind, inspect.NoneType) else [kind]
+
+
+def _found(node: Node) -> str:
+    if isinstance(node.value, dict | list):
+        return "an object" if isinstance(node.value, dict) else "a list"
+    shown = json.dumps(node.value, ensure_ascii=False)
+    return shown if len(shown) <= 40 else "text"
+
+
+class _Reader:
+    def __init__(self, findings: Findings, restricts: bool) -> None:
+        self._findings = findings
+        self._restricts = restricts
+
+    def read(self, kind: inspect.Type, node: Node, label: str) -> Any:
+        if _restricts(kind) and not self._restricts:
+            return _Reader(self._findings, restricts=True).read(kind, node, label)
+        choices = _choices(kind)
+        for choice in choices:
+            if isinstance(choice, inspect.AnyType):
+                return node.plain()
+            if type(node.value) in _KINDS[type(choice)][0]:
+                return self._read_as(choice, node, label)
+        return self._read_mistyped(choices, node, label, _guards_anything(kind))
+
+    def _read_as(self, kind: inspect.Type, node: Node, label: str) -> Any:
+        match kind:
+            case inspect.StructType():
+                return self._read_object(kind, node, label)
+            case inspect.VarTupleType():
+                entries = enumerate(node.items)
+                items = (self.read(kind.item_type, item, f"{label}[{i}]") for i, item in entries)
+                return tuple(item for item in items if item is not _UNUSABLE)
+            case inspect.DictType():
+                members = {
+                    Sourced(key, member.place): self.read(kind.value_type, member, f"{label}.{key}")
+                    for key, member in node.members.items()
+                }
+                return {key: value for key, value in members.items() if value is not _UNUSABLE}
+            case inspect.LiteralType():
+                return self._read_choice([str(value) for value in kind.values], node, label)
+            case inspect.IntType() | inspect.FloatType():
+                return self._read_number(kind, node, label)
+        return Sourced(node.value, node.place) if isinstance(node.value, str) else node.value
+
+    def _read_object(self, kind: inspect.StructType, node: Node, label: str) -> Any:
+        fields = {field.encode_name: field for field in kind.fields}
+        values, written = {}, {}
+        for key, member in node.members.items():
+            field = fields.get(key) or self._field_meant_by(key, kind, node)
+            if field is None:
+                continue
+            path = f"{label}.{key}" if label else key
+            if member.value is None and not field.required:
+                self._note_null(field, member, path)
+            elif (value := self.read(field.type, member, path)) is not _UNUSABLE:
+                values[field.name], written[field.name] = value, member
+        missing = [field for field in kind.fields if field.required and field.name not in values]
+        for field in missing:
+            if field.encode_name not in node.members:
+                message = f"'{field.encode_name}' is missing from {label or 'the file'}."
+                self._report("missing-key", node, message, "Add it.")
+        if missing:
+            return _UNUSABLE
+        shape = kind.cls(**values)
+        shape.__dict__.update(place=node.place, written=written)
+        return shape
+
+    def _field_meant_by(
+        self, key: str, kind: inspect.StructType, node: Node
+    ) -> inspect.Field | None:
+        """Report an unknown key. Only another letter case is clear enough to be followed."""
+        assert issubclass(kind.cls, Shape)
+        if key in kind.cls.inert_keys:
+            return None
+        member = node.members[key]
+        fields = {field.encode_name: field for field in kind.fields}
+        meant = closest(key, [*fields, *kind.cls.inert_keys])
+        field = fields.get(meant or "")
+        fatal = kind.cls.closed or bool(field and _guards_anything(field.type))
+        same_word = meant and meant.lower() == key.lower() and meant not in node.members
+        if same_word and not fatal:
+            message = f"'{key}' is read as '{meant}', but Kiro ignores it in this letter case."
+            self._findings.warning("key-case", member.place, message, f"Write '{meant}'.")
+            return field
+        fix = f"Did you mean '{meant}'?" if meant else "Remove it."
+        if fatal:
+            message = f"Unknown key '{key}'; ignoring it could lift a restriction."
+            self._findings.error("unknown-key", member.place, message, fix)
+        else:
+            message = f"Unknown key '{key}' has no effect."
+            self._findings.warning("unknown-key", member.place, message, fix)
+        return None
+
+    def _note_null(self, field: inspect.Field, node: Node, label: str) -> None:
+        if field.default is not None:
+            message = f"'{label}' is null, which is read as absent. Kiro V3 rejects the file."
+            self._findings.warning("null-value", node.place, message, "Remove the key.")
+
+    def _read_choice(self, choices: list[str], node: Node, label: str) -> Any:
+        text = str(node.value)
+        meant = next((choice for choice in choices if choice.lower() == text.strip().lower()), None)
+        if meant is None:
+            message = f"'{label}' cannot be {_found(node)}."
+            self._report("bad-value", node, message, f"Use one of: {', '.join(choices)}.")
+            return _UNUSABLE
+        if meant != text:
+            message = f"'{text}' is read as '{meant}', but Kiro needs the exact spelling."
+            self._findings.warning("value-case", node.place, message, f"Write '{meant}'.")
+        return meant
+
+    def _read_number(
+        self, kind: inspect.IntType | inspect.FloatType, node: Node, label: str
+    ) -> Any:
+        assert isinstance(node.value, int | float)
+        lowest = -math.inf if kind.ge is None else kind.ge
+        highest = 2**53 if kind.le is None else kind.le
+        if lowest <= node.value <= highest:
+            return node.value
+        bound = f"at most {highest:,}" if node.value > highest else f"at least {lowest:,}"
+        self._report("bad-value", node, f"'{label}' cannot be {_found(node)}.", f"Use {bound}.")
+        return _UNUSABLE
+
+    def _read_mistyped(
+        self, choices: list[inspect.Type], node: Node, label: str, guards: bool
+    ) -> Any:
+        wanted = " or ".join(dict.fromkeys(_KINDS[type(choice)][1] for choice in choices))
+        subject = f"'{label}'" if label else "The file"
+        message = f"{subject} must be {wanted}, not {_found(node)}."
+        if guards or self._restricts:
+            self._findings.error("wrong-type", node.place, message, f"Write it as {wanted}.")
+            return _UNUSABLE
+        for choice in choices:
+            if meant := _evident_meaning(choice, node):
+                fix = f"It is read as {wanted}; write it so."
+                self._findings.warning("wrong-type", node.place, message, fix)
+                return self._read_as(choice, meant, label)
+        self._report("wrong-type", node, message, f"It is ignored; write it as {wanted}.")
+        return _UNUSABLE
+
+    def _report(self, code: str, node: Node, message: str, fix: str) -> None:
+        severity: Any = "error" if self._restricts else "warning"
+        self._findings.append(Diagnostic(severity, code, node.place, message, fix))
+
+
+def _evident_meaning(kind: inspect.Type, node: Node) -> Node | None:
+    """One item for a list of one, or a quoted number or boolean."""
+    if not isinstance(node.value, str):
+        return None
+    if isinstance(kind, inspect.VarTupleType):
+        return Node([node], node.place)
+    with suppress(ValueError, RecursionError):
+        value = json.loads(node.value.lower())
+        if isinstance(value, int | float) and type(value) in _KINDS[type(kind)][0]:
+            return Node(value, node.place)
+    return None

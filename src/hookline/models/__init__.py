@@ -1,0 +1,1 @@
+"""Talking to models: one neutral request and reply, over several wire formats."""

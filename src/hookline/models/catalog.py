@@ -1,0 +1,152 @@
+"""All that Hookline knows about particular servers and models. No adapter tests a name."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from hookline.kiro.model_settings import EFFORTS, Api
+
+TraitValues = dict[str, Any]
+"""Some fields of `Traits`."""
+
+
+class Provider(Struct, frozen=True):
+    api: Api
+    base_url: str
+    base_url_env: str | None = None
+    key_envs: tuple[str, ...] = ()
+    needs_key: bool = False
+    default_model: str | None = None
+    traits: TraitValues = {}
+    own_service_traits: TraitValues = {}
+    """Added at the vendor's own address, since compatible servers may refuse them."""
+
+
+PROVIDERS = {
+    "anthropic": Provider(
+        "anthropic",
+        "https://api.anthropic.com",
+        "ANTHROPIC_BASE_URL",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        needs_key=True,
+        default_model="claude-sonnet-5",
+    ),
+    "openai": Provider(
+        "responses",
+        "https://api.openai.com/v1",
+        "OPENAI_BASE_URL",
+        ("OPENAI_API_KEY",),
+        needs_key=True,
+        default_model="gpt-5.6-sol",
+        own_service_traits={
+            "cache_key": True,
+            "max_tokens_field": "max_completion_tokens",
+            "send_store": True,
+            "system_role": "developer",
+        },
+    ),
+    "openrouter": Provider(
+        "chat",
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_BASE_URL",
+        ("OPENROUTER_API_KEY",),
+        needs_key=True,
+        default_model="anthropic/claude-sonnet-5",
+        traits={"reasoning": "openrouter", "send_usage_include": True},
+    ),
+    "gemini": Provider(
+        "chat",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        key_envs=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        needs_key=True,
+        default_model="gemini-flash-latest",
+        traits={
+            "send_stream_options": False,
+            "unsigned_call_signature": "skip_thought_signature_validator",
+        },
+    ),
+    "ollama": Provider(
+        "chat",
+        "http://127.0.0.1:11434/v1",
+        "OLLAMA_HOST",
+        ("OLLAMA_API_KEY",),
+        traits={
+            "parallel_requests": 1,
+            "reasoning": "none",
+            "window_setting": "OLLAMA_CONTEXT_LENGTH on the server",
+        },
+    ),
+    "local": Provider(
+        "chat",
+        "http://127.0.0.1",  # The port is known once the server has started.
+        default_model="default",
+        traits={
+            "context_window": 32_768,
+            "images": False,
+            "max_output_tokens": 8192,
+            "parallel_requests": 1,
+            "reasoning": "template",
+        },
+    ),
+}
+
+_BUDGET: TraitValues = {"reasoning": "budget", "efforts": EFFORTS}
+_ADAPTIVE: TraitValues = {"reasoning": "adaptive", "efforts": ("low", "medium", "high", "max")}
+_SUMMARIZED: TraitValues = {**_ADAPTIVE, "efforts": EFFORTS, "summarize_thinking": True}
+
+# Every row whose pattern fits "API PROVIDER:NAME" applies, and later rows win.
+MODELS: tuple[tuple[str, TraitValues], ...] = (
+    ("^anthropic ", {"cache_markers": True, "max_output_tokens": 8192, **_BUDGET}),
+    ("claude-", {"context_window": 200_000}),
+    (r"claude-[a-z]+-(4[.-][6-9]\b|[5-9])", {"context_window": 1_000_000}),
+    (r"^anthropic .*claude-[a-z]+-[4-9]", {"max_output_tokens": 32_000}),
+    (r"^anthropic .*claude-[a-z]+-4[.-]6\b", _ADAPTIVE),
+    (r"^anthropic .*claude-[a-z]+-(4[.-][7-9]\b|[5-9])", _SUMMARIZED),
+    (" openrouter:anthropic/", {"cache_markers": True}),
+    ("[:/]gpt-4", {"context_window": 128_000, "reasoning": "none"}),
+    ("[:/]o[134]", {"context_window": 200_000}),
+    ("[:/]gpt-[5-9]", {"context_window": 272_000}),
+    (r"[:/]gpt-(5\.[2-9]|[6-9])", {"efforts": ("low", "medium", "high", "xhigh")}),
+    (r"[:/]gpt-5\.6", {"context_window": 1_000_000}),
+    ("[:/]gemini-", {"context_window": 1_000_000}),
+    (" local:tiny$", {"context_window": 8192, "max_output_tokens": 256, "temperature": 0}),
+)
+
+# How a Kiro model id is spelt at each provider that serves it: (id pattern, name). In the name,
+# {id} is the id and {dashed} is the id with dashes for dots.
+KIRO_IDS: dict[str, tuple[tuple[str, str], ...]] = {
+    "anthropic": ((r"claude-[a-z]+-4", "{id}-0"), (r"claude-.*", "{dashed}")),
+    "openai": ((r"gpt-.*|o[134].*", "{id}"),),
+    "gemini": ((r"gemini-.*", "{id}"),),
+    "openrouter": (
+        (r"claude-.*", "anthropic/{id}"),
+        (r"gpt-.*", "openai/{id}"),
+        (r"qwen.*", "qwen/{id}"),
+        (r"minimax-.*", "minimax/{id}"),
+        (r"glm-.*", "z-ai/{id}"),
+        (r"deepseek-3\.2", "deepseek/deepseek-v3.2"),
+    ),
+}
+
+
+class Download(Struct, frozen=True):
+    repo: str
+    file: str
+    size: str
+    about: str
+
+
+EMBEDDED = {
+    "default": Download(
+        "unsloth/Qwen3-4B-Instruct-2507-GGUF",
+        "Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
+        "about 2.5 GB",
+        "Qwen3 4B Instruct, trained to use tools; needs about 8 GB of memory",
+    ),
+    "tiny": Download(
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "model.safetensors",
+        "270 MB",
+        "SmolLM2 135M; proves the installation, far too small for real work",
+    ),
+}

@@ -1,0 +1,252 @@
+"""OpenAI's Chat Completions API, as the many compatible servers speak it."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from hookline.core.events import Emit, ReasoningDelta, TextDelta
+from hookline.core.messages import (
+    Image,
+    Message,
+    Prompt,
+    Reasoning,
+    Reply,
+    ReplyPart,
+    Stop,
+    Text,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    Usage,
+)
+from hookline.core.text import Json
+from hookline.kiro.model_settings import Traits
+from hookline.models.choice import Model
+from hookline.models.failures import ModelError, from_payload
+from hookline.models.wire import (
+    Post,
+    ReplyReader,
+    Request,
+    Wire,
+    bearer,
+    count,
+    supported_effort,
+    without_none,
+)
+
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+_STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
+
+
+def write(model: Model, request: Request) -> Post:
+    traits = model.traits
+    messages = [{"role": traits.system_role, "content": request.system}]
+    messages += _messages(request.messages, traits)
+    if traits.cache_markers:
+        _mark_for_cache(messages[0])
+        _mark_for_cache(next(m for m in reversed(messages) if m["role"] != "assistant"))
+    # Proxies to Claude refuse a history of calls that comes without this field.
+    send_tools = request.tools or any(message["role"] == "tool" for message in messages)
+    body = without_none(
+        model=model.name,
+        stream=True,
+        stream_options={"include_usage": True} if traits.send_stream_options else None,
+        store=False if traits.send_store else None,
+        usage={"include": True} if traits.send_usage_include else None,
+        prompt_cache_key=request.session_id if traits.cache_key else None,
+        temperature=traits.temperature,
+        **{str(traits.max_tokens_field): traits.max_output_tokens},
+        **_reasoning(request, traits),
+        tools=[_tool(tool, traits) for tool in request.tools] if send_tools else None,
+        messages=messages,
+    )
+    return Post("/chat/completions", bearer(model), body)
+
+
+def _reasoning(request: Request, traits: Traits) -> Json:
+    effort = supported_effort(request.effort, traits)
+    if effort is None:
+        return {}
+    if traits.reasoning == "template":
+        return {"chat_template_kwargs": {"enable_thinking": effort != "low"}}
+    if traits.reasoning == "openrouter":
+        return {"reasoning": {"effort": effort}}
+    return {"reasoning_effort": effort}
+
+
+def _tool(tool: ToolSpec, traits: Traits) -> Json:
+    function = without_none(
+        name=tool.name,
+        description=tool.description,
+        parameters=tool.schema,
+        strict=False if traits.send_strict else None,
+    )
+    return {"type": "function", "function": function}
+
+
+def _messages(history: Sequence[Message], traits: Traits) -> Iterator[Json]:
+    """A result holds only text, so its images follow the last result, as the user's."""
+    user_parts: list[Text | Image] = []
+    after_results = False
+    for message in (*history, None):
+        if isinstance(message, ToolResult):
+            result = {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+            yield result | {"name": message.name} if traits.name_results else result
+            if message.images:
+                user_parts += (Text(f"The image from {message.name}:"), *message.images)
+            after_results = True
+        elif isinstance(message, Prompt):
+            user_parts += message.parts
+        else:
+            if user_parts and after_results and traits.reply_after_results:
+                yield {"role": "assistant", "content": "I have the results."}
+            if user_parts:
+                yield _user_message(user_parts)
+            if message:
+                yield _assistant_message(message, traits)
+            user_parts, after_results = [], False
+
+
+def _user_message(parts: list[Text | Image]) -> Json:
+    texts = [part.text for part in parts if isinstance(part, Text)]
+    if len(texts) == len(parts):
+        return {"role": "user", "content": "\n\n".join(texts)}
+    content = [
+        {"type": "text", "text": part.text}
+        if isinstance(part, Text)
+        else {"type": "image_url", "image_url": {"url": part.data_url}}
+        for part in parts
+    ]
+    return {"role": "user", "content": content}
+
+
+def _assistant_message(reply: Reply, traits: Traits) -> Json:
+    message: Json = {"role": "assistant"}
+    if (text := reply.text) or traits.send_empty_content:
+        message["content"] = text
+    if traits.always_send_reasoning:
+        message["reasoning_content"] = ""
+    for part in reply.parts:
+        if isinstance(part, Reasoning) and part.native:
+            if field := part.native.get("field"):
+                message[field] = part.text
+            if details := part.native.get("details"):
+                message["reasoning_details"] = details
+    if calls := reply.calls:
+        message["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+                **(call.native or {}),
+            }
+            for call in calls
+        ]
+        if traits.unsigned_call_signature and not calls[0].native:
+            signature = {"google": {"thought_signature": traits.unsigned_call_signature}}
+            message["tool_calls"][0]["extra_content"] = signature
+    return message
+
+
+def _mark_for_cache(message: Json) -> None:
+    if isinstance(message["content"], str):
+        message["content"] = [{"type": "text", "text": message["content"]}]
+    last_text = next((p for p in reversed(message["content"]) if p["type"] == "text"), {})
+    last_text["cache_control"] = {"type": "ephemeral"}
+
+
+class _OpenCall(Struct):
+    id: str
+    index: int | None
+    name: str = ""
+    arguments: list[str] = []
+    extra_content: Json | None = None
+
+
+class Reader(ReplyReader):
+    def __init__(self, model: Model, emit: Emit) -> None:
+        super().__init__(model, emit)
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._reasoning_field: str | None = None
+        self._details: list[Json] = []
+        self._calls: list[_OpenCall] = []
+
+    def feed(self, event: Json) -> None:
+        choice = (event.get("choices") or [{}])[0]
+        if error := event.get("error") or choice.get("error"):
+            raise from_payload(self.model, error)
+        if usage := event.get("usage") or choice.get("usage"):
+            cached = count(usage.get("prompt_tokens_details"), "cached_tokens")
+            self.usage = Usage(
+                count(usage, "prompt_tokens"),
+                count(usage, "completion_tokens"),
+                cached or count(usage, "cached_tokens"),
+            )
+        self._read_delta(choice.get("delta") or {})
+        if reason := choice.get("finish_reason"):
+            if reason == "error" or "MALFORMED_FUNCTION_CALL" in reason.upper():
+                raise ModelError(self.model, "broken", f"it finished with {reason}")
+            self.stop = _STOPS.get(reason, self.stop)
+            self.complete = True
+
+    def feed_done(self) -> None:
+        self.complete = True
+
+    def _read_delta(self, delta: Json) -> None:
+        # Some servers send the same reasoning under two names.
+        if field := next((field for field in _REASONING_FIELDS if delta.get(field)), None):
+            self._reasoning_field = self._reasoning_field or field
+            self._reasoning.append(delta[field])
+            self.show(ReasoningDelta, delta[field])
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
+        if delta.get("refusal"):
+            self.stop = "refused"
+        if text := delta.get("content") or delta.get("refusal"):
+            self._text.append(text)
+            self.show(TextDelta, text)
+        for piece in delta.get("tool_calls") or ():
+            self._add_call_piece(piece)
+        if piece := delta.get("function_call"):
+            self._add_call_piece({"function": piece})
+
+    def _add_detail(self, detail: Json) -> None:
+        """OpenRouter streams one entry in pieces, and its signature covers the whole."""
+        last = self._details[-1] if self._details else {}
+        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail["type"])
+        if field and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+            whole = (last.get(field) or "") + (detail.get(field) or "")
+            last.update({key: value for key, value in detail.items() if value}, **{field: whole})
+        else:
+            self._details.append(detail)
+
+    def _add_call_piece(self, piece: Json) -> None:
+        call = self._call_for(piece.get("id") or "", piece.get("index"))
+        function = piece.get("function") or {}
+        call.name = call.name or function.get("name") or ""
+        arguments = function.get("arguments") or ""
+        call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        call.extra_content = piece.get("extra_content") or call.extra_content
+
+    def _call_for(self, call_id: str, index: int | None) -> _OpenCall:
+        """Servers leave out the id or the index, or repeat either, so each must fit if given."""
+        for call in reversed(self._calls):
+            same_index = None in (index, call.index) or index == call.index
+            if same_index and call_id in ("", call.id):
+                return call
+        self._calls.append(_OpenCall(call_id, index))
+        return self._calls[-1]
+
+    def parts(self) -> Iterator[ReplyPart]:
+        if native := without_none(field=self._reasoning_field, details=self._details or None):
+            yield Reasoning("".join(self._reasoning), native)
+        if self._text:
+            yield Text("".join(self._text))
+        for call in self._calls:
+            echoed = without_none(extra_content=call.extra_content) or None
+            yield ToolCall(call.id, call.name, "".join(call.arguments), echoed)
+
+
+WIRE = Wire(write, Reader, longest_call_id=40)

@@ -1,0 +1,193 @@
+"""From what the user named, or left unnamed, to one model at one address."""
+
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.messages import Author
+from hookline.kiro.model_settings import Api, ProviderSettings, Traits
+from hookline.kiro.settings import Settings
+from hookline.models.catalog import EMBEDDED, KIRO_IDS, MODELS, PROVIDERS, Provider, TraitValues
+
+
+class Model(Struct, frozen=True):
+    provider: str
+    name: str
+    api: Api
+    base_url: str
+    traits: Traits
+    key: str = ""
+    key_env: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.name}".removesuffix(":default")
+
+    def __repr__(self) -> str:
+        return f"Model({self})"  # Never the key.
+
+    @property
+    def author(self) -> Author:
+        return Author(self.provider, self.api, self.name)
+
+    @property
+    def address(self) -> str:
+        """The base URL without any password or query, for messages."""
+        url = urlsplit(self.base_url)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+
+class Offer(Struct, frozen=True):
+    """A model that needs no key and no server."""
+
+    model: str
+    size: str
+    about: str
+
+
+OFFERS = tuple(
+    Offer(f"local:{name}".removesuffix(":default"), download.size, download.about)
+    for name, download in EMBEDDED.items()
+)
+
+
+class NoModelError(HooklineError):
+    def __init__(self) -> None:
+        keys = ", ".join(preset.key_envs[0] for preset in PROVIDERS.values() if preset.needs_key)
+        lines = [
+            "No model is configured. Choose one:",
+            *(f"  --model {offer.model:<17}{offer.about} ({offer.size})" for offer in OFFERS),
+            "  --model local:FILE.gguf  a file of yours, or local:OWNER/REPO:FILE to download one",
+            "  --model ollama:NAME      a model of your Ollama server",
+            f"  or set one of {keys}",
+        ]
+        super().__init__("\n".join(lines))
+
+
+class ModelChooser:
+    def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
+        self._settings = settings
+        self._environ = environ
+
+    def key_variables(self) -> set[str]:
+        own = {entry.api_key_env for entry in self._settings.providers.values()}
+        presets = {name for preset in PROVIDERS.values() for name in preset.key_envs}
+        return {name for name in own | presets if name}
+
+    def choose(self, *wishes: str | None) -> tuple[Model, str | None]:
+        """The model for the first wish that is set, and a notice if another had to stand in.
+
+        A Kiro id never picks a provider, so it cannot send source where the user did not choose.
+        """
+        named = [self._unaliased(wish) for wish in (*wishes, self._settings.default_model) if wish]
+        explicit = next(filter(None, map(self._split, named)), None)
+        provider, default = explicit or (self._provider_with_key(), "")
+        for wish in named:
+            if self._split(wish):
+                break
+            if name := _spelt_for(provider, wish):
+                default = name
+                break
+        model = self._model(provider, default)
+        first = named[0] if named else "auto"
+        if first == "auto" or self._split(first) or _spelt_for(provider, first):
+            return model, None
+        fix = f'To choose, set "modelAliases": {{"{first}": "PROVIDER:NAME"}} in the settings.'
+        return model, f"'{first}' is not a model of {provider}, so {model} is used. {fix}"
+
+    def _unaliased(self, wish: str) -> str:
+        return str(self._settings.model_aliases.get(wish, wish)).strip()
+
+    def _split(self, wish: str) -> tuple[str, str] | None:
+        """A wish's provider and name, or None for a bare model id."""
+        provider, colon, name = wish.partition(":")
+        known = [str(known) for known in (*self._settings.providers, *PROVIDERS)]
+        if match := next((k for k in known if k.lower() == provider.lower()), None):
+            return match, name
+        if not colon:
+            return None
+        hint = did_you_mean(provider, known) or f" Use one of: {', '.join(dict.fromkeys(known))}."
+        raise HooklineError(f"'{wish}' names an unknown provider, '{provider}'.{hint}")
+
+    def _provider_with_key(self) -> str:
+        for name, preset in PROVIDERS.items():
+            if preset.needs_key and any(self._environ.get(key) for key in preset.key_envs):
+                return name
+        raise NoModelError
+
+    def _model(self, provider: str, name: str) -> Model:
+        own = self._settings.providers.get(provider, ProviderSettings())
+        preset = PROVIDERS.get(provider, Provider("chat", ""))
+        name = name or preset.default_model or ""
+        if not name:
+            raise HooklineError(f"Name a model of {provider}, as in --model {provider}:NAME.")
+
+        from_environ = self._environ.get(preset.base_url_env or "")
+        if from_environ and provider == "ollama":
+            from_environ = _ollama_url(from_environ)
+        source = f"providers.{provider}.baseUrl"
+        if from_environ and not own.base_url:
+            source = preset.base_url_env or source
+        base_url = _checked_url(own.base_url or from_environ or preset.base_url, source)
+        at_vendor = base_url == preset.base_url
+        compatible = provider == "openai" and from_environ and not own.base_url
+        api: Api = own.api or ("chat" if compatible else preset.api)
+
+        traits = preset.traits | (preset.own_service_traits if at_vendor else {})
+        for pattern, values in MODELS:
+            if re.search(pattern, f"{api} {provider}:{name}"):
+                traits |= values
+        traits |= _written_traits(own)
+        for pattern, overrides in self._settings.models.items():
+            if any(fnmatchcase(f"{provider}:{name}", p) for p in (pattern, f"{pattern}:default")):
+                traits |= _written_traits(overrides)
+
+        key_envs = (own.api_key_env,) if own.api_key_env else preset.key_envs
+        required = bool(own.api_key_env) or (preset.needs_key and at_vendor)
+        key, key_env = self._key(provider, key_envs, required)
+        return Model(provider, name, api, base_url, Traits(**traits), key, key_env)
+
+    def _key(self, provider: str, names: tuple[str, ...], required: bool) -> tuple[str, str | None]:
+        for name in names:
+            if key := self._environ.get(name, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise HooklineError(f"{name} holds characters that no key has. Copy it again.")
+                return key, name
+        if not required:
+            return "", next(iter(names), None)
+        if not re.fullmatch("[A-Z_][A-Z0-9_]*", names[0]):  # It may be the key itself.
+            setting = f"providers.{provider}.apiKeyEnv"
+            raise HooklineError(f"{setting} must name an environment variable that is set.")
+        raise HooklineError(f"{provider} needs a key. Set {names[0]}, or choose another --model.")
+
+
+def _written_traits(shape: Traits) -> TraitValues:
+    return {name: getattr(shape, name) for name in Traits.__struct_fields__ if name in shape.written}
+
+
+def _spelt_for(provider: str, kiro_id: str) -> str | None:
+    kiro_id = kiro_id.lower().removesuffix("-1m")
+    for pattern, spelling in KIRO_IDS.get(provider, ()):
+        if re.fullmatch(pattern, kiro_id):
+            return spelling.format(id=kiro_id, dashed=kiro_id.replace(".", "-"))
+    return None
+
+
+def _ollama_url(host: str) -> str:
+    """OLLAMA_HOST may leave out the scheme and the port, and never has the API's path."""
+    if "://" not in host:
+        host = f"http://{host}" if re.search(r":\d+/?$", host) else f"http://{host}:11434"
+    return host.rstrip("/").removesuffix("/v1") + "/v1"
+
+
+def _checked_url(text: str, source: str) -> str:
+    try:
+        url = urlsplit(text.strip())
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url.geturl().rstrip("/")
+    except ValueError:
+        pass
+    raise HooklineError(f"Set {source} to an address such as http://127.0.0.1:8000/v1.")

@@ -1,0 +1,118 @@
+"""Asks a model for one reply, and keeps asking while the failures are worth another try."""
+
+import asyncio
+import os
+import random
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from hookline.core.events import Emit, Notice, Retrying
+from hookline.core.messages import Image, Message, Reasoning, Reply, ReplyPart, ToolCall, Usage
+from hookline.core.text import well_formed
+from hookline.kiro.model_settings import Api
+from hookline.kiro.settings import Settings
+from hookline.models import anthropic, chat, responses
+from hookline.models.choice import Model
+from hookline.models.failures import ModelError
+from hookline.models.history import images_in, portable_schema, repair
+from hookline.models.tokens import estimate_reply, estimate_request, truncation_warning
+from hookline.models.transport import Transport
+from hookline.models.wire import Request, Wire
+
+_WIRES: dict[Api, Wire] = {
+    "anthropic": anthropic.WIRE,
+    "responses": responses.WIRE,
+    "chat": chat.WIRE,
+}
+_FIRST_DELAY_SECONDS = 1.0
+_LONGEST_DELAY_SECONDS = 60.0
+
+
+class ModelClient:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.model = model
+        self._wire = _WIRES[model.api]
+        self._transport = Transport(model, settings)
+        self._retries = settings.max_retries
+        self._queue = asyncio.Semaphore(model.traits.parallel_requests)
+        self._rejected_images: set[Image] = set()
+        self._accepted_images: set[Image] = set()
+        self._has_answered = False
+        self._warned_of_truncation = False
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def reply(self, request: Request, emit: Emit) -> Reply:
+        """Raises `ModelError`. Cancelling ends the request, or the wait before the next."""
+        retries = 0
+        while True:
+            try:
+                async with self._queue:
+                    return await self._attempt(request, emit)
+            except ModelError as error:
+                if error.kind == "image" and self._reject_images(request.messages):
+                    emit(Notice(f"{self.model} rejected an image, left out now: {error.cause}"))
+                    continue
+                # A server that was never there is a wrong address, which waiting does not mend.
+                never_there = error.kind == "unreachable" and not self._has_answered
+                if not error.transient or never_there or retries == self._retries:
+                    raise
+                delay = _delay(error, retries)
+                retries += 1
+                emit(Retrying(error.cause, retries, self._retries, delay))
+                await asyncio.sleep(delay)
+
+    async def _attempt(self, request: Request, emit: Emit) -> Reply:
+        history = repair(request.messages, self.model, self._wire.longest_call_id, self._accepts)
+        tools = [replace(tool, schema=portable_schema(tool.schema)) for tool in request.tools]
+        request = replace(request, messages=history, tools=tools)
+        reader = self._wire.reader(self.model, emit)
+        await self._transport.send(self._wire.write(self.model, request), reader)
+        self._has_answered = True
+        self._accepted_images.update(images_in(history))
+
+        with reader.reading():
+            parts = tuple(_settled(reader.parts(), history))
+        if reader.stop == "end" and not any(map(_says_something, parts)):
+            raise ModelError(self.model, "broken", "the reply was empty")
+        usage = reader.usage
+        if usage is None or not usage.total:
+            usage = Usage(estimate_request(request), estimate_reply(parts), estimated=True)
+        elif not self._warned_of_truncation and (
+            warning := truncation_warning(self.model, request, usage)
+        ):
+            self._warned_of_truncation = True
+            emit(Notice(warning))
+        return Reply(parts, self.model.author, reader.stop, usage)
+
+    def _accepts(self, image: Image) -> bool:
+        return self.model.traits.images and image not in self._rejected_images
+
+    def _reject_images(self, messages: Sequence[Message]) -> bool:
+        """A bad image fails every later request. New ones are suspected first, then all."""
+        sent = set(filter(self._accepts, images_in(messages)))
+        self._rejected_images |= (sent - self._accepted_images) or sent
+        return bool(sent)
+
+
+def _delay(error: ModelError, retries: int) -> float:
+    backoff = _FIRST_DELAY_SECONDS * 2.0**retries * random.uniform(0.5, 1.0)
+    return min(backoff if error.retry_after is None else error.retry_after, _LONGEST_DELAY_SECONDS)
+
+
+def _says_something(part: ReplyPart) -> bool:
+    return isinstance(part, ToolCall) or (not isinstance(part, Reasoning) and bool(part.text.strip()))
+
+
+def _settled(parts: Iterable[ReplyPart], history: Sequence[Message]) -> Iterator[ReplyPart]:
+    """The parts with whole characters, and with an id for each call that no other call has."""
+    taken = {call.id for m in history if isinstance(m, Reply) for call in m.calls} | {""}
+    for part in parts:
+        if isinstance(part, ToolCall):
+            call_id = f"call_{os.urandom(8).hex()}" if part.id in taken else well_formed(part.id)
+            taken.add(call_id)
+            yield ToolCall(call_id, well_formed(part.name), well_formed(part.arguments), part.native)
+        else:
+            yield replace(part, text=well_formed(part.text))

@@ -1,0 +1,164 @@
+"""Makes any history and any tool schema acceptable to the model that is about to read them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from hookline.core.messages import (
+    Image,
+    Message,
+    Prompt,
+    Reasoning,
+    Reply,
+    ReplyPart,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from hookline.core.text import Json
+from hookline.models.choice import Model
+
+_SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
+_MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")
+_NO_RESULT = "No result was recorded for this call. It may or may not have run."
+_NO_IMAGE = "[An image was left out: this model did not accept it.]"
+_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def safe_name(name: str, longest: int = 64) -> str:
+    """`name` if every provider accepts it, else a stable and distinct one that they do."""
+    if len(name) <= longest and _SAFE_NAME.fullmatch(name):
+        return name
+    return f"{re.sub('[^a-zA-Z0-9_-]', '_', name)[: longest - 10]}_{_digest(name)}"
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:9]
+
+
+def repair(
+    messages: Sequence[Message], model: Model, longest_id: int, accepts: Callable[[Image], bool]
+) -> list[Message]:
+    """`messages`, with exactly one result after each call and nothing that `model` rejects."""
+
+    def safe_id(call_id: str) -> str:
+        if model.traits.call_ids == "mistral":
+            return call_id if _MISTRAL_ID.fullmatch(call_id) else _digest(call_id)
+        return safe_name(call_id, longest_id)
+
+    author = model.author
+    repaired: list[Message] = []
+    for opener, results in _steps(messages):
+        if isinstance(opener, Prompt):
+            parts = _prompt_parts(opener, accepts)
+            if repaired and isinstance(repaired[-1], Prompt):  # Some templates need turns taken.
+                repaired[-1] = Prompt(repaired[-1].parts + parts)
+            elif parts:
+                repaired.append(Prompt(parts))
+        elif reply_parts := _reply_parts(opener, opener.author == author, safe_id):
+            repaired.append(replace(opener, parts=reply_parts))
+            for call in opener.calls:
+                result = results.get(call.id) or ToolResult("", "", "interrupted", _NO_RESULT)
+                repaired.append(_result(result, safe_id(call.id), safe_name(call.name), accepts))
+    return repaired
+
+
+def _steps(messages: Sequence[Message]) -> list[tuple[Prompt | Reply, dict[str, ToolResult]]]:
+    steps: list[tuple[Prompt | Reply, dict[str, ToolResult]]] = []
+    for message in messages:
+        if not isinstance(message, ToolResult):
+            steps.append((message, {}))
+        elif steps:
+            steps[-1][1][message.call_id] = message
+    return steps
+
+
+def _prompt_parts(prompt: Prompt, accepts: Callable[[Image], bool]) -> tuple[Text | Image, ...]:
+    return tuple(
+        part if isinstance(part, Text) or accepts(part) else Text(_NO_IMAGE)
+        for part in prompt.parts
+        if isinstance(part, Image) or part.text.strip()
+    )
+
+
+def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tuple[ReplyPart, ...]:
+    parts: list[ReplyPart] = []
+    for part in reply.parts:
+        native = part.native if own else None
+        if isinstance(part, ToolCall):
+            arguments = _object_text(part.arguments)
+            parts.append(ToolCall(safe_id(part.id), safe_name(part.name), arguments, native))
+        elif isinstance(part, Reasoning) and native:
+            parts.append(part)
+        elif part.text.strip():
+            # Reasoning that cannot be replayed becomes text, untagged since models imitate tags.
+            parts.append(Text(part.text, native))
+    while parts and isinstance(parts[-1], Reasoning):
+        parts.pop()
+    return tuple(parts)
+
+
+def _object_text(arguments: str) -> str:
+    """Servers parse old calls again, so one broken call would fail every later request."""
+    try:
+        _OBJECT.decode(arguments)
+    except (ValueError, RecursionError):
+        return "{}"
+    return arguments
+
+
+def _result(
+    result: ToolResult, call_id: str, name: str, accepts: Callable[[Image], bool]
+) -> ToolResult:
+    images = tuple(filter(accepts, result.images))
+    text = result.text if result.text.strip() else "(no output)"
+    if len(images) < len(result.images):
+        text = f"{text}\n{_NO_IMAGE}"
+    return ToolResult(call_id, name, result.status, text, images)
+
+
+def images_in(messages: Sequence[Message]) -> Iterator[Image]:
+    for message in messages:
+        parts = message.images if isinstance(message, ToolResult) else message.parts
+        yield from (part for part in parts if isinstance(part, Image))
+
+
+def portable_schema(schema: Json) -> Json:
+    """`schema` with local references written out and a type on every property."""
+    definitions = {
+        f"#/{section}/{name}": definition
+        for section in ("$defs", "definitions")
+        for name, definition in schema.get(section, {}).items()
+    }
+
+    def expand(node: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [expand(item, inside) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if isinstance(reference := node.get("$ref"), str) and reference in definitions:
+            if reference in inside:
+                return {"type": "object"}  # A recursive type cannot be written out.
+            rest = {key: value for key, value in node.items() if key != "$ref"}
+            return expand(definitions[reference] | rest, (*inside, reference))
+        expanded = {key: expand(value, inside) for key, value in node.items()}
+        if isinstance(properties := expanded.get("properties"), dict):
+            expanded["properties"] = {name: _typed(value) for name, value in properties.items()}
+        return expanded
+
+    body = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
+    portable: Json = expand(body, ())
+    return portable
+
+
+def _typed(schema: Any) -> Any:
+    if not isinstance(schema, dict) or schema.keys() & {"type", "anyOf", "oneOf", "allOf"}:
+        return schema
+    example = next(iter(schema.get("enum") or [schema.get("const")]))
+    by_example = {bool: "boolean", int: "integer", float: "number"}.get(type(example), "string")
+    kind = "object" if "properties" in schema else "array" if "items" in schema else by_example
+    return {"type": kind, **schema}

@@ -1,0 +1,171 @@
+"""OpenAI's Responses API, used without server-side state."""
+
+from collections.abc import Iterator
+
+from hookline.core.events import Emit, ReasoningDelta, TextDelta
+from hookline.core.messages import (
+    Image,
+    Message,
+    Prompt,
+    Reasoning,
+    ReplyPart,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from hookline.core.text import Json
+from hookline.models.choice import Model
+from hookline.models.failures import ModelError, from_payload
+from hookline.models.history import safe_name
+from hookline.models.wire import (
+    Post,
+    ReplyReader,
+    Request,
+    Wire,
+    bearer,
+    count,
+    supported_effort,
+    without_none,
+)
+
+
+def write(model: Model, request: Request) -> Post:
+    traits = model.traits
+    reasons = traits.reasoning != "none"
+    effort = supported_effort(request.effort, traits)
+    tools = [
+        {
+            "type": "function",
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.schema,
+            "strict": False,
+        }
+        for tool in request.tools
+    ]
+    body = without_none(
+        model=model.name,
+        stream=True,
+        store=False,
+        include=["reasoning.encrypted_content"] if reasons else None,
+        reasoning=effort and {"effort": effort, "summary": "auto"},
+        max_output_tokens=traits.max_output_tokens,
+        temperature=traits.temperature,
+        prompt_cache_key=request.session_id,
+        prompt_cache_retention="24h" if traits.cache_retention == "24h" else None,
+        tools=tools or None,
+        instructions=request.system,
+        input=[item for message in request.messages for item in _items(message)],
+    )
+    return Post("/responses", bearer(model), body)
+
+
+def _items(message: Message) -> list[Json]:
+    if isinstance(message, Prompt):
+        return [{"type": "message", "role": "user", "content": list(map(_content, message.parts))}]
+    if isinstance(message, ToolResult):
+        with_images = [_content(Text(message.text)), *map(_content, message.images)]
+        output = with_images if message.images else message.text
+        return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
+    return list(map(_replayed, message.parts))
+
+
+def _content(part: Text | Image) -> Json:
+    if isinstance(part, Text):
+        return {"type": "input_text", "text": part.text}
+    return {"type": "input_image", "image_url": part.data_url, "detail": "auto"}
+
+
+def _replayed(part: ReplyPart) -> Json:
+    """The server pairs item ids with its reasoning, so another model's parts carry none."""
+    native = part.native or {}
+    item_id = safe_name(native["id"]) if native.get("id") else None
+    if isinstance(part, Reasoning):
+        return without_none(**{**native, "id": item_id})
+    if isinstance(part, ToolCall):
+        return without_none(
+            type="function_call",
+            id=item_id if item_id and item_id.startswith("fc") else None,
+            call_id=part.id,
+            name=part.name,
+            arguments=part.arguments,
+        )
+    message = without_none(type="message", role="assistant", phase=native.get("phase"))
+    if not item_id:
+        return message | {"content": part.text}
+    content = [{"type": "output_text", "text": part.text, "annotations": []}]
+    return message | {"id": item_id, "status": "completed", "content": content}
+
+
+class Reader(ReplyReader):
+    """Deltas are only shown. The reply is made of the finished items."""
+
+    def __init__(self, model: Model, emit: Emit) -> None:
+        super().__init__(model, emit)
+        self._items: list[Json] = []
+        self._text_shown = False
+
+    def feed(self, event: Json) -> None:
+        match event.get("type", "error").removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                self._text_shown = True
+                self.show(TextDelta, event["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                self.show(ReasoningDelta, event["delta"])
+            case "output_item.done":
+                self._add(event["item"])
+            case "completed" | "incomplete":
+                self._finish(event["response"], event["type"].removeprefix("response."))
+            case "failed":
+                raise from_payload(self.model, event["response"].get("error") or "it failed")
+            case "cancelled":
+                raise ModelError(self.model, "broken", "the server cancelled it")
+            case "error" if event.keys() & {"error", "message"}:
+                raise from_payload(self.model, event)
+
+    def _add(self, item: Json) -> None:
+        self._items.append(item)
+        if item["type"] == "message":
+            if not self._text_shown:
+                self.show(TextDelta, _text_of(item.get("content")))
+            self._text_shown = False
+            if any(part.get("type") == "refusal" for part in item.get("content") or ()):
+                self.stop = "refused"
+
+    def _finish(self, response: Json, ending: str) -> None:
+        if not self._items:
+            for item in response.get("output") or ():
+                self._add(item)
+        if "incomplete" in (ending, response.get("status")):
+            reason = (response.get("incomplete_details") or {}).get("reason")
+            self.stop = "refused" if reason == "content_filter" else "cut_off"
+        if usage := response.get("usage"):
+            details = usage.get("input_tokens_details")
+            self.usage = Usage(
+                count(usage, "input_tokens"),
+                count(usage, "output_tokens"),
+                count(details, "cached_tokens"),
+                count(details, "cache_write_tokens"),
+            )
+        self.complete = True
+
+    def parts(self) -> Iterator[ReplyPart]:
+        for item in self._items:
+            native = without_none(id=item.get("id"), phase=item.get("phase")) or None
+            match item["type"]:
+                case "reasoning":
+                    text = _text_of(item.get("summary"), "\n\n") or _text_of(item.get("content"))
+                    yield Reasoning(text, item)
+                case "message":
+                    yield Text(_text_of(item.get("content")), native)
+                case "function_call":
+                    arguments = item.get("arguments") or ""
+                    yield ToolCall(item.get("call_id") or "", item["name"], arguments, native)
+
+
+def _text_of(parts: list[Json] | None, separator: str = "") -> str:
+    return separator.join(part.get("text") or part.get("refusal") or "" for part in parts or ())
+
+
+WIRE = Wire(write, Reader, longest_call_id=64)

@@ -1,0 +1,25 @@
+"""One conversation's set of built-in tools."""
+
+from hookline.core.tool import AnyTool
+from hookline.tools.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
+from hookline.tools.jobs import Jobs
+from hookline.tools.read import ListDirectory, ReadFile
+from hookline.tools.search import FileSearch, GrepSearch
+from hookline.tools.seen import SeenFiles
+from hookline.tools.shell import ExecuteBash, ShellJob
+
+
+def builtin_tools(jobs: Jobs, ripgrep: str | None) -> list[AnyTool]:
+    seen = SeenFiles()
+    return [
+        ReadFile(seen),
+        ListDirectory(),
+        FileSearch(ripgrep),
+        GrepSearch(ripgrep),
+        WriteFile(seen),
+        AppendFile(seen),
+        ReplaceText(seen),
+        DeleteFile(seen),
+        ExecuteBash(jobs),
+        ShellJob(jobs),
+    ]

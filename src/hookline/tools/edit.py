@@ -1,0 +1,143 @@
+"""The tools that change files. None of them awaits, so cancelling cannot tear an edit."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from hookline.core.errors import ToolError
+from hookline.core.files import absolute_path, write_atomically
+from hookline.core.text import plural
+from hookline.core.tool import Access, Arguments, Change, Tool, ToolContext, ToolOutput
+from hookline.tools.seen import SeenFiles
+from hookline.tools.splice import append_text, overwrite_text, replace_text
+from hookline.tools.text_file import TextFile
+
+
+class PathArguments(Arguments, frozen=True):
+    path: str
+
+
+class TextArguments(PathArguments, frozen=True):
+    text: str
+
+
+class ReplaceArguments(PathArguments, frozen=True):
+    old: Annotated[str, Meta(description="Copied from the file, without line numbers")] = field(
+        name="oldStr"
+    )
+    new: str = field(name="newStr")
+    replace_all: bool = False
+
+
+P = TypeVar("P", bound=PathArguments)
+
+
+class _Plan(Struct, frozen=True):
+    before: TextFile | None
+    after: str
+    report: str
+
+
+class _ChangesFile(Tool[P]):
+    verb: str
+
+    def __init__(self, seen: SeenFiles) -> None:
+        self._seen = seen
+
+    def title(self, args: P) -> str:
+        return f"{self.verb} {args.path}"
+
+    def touches(self, args: P, context: ToolContext) -> list[Access]:
+        return [Access("fs_write", str(absolute_path(args.path, context.root)))]
+
+    def _require_seen(self, path: Path) -> None:
+        if self._seen.has_changed(path):
+            raise ToolError(f"{path.name} has changed since you read it. Read it again first.")
+
+
+class _WritesText(_ChangesFile[P]):
+    @abstractmethod
+    def _plan(self, args: P, path: Path) -> _Plan: ...
+
+    def preview(self, args: P, context: ToolContext) -> Change:
+        path = absolute_path(args.path, context.root)
+        plan = self._plan(args, path)
+        return Change(path, plan.before and plan.before.text, plan.after)
+
+    async def run(self, args: P, context: ToolContext) -> ToolOutput:
+        path = absolute_path(args.path, context.root)
+        plan, report = self._plan(args, path), ""
+        has_unseen_changes = self._seen.has_changed(path)
+        write_atomically(path, (plan.before or TextFile("")).encode(plan.after))
+        if has_unseen_changes:
+            report = " The file has other changes since you read it, which were kept."
+        else:
+            self._seen.remember(path)
+        change = Change(path, plan.before and plan.before.text, plan.after)
+        return ToolOutput(plan.report + report, change=change)
+
+
+class WriteFile(_WritesText[TextArguments]):
+    name = "fs_write"
+    description = (
+        "Create a file, with its folders, or replace all of one. "
+        "To change part of a file, use str_replace."
+    )
+    arguments = TextArguments
+    verb = "Write"
+
+    def _plan(self, args: TextArguments, path: Path) -> _Plan:
+        size = plural(len(args.text.splitlines()), "line")
+        if not path.exists():
+            return _Plan(None, args.text, f"Created {args.path} ({size}).")
+        self._require_seen(path)
+        before = TextFile.read(path)
+        after = overwrite_text(before.text, args.text)
+        return _Plan(before, after, f"Overwrote {args.path} ({size}).")
+
+
+class AppendFile(_WritesText[TextArguments]):
+    name = "fs_append"
+    description = "Add text to the end of a file, exactly as given. Creates a missing file."
+    arguments = TextArguments
+    verb = "Append to"
+
+    def _plan(self, args: TextArguments, path: Path) -> _Plan:
+        before = TextFile.read(path) if path.exists() else None
+        after = append_text(before.text if before else "", args.text)
+        return _Plan(before, after, f"Appended to {args.path}.")
+
+
+class ReplaceText(_WritesText[ReplaceArguments]):
+    name = "str_replace"
+    description = "Replace text in a file. oldStr must fit exactly one place, unless replace_all."
+    arguments = ReplaceArguments
+    verb = "Edit"
+
+    def _plan(self, args: ReplaceArguments, path: Path) -> _Plan:
+        before = TextFile.read(path)
+        spliced = replace_text(before.text, args.old, args.new, everywhere=args.replace_all)
+        first, *others = spliced.lines
+        report = f"Edited {args.path} at line {first}"
+        report += f" and {plural(len(others), 'other place')}." if others else "."
+        if spliced.relaxed:
+            report += " oldStr differed in whitespace; the file's own indentation was kept."
+        return _Plan(before, spliced.text, report)
+
+
+class DeleteFile(_ChangesFile[PathArguments]):
+    name = "delete_file"
+    description = "Delete one file. For a symlink, deletes the link."
+    arguments = PathArguments
+    verb = "Delete"
+
+    async def run(self, args: PathArguments, context: ToolContext) -> ToolOutput:
+        path = absolute_path(args.path, context.root)
+        if not path.is_symlink():
+            if path.is_dir():
+                raise ToolError(f"{args.path} is a folder. Use execute_bash to remove one.")
+            self._require_seen(path)
+        path.unlink()
+        return ToolOutput(f"Deleted {args.path}.")

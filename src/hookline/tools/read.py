@@ -1,0 +1,155 @@
+"""The tools that show one file or one folder."""
+
+import base64
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, TextIO
+
+from msgspec import Meta
+
+from hookline.core.errors import ToolError
+from hookline.core.files import absolute_path, open_regular
+from hookline.core.messages import Image
+from hookline.core.text import plural
+from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.tools.seen import SeenFiles
+from hookline.tools.text_file import open_text
+from hookline.tools.threads import Cancellation, in_thread
+from hookline.tools.walk import IgnoreRules
+
+MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the smallest limit among the providers.
+LONGEST_LINE = 2000
+MAX_LISTED = 500
+
+_IMAGE_SIGNATURE = re.compile(
+    rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
+    re.DOTALL,
+)
+
+
+class ReadArguments(Arguments, frozen=True):
+    path: str
+    offset: Annotated[int, Meta(ge=0, description="Lines to skip")] = 0
+    limit: Annotated[int, Meta(ge=1, description="Lines to show")] = 2000
+
+
+class ReadFile(Tool[ReadArguments]):
+    name = "read_file"
+    description = "Read a text file, with line numbers, or look at an image."
+    arguments = ReadArguments
+    read_only = True
+
+    def __init__(self, seen: SeenFiles) -> None:
+        self._seen = seen
+
+    def title(self, args: ReadArguments) -> str:
+        return f"Read {args.path}"
+
+    def touches(self, args: ReadArguments, context: ToolContext) -> list[Access]:
+        return [Access("fs_read", str(absolute_path(args.path, context.root)))]
+
+    async def run(self, args: ReadArguments, context: ToolContext) -> ToolOutput:
+        path = absolute_path(args.path, context.root)
+        if path.is_dir():
+            raise ToolError(f"{args.path} is a folder. Use list_directory.")
+
+        def read(cancellation: Cancellation) -> ToolOutput:
+            self._seen.remember(path)
+            if image := _read_image(path):
+                return ToolOutput(f"{args.path} is an image ({image.media_type}).", (image,))
+            with open_text(path) as file:
+                return ToolOutput(_page(_lines(file, cancellation), args, context.outputs.limit))
+
+        return await in_thread(read)
+
+
+def _read_image(path: Path) -> Image | None:
+    with open_regular(path) as file:
+        signature = _IMAGE_SIGNATURE.match(file.read(12))
+        if not signature:
+            return None
+        file.seek(0)
+        data = file.read(MAX_IMAGE_BYTES + 1)
+    if len(data) > MAX_IMAGE_BYTES:
+        raise ToolError(f"The image is over {MAX_IMAGE_BYTES:,} bytes. Scale it down first.")
+    return Image(f"image/{signature.lastgroup}", base64.b64encode(data).decode())
+
+
+def _lines(file: TextIO, cancellation: Cancellation) -> Iterator[str]:
+    """Each line without its end. However long one is, only its start is ever in memory."""
+    pieces = cancellation.watching(iter(lambda: file.readline(LONGEST_LINE), ""))
+    for start in pieces:
+        piece, left_out = start, 0
+        while not piece.endswith("\n") and (piece := next(pieces, "")):
+            left_out += len(piece.rstrip("\r\n"))
+        line = start.removesuffix("\n").removesuffix("\r")
+        yield f"{line} [{left_out:,} more characters]" if left_out else line
+
+
+def _page(lines: Iterator[str], args: ReadArguments, room: int) -> str:
+    shown: list[str] = []
+    number = 0
+    for number, line in enumerate(lines, 1):
+        if number <= args.offset:
+            continue
+        numbered = f"{number}\t{line}"
+        room -= len(numbered) + 1
+        if shown and (len(shown) == args.limit or room < 0):
+            shown.append(f"[The file goes on. To continue, use offset {number - 1}.]")
+            break
+        shown.append(numbered)
+    return "\n".join(shown) or f"[Nothing to show: the file has {plural(number, 'line')}.]"
+
+
+class ListArguments(Arguments, frozen=True):
+    path: str
+    depth: Annotated[int, Meta(ge=0, description="Levels to show")] = 1
+
+
+class ListDirectory(Tool[ListArguments]):
+    name = "list_directory"
+    description = "List a folder. Folders that git ignores are shown but not entered."
+    arguments = ListArguments
+    read_only = True
+
+    def title(self, args: ListArguments) -> str:
+        return f"List {args.path}"
+
+    def touches(self, args: ListArguments, context: ToolContext) -> list[Access]:
+        return [Access("fs_read", str(absolute_path(args.path, context.root)))]
+
+    async def run(self, args: ListArguments, context: ToolContext) -> ToolOutput:
+        top = absolute_path(args.path, context.root)
+        entries = await in_thread(lambda _: list(islice(_entries(top, args.depth), MAX_LISTED + 1)))
+        lines = sorted(entries[:MAX_LISTED])
+        if len(entries) > MAX_LISTED:
+            lines.append(f"[Stopped at {MAX_LISTED} entries. List less, or use file_search.]")
+        return ToolOutput("\n".join(lines) or "[The folder is empty.]")
+
+
+def _entries(top: Path, depth: int) -> Iterator[str]:
+    """Level by level, so that a limit cuts the deepest entries first."""
+    top = Path(os.path.realpath(top, strict=True))
+    folders = deque([("", IgnoreRules.above(top), 1)])
+    while folders:
+        prefix, inherited, level = folders.popleft()
+        try:
+            entries = sorted(os.scandir(top / prefix), key=lambda entry: entry.name)
+        except OSError:
+            if not prefix:
+                raise
+            continue
+        rules = inherited.entering(str(top / prefix), {entry.name for entry in entries})
+        for entry in entries:
+            if entry.is_symlink():
+                yield f"{prefix}{entry.name} -> {os.readlink(entry)}"
+            elif not entry.is_dir():
+                yield f"{prefix}{entry.name}"
+            else:
+                yield f"{prefix}{entry.name}/"
+                if level < depth and not rules.ignores(entry.path, is_folder=True):
+                    folders.append((f"{prefix}{entry.name}/", rules, level + 1))

@@ -1,0 +1,215 @@
+"""Finds the text that an edit means, and replaces it while disturbing nothing else.
+
+A model writes LF, guesses at indentation, and sees U+FFFD for a byte that is not UTF-8. So its
+old text only locates the place; what the edit leaves alone is copied from the file itself.
+"""
+
+import re
+from collections.abc import Callable
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from hookline.core.errors import ToolError
+from hookline.tools.text_file import UNDECODABLE
+
+_UNKNOWN = "\ufffd"
+_LINE = re.compile(r".*\n|.+")
+_LINES_NAMED = 10
+_NEAREST_LINES_SHOWN = 20
+_LINES_COMPARED = 50_000
+
+
+class Spliced(Struct, frozen=True):
+    text: str
+    lines: list[int]
+    """Where each replacement starts, in the old text."""
+    relaxed: bool
+
+
+def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> Spliced:
+    old, new = _with_lf(old), _with_lf(new)
+    if not old:
+        raise ToolError("oldStr is empty. To add text, use fs_append or fs_write.")
+    if old == new:
+        raise ToolError("oldStr and newStr are the same, so there is nothing to change.")
+    view = _as_seen(text)
+    exact = r"\r?\n".join(map(re.escape, old.split("\n")))
+    spans = _spans(rf"(?!(?<=\r)\n){exact}", view, overlapping=not everywhere)
+    relaxed = not spans
+    if relaxed and old.strip():
+        spans = _spans(_loose_pattern(old), view, overlapping=not everywhere)
+        spans = [_with_indentation(view, span) for span in spans]
+    if not spans:
+        raise ToolError(f"oldStr was not found.{_nearest_lines(view, old)}")
+    if len(spans) > 1 and not everywhere:
+        lines = ", ".join(map(str, _line_numbers(view, spans[:_LINES_NAMED])))
+        raise ToolError(
+            f"oldStr fits more than one place{', ignoring whitespace' if relaxed else ''}: "
+            f"lines {lines}. Include more of the surrounding text, or set replace_all."
+        )
+
+    is_utf8 = view == text
+    pieces, done = [], 0
+    for start, end in spans:
+        newline = newline_near(text, start)
+        pieces += [text[done:start], _rewritten(text[start:end], old, new, newline, is_utf8)]
+        done = end
+    return Spliced("".join([*pieces, text[done:]]), _line_numbers(view, spans), relaxed)
+
+
+def overwrite_text(text: str, new: str) -> str:
+    """`new` in the conventions of the `text` that it replaces."""
+    is_utf8 = not UNDECODABLE.search(text)
+    if is_utf8 and ("\r\n" not in text or "\r\n" in new):
+        return new
+    if is_utf8 and text.count("\r\n") == text.count("\n"):
+        return new.replace("\n", "\r\n")
+    return _rewritten(text, _with_lf(_as_seen(text)), _with_lf(new), newline_near(text, 0), is_utf8)
+
+
+def append_text(text: str, new: str) -> str:
+    if "\n" not in text and "\r\n" in new:
+        return text + new
+    newline = newline_near(text, len(text))
+    return text + _rewritten("", "", _with_lf(new), newline, not UNDECODABLE.search(text))
+
+
+def newline_near(text: str, offset: int) -> str:
+    end = text.find("\n", offset)
+    end = end if end >= 0 else text.rfind("\n")
+    return "\r\n" if end > 0 and text[end - 1] == "\r" else "\n"
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _as_seen(text: str) -> str:
+    return UNDECODABLE.sub(_UNKNOWN, text)
+
+
+def _spans(pattern: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:
+    """An overlapping match makes an edit ambiguous too, and a few are enough to say so."""
+    compiled = re.compile(pattern)
+    if not overlapping:
+        return [match.span() for match in compiled.finditer(view)]
+    spans: list[tuple[int, int]] = []
+    start = 0
+    while len(spans) < _LINES_NAMED and (match := compiled.search(view, start)):
+        spans.append(match.span())
+        start = match.start() + 1
+    return spans
+
+
+def _loose_pattern(old: str) -> str:
+    """`old`, with any amount of space within and around its lines."""
+    lines = [r"[ \t]++".join(map(re.escape, line.split())) for line in old.split("\n")]
+    start = r"(?<![^\n \t])" if old[0] in " \t" else ""
+    if not lines[0]:
+        start = r"(?<![ \t\r])"
+    end = r"(?!\S)[ \t]*+" if old[-1] in " \t" else ""
+    middle = r"[ \t]*+\r?\n[ \t]*+".join(lines)
+    # After a final line end, the next line's indentation is not part of the match.
+    return start + (middle.removesuffix(r"[ \t]*+") if old[-1] == "\n" else middle) + end
+
+
+def _with_indentation(view: str, span: tuple[int, int]) -> tuple[int, int]:
+    line_start = view.rfind("\n", 0, span[0]) + 1
+    return span if view[line_start : span[0]].strip() else (line_start, span[1])
+
+
+def _line_numbers(view: str, spans: list[tuple[int, int]]) -> list[int]:
+    numbers, line, counted = [], 1, 0
+    for start, _ in spans:
+        line, counted = line + view.count("\n", counted, start), start
+        numbers.append(line)
+    return numbers
+
+
+def _rewritten(found: str, old: str, new: str, newline: str, is_utf8: bool) -> str:
+    """What `found`, the file's own version of `old`, becomes."""
+    found_lines, old_lines, new_lines = (_LINE.findall(text) for text in (found, old, new))
+    found_lines += [""] * (len(old_lines) - len(found_lines))
+    reindent = _reindenter(old_lines, found_lines)
+    result = []
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
+        None, old_lines, new_lines
+    ).get_opcodes():
+        was = found_lines[old_start:old_end]
+        if kind == "equal":
+            result += was
+            continue
+        lines = []
+        for offset, line in enumerate(new_lines[new_start:new_end]):
+            if was and was[min(offset, len(was) - 1)].endswith("\n"):
+                newline = newline_near(was[min(offset, len(was) - 1)], 0)
+            lines.append(reindent(line, new_start + offset == 0).replace("\n", newline))
+        result.append("".join(lines) if is_utf8 else _with_old_bytes("".join(lines), "".join(was)))
+    return "".join(result)
+
+
+def _indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _reindenter(old_lines: list[str], found_lines: list[str]) -> Callable[[str, bool], str]:
+    """Learns from the matched lines how the model's indentation maps to the file's."""
+    pairs = [
+        (_indentation(old), _indentation(found))
+        for old, found in zip(old_lines, found_lines, strict=False)
+        if old.strip()
+    ]
+    levels = dict(pairs)  # The first line may be only part of one, so later lines win.
+    if all(written == actual for written, actual in pairs):
+        return lambda line, is_first: line
+    tab_widths = [len(w) // len(a) for w, a in pairs if set(w) == {" "} and set(a) == {"\t"}]
+
+    def reindent(line: str, is_first: bool) -> str:
+        if not line.strip():
+            return line
+        written = _indentation(line)
+        if is_first and written == pairs[0][0]:
+            return pairs[0][1] + line[len(written) :]
+        nearest = min(levels, key=lambda level: (len(level) > len(written), -len(level)))
+        if len(nearest) > len(written):  # Shallower than any line that was matched.
+            nearest = min(levels, key=len)
+            actual = levels[nearest][: len(levels[nearest]) * len(written) // len(nearest)]
+        else:
+            deeper = written[len(nearest) :]
+            if tab_widths and tab_widths[0]:
+                deeper = deeper.replace(" " * tab_widths[0], "\t")
+            actual = levels[nearest] + deeper
+        return actual + line[len(written) :]
+
+    return reindent
+
+
+def _with_old_bytes(lines: str, was: str) -> str:
+    """Put back the bytes that the model could only copy as U+FFFD, and allow no other guess."""
+    lost = UNDECODABLE.findall(was)
+    added = {character for character in lines if not character.isascii()} - set(was) - {_UNKNOWN}
+    if added or lines.count(_UNKNOWN) not in (0, len(lost)):
+        raise ToolError(
+            "The file is not UTF-8, so there is no telling how to encode this text. "
+            "Keep the change to ASCII, or convert the file first with iconv."
+        )
+    return re.sub(_UNKNOWN, lambda _: str(lost.pop(0)), lines)
+
+
+def _nearest_lines(view: str, old: str) -> str:
+    lines = _with_lf(view).split("\n")
+    wanted = [line.strip()[:200] for line in old.strip("\n").split("\n")]
+    anchor = max(range(len(wanted)), key=lambda index: len(wanted[index]))
+    matcher, best, best_score = SequenceMatcher(None, b=wanted[anchor]), None, 0.3
+    for index, line in enumerate(lines[:_LINES_COMPARED]):
+        matcher.set_seq1(line.strip()[:200])
+        bounds = (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio)
+        if all(score() > best_score for score in bounds):
+            best, best_score = index, matcher.ratio()
+    if best is None:
+        return " Nothing in the file is similar; read it again."
+    first = max(0, best - min(anchor, _NEAREST_LINES_SHOWN // 2) - 1)
+    shown = lines[first : first + min(len(wanted) + 2, _NEAREST_LINES_SHOWN)]
+    numbered = (f"{number}\t{line[:500]}" for number, line in enumerate(shown, first + 1))
+    return " The nearest lines are:\n" + "\n".join(numbered)
