@@ -95,6 +95,9 @@ class Approval(Struct, frozen=True):
 
 
 class Frontend(Protocol):
+    can_ask: bool
+    """Whether anybody is there. If not, a call that needs approval is refused."""
+
     def show(self, event: Event) -> None: ...
 
     async def approve(self, request: ApprovalRequest) -> Approval: ...

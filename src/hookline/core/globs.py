@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
 MAX_ALTERNATIVES = 1024
 
 _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
@@ -32,18 +30,34 @@ class IgnoreLine:
     """One line of a gitignore file. Raises `ValueError` if git would not understand it."""
 
     def __init__(self, line: str, number: int = 1) -> None:
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # Slow to import.
+
         self.text = line
         self.number = number
+        self._folders_only = line.rstrip().endswith("/")
         try:
-            pattern = GitIgnoreSpecPattern(line)
+            pattern = GitIgnoreSpecPattern(line.rstrip()[:-1] if self._folders_only else line)
         except re.error as error:
             raise ValueError(str(error)) from None
         self.negated = pattern.include is False
-        self._regex = pattern.regex
+        # A regex with a group also matches beneath a folder, unless it is made to fit the whole.
+        regex = pattern.regex or re.compile("(?!)")
+        self._match = regex.fullmatch if regex.groups else regex.search
+
+    def fits(self, relative: str, *, is_folder: bool) -> bool:
+        """Whether it names this very path."""
+        if self._folders_only and not is_folder:
+            return False
+        return bool(self._match(relative.replace("\n", "\0")))
 
     def covers(self, relative: str) -> bool:
-        """Whether it fits the path, or a folder above it. A folder's path ends in a slash."""
-        return bool(self._regex and self._regex.search(relative.replace("\n", "\0")))
+        """Whether it names this file, or a folder above it."""
+        is_folder = False
+        while relative:
+            if self.fits(relative, is_folder=is_folder):
+                return True
+            relative, is_folder = relative.rpartition("/")[0], True
+        return False
 
 
 def ignore_lines(lines: Iterable[str]) -> list[IgnoreLine]:

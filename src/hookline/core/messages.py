@@ -67,6 +67,8 @@ class Usage(Struct, frozen=True, rename="camel"):
 
 class Prompt(Record, frozen=True, tag="prompt"):
     parts: tuple[Text | Image, ...]
+    source: str = "user"
+    """Who wrote it. The model reads every prompt as the user's."""
 
 
 class Author(Record, frozen=True):

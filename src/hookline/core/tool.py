@@ -1,6 +1,7 @@
 """What a tool is: it declares what it touches, and never decides whether it may."""
 
 from abc import ABC, abstractmethod
+from asyncio import CancelledError
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
@@ -19,6 +20,8 @@ class Access(Struct, frozen=True):
 
     capability: Capability
     resource: str
+    cwd: Path | None = None
+    """Where a command starts."""
 
 
 class Change(Struct, frozen=True):
@@ -34,6 +37,13 @@ class ToolOutput(Struct, frozen=True):
     images: tuple[Image, ...] = ()
     change: Change | None = None
     failed: bool = False
+
+
+class Interrupted(CancelledError):
+    """A cancellation that carries what the tool had produced by then."""
+
+    def __init__(self, output: str) -> None:
+        self.output = output
 
 
 class ToolContext(Protocol):

@@ -54,6 +54,13 @@ OFFERS = tuple(
 )
 
 
+class Listed(Struct, frozen=True):
+    model: str
+    ready: bool
+    """Whether it has the key that it needs. No server is asked."""
+    note: str
+
+
 class NoModelError(HooklineError):
     def __init__(self) -> None:
         keys = ", ".join(preset.key_envs[0] for preset in PROVIDERS.values() if preset.needs_key)
@@ -76,6 +83,19 @@ class ModelChooser:
         own = {entry.api_key_env for entry in self._settings.providers.values()}
         presets = {name for preset in PROVIDERS.values() for name in preset.key_envs}
         return {name for name in own | presets if name}
+
+    def listing(self) -> list[Listed]:
+        listed = [Listed(offer.model, True, f"{offer.about} ({offer.size})") for offer in OFFERS]
+        for provider in dict.fromkeys((*PROVIDERS, *map(str, self._settings.providers))):
+            if provider != "local":
+                preset = PROVIDERS.get(provider)
+                name = (preset and preset.default_model) or "NAME"
+                try:
+                    ready, note = True, self._model(provider, name).address
+                except HooklineError as error:
+                    ready, note = False, str(error)
+                listed.append(Listed(f"{provider}:{name}", ready, note))
+        return listed
 
     def choose(self, *wishes: str | None) -> tuple[Model, str | None]:
         """The model for the first wish that is set, and a notice if another had to stand in.
@@ -165,7 +185,9 @@ class ModelChooser:
 
 
 def _written_traits(shape: Traits) -> TraitValues:
-    return {name: getattr(shape, name) for name in Traits.__struct_fields__ if name in shape.written}
+    return {
+        name: getattr(shape, name) for name in Traits.__struct_fields__ if name in shape.written
+    }
 
 
 def _spelt_for(provider: str, kiro_id: str) -> str | None:

@@ -103,7 +103,9 @@ def _delay(error: ModelError, retries: int) -> float:
 
 
 def _says_something(part: ReplyPart) -> bool:
-    return isinstance(part, ToolCall) or (not isinstance(part, Reasoning) and bool(part.text.strip()))
+    return isinstance(part, ToolCall) or (
+        not isinstance(part, Reasoning) and bool(part.text.strip())
+    )
 
 
 def _settled(parts: Iterable[ReplyPart], history: Sequence[Message]) -> Iterator[ReplyPart]:
@@ -113,6 +115,8 @@ def _settled(parts: Iterable[ReplyPart], history: Sequence[Message]) -> Iterator
         if isinstance(part, ToolCall):
             call_id = f"call_{os.urandom(8).hex()}" if part.id in taken else well_formed(part.id)
             taken.add(call_id)
-            yield ToolCall(call_id, well_formed(part.name), well_formed(part.arguments), part.native)
+            yield ToolCall(
+                call_id, well_formed(part.name), well_formed(part.arguments), part.native
+            )
         else:
             yield replace(part, text=well_formed(part.text))

@@ -1,6 +1,7 @@
 """One conversation's set of built-in tools."""
 
 from hookline.core.tool import AnyTool
+from hookline.tools.candidates import Candidates
 from hookline.tools.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
 from hookline.tools.jobs import Jobs
 from hookline.tools.read import ListDirectory, ReadFile
@@ -10,12 +11,12 @@ from hookline.tools.shell import ExecuteBash, ShellJob
 
 
 def builtin_tools(jobs: Jobs, ripgrep: str | None) -> list[AnyTool]:
-    seen = SeenFiles()
+    seen, candidates = SeenFiles(), Candidates(ripgrep)
     return [
         ReadFile(seen),
         ListDirectory(),
-        FileSearch(ripgrep),
-        GrepSearch(ripgrep),
+        FileSearch(candidates),
+        GrepSearch(candidates),
         WriteFile(seen),
         AppendFile(seen),
         ReplaceText(seen),

@@ -16,10 +16,10 @@ from hookline.core.files import absolute_path, open_regular
 from hookline.core.messages import Image
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.walk import IgnoreRules
 from hookline.tools.seen import SeenFiles
 from hookline.tools.text_file import open_text
 from hookline.tools.threads import Cancellation, in_thread
-from hookline.tools.walk import IgnoreRules
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the smallest limit among the providers.
 LONGEST_LINE = 2000

@@ -1,0 +1,1 @@
+"""The loop, and the one road that every tool call takes."""

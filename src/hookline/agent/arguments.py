@@ -1,0 +1,61 @@
+"""Turns what the model wrote into a tool and its arguments, or into advice on doing better."""
+
+import json
+from collections.abc import Mapping
+
+import msgspec
+
+from hookline.core.errors import ToolError, did_you_mean
+from hookline.core.text import Json, encode_json
+from hookline.core.tool import AnyTool, Arguments
+
+# Models trained on other agents explain their calls in these. They change nothing.
+_COMMENTARY = ("explanation", "description", "summary", "__tool_use_purpose")
+
+
+def find_tool(name: str, tools: Mapping[str, AnyTool]) -> AnyTool:
+    if name not in tools:
+        known = f"The tools are: {', '.join(tools)}." if tools else "You have no tools."
+        raise ToolError(f"There is no tool named '{name}'.{did_you_mean(name, tools)} {known}")
+    return tools[name]
+
+
+def decode_arguments(text: str) -> Json:
+    try:
+        given = json.loads(encode_json(json.loads(text.strip() or "{}")))
+    except (ValueError, RecursionError) as error:
+        raise ToolError(
+            f"The arguments are not valid JSON: {error}. Send the call again."
+        ) from None
+    if not isinstance(given, dict):
+        raise ToolError("The arguments must be one JSON object.")
+    return given
+
+
+def typed_arguments(tool: AnyTool, given: Json) -> Arguments:
+    names = tool.arguments.__struct_encode_fields__
+    meant = {
+        name: value
+        for name, value in given.items()
+        if value is not None and (name in names or name not in _COMMENTARY)
+    }
+    if unknown := next((name for name in meant if name not in names), None):
+        problem = f"There is no argument '{unknown}'.{did_you_mean(unknown, names)}"
+    elif any("\0" in str(meant.get(name)) for name in ("path", "cwd", "command")):
+        problem = "A path or a command cannot hold a NUL character."
+    else:
+        try:
+            arguments: Arguments = tool.parse(meant)
+            return arguments
+        except msgspec.ValidationError as error:
+            problem = f"{error}."
+    raise ToolError(f"{problem} Call it as {_signature(tool)}.")
+
+
+def _signature(tool: AnyTool) -> str:
+    schema = tool.spec().schema
+    parameters = (
+        f"{name}{'' if name in schema['required'] else '?'}: {parameter['type']}"
+        for name, parameter in schema["properties"].items()
+    )
+    return f"{tool.name}({', '.join(parameters)})"

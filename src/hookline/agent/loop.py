@@ -1,0 +1,97 @@
+"""One turn: ask the model, run its calls, and repeat until it has an answer."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from itertools import count
+
+from msgspec import Struct
+
+from hookline.agent.road import ToolRoad
+from hookline.agent.ruts import WARNING, Ruts
+from hookline.agent.transcript import Transcript
+from hookline.core.errors import HooklineError
+from hookline.core.events import Emit, Outcome, ReplyFinished
+from hookline.core.messages import Prompt, Reply, StopReason, Text, Usage
+from hookline.sessions.records import TurnEnded
+
+_CUT_OFF = (
+    "Your reply reached the output limit, so none of its calls ran. Send them again in smaller "
+    "pieces; write a long file with fs_write and then fs_append."
+)
+
+
+class Limits(Struct, frozen=True):
+    max_turns: int | None = None
+    """Model requests for one prompt."""
+    max_tokens: int | None = None
+    """Input and output tokens of the whole conversation."""
+
+
+class Turn:
+    def __init__(
+        self,
+        ask_model: Callable[[], Awaitable[Reply]],
+        road: ToolRoad,
+        transcript: Transcript,
+        limits: Limits,
+        emit: Emit,
+    ) -> None:
+        self._ask_model = ask_model
+        self._road = road
+        self._transcript = transcript
+        self._limits = limits
+        self._emit = emit
+        self._ruts = Ruts()
+        self._answer = ""
+        self._usage = Usage()
+
+    async def run(self, prompt: Prompt) -> Outcome:
+        """Raises `HooklineError`. However it ends, the transcript can be continued."""
+        self._transcript.add(prompt)
+        try:
+            reason, explanation = await self._loop()
+        except (asyncio.CancelledError, HooklineError) as error:
+            with suppress(HooklineError):
+                failed = isinstance(error, HooklineError)
+                self._transcript.add(TurnEnded("error" if failed else "cancelled"))
+            raise
+        self._transcript.add(TurnEnded(reason))
+        return Outcome(reason, self._answer, self._usage, explanation)
+
+    async def _loop(self) -> tuple[StopReason, str]:
+        for requests in count():
+            if ending := self._over_limit(requests):
+                return ending
+            reply = await self._ask_model()
+            self._transcript.add(reply)
+            self._emit(ReplyFinished(reply))
+            self._usage += reply.usage
+            self._answer = "" if reply.calls else reply.text
+
+            if reply.stop == "refused":
+                self._road.skip(reply.calls, "The reply ended in a refusal, so this did not run.")
+                return "refusal", "The model refused to go on."
+            if reply.stop == "cut_off" and not reply.calls:
+                return "max_tokens", "The reply reached the model's limit; see maxOutputTokens."
+            if reply.stop == "end" and not reply.calls:
+                break
+
+            if reply.stop == "cut_off":
+                results = self._road.skip(reply.calls, _CUT_OFF)
+            else:
+                results = await self._road.run(reply.calls)
+            match self._ruts.observe(reply.calls, results):
+                case "stop":
+                    return "repeating", "Stopped: the model kept repeating the same calls."
+                case "warn":
+                    self._transcript.add(Prompt((Text(WARNING),), source="hookline"))
+        return "end_turn", ""
+
+    def _over_limit(self, requests: int) -> tuple[StopReason, str] | None:
+        turns, tokens = self._limits.max_turns, self._limits.max_tokens
+        if turns is not None and requests >= turns:
+            return "max_turn_requests", f"Stopped at the limit of --max-turns {turns}."
+        if tokens is not None and (used := self._transcript.usage.total) >= tokens:
+            return "max_tokens", f"Stopped after {used:,} tokens, at --max-tokens {tokens}."
+        return None

@@ -1,0 +1,156 @@
+"""The one road for every tool call: validate, decide, ask, run, bound the output, record."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.agent.arguments import decode_arguments, find_tool, typed_arguments
+from hookline.agent.transcript import Transcript
+from hookline.core.capture import OutputStore
+from hookline.core.errors import ToolError
+from hookline.core.events import ApprovalRequest, Frontend, ToolFinished, ToolRequested, ToolStarted
+from hookline.core.files import short_path
+from hookline.core.messages import ToolCall, ToolResult, ToolStatus
+from hookline.core.text import Json
+from hookline.core.tool import Access, AnyTool, Arguments, Interrupted, ToolOutput
+from hookline.policy.policy import Policy
+from hookline.sessions.records import CallStarted
+
+
+class _Cleared(Struct, frozen=True):
+    """A call that may run."""
+
+    call: ToolCall
+    tool: AnyTool
+    args: Arguments
+
+
+class ToolRoad:
+    """Whatever happens on it, each call ends with exactly one result in the transcript."""
+
+    def __init__(
+        self,
+        tools: Mapping[str, AnyTool],
+        policy: Policy,
+        transcript: Transcript,
+        frontend: Frontend,
+        root: Path,
+        outputs: OutputStore,
+    ) -> None:
+        self.root = root
+        self.outputs = outputs
+        self._tools = tools
+        self._policy = policy
+        self._transcript = transcript
+        self._frontend = frontend
+        self._results: dict[str, ToolResult] = {}
+        self._announced: set[str] = set()
+
+    async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
+        """Calls run in order, but neighbours that only read run together."""
+        self._results, self._announced = {}, set()
+        try:
+            for together, batch in groupby(calls, self._only_reads):
+                if together:
+                    await self._run_together([await self._clear(call) for call in batch])
+                else:
+                    for call in batch:
+                        await self._execute(await self._clear(call))
+        except asyncio.CancelledError:
+            unanswered = [call for call in calls if call.id not in self._results]
+            self.skip(unanswered, "The user interrupted the turn, so this call did not run.")
+            raise
+        return [self._results[call.id] for call in calls]
+
+    def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
+        return [self._finish(call, "not_run", ToolOutput(why)) for call in calls]
+
+    def _only_reads(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].read_only
+
+    async def _clear(self, call: ToolCall) -> _Cleared | None:
+        try:
+            tool = find_tool(call.name, self._tools)
+            given = decode_arguments(call.arguments)
+            args = typed_arguments(tool, given)
+            accesses = tool.touches(args, self)
+        except (ToolError, OSError) as error:
+            self._finish(call, "invalid", self._failure(error))
+            return None
+        self._announce(call, tool.title(args), given, accesses)
+        cleared = _Cleared(call, tool, args)
+        try:
+            refusal = await self._refusal(cleared, accesses)
+        except (ToolError, OSError) as error:
+            self._finish(call, "failed", self._failure(error))
+            return None
+        if refusal:
+            self._finish(call, "refused", ToolOutput(refusal))
+            return None
+        return cleared
+
+    async def _refusal(self, cleared: _Cleared, accesses: Sequence[Access]) -> str | None:
+        call, tool, args = cleared.call, cleared.tool, cleared.args
+        decision = self._policy.decide(tool.name, accesses)
+        if decision.effect == "allow":
+            return None
+        if not self._frontend.can_ask:
+            return (
+                f"Refused: {decision.explanation}, and nobody is here to approve it. "
+                f"The user can allow it with --trust-tools {tool.name}."
+            )
+        change = tool.preview(args, self)
+        request = ApprovalRequest(
+            call.id, tool.name, tool.title(args), decision.explanation, change
+        )
+        approval = await self._frontend.approve(request)
+        return None if approval.granted else f"The user refused this. {approval.message}".strip()
+
+    async def _run_together(self, batch: Sequence[_Cleared | None]) -> None:
+        failures = await asyncio.gather(*map(self._execute, batch), return_exceptions=True)
+        for failure in filter(None, failures):
+            raise failure
+
+    async def _execute(self, cleared: _Cleared | None) -> None:
+        if cleared is None:
+            return
+        await asyncio.sleep(0)  # Edits never wait, so this is where Ctrl-C stops a run of them.
+        call = cleared.call
+        self._transcript.add(CallStarted(call.id))
+        self._frontend.show(ToolStarted(call.id))
+        try:
+            output = await cleared.tool.run(cleared.args, self)
+        except (ToolError, OSError) as error:
+            output = self._failure(error)
+        except asyncio.CancelledError as cancellation:
+            printed = cancellation.output if isinstance(cancellation, Interrupted) else ""
+            text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
+            self._finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
+            raise
+        self._finish(call, "failed" if output.failed else "ok", output)
+
+    def _failure(self, error: ToolError | OSError) -> ToolOutput:
+        if isinstance(error, OSError) and isinstance(error.filename, str | Path):
+            name = short_path(Path(error.filename), self.root)
+            return ToolOutput(f"{name}: {error.strerror}.", failed=True)
+        return ToolOutput(str(error), failed=True)
+
+    def _announce(
+        self, call: ToolCall, title: str, given: Json, accesses: Sequence[Access]
+    ) -> None:
+        self._announced.add(call.id)
+        capability = accesses[0].capability if accesses else None
+        self._frontend.show(ToolRequested(call.id, call.name, title, given, capability))
+
+    def _finish(self, call: ToolCall, status: ToolStatus, output: ToolOutput) -> ToolResult:
+        if call.id not in self._announced:
+            self._announce(call, call.name, {}, ())
+        text = self.outputs.bound(output.text)
+        result = ToolResult(call.id, call.name, status, text, output.images)
+        self._results[call.id] = result
+        self._transcript.add(result)
+        self._frontend.show(ToolFinished(result, output.change))
+        return result

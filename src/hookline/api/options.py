@@ -1,0 +1,14 @@
+"""The choices that a user makes for one conversation."""
+
+from msgspec import Struct
+
+from hookline.kiro.model_settings import Effort
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    model: str | None = None
+    effort: Effort | None = None
+    trust_all_tools: bool = False
+    trust_tools: tuple[str, ...] = ()
+    max_turns: int | None = None
+    max_tokens: int | None = None

@@ -1,0 +1,46 @@
+"""Events as the session updates of the Agent Client Protocol."""
+
+from hookline.core.events import (
+    Event,
+    ReasoningDelta,
+    TextDelta,
+    ToolFinished,
+    ToolRequested,
+    ToolStarted,
+)
+from hookline.core.text import Json
+
+_KINDS = {"fs_read": "read", "fs_write": "edit", "shell": "execute"}
+
+
+def session_update(event: Event) -> Json | None:
+    match event:
+        case TextDelta(text):
+            return {"sessionUpdate": "agent_message_chunk", "content": _text(text)}
+        case ReasoningDelta(text):
+            return {"sessionUpdate": "agent_thought_chunk", "content": _text(text)}
+        case ToolRequested():
+            return {
+                "sessionUpdate": "tool_call",
+                "toolCallId": event.call_id,
+                "title": event.title,
+                "kind": _KINDS.get(event.capability or "", "other"),
+                "status": "pending",
+                "rawInput": event.arguments,
+                "_meta": {"toolName": event.name},
+            }
+        case ToolStarted(call_id):
+            return _call_update(call_id, "in_progress")
+        case ToolFinished(result):
+            status = "completed" if result.status == "ok" else "failed"
+            content = [{"type": "content", "content": _text(result.text)}]
+            return _call_update(result.call_id, status) | {"content": content}
+    return None
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _call_update(call_id: str, status: str) -> Json:
+    return {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}

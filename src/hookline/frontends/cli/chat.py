@@ -1,0 +1,106 @@
+"""`hookline chat`."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from hookline.core.errors import HooklineError
+from hookline.frontends.cli.hosted import kiro_only_options
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+MAX_PROMPT_BYTES = 8 * 2**20
+
+_COUNT = click.IntRange(min=1)
+_OPTIONS = (
+    click.option(
+        "--no-interactive",
+        "--non-interactive",
+        is_flag=True,
+        help="Answer one prompt and exit. Piped stdin implies it.",
+    ),
+    click.option("--model", metavar="PROVIDER:NAME", help="The model, or a Kiro model id."),
+    click.option(
+        "--effort",
+        type=click.Choice(["low", "medium", "high", "xhigh", "max"], case_sensitive=False),
+        help="How hard the model thinks.",
+    ),
+    click.option("-a", "--trust-all-tools", is_flag=True, help="Approve what would be asked."),
+    click.option("--trust-tools", multiple=True, metavar="A,B", help="The same, for these tools."),
+    click.option("--max-turns", type=_COUNT, metavar="N", help="Stop after N model requests."),
+    click.option("--max-tokens", type=_COUNT, metavar="N", help="Stop once N tokens are used."),
+    click.option(
+        "--output-format",
+        type=click.Choice(["text", "stream-json"]),
+        default="text",
+        help="stream-json prints Kiro's JSON Lines, and is headless.",
+    ),
+    click.option("--list-models", is_flag=True, help="List the providers and their models."),
+    click.option(
+        "--format", "list_format", type=click.Choice(["plain", "json"]), help="For --list-models."
+    ),
+    click.option("--agent-engine", type=click.Choice(["v1", "v2", "v3"]), hidden=True),
+    click.option("--v2", is_flag=True, hidden=True),
+    click.option("--v3", is_flag=True, hidden=True),
+)
+
+
+def chat_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    vars(command)["__click_params__"] += kiro_only_options()
+    return command
+
+
+@click.command()
+@click.argument("text", metavar="[INPUT]", required=False)
+@chat_options
+def chat(
+    text: str | None,
+    no_interactive: bool,
+    output_format: str,
+    list_models: bool,
+    list_format: str | None,
+    agent_engine: str | None,
+    v2: bool,
+    v3: bool,
+    trust_tools: tuple[str, ...],
+    **choices: Any,
+) -> int:
+    """Work with the agent, starting from INPUT."""
+    from hookline.api.options import Options
+
+    if list_models:
+        from hookline.frontends.cli.models import print_models
+
+        print_models(as_json=list_format == "json")
+        return 0
+    engines = [engine for engine in (agent_engine, v2 and "v2", v3 and "v3") if engine]
+    if len(engines) > 1:
+        raise click.UsageError("Give only one of --agent-engine, --v2 and --v3.")
+    names = (name.strip() for names in trust_tools for name in names.split(","))
+    options = Options(trust_tools=tuple(filter(None, names)), **choices)
+
+    at_terminal = bool(sys.stdin and sys.stdin.isatty())
+    if at_terminal and not no_interactive and output_format == "text":
+        from hookline.frontends.terminal.chat import run_terminal
+
+        return run_terminal(text or "", options)
+
+    from hookline.frontends.headless import Headless
+    from hookline.frontends.stream_json import StreamJson
+
+    if text is None:
+        text = _read_stdin() if sys.stdin and not at_terminal else ""
+    frontend = Headless() if output_format == "text" else StreamJson(next(iter(engines), "v3"))
+    return frontend.run(text, options)
+
+
+def _read_stdin() -> str:
+    data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
+    if len(data) > MAX_PROMPT_BYTES:
+        limit = f"{MAX_PROMPT_BYTES // 2**20} MiB"
+        raise HooklineError(f"The prompt on stdin is over {limit}. Save it, and name the file.")
+    return data.decode("utf-8-sig", errors="replace")

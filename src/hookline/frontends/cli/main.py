@@ -1,0 +1,69 @@
+"""The root command, and the one place where an error becomes an exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from hookline import __version__
+from hookline.core.errors import HooklineError
+from hookline.frontends.cli.chat import chat, chat_options
+from hookline.frontends.cli.hosted import hosted_commands
+from hookline.frontends.output import tell
+
+
+@click.group(
+    invoke_without_command=True,
+    context_settings={
+        "help_option_names": ["-h", "--help", "--help-all"],
+        "max_content_width": 100,
+    },
+)
+@click.version_option(__version__, "-V", "--version", message="hookline %(version)s")
+@chat_options
+@click.pass_context
+def hookline(context: click.Context, /, **flags: Any) -> int | None:
+    """A coding agent that runs your .kiro folder on any model. With no command, it chats."""
+    if not context.invoked_subcommand:
+        exit_code: int = context.invoke(chat, **flags)
+        return exit_code
+    # A flag before the command means the same as after it.
+    given = {
+        name: value
+        for name, value in flags.items()
+        if context.get_parameter_source(name) == ParameterSource.COMMANDLINE
+    }
+    context.default_map = {context.invoked_subcommand: given}
+    return None
+
+
+@hookline.command(hidden=True)
+def version() -> None:
+    click.echo(f"hookline {__version__}")
+
+
+for command in (chat, *hosted_commands()):
+    hookline.add_command(command)
+
+
+def run(arguments: Sequence[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(hookline.main(arguments, "hookline", standalone_mode=False) or 0)
+    except click.ClickException as error:  # Kiro's code for bad arguments is 1, not click's 2.
+        tell(f"error: {error.format_message()} See 'hookline --help'.")
+        return 1
+    except HooklineError as error:
+        tell(f"error: {error}")
+        return error.exit_code
+    except click.Abort:
+        return 130
+    except OSError as error:
+        tell(f"error: {error}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # It may be stdout that failed.
+        return 1

@@ -1,0 +1,59 @@
+"""One prompt with nobody watching: the answer goes to stdout, and all else to stderr."""
+
+import asyncio
+import signal
+
+from hookline.api.conversation import Conversation, start_conversation
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.core.errors import HooklineError
+from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, ReplyFinished
+from hookline.frontends.output import say, tell
+from hookline.frontends.progress import Progress, usage_line
+from hookline.frontends.signals import ENDING, SignalledError, until_signal
+
+
+class Headless:
+    can_ask = False
+
+    def __init__(self) -> None:
+        self._progress = Progress()
+
+    def run(self, prompt: str, options: Options) -> int:
+        """The exit code."""
+        try:
+            return asyncio.run(until_signal(self._run(prompt, options), signal.SIGINT, *ENDING))
+        except (HooklineError, SignalledError) as error:
+            self.failed(error)
+            return error.exit_code
+
+    async def _run(self, prompt: str, options: Options) -> int:
+        if not prompt.strip():
+            raise HooklineError("There is no prompt. Give one as INPUT, or on stdin.")
+        async with start_conversation(Workspace(), options, self) as conversation:
+            self.started(conversation)
+            outcome = await conversation.send(prompt)
+            self.finished(conversation, outcome)
+        return 0 if outcome.reason == "end_turn" else 1
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        return Approval(granted=False)
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, ReplyFinished) and event.reply.calls and event.reply.text:
+            tell(event.reply.text.strip())
+        elif line := self._progress.line_for(event):
+            tell(line)
+
+    def started(self, conversation: Conversation) -> None:
+        tell(f"Model: {conversation.model}")
+
+    def finished(self, conversation: Conversation, outcome: Outcome) -> None:
+        if outcome.answer:
+            say(outcome.answer.strip("\n"))
+        if outcome.explanation:
+            tell(outcome.explanation)
+        tell(usage_line(conversation.usage))
+
+    def failed(self, error: HooklineError | SignalledError) -> None:
+        tell(f"error: {error}")

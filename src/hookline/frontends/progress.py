@@ -1,0 +1,55 @@
+"""Events as plain lines, for the front ends that have no screen to draw on."""
+
+from hookline.core.events import (
+    Downloading,
+    Event,
+    Notice,
+    Retrying,
+    ToolFinished,
+    ToolRequested,
+    Waiting,
+)
+from hookline.core.messages import ToolResult, Usage
+from hookline.core.text import one_line
+
+_SMALLEST_DOWNLOAD_SHOWN = 10_000_000
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._tenths: dict[str, int] = {}
+
+    def line_for(self, event: Event) -> str | None:
+        match event:
+            case ToolRequested():
+                return f"> {one_line(event.title, 200)}"
+            case ToolFinished(result) if result.status != "ok":
+                return f"  {_problem(result)}"
+            case Retrying(cause, attempt, attempts, delay):
+                return f"Retry {attempt} of {attempts} in {delay:.1f} s: {cause}"
+            case Downloading():
+                return self._download(event)
+            case Waiting(text):
+                return f"{text}..."
+            case Notice(text, level):
+                return text if level == "info" else f"{level}: {text}"
+        return None
+
+    def _download(self, event: Downloading) -> str | None:
+        tenths = 10 * event.received // event.size
+        if event.size < _SMALLEST_DOWNLOAD_SHOWN or self._tenths.get(event.name) == tenths:
+            return None
+        self._tenths[event.name] = tenths
+        return f"Downloading {event.name}: {tenths * 10}% of {event.size / 1e6:,.0f} MB"
+
+
+def _problem(result: ToolResult) -> str:
+    lines = result.text.strip().splitlines() or [result.status]
+    ends_in_note = lines[-1].startswith("[")
+    return one_line(lines[-1].strip("[]") if ends_in_note else lines[0], 500)
+
+
+def usage_line(usage: Usage) -> str:
+    cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
+    about = "about " if usage.estimated else ""
+    return f"Tokens: {about}{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out"

@@ -1,0 +1,40 @@
+"""Turns signals into cancellation, so that children are ended and the log is finished."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+ENDING = (signal.SIGTERM, signal.SIGHUP)
+
+
+class SignalledError(Exception):
+    def __init__(self, number: signal.Signals) -> None:
+        super().__init__(f"Interrupted by {number.name}.")
+        self.exit_code = 128 + number
+
+
+async def until_signal(work: Awaitable[T], *numbers: signal.Signals) -> T:
+    """Await `work`. A signal cancels it, and raises `SignalledError` once it has cleaned up."""
+    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
+    received: list[signal.Signals] = []
+
+    def cancel(number: signal.Signals) -> None:
+        received.append(number)
+        task.cancel()
+
+    # One that the caller ignores, as nohup does, stays ignored.
+    handled = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    for number in handled:
+        loop.add_signal_handler(number, cancel, number)
+    try:
+        return await task
+    except asyncio.CancelledError:
+        if received:
+            raise SignalledError(received[0]) from None
+        raise
+    finally:
+        for number in handled:
+            loop.remove_signal_handler(number)

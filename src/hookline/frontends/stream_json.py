@@ -1,0 +1,65 @@
+"""A headless run as Kiro's JSON Lines."""
+
+import json
+import time
+
+import msgspec
+
+from hookline.api.conversation import Conversation
+from hookline.core.errors import HooklineError
+from hookline.core.events import Event, Outcome, ToolFinished
+from hookline.core.text import Json
+from hookline.frontends.acp_updates import session_update
+from hookline.frontends.headless import Headless
+from hookline.frontends.output import say
+from hookline.frontends.signals import SignalledError
+
+
+class StreamJson(Headless):
+    def __init__(self, engine: str) -> None:
+        super().__init__()
+        self._session_id: str | None = None
+        self._refusals: list[Json] = []
+        self._started = time.monotonic()
+        _write("runStarted", payloadSchema="acp", acpProtocolVersion=1, engine=engine)
+
+    def started(self, conversation: Conversation) -> None:
+        self._session_id, self._started = conversation.id, time.monotonic()
+
+    def show(self, event: Event) -> None:
+        if update := session_update(event):
+            _write("sessionUpdate", sessionId=self._session_id, update=update)
+        else:
+            super().show(event)
+        if isinstance(event, ToolFinished) and (result := event.result).status == "refused":
+            refusal = {"toolCallId": result.call_id, "tool": result.name, "reason": result.text}
+            self._refusals.append(refusal)
+
+    def finished(self, conversation: Conversation, outcome: Outcome) -> None:
+        _write(
+            "metadata",
+            sessionId=conversation.id,
+            contextUsagePercentage=conversation.context_used,
+            turnDurationMs=round(1000 * (time.monotonic() - self._started)),
+        )
+        _write(
+            "runFinished",
+            sessionId=conversation.id,
+            status="success" if outcome.reason == "end_turn" else "stopped",
+            stopReason=outcome.reason,
+            finalText=outcome.answer,
+            finalTextTruncated=outcome.reason != "end_turn" and bool(outcome.answer),
+            model=str(conversation.model),
+            usage=msgspec.to_builtins(conversation.usage),
+            refusals=self._refusals,
+        )
+
+    def failed(self, error: HooklineError | SignalledError) -> None:
+        stage = "prompt" if self._session_id else "engine"
+        _write("runError", sessionId=self._session_id, stage=stage, message=str(error))
+        super().failed(error)
+
+
+def _write(kind: str, **data: object) -> None:
+    # All ASCII, so that no reader splits a line at U+2028 and no terminal obeys one.
+    say(json.dumps({"type": kind, "data": data}, separators=(",", ":")).replace("\x7f", "\\u007f"))

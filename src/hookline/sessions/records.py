@@ -1,0 +1,26 @@
+"""The lines of a session log, beside the messages. docs/sessions.md describes the format."""
+
+from hookline.core.messages import Message, Record, StopReason
+
+FORMAT_VERSION = 1
+
+
+class Header(Record, frozen=True, tag="session"):
+    version: int
+    id: str
+    cwd: str
+    agent: str
+    model: str
+
+
+class CallStarted(Record, frozen=True, tag="started"):
+    """Written before a tool runs, so that after a crash the log tells what may have happened."""
+
+    call_id: str
+
+
+class TurnEnded(Record, frozen=True, tag="ended"):
+    reason: StopReason
+
+
+Entry = Header | Message | CallStarted | TurnEnded

@@ -1,0 +1,74 @@
+"""The shell commands of one conversation. None outlives it."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+
+from hookline.core.capture import Capture, OutputStore
+from hookline.core.process import Child
+
+# Nothing may wait for a person, and nothing should hold output back or colour it.
+_UNATTENDED = {
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+    "TERM": "dumb",
+}
+
+
+class Job:
+    child: Child
+
+    def __init__(self, command: str, outputs: OutputStore) -> None:
+        self.command = command
+        self._outputs = outputs
+        self._capture = Capture(outputs)
+        self._started = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def write(self, data: bytes) -> None:
+        self._capture.write(data)
+
+    def take_output(self) -> str:
+        """What it has printed since the last time."""
+        capture, self._capture = self._capture, Capture(self._outputs)
+        return capture.finish()
+
+
+class Jobs:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = {**environ, **_UNATTENDED}
+        self._numbers = count(1)
+        self._live: set[Job] = set()
+        self.background: dict[int, Job] = {}
+
+    async def start(self, command: str, cwd: Path, outputs: OutputStore) -> Job:
+        job = Job(command, outputs)
+        argv = ("bash", "-c", "--", command)
+        job.child = await Child.start(argv, cwd=cwd, environ=self._environ, sink=job.write)
+        self._live.add(job)
+        return job
+
+    def keep(self, job: Job) -> int:
+        """Give a job the number by which the model can come back to it."""
+        number = next(self._numbers)
+        self.background[number] = job
+        return number
+
+    async def stop(self, job: Job) -> None:
+        await job.child.stop()
+        self._live.discard(job)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.stop, list(self._live)))

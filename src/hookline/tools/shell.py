@@ -1,0 +1,123 @@
+"""The tools that run commands and look after those left running."""
+
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta
+
+from hookline.core.errors import ToolError
+from hookline.core.files import absolute_path
+from hookline.core.text import one_line
+from hookline.core.tool import Access, Arguments, Interrupted, Tool, ToolContext, ToolOutput
+from hookline.tools.jobs import Job, Jobs
+
+LONGEST_TIMEOUT_SECONDS = 3600
+MAX_COMMAND_BYTES = 120_000  # Linux refuses an argument over 128 KiB.
+_SECONDS_FOR_STRAGGLERS = 0.05
+_SECONDS_TO_FAIL_EARLY = 0.2
+_SECONDS_FOR_NEWS = 2.0
+
+
+class BashArguments(Arguments, frozen=True):
+    command: Annotated[str, Meta(min_length=1)]
+    cwd: str = "."
+    timeout: Annotated[float, Meta(gt=0, description="Seconds")] = 120
+    run_in_background: bool = False
+
+
+class ExecuteBash(Tool[BashArguments]):
+    name = "execute_bash"
+    description = (
+        "Run a command in a new bash, with no stdin or terminal. "
+        "For a server or a watcher, set run_in_background."
+    )
+    arguments = BashArguments
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    def title(self, args: BashArguments) -> str:
+        return f"Run {args.command}" + ("" if args.cwd == "." else f" (in {args.cwd})")
+
+    def touches(self, args: BashArguments, context: ToolContext) -> list[Access]:
+        cwd = absolute_path(args.cwd, context.root)
+        if not cwd.is_dir():
+            raise ToolError(f"cwd must be a folder, and {args.cwd} is not one.")
+        if len(args.command.encode()) > MAX_COMMAND_BYTES:
+            raise ToolError("The command is too long. Write it to a file, and run that.")
+        return [Access("shell", args.command, cwd)]
+
+    async def run(self, args: BashArguments, context: ToolContext) -> ToolOutput:
+        cwd = absolute_path(args.cwd, context.root)
+        job = await self._jobs.start(args.command, cwd, context.outputs)
+        try:
+            if args.run_in_background:
+                return await self._leave(job)
+            return await self._wait(job, min(args.timeout, LONGEST_TIMEOUT_SECONDS))
+        except asyncio.CancelledError:
+            await self._jobs.stop(job)
+            raise Interrupted(job.take_output()) from None
+
+    async def _leave(self, job: Job) -> ToolOutput:
+        if await job.child.ends_within(_SECONDS_TO_FAIL_EARLY):
+            return await _finish(self._jobs, job)
+        return _report(job, f"Running as job {self._jobs.keep(job)}. Use shell_job to follow it.")
+
+    async def _wait(self, job: Job, seconds: float) -> ToolOutput:
+        if not await job.child.exits_within(seconds):
+            await self._jobs.stop(job)
+            fix = "Raise timeout, or set run_in_background."
+            return _report(job, f"Stopped at the timeout of {seconds:g} s. {fix}", failed=True)
+        if await job.child.ends_within(_SECONDS_FOR_STRAGGLERS):
+            return await _finish(self._jobs, job)
+        note = f"It left processes running, as job {self._jobs.keep(job)}; see shell_job."
+        return _report(job, f"{_ending(job)} {note}", failed=job.child.exit_code != 0)
+
+
+class JobArguments(Arguments, frozen=True):
+    id: int
+    stop: bool = False
+
+
+class ShellJob(Tool[JobArguments]):
+    name = "shell_job"
+    description = "Read a background job's new output, or stop it."
+    arguments = JobArguments
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    def title(self, args: JobArguments) -> str:
+        return f"{'Stop' if args.stop else 'Check'} job {args.id}"
+
+    def touches(self, args: JobArguments, context: ToolContext) -> list[Access]:
+        return []  # The command was judged when it started.
+
+    async def run(self, args: JobArguments, context: ToolContext) -> ToolOutput:
+        jobs = self._jobs.background
+        if not (job := jobs.get(args.id)):
+            known = "; ".join(f"{id}: {one_line(job.command, 60)}" for id, job in jobs.items())
+            raise ToolError(f"There is no job {args.id}. The jobs are: {known or 'none'}.")
+        if await job.child.ends_within(0 if args.stop else _SECONDS_FOR_NEWS, poll=0.1):
+            return await _finish(self._jobs, job)
+        if args.stop:
+            await self._jobs.stop(job)
+            return _report(job, "Stopped.")
+        return _report(job, f"Still running after {job.seconds:.0f} s.")
+
+
+async def _finish(jobs: Jobs, job: Job) -> ToolOutput:
+    await jobs.stop(job)
+    if job.child.exit_code == 0:
+        return ToolOutput(job.take_output() or f"[{_ending(job)}]")
+    return _report(job, _ending(job), failed=True)
+
+
+def _ending(job: Job) -> str:
+    code = job.child.exit_code or 0
+    return f"Ended by signal {-code}." if code < 0 else f"Exit code {code}."
+
+
+def _report(job: Job, note: str, *, failed: bool = False) -> ToolOutput:
+    output = job.take_output().removesuffix("\n")
+    return ToolOutput(f"{output}\n[{note}]" if output else f"[{note}]", failed=failed)
