@@ -15,7 +15,7 @@ from hookline.core.events import ApprovalRequest, Frontend, ToolFinished, ToolRe
 from hookline.core.files import short_path
 from hookline.core.messages import ToolCall, ToolResult, ToolStatus
 from hookline.core.text import Json
-from hookline.core.tool import Access, AnyTool, Arguments, Interrupted, ToolOutput
+from hookline.core.tool import Access, AnyTool, Arguments, InterruptedCallError, ToolOutput
 from hookline.policy.policy import Policy
 from hookline.sessions.records import CallStarted
 
@@ -126,7 +126,7 @@ class ToolRoad:
         except (ToolError, OSError) as error:
             output = self._failure(error)
         except asyncio.CancelledError as cancellation:
-            printed = cancellation.output if isinstance(cancellation, Interrupted) else ""
+            printed = cancellation.output if isinstance(cancellation, InterruptedCallError) else ""
             text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
             self._finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
             raise

@@ -39,7 +39,7 @@ class ToolOutput(Struct, frozen=True):
     failed: bool = False
 
 
-class Interrupted(CancelledError):
+class InterruptedCallError(CancelledError):
     """A cancellation that carries what the tool had produced by then."""
 
     def __init__(self, output: str) -> None:

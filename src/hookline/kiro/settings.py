@@ -1,7 +1,7 @@
 """Kiro's flat settings, and Hookline's additions, layered from three files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, field
 
@@ -34,7 +34,7 @@ def own_settings_file(homes: Homes) -> Path:
 
 def load_settings(homes: Homes, findings: Findings) -> Settings:
     """Later files win, key by key. Raises `ConfigError` if one cannot be parsed."""
-    values = {}
+    values: dict[str, Any] = {}
     for path in (homes.kiro / "settings" / "cli.json", own_settings_file(homes)):
         if path.exists():
             document = parse_json(read_source(path), path, findings)

@@ -152,7 +152,7 @@ def _assistant_message(reply: Reply, traits: Traits) -> Json:
 def _mark_for_cache(message: Json) -> None:
     if isinstance(message["content"], str):
         message["content"] = [{"type": "text", "text": message["content"]}]
-    last_text = next((p for p in reversed(message["content"]) if p["type"] == "text"), {})
+    last_text: Json = next((p for p in reversed(message["content"]) if p["type"] == "text"), {})
     last_text["cache_control"] = {"type": "ephemeral"}
 
 

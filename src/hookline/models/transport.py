@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import cast
 from urllib.parse import urlsplit
 
@@ -30,6 +30,7 @@ class Transport:
     def __init__(self, model: Model, settings: Settings) -> None:
         self._model = model
         self._settings = settings
+        self._may_reuse = False
         url = urlsplit(model.base_url)
         try:
             self._http = httpx2.AsyncClient(
@@ -66,16 +67,14 @@ class Transport:
             failure = ("broken", f"the connection failed: {_root_cause(error)}")
         if not reader.complete:
             raise ModelError(self._model, *failure)
+        self._may_reuse = True
 
     async def _stream(self, post: Post, reader: ReplyReader, deadline: asyncio.Timeout) -> None:
         loop = asyncio.get_running_loop()
-        headers = {"content-type": "application/json", **post.headers}
         waiting = Waiting(f"Still waiting for {self._model}")
         notice = loop.call_later(self._settings.idle_notice, reader.emit, waiting)
         try:
-            async with self._http.stream(
-                "POST", post.path, content=encode_json(post.body), headers=headers
-            ) as response:
+            async with aclosing(await self._open(post)) as response:
                 await self._check(response)
                 source = aiter(httpx2.EventSource(response, max_event_size=MAX_REPLY_BYTES))
                 events = cast(AsyncGenerator[httpx2.ServerSentEvent], source)
@@ -90,6 +89,17 @@ class Transport:
                             deadline.reschedule(loop.time() + _LINGER_SECONDS)
         finally:
             notice.cancel()
+
+    async def _open(self, post: Post) -> httpx2.Response:
+        headers = {"content-type": "application/json", **post.headers}
+        content = encode_json(post.body)
+        request = self._http.build_request("POST", post.path, content=content, headers=headers)
+        may_be_reused, self._may_reuse = self._may_reuse, False
+        if may_be_reused:
+            # A server may close an idle connection just as we use it, which is no failure.
+            with suppress(httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
+                return await self._http.send(request, stream=True)
+        return await self._http.send(request, stream=True)
 
     async def _check(self, response: httpx2.Response) -> None:
         if response.is_success and "event-stream" in response.headers.get("content-type", ""):

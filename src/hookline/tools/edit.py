@@ -64,7 +64,7 @@ class _WritesText(_ChangesFile[P]):
     def preview(self, args: P, context: ToolContext) -> Change:
         path = absolute_path(args.path, context.root)
         plan = self._plan(args, path)
-        return Change(path, plan.before and plan.before.text, plan.after)
+        return Change(path, plan.before.text if plan.before else None, plan.after)
 
     async def run(self, args: P, context: ToolContext) -> ToolOutput:
         path = absolute_path(args.path, context.root)
@@ -75,7 +75,7 @@ class _WritesText(_ChangesFile[P]):
             report = " The file has other changes since you read it, which were kept."
         else:
             self._seen.remember(path)
-        change = Change(path, plan.before and plan.before.text, plan.after)
+        change = Change(path, plan.before.text if plan.before else None, plan.after)
         return ToolOutput(plan.report + report, change=change)
 
 

@@ -8,7 +8,14 @@ from msgspec import Meta
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.text import one_line
-from hookline.core.tool import Access, Arguments, Interrupted, Tool, ToolContext, ToolOutput
+from hookline.core.tool import (
+    Access,
+    Arguments,
+    InterruptedCallError,
+    Tool,
+    ToolContext,
+    ToolOutput,
+)
 from hookline.tools.jobs import Job, Jobs
 
 LONGEST_TIMEOUT_SECONDS = 3600
@@ -56,7 +63,7 @@ class ExecuteBash(Tool[BashArguments]):
             return await self._wait(job, min(args.timeout, LONGEST_TIMEOUT_SECONDS))
         except asyncio.CancelledError:
             await self._jobs.stop(job)
-            raise Interrupted(job.take_output()) from None
+            raise InterruptedCallError(job.take_output()) from None
 
     async def _leave(self, job: Job) -> ToolOutput:
         if await job.child.ends_within(_SECONDS_TO_FAIL_EARLY):

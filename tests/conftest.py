@@ -1,0 +1,27 @@
+import pytest
+
+from tests.support.project import Project
+from tests.support.server import APIS, ScriptedModel
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+    assert not server.rejections
+
+
+@pytest.fixture
+def project(tmp_path, model, monkeypatch):
+    project = Project(tmp_path.resolve(), model)
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("HOME", str(project.home))
+    return project
+
+
+@pytest.fixture(params=APIS)
+def api(request, project):
+    """Runs a test once for each wire format."""
+    project.use_api(request.param)
+    return request.param

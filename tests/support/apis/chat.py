@@ -1,0 +1,73 @@
+"""OpenAI's Chat Completions API, as the scripted server speaks it."""
+
+import json
+import re
+
+from openai.types.chat import ChatCompletionChunk
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
+from tests.support.script import halves, require
+
+PATH = "/chat/completions"
+REQUEST = CompletionCreateParamsStreaming
+EVENT = ChatCompletionChunk
+END = [b"data: [DONE]\n\n"]
+
+
+def check(body, headers):
+    waiting = []
+    for position, message in enumerate(body["messages"]):
+        is_system = message["role"] in ("system", "developer")
+        require(is_system == (position == 0), "the system message must be first, and alone")
+        require(message.get("content") or message.get("tool_calls"), "a message is empty")
+        if message["role"] == "tool":
+            require(message["tool_call_id"] in waiting, "a result answers no call")
+            waiting.remove(message["tool_call_id"])
+            continue
+        require(not waiting, "each call needs a result before the next message")
+        for call in message.get("tool_calls", ()):
+            require(0 < len(call["id"]) <= 40 and call["id"] not in waiting, "bad call id")
+            require(re.fullmatch("[a-zA-Z0-9_-]{1,64}", call["function"]["name"]), "bad name")
+            require(isinstance(json.loads(call["function"]["arguments"]), dict), "bad arguments")
+            waiting.append(call["id"])
+    require(not waiting, "the last calls have no results")
+
+
+def chunk(delta=None, finish_reason=None, **fields):
+    choices = [{"index": 0, "delta": delta or {}, "finish_reason": finish_reason}]
+    envelope = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    return envelope | {"choices": choices} | fields
+
+
+def events(reply):
+    yield chunk({"role": "assistant"})
+    yield from (chunk({"reasoning_content": piece}) for piece in halves(reply.reasoning))
+    yield from (chunk({"content": piece}) for piece in halves(reply.text))
+    for index, call in enumerate(reply.calls):
+        opening = {"id": call.id, "type": "function", "function": {"name": call.name}}
+        pieces = ({"function": {"arguments": piece}} for piece in halves(call.arguments))
+        yield from (chunk({"tool_calls": [{"index": index, **p}]}) for p in (opening, *pieces))
+    yield chunk({}, "length" if reply.cut_off else "tool_calls" if reply.calls else "stop")
+    usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens}
+    yield chunk(choices=[], usage=usage | {"total_tokens": sum(usage.values())})
+
+
+def system(body):
+    return _text(body["messages"][0])
+
+
+def tools(body):
+    return [tool["function"]["name"] for tool in body.get("tools", ())]
+
+
+def prompts(body):
+    return [_text(message) for message in body["messages"] if message["role"] == "user"]
+
+
+def results(body):
+    return [_text(message) for message in body["messages"] if message["role"] == "tool"]
+
+
+def _text(message):
+    content = message["content"]
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)

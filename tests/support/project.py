@@ -1,0 +1,151 @@
+"""A workspace and a home of its own, with ways to run Hookline there."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pexpect
+
+from hookline.api.conversation import start_conversation
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.core.events import Approval, Notice, ToolFinished
+
+COMMAND = str(Path(sys.executable).with_name("hookline"))
+KEY = "test-key-0123456789abcdef"
+PATIENCE = 60
+"""Seconds after which a test gives up. It guards against a hang, and measures nothing."""
+
+
+class Project:
+    def __init__(self, folder, model):
+        self.root, self.home, self.model = folder / "project", folder / "home", model
+        self.root.mkdir()
+        self.environ = {
+            "HOME": str(self.home),
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "MOCK_KEY": KEY,
+        }
+        self.settings = {}
+        self.use_api("chat")
+
+    def use_api(self, api, name="m", **traits):
+        provider = {"api": api, "baseUrl": self.model.url, "apiKeyEnv": "MOCK_KEY", **traits}
+        self.configure({"chat.defaultModel": f"mock:{name}", "providers": {"mock": provider}})
+
+    def configure(self, settings):
+        self.settings |= settings
+        self.write("~/.hookline/settings.json", self.settings)
+
+    def path(self, name):
+        return self.home / name[2:] if name.startswith("~/") else self.root / name
+
+    def write(self, name, content=""):
+        """`content` is bytes, text, or a value to save as JSON."""
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content, indent=2)
+        path = self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def read(self, name):
+        return self.path(name).read_bytes().decode()
+
+    def log(self):
+        """The records of the latest session."""
+        logs = (self.home / ".hookline" / "sessions").glob("*.jsonl")
+        latest = max(logs, key=lambda path: path.stat().st_mtime_ns)
+        return [json.loads(line) for line in latest.read_bytes().splitlines()]
+
+    def run(self, *arguments, stdin=""):
+        """Run the installed command to its end."""
+        process = self.start(*arguments)
+        try:
+            stdout, stderr = process.communicate(stdin, PATIENCE)
+        finally:
+            process.kill()
+        assert "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def chat(self, *arguments):
+        return self.run("chat", "--no-interactive", *arguments)
+
+    def start(self, *arguments):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [COMMAND, *arguments]
+        return subprocess.Popen(command, cwd=self.root, env=self.environ, text=True, **pipes)
+
+    def terminal(self, *arguments):
+        """The installed command on a real pseudo-terminal."""
+        environ = self.environ | {"TERM": "xterm"}
+        return pexpect.spawn(
+            COMMAND, list(arguments), PATIENCE, cwd=self.root, env=environ, encoding="utf-8"
+        )
+
+    def converse(self, *prompts, answers=None, **options):
+        """Send `prompts` in this process, which is quicker than the command."""
+        seen = Recorder(answers)
+
+        async def talk():
+            workspace = Workspace(self.root, self.environ)
+            async with start_conversation(workspace, Options(**options), seen) as conversation:
+                for prompt in prompts or ("go",):
+                    seen.outcome = await asyncio.wait_for(conversation.send(prompt), PATIENCE)
+
+        asyncio.run(talk())
+        return seen
+
+    def results_of(self, *steps, **options):
+        """The result of each call, when the model takes `steps` with every tool trusted."""
+        self.model.script(*steps, "Done.")
+        return self.converse(**{"trust_all_tools": True, **options}).results
+
+
+@dataclass
+class Recorder:
+    """A front end that keeps what it is shown. With `answers`, it can be asked."""
+
+    answers: list | None
+    events: list = field(default_factory=list)
+    asked: list = field(default_factory=list)
+    outcome: object = None
+
+    can_ask = property(lambda self: self.answers is not None)
+    results = property(lambda self: [event.result for event in self.of(ToolFinished)])
+    notices = property(lambda self: [event.text for event in self.of(Notice)])
+
+    def of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def show(self, event):
+        self.events.append(event)
+
+    async def approve(self, request):
+        self.asked.append(request)
+        answer = self.answers.pop(0)
+        return answer if isinstance(answer, Approval) else Approval(granted=answer)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    """A zombie has ended, though no parent may ever collect it in a container."""
+    try:
+        os.kill(pid, 0)
+        stat = Path(f"/proc/{pid}/stat")
+        return not (Path("/proc/self").exists() and ") Z " in stat.read_text())
+    except (ProcessLookupError, FileNotFoundError):
+        return False
