@@ -14,7 +14,7 @@ import pexpect
 from hookline.api.conversation import start_conversation
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
-from hookline.core.events import Approval, Notice, ToolFinished
+from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
 
 COMMAND = str(Path(sys.executable).with_name("hookline"))
 KEY = "test-key-0123456789abcdef"
@@ -119,8 +119,13 @@ class Recorder:
     outcome: object = None
 
     can_ask = property(lambda self: self.answers is not None)
-    results = property(lambda self: [event.result for event in self.of(ToolFinished)])
     notices = property(lambda self: [event.text for event in self.of(Notice)])
+
+    @property
+    def results(self):
+        """In the order of the calls, whichever finished first."""
+        finished = {event.result.call_id: event.result for event in self.of(ToolFinished)}
+        return [finished[event.call_id] for event in self.of(ToolRequested)]
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

@@ -1,0 +1,17 @@
+"""Start-up, the overhead of a step, and memory."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks.harness import run
+
+
+def measure() -> Iterator[tuple[str, str]]:
+    run(0)  # Compiles the bytecode.
+    starts = [run(0) for _ in range(9)]
+    yield "Start to first request", f"{median(start.start_ms for start in starts):.0f} ms"
+    yield "First request", f"{starts[0].first_request_bytes:,} bytes"
+    yield "A shell step, over 50 steps", f"{median(run(50).steps_ms):.1f} ms"
+    long = run(500)
+    yield "A shell step, the last 50 of 500", f"{median(long.steps_ms[-50:]):.1f} ms"
+    yield "Peak memory, 500 steps", f"{long.peak_mib:.0f} MiB"

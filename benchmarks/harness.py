@@ -1,0 +1,89 @@
+"""Runs the installed command against a model that takes no time, and times it from outside."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Run:
+    start_ms: float
+    """From starting the process until its first request has arrived."""
+    steps_ms: list[float]
+    """From each reply until the next request has arrived."""
+    peak_mib: float
+    first_request_bytes: int
+
+
+class _InstantModel(HTTPServer):
+    def __init__(self, steps: int) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.steps = steps
+        self.arrivals: list[float] = []
+        self.departures: list[float] = []
+        self.first_request_bytes = 0
+        self.results_seen = 0
+
+    def reply_to(self, request: bytes) -> bytes:
+        number = len(self.arrivals)
+        self.first_request_bytes = self.first_request_bytes or len(request)
+        self.results_seen += b"step %d\\n" % (number - 1) in request[-200:]
+        arguments = json.dumps({"command": f"echo step {number}"})
+        call = {"id": f"c{number}", "function": {"name": "execute_bash", "arguments": arguments}}
+        delta = {"tool_calls": [call]} if number <= self.steps else {"content": "Done."}
+        usage = {"prompt_tokens": len(request) // 4, "completion_tokens": 10}
+        event = {"choices": [{"delta": delta, "finish_reason": "stop"}], "usage": usage}
+        return f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: _InstantModel
+
+    def do_POST(self) -> None:
+        request = self.rfile.read(int(self.headers["content-length"]))
+        self.server.arrivals.append(time.perf_counter())
+        body = self.server.reply_to(request)
+        head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: %d\r\n\r\n"
+        self.server.departures.append(time.perf_counter())
+        self.wfile.write(head % len(body) + body)
+
+
+def run(steps: int, files: Mapping[str, str] | None = None) -> Run:
+    """One headless run of `steps` shell commands, in a new workspace that holds `files`."""
+    with tempfile.TemporaryDirectory() as home, _InstantModel(steps) as model:
+        root = Path(home, "project")
+        for name, text in {"README.md": "", **(files or {})}.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+        threading.Thread(target=model.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{model.server_port}/v1"
+        program = Path(sys.executable).with_name("hookline")
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [program, "chat", "--no-interactive", "-a", "--model", "openai:instant", "go"],
+            cwd=root,
+            env={"HOME": home, "PATH": os.environ["PATH"], "OPENAI_BASE_URL": url},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        model.shutdown()
+    if status or model.results_seen != steps:
+        sys.exit(f"The run failed: status {status}, {model.results_seen} of {steps} results.")
+    pairs = zip(model.departures, model.arrivals[1:], strict=False)
+    return Run(
+        1000 * (model.arrivals[0] - started),
+        [1000 * (arrival - departure) for departure, arrival in pairs],
+        usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+        model.first_request_bytes,
+    )

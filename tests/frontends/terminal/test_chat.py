@@ -1,0 +1,57 @@
+import pexpect
+
+from tests.support.project import wait_until
+from tests.support.script import Stream, bash, call
+
+
+def leave(terminal):
+    terminal.expect("you> ")
+    terminal.sendline("/quit")
+    terminal.expect(pexpect.EOF)
+    terminal.close()
+    assert terminal.exitstatus == 0
+
+
+def test_an_edit_is_shown_and_asked_about(project, model):
+    model.script(call("fs_write", path="a", text="plum\n"), bash("touch b"), "Done.")
+    terminal = project.terminal("chat", "go")
+    terminal.expect(r"\+plum.*Allow\?")
+    terminal.sendline("y")
+    terminal.expect(r"touch b.*Allow\?")
+    terminal.sendline("n not now")
+    leave(terminal)
+    assert project.read("a") == "plum\n"
+    assert model.last.results[1] == "The user refused this. not now"
+
+
+def test_a_yes_typed_ahead_answers_nothing(project, model):
+    model.script(bash("touch a"), "Done.")
+    terminal = project.terminal("chat", "go")
+    terminal.sendline("y")
+    terminal.expect(r"Allow\?")
+    terminal.sendline("n")
+    leave(terminal)
+    assert not project.path("a").exists()
+
+
+def test_ctrl_c_stops_the_turn_and_the_chat_goes_on(project, model):
+    model.script(Stream([600]), "Still here.")
+    terminal = project.terminal("chat", "go")
+    wait_until(lambda: model.requests)
+    terminal.sendintr()
+    terminal.expect("Interrupted.*you> ")
+    terminal.sendline("again")
+    terminal.expect("Still here")
+    leave(terminal)
+    assert model.last.prompts == ["go\n\nagain"]
+
+
+def test_the_first_run_offers_models_and_remembers_the_answer(project, model):
+    project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
+    terminal = project.terminal()
+    terminal.expect(r"local .*2\.5 GB.*local:tiny .*270 MB.*Model: ")
+    terminal.sendline("mock:chosen")
+    leave(terminal)
+    model.script("ok")
+    project.chat("hi")
+    assert model.last.body["model"] == "chosen"
