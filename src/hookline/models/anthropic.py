@@ -82,7 +82,7 @@ def write(model: Model, request: Request) -> Post:
         headers["x-api-key"] = model.key
     if thinking and traits.reasoning == "budget":
         headers["anthropic-beta"] = "interleaved-thinking-2025-05-14"
-    return Post("/messages" if model.base_url.endswith("/v1") else "/v1/messages", headers, body)
+    return Post("/messages" if model.address.endswith("/v1") else "/v1/messages", headers, body)
 
 
 def _thinking(model: Model, request: Request) -> Json:
@@ -115,7 +115,7 @@ def _messages(history: Sequence[Message]) -> list[Json]:
 def _block(part: ReplyPart | Image | ToolResult) -> Json:
     match part:
         case ToolCall():
-            arguments = msgspec.Raw(part.arguments)
+            arguments = msgspec.json.decode(part.arguments)
             return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
         case ToolResult():
             return {

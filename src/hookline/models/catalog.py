@@ -81,7 +81,6 @@ PROVIDERS = {
         "http://127.0.0.1",  # The port is known once the server has started.
         default_model="default",
         traits={
-            "context_window": 32_768,
             "images": False,
             "max_output_tokens": 8192,
             "parallel_requests": 1,
@@ -109,6 +108,8 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
     (r"[:/]gpt-(5\.[2-9]|[6-9])", {"efforts": ("low", "medium", "high", "xhigh")}),
     (r"[:/]gpt-5\.6", {"context_window": 1_000_000}),
     ("[:/]gemini-", {"context_window": 1_000_000}),
+    # The window is allocated, so a file that is named after a hosted model must not get its size.
+    (r"^\w+ local:", {"context_window": 32_768}),
     (" local:tiny$", {"context_window": 8192, "max_output_tokens": 256, "temperature": 0}),
 )
 

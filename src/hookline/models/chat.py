@@ -163,6 +163,13 @@ class _OpenCall(Struct):
     arguments: list[str] = []
     extra_content: Json | None = None
 
+    @property
+    def whole(self) -> bool:
+        try:
+            return isinstance(json.loads("".join(self.arguments)), dict)
+        except ValueError:
+            return False
+
 
 class Reader(ReplyReader):
     def __init__(self, model: Model, emit: Emit) -> None:
@@ -225,6 +232,14 @@ class Reader(ReplyReader):
     def _add_call_piece(self, piece: Json) -> None:
         call = self._call_for(piece.get("id") or "", piece.get("index"))
         function = piece.get("function") or {}
+        if (
+            function.get("name")
+            and function.get("arguments")
+            and not piece.get("id")
+            and call.whole
+        ):
+            call = _OpenCall("", call.index)  # With no ids, only a second name marks a second call.
+            self._calls.append(call)
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
         call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))

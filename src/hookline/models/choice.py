@@ -134,7 +134,7 @@ class ModelChooser:
 
     def _provider_with_key(self) -> str:
         for name, preset in PROVIDERS.items():
-            if preset.needs_key and any(self._environ.get(key) for key in preset.key_envs):
+            if preset.needs_key and any(self._environ.get(k, "").strip() for k in preset.key_envs):
                 return name
         raise NoModelError
 
@@ -200,8 +200,11 @@ def _spelt_for(provider: str, kiro_id: str) -> str | None:
 
 def _ollama_url(host: str) -> str:
     """OLLAMA_HOST may leave out the scheme and the port, and never has the API's path."""
+    host = host.strip()
     if "://" not in host:
-        host = f"http://{host}" if re.search(r":\d+/?$", host) else f"http://{host}:11434"
+        name, slash, path = host.partition("/")
+        port = "" if re.search(r":\d+$", name) else ":11434"
+        host = f"http://{name}{port}{slash}{path}"
     return host.rstrip("/").removesuffix("/v1") + "/v1"
 
 

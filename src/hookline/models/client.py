@@ -15,7 +15,8 @@ from hookline.kiro.settings import Settings
 from hookline.models import anthropic, chat, responses
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
-from hookline.models.history import images_in, portable_schema, repair
+from hookline.models.history import images_in, repair
+from hookline.models.schemas import portable_schema
 from hookline.models.tokens import estimate_reply, estimate_request, truncation_warning
 from hookline.models.transport import Transport
 from hookline.models.wire import Request, Wire
@@ -52,7 +53,7 @@ class ModelClient:
                 async with self._queue:
                     return await self._attempt(request, emit)
             except ModelError as error:
-                if error.kind == "image" and self._reject_images(request.messages):
+                if error.mentions_image and self._reject_images(request.messages):
                     emit(Notice(f"{self.model} rejected an image, left out now: {error.cause}"))
                     continue
                 # A server that was never there is a wrong address, which waiting does not mend.
@@ -65,7 +66,8 @@ class ModelClient:
                 await asyncio.sleep(delay)
 
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
-        history = repair(request.messages, self.model, self._wire.longest_call_id, self._accepts)
+        recorded = request.messages
+        history = repair(recorded, self.model, self._wire.longest_call_id, self._accepts)
         tools = [replace(tool, schema=portable_schema(tool.schema)) for tool in request.tools]
         request = replace(request, messages=history, tools=tools)
         reader = self._wire.reader(self.model, emit)
@@ -74,7 +76,7 @@ class ModelClient:
         self._accepted_images.update(images_in(history))
 
         with reader.reading():
-            parts = tuple(_settled(reader.parts(), history))
+            parts = tuple(_settled(reader.parts(), recorded))
         if reader.stop == "end" and not any(map(_says_something, parts)):
             raise ModelError(self.model, "broken", "the reply was empty")
         usage = reader.usage

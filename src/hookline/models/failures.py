@@ -12,9 +12,7 @@ from hookline.core.secrets import MASK
 from hookline.core.text import one_line
 from hookline.models.choice import Model
 
-Kind = Literal[
-    "auth", "quota", "not_found", "invalid", "overflow", "image", "unreachable", "busy", "broken"
-]
+Kind = Literal["auth", "quota", "not_found", "invalid", "overflow", "unreachable", "busy", "broken"]
 
 _RETRY_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504, 529}
 _BUSY = re.compile("overloaded|rate_limit|slow_down|server_error|api_error|unavailable")
@@ -41,6 +39,7 @@ class ModelError(HooklineError):
         status: int | None = None,
         code: str = "",
         retry_after: float | None = None,
+        mentions_image: bool = False,
     ) -> None:
         if len(model.key) >= 6:  # Servers quote the key that they refuse.
             detail = detail.replace(model.key, MASK)
@@ -48,6 +47,8 @@ class ModelError(HooklineError):
         self.status = status
         self.code = code
         self.retry_after = retry_after
+        self.mentions_image = mentions_image
+        """Only a hint, since the word may be part of a model's or a tool's name."""
         self.cause = one_line(f"HTTP {status}: {detail}" if status else detail).rstrip(".: ")
         super().__init__(_explained(model, kind, self.cause))
 
@@ -63,7 +64,6 @@ def _explained(model: Model, kind: Kind, cause: str) -> str:
         "quota": f"Your {model.provider} account has no credit ({cause}). Check its billing.",
         "not_found": f"{model} was not found ({cause}). Check the name, and {model.address}.",
         "invalid": f"{model} rejected the request ({cause}). Check its settings: docs/models.md.",
-        "image": f"{model} rejected an image ({cause}). Set 'images' to false for this model.",
         "overflow": f"The conversation no longer fits {model} ({cause}). Start a new one.",
         "unreachable": f"Cannot reach {model.address} ({cause}). Start the server, or check "
         "the address and your network.",
@@ -87,11 +87,21 @@ def from_payload(
     """Classify an error body, or with no `status` an error event inside a stream."""
     message, code = _message_and_code(payload)
     words = f"{code} {message}".lower()
-    if hint := _WAIT_HINT.search(words):
-        retry_after = retry_after or float(hint[1]) / (1000 if hint[2] == "ms" else 1)
+    if retry_after is None and (hint := _WAIT_HINT.search(words)):
+        retry_after = float(hint[1]) / (1000 if hint[2] == "ms" else 1)
     inner_status = re.search(r"\b[45]\d\d\b", code)
-    kind = _kind(status or (int(inner_status[0]) if inner_status else None), words)
-    return ModelError(model, kind, message, status=status, code=code, retry_after=retry_after)
+    meant = status if status and status >= 400 else int(inner_status[0]) if inner_status else None
+    kind = _kind(meant, words)
+    image = "image" in words and kind != "overflow" and meant in (400, 404, 422, 500, None)
+    return ModelError(
+        model,
+        kind,
+        message,
+        status=status,
+        code=code,
+        retry_after=retry_after,
+        mentions_image=image,
+    )
 
 
 def _kind(status: int | None, words: str) -> Kind:
@@ -102,8 +112,6 @@ def _kind(status: int | None, words: str) -> Kind:
         return "quota"
     if status in (401, 403) or _BAD_KEY.search(words):
         return "auth"
-    if "image" in words and status in (400, 404, 422, 500, None):
-        return "image"
     if status in _RETRY_STATUSES or (status is None and _BUSY.search(words)):
         return "busy"
     return "not_found" if status == 404 else "invalid"

@@ -1,9 +1,8 @@
-"""Makes any history and any tool schema acceptable to the model that is about to read them."""
+"""Makes any history acceptable to the model that is about to read it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -19,14 +18,15 @@ from hookline.core.messages import (
     ToolCall,
     ToolResult,
 )
-from hookline.core.text import Json
+from hookline.core.text import Json, well_formed
 from hookline.models.choice import Model
 
 _SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
 _MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")
 _NO_RESULT = "No result was recorded for this call. It may or may not have run."
 _NO_IMAGE = "[An image was left out: this model did not accept it.]"
-_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_NO_OPENING = Prompt((Text("(The start of this conversation is missing.)"),))
+_OBJECT = msgspec.json.Decoder(Json)
 
 
 def safe_name(name: str, longest: int = 64) -> str:
@@ -64,6 +64,8 @@ def repair(
             for call in opener.calls:
                 result = results.get(call.id) or ToolResult("", "", "interrupted", _NO_RESULT)
                 repaired.append(_result(result, safe_id(call.id), safe_name(call.name), accepts))
+    if not repaired or not isinstance(repaired[0], Prompt):
+        repaired.insert(0, _NO_OPENING)
     return repaired
 
 
@@ -90,7 +92,7 @@ def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tupl
     for part in reply.parts:
         native = part.native if own else None
         if isinstance(part, ToolCall):
-            arguments = _object_text(part.arguments)
+            arguments = _object_text(well_formed(part.arguments))
             parts.append(ToolCall(safe_id(part.id), safe_name(part.name), arguments, native))
         elif isinstance(part, Reasoning) and native:
             parts.append(part)
@@ -125,40 +127,3 @@ def images_in(messages: Sequence[Message]) -> Iterator[Image]:
     for message in messages:
         parts = message.images if isinstance(message, ToolResult) else message.parts
         yield from (part for part in parts if isinstance(part, Image))
-
-
-def portable_schema(schema: Json) -> Json:
-    """`schema` with local references written out and a type on every property."""
-    definitions = {
-        f"#/{section}/{name}": definition
-        for section in ("$defs", "definitions")
-        for name, definition in schema.get(section, {}).items()
-    }
-
-    def expand(node: Any, inside: tuple[str, ...]) -> Any:
-        if isinstance(node, list):
-            return [expand(item, inside) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if isinstance(reference := node.get("$ref"), str) and reference in definitions:
-            if reference in inside:
-                return {"type": "object"}  # A recursive type cannot be written out.
-            rest = {key: value for key, value in node.items() if key != "$ref"}
-            return expand(definitions[reference] | rest, (*inside, reference))
-        expanded = {key: expand(value, inside) for key, value in node.items()}
-        if isinstance(properties := expanded.get("properties"), dict):
-            expanded["properties"] = {name: _typed(value) for name, value in properties.items()}
-        return expanded
-
-    body = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
-    portable: Json = expand(body, ())
-    return portable
-
-
-def _typed(schema: Any) -> Any:
-    if not isinstance(schema, dict) or schema.keys() & {"type", "anyOf", "oneOf", "allOf"}:
-        return schema
-    example = next(iter(schema.get("enum") or [schema.get("const")]))
-    by_example = {bool: "boolean", int: "integer", float: "number"}.get(type(example), "string")
-    kind = "object" if "properties" in schema else "array" if "items" in schema else by_example
-    return {"type": kind, **schema}

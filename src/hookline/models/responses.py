@@ -80,13 +80,15 @@ def _content(part: Text | Image) -> Json:
 def _replayed(part: ReplyPart) -> Json:
     """The server pairs item ids with its reasoning, so another model's parts carry none."""
     native = part.native or {}
-    item_id = safe_name(native["id"]) if native.get("id") else None
+    item_id = safe_name(str(native["id"])) if native.get("id") else None
     if isinstance(part, Reasoning):
         return without_none(**{**native, "id": item_id})
     if isinstance(part, ToolCall):
+        if item_id and not item_id.startswith("fc"):
+            item_id = safe_name(f"fc_{item_id}")
         return without_none(
             type="function_call",
-            id=item_id if item_id and item_id.startswith("fc") else None,
+            id=item_id,
             call_id=part.id,
             name=part.name,
             arguments=part.arguments,
@@ -134,9 +136,9 @@ class Reader(ReplyReader):
                 self.stop = "refused"
 
     def _finish(self, response: Json, ending: str) -> None:
-        if not self._items:
-            for item in response.get("output") or ():
-                self._add(item)
+        # An item that was cut off may get no event of its own.
+        for item in (response.get("output") or [])[len(self._items) :]:
+            self._add(item)
         if "incomplete" in (ending, response.get("status")):
             reason = (response.get("incomplete_details") or {}).get("reason")
             self.stop = "refused" if reason == "content_filter" else "cut_off"
@@ -151,12 +153,19 @@ class Reader(ReplyReader):
         self.complete = True
 
     def parts(self) -> Iterator[ReplyPart]:
+        # Nothing is stored, so reasoning that is only an id is gone, and so is all paired with it.
+        replayable = all(
+            item.get("encrypted_content") or item.get("content")
+            for item in self._items
+            if item["type"] == "reasoning"
+        )
         for item in self._items:
-            native = without_none(id=item.get("id"), phase=item.get("phase")) or None
+            item_id = item.get("id") if replayable else None
+            native = without_none(id=item_id, phase=item.get("phase")) or None
             match item["type"]:
                 case "reasoning":
                     text = _text_of(item.get("summary"), "\n\n") or _text_of(item.get("content"))
-                    yield Reasoning(text, item)
+                    yield Reasoning(text, item if replayable else None)
                 case "message":
                     yield Text(_text_of(item.get("content")), native)
                 case "function_call":

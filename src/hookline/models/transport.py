@@ -31,10 +31,9 @@ class Transport:
         self._model = model
         self._settings = settings
         self._may_reuse = False
-        url = urlsplit(model.base_url)
+        url = self._url = urlsplit(model.base_url)
         try:
             self._http = httpx2.AsyncClient(
-                base_url=model.base_url,
                 headers={"user-agent": f"hookline/{__version__}", "accept": "text/event-stream"},
                 timeout=httpx2.Timeout(settings.idle_timeout, connect=_CONNECT_SECONDS),
                 # Loading certificates is slow, and without redirects plain HTTP never needs them.
@@ -63,6 +62,8 @@ class Transport:
             failure = ("broken", silence)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             failure = ("unreachable", _root_cause(error))
+        except httpx2.InvalidURL as error:
+            failure = ("unreachable", str(error))
         except httpx2.HTTPError as error:
             failure = ("broken", f"the connection failed: {_root_cause(error)}")
         if not reader.complete:
@@ -82,10 +83,12 @@ class Transport:
                     async for event in events:
                         if response.num_bytes_downloaded > MAX_REPLY_BYTES:
                             raise ModelError(self._model, "invalid", "the reply does not end")
+                        was_complete = reader.complete
                         self._feed(reader, event.data.strip())
                         notice.cancel()
                         notice = loop.call_later(self._settings.idle_notice, reader.emit, waiting)
-                        if reader.complete:  # Usage may follow; a clean end keeps the connection.
+                        if reader.complete and not was_complete:
+                            # Usage may follow, and a clean end keeps the connection.
                             deadline.reschedule(loop.time() + _LINGER_SECONDS)
         finally:
             notice.cancel()
@@ -93,7 +96,8 @@ class Transport:
     async def _open(self, post: Post) -> httpx2.Response:
         headers = {"content-type": "application/json", **post.headers}
         content = encode_json(post.body)
-        request = self._http.build_request("POST", post.path, content=content, headers=headers)
+        url = self._url._replace(path=self._url.path.rstrip("/") + post.path).geturl()
+        request = self._http.build_request("POST", url, content=content, headers=headers)
         may_be_reused, self._may_reuse = self._may_reuse, False
         if may_be_reused:
             # A server may close an idle connection just as we use it, which is no failure.

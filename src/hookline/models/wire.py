@@ -14,6 +14,8 @@ from hookline.kiro.model_settings import EFFORTS, Effort, Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 
+_MISREADINGS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
 
 class Request(Struct, frozen=True):
     system: str
@@ -44,7 +46,7 @@ class ReplyReader(ABC):
         """Lets a reader assume the documented shapes: any other is a garbled stream."""
         try:
             yield
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        except _MISREADINGS as error:
             raise ModelError(self.model, "broken", f"the stream is garbled: {error!r}") from None
 
     def show(self, kind: type[TextDelta | ReasoningDelta], text: object) -> None:

@@ -1,0 +1,118 @@
+import json
+import random
+
+import pytest
+
+from hookline.core.events import Waiting
+from hookline.models.failures import ModelError
+from tests.models.asking import answer_to, ask, error_from, of, request, sent, with_client
+from tests.support.apis.chat import END, chunk
+from tests.support.project import PATIENCE
+from tests.support.script import Call, Say, Stream
+from tests.support.server import APIS
+
+TEXT = "é\u2028\x85😀\r\n"
+SAY = Say(TEXT, [Call("look", '{"at": "é"}', "c1")], "hmm", input_tokens=9)
+FOREVER = 2 * PATIENCE
+
+
+def events_of(api, say=SAY):
+    return list(APIS[api].events(say))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_stream_split_at_any_byte_gives_the_same_reply(project, model, api, newline):
+    whole = answer_to(project, SAY)
+    lines = (f"data: {json.dumps(event, ensure_ascii=False)}" for event in events_of(api))
+    data = "".join(f": alive{newline}{line}{newline * 2}" for line in lines).encode()
+    model.script(Stream([bytes([byte]) for byte in data]))
+    assert ask(project) == whole
+    assert whole.text == TEXT
+
+
+def test_a_surrogate_pair_may_straddle_two_deltas(project):
+    step = Stream([chunk({"content": "\ud83d"}), chunk({"content": "\ude00 \ud83d"}), *END])
+    assert answer_to(project, step).text == "😀 \ufffd"
+
+
+def test_unknown_events_and_fields_are_ignored(project, api):
+    events = [{"type": "something_new"}, *(event | {"new": 1} for event in events_of(api))]
+    assert answer_to(project, Stream(events)) == answer_to(project, SAY)
+
+
+@pytest.mark.parametrize("drop", [False, True])
+def test_a_stream_that_ends_early_has_failed(project, api, drop):
+    assert error_from(project, Stream(events_of(api)[:-2], drop)).kind == "broken"
+
+
+@pytest.mark.parametrize("data", [b"{oops", b"[]", b"7", b"[" * 100_000], ids=range(4))
+def test_a_garbled_event(project, api, data):
+    assert "garbled" in error_from(project, Stream([b"data: %s\n\n" % data])).cause
+
+
+def damaged(value, pick):
+    if pick.random() < 0.03:
+        return pick.choice([None, 7, "x", [], [7], {}, {"a": 1}, True])
+    if isinstance(value, dict):
+        return {key: damaged(member, pick) for key, member in value.items()}
+    return [damaged(item, pick) for item in value] if isinstance(value, list) else value
+
+
+def test_any_damaged_stream_gives_a_reply_or_a_typed_error(project, model, api):
+    project.configure({"api.maxRetries": 0})
+
+    async def outcome(client, seed):
+        events = damaged(events_of(api), random.Random(seed))
+        events = events if isinstance(events, list) else [events]
+        model.script(Stream([f"data: {json.dumps(event)}\n\n".encode() for event in events]))
+        try:
+            return type((await client.reply(request(), [].append)).text)
+        except ModelError:
+            return ModelError
+
+    async def use(client):
+        return {await outcome(client, seed) for seed in range(80)}
+
+    assert with_client(project, use) == {str, ModelError}
+
+
+@pytest.mark.parametrize("setting", ["api.streamIdleHardTimeout", "api.timeout"])
+def test_a_timeout_names_its_setting(project, api, setting):
+    project.configure({setting: 0.2})
+    error = error_from(project, Stream([events_of(api)[0], FOREVER]))
+    assert error.transient
+    assert f"0.2 s; see {setting}" in error.cause
+
+
+def test_a_slow_first_token_gives_one_status_line(project, model):
+    project.configure({"api.streamIdleSoftTimeout": 0.01})
+    model.script(
+        Stream([0.3, b"data: %s\n\n" % json.dumps(chunk({"content": "a"}, "stop")).encode()])
+    )
+    events = []
+    assert ask(project, events=events).text == "a"
+    assert of(Waiting, events[:2]) == [Waiting("Still waiting for mock:m")]
+
+
+def test_a_finished_reply_does_not_wait_for_the_connection_to_close(project):
+    pings = [0.1, {"type": "ping"}] * (10 * FOREVER)
+    assert answer_to(project, Stream([*events_of("chat"), *pings])).text == TEXT
+
+
+def test_a_finished_reply_survives_a_dropped_connection(project, api):
+    assert answer_to(project, Stream(events_of(api), drop=True)).text == TEXT
+
+
+def test_a_query_in_the_address_follows_the_path(project, model, api):
+    # The scripted server routes by how the whole target ends, so the query repeats the path.
+    path = APIS[api].PATH
+    project.use_api(api, baseUrl=f"{model.url}?route={path}")
+    sent(project)
+    assert model.last.path == f"/v1{path}?route={path}"
+
+
+def test_loopback_traffic_avoids_the_proxy(project, model):
+    project.environ["http_proxy"] = model.url.removesuffix("/v1")
+    model.script("hello")
+    assert project.chat("hi").stdout == "hello\n"
+    assert model.last.path == "/v1/chat/completions"  # A proxy is sent the whole URL.
