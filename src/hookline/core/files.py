@@ -51,16 +51,21 @@ def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
         before = None
         target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".hookline-{os.urandom(6).hex()}.tmp")
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if before else new_mode)
+    mode = 0o600 if before else new_mode
     try:
-        with open(descriptor, "wb") as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             file.flush()
             if before:
-                with suppress(PermissionError):  # Only root may give a file away.
-                    os.fchown(descriptor, before.st_uid, before.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
-            os.fsync(descriptor)
+                # Only root may give a file away, but a member may still keep its group.
+                for owner in ((-1, before.st_gid), (before.st_uid, -1)):
+                    with suppress(OSError):
+                        os.fchown(file.fileno(), *owner)
+                os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
+            os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:  # The draft's name would mean nothing to the reader.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

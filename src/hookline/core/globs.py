@@ -7,6 +7,18 @@ from functools import cache
 
 MAX_ALTERNATIVES = 1024
 
+_AT_ANY_DEPTH = "^(?:.+/)?"  # How pathspec starts the regex of a bare name.
+_NAMED_SETS = {
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "blank": " \t",
+    "digit": "0-9",
+    "lower": "a-z",
+    "space": " \t\r",
+    "upper": "A-Z",
+    "xdigit": "0-9a-fA-F",
+}
+_NAMED_SET = re.compile(rf"\[:({'|'.join(_NAMED_SETS)}):\](?=.*\])")
 _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 
 
@@ -34,6 +46,9 @@ class IgnoreLine:
 
         self.text = line
         self.number = number
+        # git drops only spaces from the end. macOS users ignore "Icon\r", but not "Icon".
+        line = re.sub(r"[^\S ](?= *\Z)", r"[\g<0>]", line)
+        line = _NAMED_SET.sub(lambda match: _NAMED_SETS[match[1]], line)  # pathspec lacks them.
         self._folders_only = line.rstrip().endswith("/")
         try:
             pattern = GitIgnoreSpecPattern(line.rstrip()[:-1] if self._folders_only else line)
@@ -43,6 +58,7 @@ class IgnoreLine:
         # A regex with a group also matches beneath a folder, unless it is made to fit the whole.
         regex = pattern.regex or re.compile("(?!)")
         self._match = regex.fullmatch if regex.groups else regex.search
+        self._source: str = regex.pattern
 
     def fits(self, relative: str, *, is_folder: bool) -> bool:
         """Whether it names this very path."""
@@ -58,6 +74,31 @@ class IgnoreLine:
                 return True
             relative, is_folder = relative.rpartition("/")[0], True
         return False
+
+
+class IgnoreFile:
+    """A file's lines, with a quick way past the many paths that none of them names."""
+
+    def __init__(self, lines: list[IgnoreLine]) -> None:
+        self._strongest_first = lines[::-1]
+        names, paths = ["(?!)"], ["(?!)"]
+        for line in lines:
+            source = re.sub(r"\(\?P<\w+>", "(?:", line._source)
+            if "/" not in line.text.rstrip("/") and source.startswith(_AT_ANY_DEPTH):
+                names.append(source.removeprefix(_AT_ANY_DEPTH))
+            else:
+                paths.append(source if source.startswith("^") else f".*{source}")
+        self._may_fit_name = re.compile("|".join(names)).match
+        self._may_fit_path = re.compile("|".join(paths)).match
+
+    def ignores(self, relative: str, *, is_folder: bool) -> bool | None:
+        """None if no line names the path."""
+        name = relative.rpartition("/")[2]
+        if "\n" in relative or self._may_fit_name(name) or self._may_fit_path(relative):
+            for line in self._strongest_first:
+                if line.fits(relative, is_folder=is_folder):
+                    return not line.negated
+        return None
 
 
 def ignore_lines(lines: Iterable[str]) -> list[IgnoreLine]:

@@ -4,13 +4,14 @@ import asyncio
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 Sink = Callable[[bytes], None]
 
 _GRACE_SECONDS = 1.0
+_LOOKS_AT_PROCESSES = 5
 _CHUNK_BYTES = 2**16
 _LARGEST_PIPE_BYTES = 2**20
 
@@ -112,6 +113,16 @@ class Child:
         return groups
 
 
+def _process_ids() -> Iterator[str]:
+    """A process may fork and end while the list is being read, so look again for newcomers."""
+    seen: set[str] = set()
+    for _ in range(_LOOKS_AT_PROCESSES):
+        if not (new := set(filter(str.isdigit, os.listdir("/proc"))) - seen):
+            return
+        seen |= new
+        yield from new
+
+
 def _live_groups(session: int) -> set[int]:
     """A session's process groups. There can be several: `timeout` starts one of its own."""
     groups = set()
@@ -120,7 +131,7 @@ def _live_groups(session: int) -> set[int]:
             os.killpg(session, 0)
             groups.add(session)
         return groups
-    for pid in filter(str.isdigit, os.listdir("/proc")):
+    for pid in _process_ids():
         try:
             if os.getsid(int(pid)) == session:
                 fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]

@@ -19,7 +19,7 @@ class Secrets:
         self.child_environ = {
             name: value
             for name, value in environ.items()
-            if name not in hidden and value.strip() not in self._keys
+            if name not in hidden and self.mask(value) == value
         }
 
     def mask(self, text: str) -> str:

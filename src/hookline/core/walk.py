@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from hookline.core.files import open_regular
-from hookline.core.globs import IgnoreLine, ignore_lines
+from hookline.core.globs import IgnoreFile, ignore_lines
 
 _LARGEST_IGNORE_FILE = 2**20
 
 
 class IgnoreRules(Struct, frozen=True):
-    files: tuple[tuple[str, list[IgnoreLine]], ...] = ()
+    files: tuple[tuple[str, IgnoreFile], ...] = ()
     """Each file's folder, with a final slash, and its lines. The strongest come first."""
 
     @classmethod
@@ -30,7 +31,7 @@ class IgnoreRules(Struct, frozen=True):
         """The rules inside `folder`, which holds `names`."""
         prefix, files = os.path.join(folder, ""), self.files
         if ".git" in names:
-            files = ((prefix, _read_lines(Path(folder, ".git/info/exclude"))),)
+            files = ((prefix, _read_lines(_git_folder(folder) / "info/exclude")),)
         if ".gitignore" in names:
             files = ((prefix, _read_lines(Path(folder, ".gitignore"))), *files)
         return IgnoreRules(files)
@@ -38,10 +39,9 @@ class IgnoreRules(Struct, frozen=True):
     def ignores(self, path: str, *, is_folder: bool) -> bool:
         if path.endswith("/.git"):
             return True
-        for prefix, lines in self.files:
-            for line in lines:
-                if line.fits(path[len(prefix) :], is_folder=is_folder):
-                    return not line.negated
+        for prefix, file in self.files:
+            if (verdict := file.ignores(path[len(prefix) :], is_folder=is_folder)) is not None:
+                return verdict
         return False
 
 
@@ -69,10 +69,20 @@ def walk_files(top: Path) -> Iterator[str]:
                 yield entry.path
 
 
-def _read_lines(path: Path) -> list[IgnoreLine]:
+def _git_folder(repository: str) -> Path:
+    """In a worktree or a submodule, `.git` is a file that says where the real one is."""
+    folder = Path(repository, ".git")
+    with suppress(OSError, ValueError):
+        if folder.is_file():
+            folder = Path(repository, folder.read_text().removeprefix("gitdir:").strip())
+            folder /= (folder / "commondir").read_text().strip()
+    return folder
+
+
+def _read_lines(path: Path) -> IgnoreFile:
     try:
         with open_regular(path) as file:
             text = file.read(_LARGEST_IGNORE_FILE).decode("utf-8-sig", "surrogateescape")
     except OSError:
-        return []
-    return ignore_lines(text.splitlines())[::-1]
+        text = ""
+    return IgnoreFile(ignore_lines(line.removesuffix("\r") for line in text.split("\n")))

@@ -1,17 +1,29 @@
-"""Lists the files that a search must look at. ripgrep only makes the list shorter and sooner."""
+"""Lists the files that a search must look at. ripgrep only makes the list shorter.
+
+ripgrep reads ignore files, regexes and encodings a little differently from git and from us. So it
+never chooses the files, and it may drop only those about which we are sure to agree.
+"""
 
 import asyncio
 import os
+import re
 import subprocess
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hookline.core.walk import repository_of, walk_files
+from hookline.core.walk import walk_files
 from hookline.tools.threads import in_thread
 
-_SAME_FILES_AS_THE_WALK = (
-    *("--no-config", "--hidden", "--no-ignore-dot", "--no-ignore-global", "--glob=!.git"),
-    *("--null", "--no-messages"),
+_BATCH_BYTES = 100_000
+_OPTIONS = ("--no-config", "--files-with-matches", "--null", "--text", "--encoding=none")
+_NOT_ASCII = r"(?-u:[\x80-\xff])"
+_READ_DIFFERENTLY = re.compile(
+    r"""\\[^\WbBdDsSwWt] | \\[<>]                          # Rarer escapes.
+    | \(\?[^:]                                             # Flags and look-arounds.
+    | \[\^?\]?(?:\\.|[^\]\\])*(?:\[|&&|--|~~)              # Sets within sets.
+    """,
+    re.VERBOSE,
 )
 
 
@@ -20,30 +32,40 @@ class Candidates:
         self._ripgrep = ripgrep
 
     async def files(self, top: Path) -> list[str]:
-        return await self._list(top, "--files")
-
-    async def that_may_match(self, top: Path, pattern: str, case_sensitive: bool) -> list[str]:
-        case = "--case-sensitive" if case_sensitive else "--ignore-case"
-        options = ("--files-with-matches", "--text", "--crlf", case, f"--regexp={pattern}")
-        return await self._list(top, *options)
-
-    async def _list(self, top: Path, *options: str) -> list[str]:
         if not top.is_dir():
             return [str(top)]
-        paths = await _ask_ripgrep(self._ripgrep, top, options) if self._ripgrep else None
-        if paths is None:
-            paths = await in_thread(lambda stop: list(stop.watching(walk_files(top))))
-        return sorted(paths)
+        return await in_thread(lambda stop: sorted(stop.watching(walk_files(top))))
+
+    async def that_may_match(self, top: Path, pattern: str, case_sensitive: bool) -> list[str]:
+        paths = await self.files(top)
+        if not self._ripgrep or not top.is_dir() or _READ_DIFFERENTLY.search(pattern):
+            return paths
+        # Our `$` also matches before a CRLF.
+        patterns = (pattern, _NOT_ASCII, r"\r") if "$" in pattern else (pattern, _NOT_ASCII)
+        case = "--case-sensitive" if case_sensitive else "--ignore-case"
+        command = (self._ripgrep, *_OPTIONS, case, *(f"--regexp={one}" for one in patterns), "--")
+        kept: list[str] = []
+        for batch in _batches(paths):
+            kept += await _narrowed(command, batch)
+        return kept
 
 
-async def _ask_ripgrep(program: str, top: Path, options: tuple[str, ...]) -> list[str] | None:
-    """None if it cannot help, as with a look-ahead, which its regexes lack."""
-    if not repository_of(top):
-        options += ("--no-require-git", "--no-ignore-parent")
+def _batches(paths: list[str]) -> Iterator[list[str]]:
+    """As many paths at a time as a command line holds."""
+    start = size = 0
+    for end, path in enumerate(paths, 1):
+        size += len(os.fsencode(path))
+        if size > _BATCH_BYTES or end == len(paths):
+            yield paths[start:end]
+            start, size = end, 0
+
+
+async def _narrowed(command: tuple[str, ...], paths: list[str]) -> list[str]:
+    """All of `paths` if ripgrep cannot help, as with a regex that it does not understand."""
     try:
         process = await asyncio.create_subprocess_exec(
-            *(program, *_SAME_FILES_AS_THE_WALK, *options),
-            cwd=top,
+            *command,
+            *paths,
             env={},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -51,7 +73,7 @@ async def _ask_ripgrep(program: str, top: Path, options: tuple[str, ...]) -> lis
             start_new_session=True,
         )
     except (OSError, ValueError):
-        return None
+        return paths
     try:
         listing, _ = await process.communicate()
     finally:
@@ -60,6 +82,6 @@ async def _ask_ripgrep(program: str, top: Path, options: tuple[str, ...]) -> lis
                 process.kill()
             await process.wait()
     if process.returncode not in (0, 1):
-        return None
-    prefix = os.path.join(top, "")
-    return [prefix + name for name in os.fsdecode(listing).split("\0") if name]
+        return paths
+    matching = set(os.fsdecode(listing).split("\0"))
+    return [path for path in paths if path in matching]

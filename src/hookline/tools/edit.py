@@ -7,7 +7,8 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct, field
 
 from hookline.core.errors import ToolError
-from hookline.core.files import absolute_path, write_atomically
+from hookline.core.files import absolute_path, real_path, write_atomically
+from hookline.core.secrets import MASK
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Change, Tool, ToolContext, ToolOutput
 from hookline.tools.seen import SeenFiles
@@ -61,14 +62,27 @@ class _WritesText(_ChangesFile[P]):
     @abstractmethod
     def _plan(self, args: P, path: Path) -> _Plan: ...
 
+    def _checked_plan(self, args: P, path: Path, context: ToolContext) -> _Plan:
+        if args.path.endswith("/"):
+            raise ToolError(f"{args.path} names a folder. Give the path of a file.")
+        # Judge the file that will be written: `missing/../file` does not exist, but `file` may.
+        plan = self._plan(args, path if path.exists() else real_path(path))
+        before, mask = plan.before.text if plan.before else "", context.outputs.secrets.mask
+        if plan.after.count(MASK) > before.count(MASK) and mask(before) != before:
+            raise ToolError(
+                f"{MASK} stands for a key in this file, and writing it would lose the key. "
+                "Use str_replace on the text around it."
+            )
+        return plan
+
     def preview(self, args: P, context: ToolContext) -> Change:
         path = absolute_path(args.path, context.root)
-        plan = self._plan(args, path)
+        plan = self._checked_plan(args, path, context)
         return Change(path, plan.before.text if plan.before else None, plan.after)
 
     async def run(self, args: P, context: ToolContext) -> ToolOutput:
         path = absolute_path(args.path, context.root)
-        plan, report = self._plan(args, path), ""
+        plan, report = self._checked_plan(args, path, context), ""
         has_unseen_changes = self._seen.has_changed(path)
         write_atomically(path, (plan.before or TextFile("")).encode(plan.after))
         if has_unseen_changes:

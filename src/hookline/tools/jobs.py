@@ -72,3 +72,5 @@ class Jobs:
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.stop, list(self._live)))
+        for job in self.background.values():
+            job.take_output()  # Closes the file of an output that nobody came back for.

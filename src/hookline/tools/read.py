@@ -12,7 +12,7 @@ from typing import Annotated, TextIO
 from msgspec import Meta
 
 from hookline.core.errors import ToolError
-from hookline.core.files import absolute_path, open_regular
+from hookline.core.files import absolute_path, open_regular, real_path
 from hookline.core.messages import Image
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
@@ -59,9 +59,11 @@ class ReadFile(Tool[ReadArguments]):
 
         def read(cancellation: Cancellation) -> ToolOutput:
             self._seen.remember(path)
-            if image := _read_image(path):
+            # A command may have printed anything, and its saved output must still be readable.
+            is_output = real_path(path).parent == real_path(context.outputs.folder)
+            if not is_output and (image := _read_image(path)):
                 return ToolOutput(f"{args.path} is an image ({image.media_type}).", (image,))
-            with open_text(path) as file:
+            with open_text(path, as_utf8=is_output) as file:
                 return ToolOutput(_page(_lines(file, cancellation), args, context.outputs.limit))
 
         return await in_thread(read)

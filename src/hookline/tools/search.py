@@ -81,7 +81,8 @@ class FileSearch(_Search[SearchArguments]):
     async def run(self, args: SearchArguments, context: ToolContext) -> ToolOutput:
         scope = _Scope(args.path, context.root)
         paths = await self._candidates.files(scope.top)
-        part, may_be_glob = args.query.lower(), not set("*?[{").isdisjoint(args.query)
+        part = scope.shown(args.query).removeprefix("./").lower()
+        may_be_glob = not set("*?[{").isdisjoint(args.query)
 
         def find(cancellation: Cancellation) -> Iterator[str]:
             for path in cancellation.watching(paths):
@@ -102,6 +103,8 @@ class GrepSearch(_Search[GrepArguments]):
 
     async def run(self, args: GrepArguments, context: ToolContext) -> ToolOutput:
         pattern, scope = _compiled(args), _Scope(args.path, context.root)
+        for glob in filter(None, (args.include_pattern, args.exclude_pattern)):
+            scope.fits(glob, "any")  # A bad glob is an error even if no file is left to try it on.
         paths = await self._candidates.that_may_match(scope.top, args.query, args.case_sensitive)
 
         def find(cancellation: Cancellation) -> Iterator[str]:

@@ -11,10 +11,12 @@ class SeenFiles:
         self._fingerprints: dict[Path, tuple[int, int]] = {}
 
     def remember(self, path: Path) -> None:
-        self._fingerprints[real_path(path)] = _fingerprint(path)
+        path = real_path(path)
+        self._fingerprints[path] = _fingerprint(path)
 
     def has_changed(self, path: Path) -> bool:
-        seen = self._fingerprints.get(real_path(path))
+        path = real_path(path)
+        seen = self._fingerprints.get(path)
         return seen is not None and path.is_file() and seen != _fingerprint(path)
 
 

@@ -50,7 +50,7 @@ class ExecuteBash(Tool[BashArguments]):
         cwd = absolute_path(args.cwd, context.root)
         if not cwd.is_dir():
             raise ToolError(f"cwd must be a folder, and {args.cwd} is not one.")
-        if len(args.command.encode()) > MAX_COMMAND_BYTES:
+        if len(args.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
             raise ToolError("The command is too long. Write it to a file, and run that.")
         return [Access("shell", args.command, cwd)]
 
@@ -106,7 +106,8 @@ class ShellJob(Tool[JobArguments]):
             known = "; ".join(f"{id}: {one_line(job.command, 60)}" for id, job in jobs.items())
             raise ToolError(f"There is no job {args.id}. The jobs are: {known or 'none'}.")
         if await job.child.ends_within(0 if args.stop else _SECONDS_FOR_NEWS, poll=0.1):
-            return await _finish(self._jobs, job)
+            await self._jobs.stop(job)
+            return _report(job, _ending(job), failed=job.child.exit_code != 0)
         if args.stop:
             await self._jobs.stop(job)
             return _report(job, "Stopped.")

@@ -15,6 +15,8 @@ from hookline.tools.text_file import UNDECODABLE
 
 _UNKNOWN = "\ufffd"
 _LINE = re.compile(r".*\n|.+")
+_WORD = re.compile(r"[^ \t]+")
+_NOT_INSIDE_A_WORD = r"(?!(?<=\w)\w)"
 _LINES_NAMED = 10
 _NEAREST_LINES_SHOWN = 20
 _LINES_COMPARED = 50_000
@@ -55,7 +57,13 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> 
         newline = newline_near(text, start)
         pieces += [text[done:start], _rewritten(text[start:end], old, new, newline, is_utf8)]
         done = end
-    return Spliced("".join([*pieces, text[done:]]), _line_numbers(view, spans), relaxed)
+    result = "".join([*pieces, text[done:]])
+    if result == text:
+        raise ToolError(
+            "Nothing would change: oldStr fits only if whitespace is ignored, and the file's own "
+            "is kept. To change whitespace, copy oldStr exactly."
+        )
+    return Spliced(result, _line_numbers(view, spans), relaxed)
 
 
 def overwrite_text(text: str, new: str) -> str:
@@ -104,11 +112,12 @@ def _spans(pattern: str, view: str, *, overlapping: bool) -> list[tuple[int, int
 
 def _loose_pattern(old: str) -> str:
     """`old`, with any amount of space within and around its lines."""
-    lines = [r"[ \t]++".join(map(re.escape, line.split())) for line in old.split("\n")]
-    start = r"(?<![^\n \t])" if old[0] in " \t" else ""
+    lines = [r"[ \t]++".join(map(re.escape, _WORD.findall(line))) for line in old.split("\n")]
+    # A guess may not start or end inside a word: `x  = 1` is not `max = 10`.
+    start = r"(?<![^\n \t])" if old[0] in " \t" else _NOT_INSIDE_A_WORD
     if not lines[0]:
         start = r"(?<![ \t\r])"
-    end = r"(?!\S)[ \t]*+" if old[-1] in " \t" else ""
+    end = r"(?!\S)[ \t]*+" if old[-1] in " \t" else _NOT_INSIDE_A_WORD
     middle = r"[ \t]*+\r?\n[ \t]*+".join(lines)
     # After a final line end, the next line's indentation is not part of the match.
     return start + (middle.removesuffix(r"[ \t]*+") if old[-1] == "\n" else middle) + end
@@ -139,6 +148,7 @@ def _rewritten(found: str, old: str, new: str, newline: str, is_utf8: bool) -> s
         was = found_lines[old_start:old_end]
         if kind == "equal":
             result += was
+            newline = newline_near(was[-1], 0) if was[-1].endswith("\n") else newline
             continue
         lines = []
         for offset, line in enumerate(new_lines[new_start:new_end]):
@@ -163,7 +173,12 @@ def _reindenter(old_lines: list[str], found_lines: list[str]) -> Callable[[str, 
     levels = dict(pairs)  # The first line may be only part of one, so later lines win.
     if all(written == actual for written, actual in pairs):
         return lambda line, is_first: line
-    tab_widths = [len(w) // len(a) for w, a in pairs if set(w) == {" "} and set(a) == {"\t"}]
+    # One level as the model writes it and as the file does, if only one of them uses tabs.
+    units = [
+        (w[: max(1, len(w) // len(a))], a[: max(1, len(a) // len(w))])
+        for w, a in pairs
+        if {w[:1], a[:1]} == {" ", "\t"}
+    ]
 
     def reindent(line: str, is_first: bool) -> str:
         if not line.strip():
@@ -174,15 +189,21 @@ def _reindenter(old_lines: list[str], found_lines: list[str]) -> Callable[[str, 
         nearest = min(levels, key=lambda level: (len(level) > len(written), -len(level)))
         if len(nearest) > len(written):  # Shallower than any line that was matched.
             nearest = min(levels, key=len)
-            actual = levels[nearest][: len(levels[nearest]) * len(written) // len(nearest)]
+            actual = _shallower(written, nearest, levels[nearest])
         else:
             deeper = written[len(nearest) :]
-            if tab_widths and tab_widths[0]:
-                deeper = deeper.replace(" " * tab_widths[0], "\t")
-            actual = levels[nearest] + deeper
+            actual = levels[nearest] + (deeper.replace(*units[0]) if units else deeper)
         return actual + line[len(written) :]
 
     return reindent
+
+
+def _shallower(written: str, level: str, actual: str) -> str:
+    """What `written` becomes, given that the deeper `level` is `actual` in the file."""
+    other_width = len(level) == 2 * len(actual) or len(actual) == 2 * len(level)
+    if not written or other_width or level[:1] != actual[:1]:
+        return actual[: len(actual) * len(written) // len(level)]
+    return actual[: max(0, len(actual) - len(level) + len(written))]
 
 
 def _with_old_bytes(lines: str, was: str) -> str:

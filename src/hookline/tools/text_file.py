@@ -27,6 +27,15 @@ _MARKS = {
 }
 
 
+def _replace_each_byte(error: UnicodeError) -> tuple[str, int]:
+    """Python's "replace" merges some bytes, and text copied from that would not fit the file."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "\ufffd" * (error.end - error.start), error.end
+
+
+codecs.register_error("hookline.replace", _replace_each_byte)
+
+
 class NotTextError(ToolError):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path.name} is a binary file. Use execute_bash to work with it.")
@@ -39,16 +48,16 @@ def _mark_of(path: Path, start: bytes) -> bytes:
     return mark
 
 
-def open_text(path: Path) -> io.TextIOWrapper:
+def open_text(path: Path, *, as_utf8: bool = False) -> io.TextIOWrapper:
     """For showing a file of any size. Only LF ends a line, as for git and grep."""
     file = open_regular(path)
     try:
-        mark = _mark_of(path, file.read(_SNIFF_BYTES))
+        mark = b"" if as_utf8 else _mark_of(path, file.read(_SNIFF_BYTES))
     except NotTextError:
         file.close()
         raise
     file.seek(len(mark))
-    return io.TextIOWrapper(file, _MARKS[mark], errors="replace", newline="\n")
+    return io.TextIOWrapper(file, _MARKS[mark], errors="hookline.replace", newline="\n")
 
 
 class TextFile(Struct, frozen=True):
@@ -70,6 +79,8 @@ class TextFile(Struct, frozen=True):
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's encoding."""
+        if self.mark and not self.text.startswith("\ufeff"):
+            text = text.removeprefix("\ufeff")  # One mark is enough.
         try:
             return self.mark + text.encode(_MARKS[self.mark], "surrogateescape")
         except UnicodeEncodeError:

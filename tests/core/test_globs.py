@@ -1,0 +1,30 @@
+import pytest
+
+from hookline.core.globs import expand_braces, glob_covers
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fits", "misses"),
+    [
+        ("*.py", "a/b.py", "a/b.pyc"),
+        ("*.{c,h}", "a.h", "a.ch"),
+        ("{a,{b,c}}.txt", "c.txt", "d.txt"),
+        ("src/*.py", "src/a.py", "lib/src/a.py"),
+        ("src/**/*.py", "src/a.py", "a.py"),
+        ("./a.py", "a.py", "src/a.py"),
+        ("build", "x/build/y/z", "builder"),
+        ("build/", "build/x", "build"),
+        ("#*#", "#a#", "a"),
+        ("!a", "!a", "a"),
+        ("a?b", "a\nb", "a/b"),
+    ],
+)
+def test_what_a_glob_covers(pattern, fits, misses):
+    assert glob_covers(pattern, fits)
+    assert not glob_covers(pattern, misses)
+
+
+def test_braces_expand_up_to_a_limit():
+    assert len(expand_braces("{a,b}" * 10)) == 1024
+    with pytest.raises(ValueError, match="more than 1024"):
+        expand_braces("{a,b}" * 11)

@@ -1,0 +1,107 @@
+"""Every test runs with ripgrep and without it, and expects the same."""
+
+import shutil
+
+import pytest
+
+from tests.support.script import call
+
+FILES = {
+    ".git/config": "needle\n",
+    ".gitignore": "build/\n/src/sub/made.py\n{x,y}\n",
+    ".hidden": "needle\n",
+    ".ignore": "src\n",
+    ".rgignore": "src\n",
+    "binary": b"needle\0",
+    "build/out": "needle\n",
+    "crlf": b"one\r\nends here\r\nlone\rreturn\n",
+    "latin": b"caf\xe9 noir\n",
+    "src/a.py": "first\nNeedle = <tag> && 1\n",
+    "src/sub/b.c": "needle()\n",
+    "src/sub/made.py": "needle\n",
+    "utf16": "wide\n".encode("utf-16"),
+    "utf32": "wide\n".encode("utf-32"),
+    "x": "--flag\n",
+}
+HIDDEN, A, B = ".hidden:1:needle", "src/a.py:2:Needle = <tag> && 1", "src/sub/b.c:1:needle()"
+GREPS = [
+    ({"query": "needle"}, [HIDDEN, A, B]),
+    ({"query": "Needle", "caseSensitive": True}, [A]),
+    ({"query": "needle", "path": "src"}, [A, B]),
+    ({"query": "needle", "path": "src/a.py"}, [A]),
+    ({"query": "needle", "path": "build"}, ["build/out:1:needle"]),
+    ({"query": "needle", "includePattern": "*.{c,py}", "excludePattern": "sub"}, [A]),
+    ({"query": "needle", "path": "src", "includePattern": "sub/*"}, [B]),
+    ({"query": "needle", "path": "src", "includePattern": "src/sub/*"}, [B]),
+    ({"query": r"needle(?=\()"}, [B]),
+    ({"query": r"\<tag\>"}, [A]),
+    ({"query": "[&&] 1"}, [A]),
+    ({"query": "^ends here$"}, ["crlf:2:ends here"]),
+    ({"query": "lone.return"}, ["crlf:3:lone\rreturn"]),
+    ({"query": "caf. noir"}, ["latin:1:caf\ufffd noir"]),
+    ({"query": "^wide"}, ["utf16:1:wide", "utf32:1:wide"]),
+    ({"query": "--flag"}, ["x:1:--flag"]),
+    ({"query": r"first\nNeedle"}, ["[No matches found.]"]),
+]
+FINDS = [
+    ({"query": "*.py"}, ["src/a.py"]),
+    ({"query": "SUB"}, ["src/sub/b.c"]),
+    ({"query": "./src/a.py"}, ["src/a.py"]),
+    ({"query": "src/**/*.{c,py}"}, ["src/a.py", "src/sub/b.c"]),
+    ({"query": "*", "path": "src/sub"}, ["src/sub/b.c"]),
+    ({"query": "config"}, ["[No files found.]"]),
+]
+
+
+@pytest.fixture(autouse=True, params=["with rg", "without rg"])
+def _ripgrep(request, project):
+    if request.param == "without rg":
+        project.environ["PATH"] = str(project.home)
+    elif not shutil.which("rg"):
+        pytest.skip("ripgrep is not installed")
+
+
+@pytest.mark.parametrize(("tool", "cases"), [("grep_search", GREPS), ("file_search", FINDS)])
+def test_what_a_search_finds(project, tool, cases):
+    for name, content in FILES.items():
+        project.write(name, content)
+    calls = [call(tool, **arguments) for arguments, _ in cases]
+
+    found = {result.call_id: result.text.split("\n") for result in project.results_of(calls)}
+
+    for step, (arguments, expected) in zip(calls, cases, strict=True):
+        assert found[step.id] == expected, arguments
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ({"query": "f("}, "not a valid regex"),
+        ({"query": "a", "path": "gone"}, "gone: No such file"),
+        ({"query": "absent", "includePattern": "{a,b}" * 11}, "not a valid glob"),
+    ],
+)
+def test_a_bad_search_is_explained(project, arguments, why):
+    project.write("f", "a")
+    (result,) = project.results_of(call("grep_search", **arguments))
+    assert result.status == "failed"
+    assert why in result.text
+
+
+def test_many_files_and_long_lines_are_bounded(project):
+    for number in range(600):
+        project.write(f"{'d' * 200}/{number:03}", "hay\n")
+    project.write("long", "x" * 100_000 + "needle" + "y" * 100_000)
+    project.write("many", "often\n" * 300)
+    for number in range(201):
+        project.write(f"z/{number}")
+
+    long, many, files = project.results_of(
+        call("grep_search", query="needle"),
+        call("grep_search", query="often"),
+        call("file_search", query="z/"),
+    )
+
+    assert long.text == f"long:1:…{'x' * 100}needle{'y' * 194}…"
+    assert many.text.splitlines()[200:] == ["[Stopped at 200 matches. Narrow the search.]"]
+    assert files.text.splitlines()[200:] == ["[Stopped at 200 files. Narrow the search.]"]
