@@ -20,7 +20,9 @@ def test_stdout_holds_only_the_answer_and_no_escape_codes(project, model):
 @pytest.mark.parametrize(("arguments", "prompt"), [((), "piped"), (("chat", "given"), "given")])
 def test_stdin_is_the_prompt_unless_one_is_given(project, model, arguments, prompt):
     model.script("ok")
-    assert project.run(*arguments, stdin="piped").stdout == "ok\n"
+    run = project.run(*arguments, stdin="piped")
+    assert run.stdout == "ok\n"
+    assert ("stdin is not read" in run.stderr) == (prompt == "given")
     assert model.last.prompts == [prompt]
 
 

@@ -85,7 +85,7 @@ class Project:
 
     def terminal(self, *arguments):
         """The installed command on a real pseudo-terminal."""
-        environ = self.environ | {"TERM": "xterm"}
+        environ = self.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         return pexpect.spawn(
             COMMAND, list(arguments), PATIENCE, cwd=self.root, env=environ, encoding="utf-8"
         )

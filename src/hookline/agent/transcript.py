@@ -2,7 +2,7 @@
 
 from hookline.core.messages import Message, Reply, Usage
 from hookline.sessions.log import SessionLog
-from hookline.sessions.records import Entry
+from hookline.sessions.records import Entry, Withdrawn
 
 
 class Transcript:
@@ -16,6 +16,8 @@ class Transcript:
         self._log.append(entry)
         if isinstance(entry, Message):
             self.messages.append(entry)
+        if isinstance(entry, Withdrawn):
+            self.messages.pop()
         if isinstance(entry, Reply):
             self.usage += entry.usage
             self.context_tokens = entry.usage.total

@@ -17,13 +17,14 @@ from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.messages import Prompt, Reply, Text, Usage
 from hookline.core.text import well_formed
 from hookline.kiro.tool_names import TOOLS, granted_by, known_names
-from hookline.models.choice import Model
+from hookline.models.choice import Model, NoModelError
 from hookline.models.client import ModelClient
+from hookline.models.failures import ModelError
 from hookline.models.local.launcher import serving
 from hookline.models.wire import Request
 from hookline.policy.policy import Policy
 from hookline.sessions.log import SessionLog
-from hookline.sessions.records import FORMAT_VERSION, Header
+from hookline.sessions.records import FORMAT_VERSION, Header, Withdrawn
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.jobs import Jobs
 
@@ -35,9 +36,14 @@ async def start_conversation(
     workspace: Workspace, options: Options, frontend: Frontend
 ) -> AsyncIterator["Conversation"]:
     """Raises `HooklineError`. Leaving ends every process that the conversation started."""
-    model, notice = workspace.models.choose(options.model)
     for finding in workspace.findings:
         frontend.show(Notice(str(finding)))
+    try:
+        model, notice = workspace.models.choose(options.model)
+    except NoModelError:
+        if options.model:
+            frontend.show(Notice(f"'{options.model}' names no provider; write PROVIDER:NAME."))
+        raise
     if notice:
         frontend.show(Notice(notice))
     async with AsyncExitStack() as stack:
@@ -101,7 +107,13 @@ class Conversation:
     async def _ask_model(self) -> Reply:
         messages, effort = self._transcript.messages, self._options.effort
         request = Request(self._system, messages, self._specs, self.id, effort)
-        return await self._client.reply(request, self._frontend.show)
+        try:
+            return await self._client.reply(request, self._frontend.show)
+        except ModelError as error:
+            if error.kind == "overflow" and isinstance(messages[-1], Prompt):
+                self._transcript.add(Withdrawn())
+                self._frontend.show(Notice("The message does not fit, so it was withdrawn."))
+            raise
 
     def _trusted_tools(self) -> set[str]:
         trusted = set(TOOLS) if self._options.trust_all_tools else set()

@@ -11,6 +11,7 @@ from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Repl
 from hookline.frontends.output import say, tell
 from hookline.frontends.progress import Progress, usage_line
 from hookline.frontends.signals import ENDING, SignalledError, until_signal
+from hookline.frontends.stdin import prompt_from
 
 
 class Headless:
@@ -19,17 +20,16 @@ class Headless:
     def __init__(self) -> None:
         self._progress = Progress()
 
-    def run(self, prompt: str, options: Options) -> int:
+    def run(self, given: str | None, options: Options) -> int:
         """The exit code."""
         try:
+            prompt = prompt_from(given)
             return asyncio.run(until_signal(self._run(prompt, options), signal.SIGINT, *ENDING))
         except (HooklineError, SignalledError) as error:
             self.failed(error)
             return error.exit_code
 
     async def _run(self, prompt: str, options: Options) -> int:
-        if not prompt.strip():
-            raise HooklineError("There is no prompt. Give one as INPUT, or on stdin.")
         async with start_conversation(Workspace(), options, self) as conversation:
             self.started(conversation)
             outcome = await conversation.send(prompt)
@@ -50,7 +50,7 @@ class Headless:
 
     def finished(self, conversation: Conversation, outcome: Outcome) -> None:
         if outcome.answer:
-            say(outcome.answer.strip("\n"))
+            say(outcome.answer.strip("\r\n"))
         if outcome.explanation:
             tell(outcome.explanation)
         tell(usage_line(conversation.usage))

@@ -23,7 +23,7 @@ class Homes(Struct, frozen=True):
         # As in Kiro, a value that would make the whole home folder configuration is ignored.
         if not kiro.is_absolute() or user.is_relative_to(real_path(kiro)):
             kiro = user / ".kiro"
-        hookline = Path(environ.get("HOOKLINE_HOME") or user / ".hookline")
+        hookline = Path(os.path.expanduser(environ.get("HOOKLINE_HOME") or user / ".hookline"))
         return cls(real_path(root), user, kiro, real_path(hookline))
 
     @property

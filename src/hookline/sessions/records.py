@@ -23,4 +23,8 @@ class TurnEnded(Record, frozen=True, tag="ended"):
     reason: StopReason
 
 
-Entry = Header | Message | CallStarted | TurnEnded
+class Withdrawn(Record, frozen=True, tag="withdrawn"):
+    """The latest prompt leaves the context, where it would make every later request fail."""
+
+
+Entry = Header | Message | CallStarted | TurnEnded | Withdrawn

@@ -27,7 +27,7 @@ def test_bad_arguments_get_one_line_and_exit_code_1(project, arguments, cause):
 
 def test_a_flag_may_come_before_the_command(project, model):
     model.script(bash("touch a"), "Done.")
-    project.run("--trust-tools", "shell", "chat", "go")
+    project.run("--trust-tools", "shell", "chat", "--trust-tools", "write", "go")
     assert project.path("a").exists()
 
 

@@ -1,11 +1,11 @@
 import pexpect
 
 from tests.support.project import wait_until
-from tests.support.script import Stream, bash, call
+from tests.support.script import Failure, Stream, bash, call
 
 
 def leave(terminal):
-    terminal.expect("you> ")
+    terminal.expect("you>")
     terminal.sendline("/quit")
     terminal.expect(pexpect.EOF)
     terminal.close()
@@ -39,19 +39,35 @@ def test_ctrl_c_stops_the_turn_and_the_chat_goes_on(project, model):
     terminal = project.terminal("chat", "go")
     wait_until(lambda: model.requests)
     terminal.sendintr()
-    terminal.expect("Interrupted.*you> ")
+    terminal.expect("Interrupted.*you>")
     terminal.sendline("again")
     terminal.expect("Still here")
     leave(terminal)
     assert model.last.prompts == ["go\n\nagain"]
 
 
+def test_a_long_paste_arrives_whole_and_is_withdrawn_if_it_does_not_fit(project, model):
+    model.script(Failure(400, {"error": {"message": "prompt is too long"}}), "Four.")
+    terminal = project.terminal()
+    terminal.expect("you>")
+    terminal.sendline("\x1b[200~" + "x" * 6000 + "\r\n/quit\x1b[201~")
+    terminal.expect("withdrawn.*you>")
+    terminal.sendline("2+2?")
+    terminal.expect("Four")
+    leave(terminal)
+    assert [r.prompts for r in model.requests] == [["x" * 6000 + "\n/quit"], ["2+2?"]]
+
+
 def test_the_first_run_offers_models_and_remembers_the_answer(project, model):
     project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
     terminal = project.terminal()
     terminal.expect(r"local .*2\.5 GB.*local:tiny .*270 MB.*Model: ")
+    model.script("ok", "ok")
     terminal.sendline("mock:chosen")
+    terminal.expect("you>")
+    assert "chosen" not in project.read("~/.hookline/settings.json")
+    terminal.sendline("hi")
+    terminal.expect("Saved")
     leave(terminal)
-    model.script("ok")
     project.chat("hi")
     assert model.last.body["model"] == "chosen"

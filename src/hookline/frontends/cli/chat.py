@@ -6,12 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from hookline.core.errors import HooklineError
 from hookline.frontends.cli.hosted import kiro_only_options
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-MAX_PROMPT_BYTES = 8 * 2**20
 
 _COUNT = click.IntRange(min=1)
 _OPTIONS = (
@@ -80,7 +77,8 @@ def chat(
     engines = [engine for engine in (agent_engine, v2 and "v2", v3 and "v3") if engine]
     if len(engines) > 1:
         raise click.UsageError("Give only one of --agent-engine, --v2 and --v3.")
-    names = (name.strip() for names in trust_tools for name in names.split(","))
+    trust_tools += click.get_current_context().find_root().params["trust_tools"]
+    names = (name.strip() for names in dict.fromkeys(trust_tools) for name in names.split(","))
     options = Options(trust_tools=tuple(filter(None, names)), **choices)
 
     at_terminal = bool(sys.stdin and sys.stdin.isatty())
@@ -92,15 +90,5 @@ def chat(
     from hookline.frontends.headless import Headless
     from hookline.frontends.stream_json import StreamJson
 
-    if text is None:
-        text = _read_stdin() if sys.stdin and not at_terminal else ""
     frontend = Headless() if output_format == "text" else StreamJson(next(iter(engines), "v3"))
     return frontend.run(text, options)
-
-
-def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
-    if len(data) > MAX_PROMPT_BYTES:
-        limit = f"{MAX_PROMPT_BYTES // 2**20} MiB"
-        raise HooklineError(f"The prompt on stdin is over {limit}. Save it, and name the file.")
-    return data.decode("utf-8-sig", errors="replace")

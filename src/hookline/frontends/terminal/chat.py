@@ -14,10 +14,8 @@ from hookline.core.files import short_path
 from hookline.frontends.progress import usage_line
 from hookline.frontends.signals import ENDING, SignalledError, until_signal
 from hookline.frontends.terminal.first_run import ask_for_model
-from hookline.frontends.terminal.keyboard import read_message
+from hookline.frontends.terminal.keyboard import QUIT, MessageEditor
 from hookline.frontends.terminal.screen import Screen
-
-_QUIT = ("/quit", "/exit", "/q")
 
 
 def run_terminal(first_message: str, options: Options) -> int:
@@ -30,32 +28,37 @@ def run_terminal(first_message: str, options: Options) -> int:
 
 
 async def _chat(message: str, options: Options) -> None:
-    screen = Screen()
+    screen, editor, workspace = Screen(), MessageEditor(), Workspace()
     async with AsyncExitStack() as stack:
         with suppress(EOFError):
-            conversation = await until_signal(_start(options, screen, stack), signal.SIGINT)
+            starting = _start(workspace, options, screen, stack)
+            conversation, picked = await until_signal(starting, signal.SIGINT)
             screen.line(f"Hookline, on {conversation.model}. Ctrl-C stops a turn; /quit leaves.")
-            while message not in _QUIT:
+            while message not in QUIT:
                 if message:
                     await _turn(conversation, message, screen)
-                message = await _next_message(screen)
+                # A mistyped name must not become the default, so the model has to prove itself.
+                if picked and (conversation.usage.total or conversation.model.provider == "local"):
+                    path = short_path(workspace.remember_model(picked))
+                    screen.line(f"Saved {picked} as your default in {path}.")
+                    picked = None
+                screen.line("")
+                message = await editor.read("you> ")
 
 
-async def _start(options: Options, screen: Screen, stack: AsyncExitStack) -> Conversation:
-    workspace = Workspace()
+async def _start(
+    workspace: Workspace, options: Options, screen: Screen, stack: AsyncExitStack
+) -> tuple[Conversation, str | None]:
+    """The conversation, and the model if the user had to pick one."""
     with suppress(NoModelError):
-        return await stack.enter_async_context(start_conversation(workspace, options, screen))
+        return await stack.enter_async_context(start_conversation(workspace, options, screen)), None
     while True:
         model = await ask_for_model()
+        starting = start_conversation(workspace, replace(options, model=model), screen)
         try:
-            conversation = await stack.enter_async_context(
-                start_conversation(workspace, replace(options, model=model), screen)
-            )
+            return await stack.enter_async_context(starting), model
         except HooklineError as error:
             screen.line(f"error: {error}")
-        else:
-            screen.line(f"Saved as your default in {short_path(workspace.remember_model(model))}.")
-            return conversation
 
 
 async def _turn(conversation: Conversation, message: str, screen: Screen) -> None:
@@ -67,11 +70,3 @@ async def _turn(conversation: Conversation, message: str, screen: Screen) -> Non
         screen.line(f"error: {error}")
     else:
         screen.line(f"{outcome.explanation} {usage_line(outcome.usage)}".strip())
-
-
-async def _next_message(screen: Screen) -> str:
-    try:
-        return await until_signal(read_message("\nyou> "), signal.SIGINT)
-    except SignalledError:
-        screen.line("\nTo leave, type /quit or press Ctrl-D.")
-        return ""

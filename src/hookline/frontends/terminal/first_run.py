@@ -2,7 +2,7 @@
 
 from hookline.api.workspace import OFFERS
 from hookline.frontends.output import say
-from hookline.frontends.terminal.keyboard import read_answer
+from hookline.frontends.terminal.keyboard import QUIT, read_answer
 
 
 async def ask_for_model() -> str:
@@ -13,6 +13,8 @@ async def ask_for_model() -> str:
     choices = {str(number): offer.model for number, offer in enumerate(OFFERS, 1)}
     while True:
         answer = await read_answer("Model: ")
+        if answer in QUIT:
+            raise EOFError
         if answer in choices or ":" in answer or answer in choices.values():
             return choices.get(answer, answer)
         say(f"Type {' or '.join(choices)}, or a name with a colon.")

@@ -1,36 +1,44 @@
-"""Reads lines from the terminal without blocking the event loop."""
+"""Reads from the terminal without blocking the event loop."""
 
 import asyncio
 import os
-import select
 import sys
 import termios
 
+from prompt_toolkit import PromptSession
+
 from hookline.frontends.output import say
 
-_PASTE_GAP_SECONDS = 0.02
+QUIT = ("/quit", "/exit", "/q")
 
 
-async def read_message(prompt: str) -> str:
-    """Lines that arrive together were pasted, and are one message. Raises `EOFError`."""
-    say(prompt, end="")
+class _CtrlCError(Exception):
+    pass
+
+
+class MessageEditor:
+    def __init__(self) -> None:
+        self._session = PromptSession[str](interrupt_exception=_CtrlCError)
+
+    async def read(self, prompt: str) -> str:
+        """Raises `EOFError`."""
+        while True:
+            try:
+                return (await self._session.prompt_async(prompt, handle_sigint=False)).strip()
+            except _CtrlCError:
+                say("To leave, type /quit or press Ctrl-D.")
+
+
+async def read_answer(question: str) -> str:
+    """What was typed before the question appeared is no answer to it. Raises `EOFError`."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    say(question, end="")
     loop, readable = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, readable.set)
     try:
         await readable.wait()
     finally:
         loop.remove_reader(sys.stdin)
-    data = b""
-    while select.select([sys.stdin], [], [], _PASTE_GAP_SECONDS)[0]:
-        if not (line := os.read(sys.stdin.fileno(), 2**16)):
-            break
-        data += line
-    if not data:
+    if not (line := os.read(sys.stdin.fileno(), 2**16)):
         raise EOFError
-    return data.decode(errors="replace").strip()
-
-
-async def read_answer(question: str) -> str:
-    """What was typed before the question appeared is no answer to it."""
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    return await read_message(question)
+    return line.decode(errors="replace").strip()
