@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.support.project import Project
@@ -25,3 +28,11 @@ def api(request, project):
     """Runs a test once for each wire format."""
     project.use_api(request.param)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Real configuration files, which are only ever read."""
+    if not (folder := os.environ.get("HOOKLINE_CORPUS")):
+        pytest.skip("HOOKLINE_CORPUS is not set")
+    return Path(folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.kiro.json_editor import with_key
+from hookline.kiro.json_editor import with_key, without_key
 from hookline.kiro.json_reader import parse_json
 
 FILE = Path("settings.json")
@@ -45,7 +45,9 @@ def test_setting_a_key_keeps_the_other_keys_and_every_comment():
         text, key, value = as_people_save_it(before, rng), rng.choice("abc"), random_value(rng)
         edited = with_key(text, FILE, key, value)
         assert parse(edited).plain() == before | {key: value}
-        assert edited.count(" // a") == text.count(" // a")
+        removed = without_key(edited, FILE, key)
+        assert parse(removed).plain() == {k: v for k, v in before.items() if k != key}
+        assert edited.count(" // a") == removed.count(" // a") == text.count(" // a")
 
 
 def test_every_value_knows_its_line():

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pexpect
 
+from hookline.api.check import check
 from hookline.api.conversation import start_conversation
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
+from hookline.commands.dispatch import submit
 from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
 
 COMMAND = str(Path(sys.executable).with_name("hookline"))
@@ -59,6 +61,21 @@ class Project:
     def read(self, name):
         return self.path(name).read_bytes().decode()
 
+    def agent(self, name="dev", **fields):
+        """Write a workspace agent that has every tool, and make it the default."""
+        self.configure({"chat.defaultAgent": name})
+        return self.write(f".kiro/agents/{name}.json", {"name": name, "tools": ["*"], **fields})
+
+    def findings(self, *paths):
+        """What `check` finds, as `(severity, code, line)`."""
+        found = check(Workspace(self.root, self.environ), map(self.path, paths))
+        return [(finding.severity, finding.code, finding.place.line) for finding in found]
+
+    def first_request(self, prompt="go", **options):
+        self.model.script("ok")
+        self.converse(prompt, **options)
+        return self.model.last
+
     def log(self):
         """The records of the latest session."""
         logs = (self.home / ".hookline" / "sessions").glob("*.jsonl")
@@ -98,7 +115,7 @@ class Project:
             workspace = Workspace(self.root, self.environ)
             async with start_conversation(workspace, Options(**options), seen) as conversation:
                 for prompt in prompts or ("go",):
-                    seen.outcome = await asyncio.wait_for(conversation.send(prompt), PATIENCE)
+                    seen.outcome = await asyncio.wait_for(submit(conversation, prompt), PATIENCE)
 
         asyncio.run(talk())
         return seen
@@ -132,6 +149,10 @@ class Recorder:
 
     def show(self, event):
         self.events.append(event)
+
+    async def choose(self, question):
+        self.asked.append(question)
+        return self.answers.pop(0)
 
     async def approve(self, request):
         self.asked.append(request)

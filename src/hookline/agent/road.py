@@ -1,6 +1,7 @@
 """The one road for every tool call: validate, decide, ask, run, bound the output, record."""
 
 import asyncio
+import os
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -8,12 +9,20 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookline.agent.arguments import decode_arguments, find_tool, typed_arguments
+from hookline.agent.context.context import Context
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import ToolError
-from hookline.core.events import ApprovalRequest, Frontend, ToolFinished, ToolRequested, ToolStarted
+from hookline.core.events import (
+    ApprovalRequest,
+    Frontend,
+    Notice,
+    ToolFinished,
+    ToolRequested,
+    ToolStarted,
+)
 from hookline.core.files import short_path
-from hookline.core.messages import ToolCall, ToolResult, ToolStatus
+from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
 from hookline.core.text import Json
 from hookline.core.tool import Access, AnyTool, Arguments, InterruptedCallError, ToolOutput
 from hookline.policy.policy import Policy
@@ -26,6 +35,7 @@ class _Cleared(Struct, frozen=True):
     call: ToolCall
     tool: AnyTool
     args: Arguments
+    accesses: Sequence[Access]
 
 
 class ToolRoad:
@@ -35,15 +45,17 @@ class ToolRoad:
         self,
         tools: Mapping[str, AnyTool],
         policy: Policy,
+        context: Context,
         transcript: Transcript,
         frontend: Frontend,
-        root: Path,
         outputs: OutputStore,
     ) -> None:
-        self.root = root
+        self.root = context.sources.homes.root
         self.outputs = outputs
         self._tools = tools
         self._policy = policy
+        self._context = context
+        self._files: list[Path] = []
         self._transcript = transcript
         self._frontend = frontend
         self._results: dict[str, ToolResult] = {}
@@ -63,10 +75,19 @@ class ToolRoad:
             unanswered = [call for call in calls if call.id not in self._results]
             self.skip(unanswered, "The user interrupted the turn, so this call did not run.")
             raise
+        self._add_instructions()
         return [self._results[call.id] for call in calls]
 
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
         return [self._finish(call, "not_run", ToolOutput(why)) for call in calls]
+
+    def _add_instructions(self) -> None:
+        files, self._files = self._files, []
+        if text := self._context.for_files(files):
+            lead = Text("These instructions apply to files that you have just used:")
+            self._transcript.add(Prompt((lead, Text(text)), source="context"))
+        for warning in self._context.take_warnings():
+            self._frontend.show(Notice(warning))
 
     def _only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].read_only
@@ -81,9 +102,9 @@ class ToolRoad:
             self._finish(call, "invalid", self._failure(error))
             return None
         self._announce(call, tool.title(args), given, accesses)
-        cleared = _Cleared(call, tool, args)
+        cleared = _Cleared(call, tool, args, accesses)
         try:
-            refusal = await self._refusal(cleared, accesses)
+            refusal = await self._refusal(cleared)
         except (ToolError, OSError) as error:
             self._finish(call, "failed", self._failure(error))
             return None
@@ -92,9 +113,9 @@ class ToolRoad:
             return None
         return cleared
 
-    async def _refusal(self, cleared: _Cleared, accesses: Sequence[Access]) -> str | None:
+    async def _refusal(self, cleared: _Cleared) -> str | None:
         call, tool, args = cleared.call, cleared.tool, cleared.args
-        decision = self._policy.decide(tool.name, accesses)
+        decision = self._policy.decide(tool.name, cleared.accesses)
         if decision.effect == "allow":
             return None
         if not self._frontend.can_ask:
@@ -130,6 +151,8 @@ class ToolRoad:
             text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
             self._finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
             raise
+        paths = (Path(a.resource) for a in cleared.accesses if a.capability.startswith("fs_"))
+        self._files += filter(os.path.isfile, paths)
         self._finish(call, "failed" if output.failed else "ok", output)
 
     def _failure(self, error: ToolError | OSError) -> ToolOutput:

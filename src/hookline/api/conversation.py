@@ -1,30 +1,45 @@
-"""A conversation: one agent, one model and one log, and everything that they start."""
+"""A conversation: an agent, a model and one log, and everything that they start."""
 
 import shutil
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from hookline.agent.context.budget import room_for_context
+from hookline.agent.context.context import Context
+from hookline.agent.context.library import library_of
+from hookline.agent.context.mentions import Mentions
+from hookline.agent.context.sources import Sources, UnavailableError
 from hookline.agent.loop import Limits, Turn
 from hookline.agent.road import ToolRoad
-from hookline.agent.system_prompt import BASE_PROMPT, workspace_facts
+from hookline.agent.system_prompt import system_prompt
+from hookline.agent.toolbox import toolbox
 from hookline.agent.transcript import Transcript
+from hookline.api.greeting import agent_notices, workspace_notices
+from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
+from hookline.api.trust import FolderTrust
 from hookline.api.workspace import Workspace
 from hookline.core.capture import OutputStore
-from hookline.core.errors import did_you_mean
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Frontend, Notice, Outcome
-from hookline.core.messages import Prompt, Reply, Text, Usage
+from hookline.core.files import short_path
+from hookline.core.messages import Prompt, Reply, Usage
 from hookline.core.text import well_formed
+from hookline.core.tool import Access
+from hookline.kiro.agent import Agent
+from hookline.kiro.documents import Document
 from hookline.kiro.tool_names import TOOLS, granted_by, known_names
-from hookline.models.choice import Model, NoModelError
-from hookline.models.client import ModelClient
+from hookline.models.choice import Model
 from hookline.models.failures import ModelError
-from hookline.models.local.launcher import serving
 from hookline.models.wire import Request
 from hookline.policy.policy import Policy
 from hookline.sessions.log import SessionLog
-from hookline.sessions.records import FORMAT_VERSION, Header, Withdrawn
+from hookline.sessions.records import FORMAT_VERSION, AgentSwitched, Header, Withdrawn
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.jobs import Jobs
 
@@ -36,57 +51,36 @@ async def start_conversation(
     workspace: Workspace, options: Options, frontend: Frontend
 ) -> AsyncIterator["Conversation"]:
     """Raises `HooklineError`. Leaving ends every process that the conversation started."""
-    for finding in workspace.findings:
-        frontend.show(Notice(str(finding)))
-    try:
-        model, notice = workspace.models.choose(options.model)
-    except NoModelError:
-        if options.model:
-            frontend.show(Notice(f"'{options.model}' names no provider; write PROVIDER:NAME."))
-        raise
-    if notice:
-        frontend.show(Notice(notice))
-    async with AsyncExitStack() as stack:
-        if model.provider == "local":
-            home, environ = workspace.homes.hookline, workspace.secrets.child_environ
-            model = await stack.enter_async_context(serving(model, home, environ, frontend.show))
-        yield Conversation(workspace, options, frontend, model, stack)
+    agent = workspace.agent(options.agent)
+    async with AsyncExitStack() as cleanup:
+        conversation = Conversation(workspace, options, frontend, cleanup)
+        await conversation._start(agent)
+        yield conversation
 
 
 class Conversation:
+    agent: Agent
+    context: Context
+
     def __init__(
-        self,
-        workspace: Workspace,
-        options: Options,
-        frontend: Frontend,
-        model: Model,
-        cleanup: AsyncExitStack,
+        self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
     ) -> None:
         self.id = str(uuid.uuid4())
-        self.model = model
+        self.workspace = workspace
         self._options = options
         self._frontend = frontend
-        root, secrets = workspace.homes.root, workspace.secrets
-        sessions = workspace.homes.hookline / "sessions"
-
-        header = Header(FORMAT_VERSION, self.id, str(root), "kiro_default", str(model))
-        log = SessionLog(sessions, header, secrets)
-        cleanup.callback(log.close)
-        self._transcript = Transcript(log)
-        self._client = ModelClient(model, workspace.settings)
-        cleanup.push_async_callback(self._client.close)
-        jobs = Jobs(secrets.child_environ)
+        self._cleanup = cleanup
+        self._trust = FolderTrust(workspace, options)
+        self._sessions = workspace.homes.hookline / "sessions"
+        self._link = ModelLink(workspace, frontend.show)
+        cleanup.push_async_callback(self._link.close)
+        jobs = Jobs(workspace.secrets.child_environ)
         cleanup.push_async_callback(jobs.close)
+        self._builtins = builtin_tools(jobs, shutil.which("rg", path=workspace.environ.get("PATH")))
 
-        # As many bytes as the window has tokens is about a quarter of it.
-        limit = min(LARGEST_RESULT_BYTES, model.traits.context_window or LARGEST_RESULT_BYTES)
-        outputs = OutputStore(sessions / self.id, limit, secrets)
-        ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
-        tools = {tool.name: tool for tool in builtin_tools(jobs, ripgrep)}
-        policy = Policy((root, outputs.folder), self._trusted_tools())
-        self._road = ToolRoad(tools, policy, self._transcript, frontend, root, outputs)
-        self._specs = [tool.spec() for tool in tools.values()]
-        self._system = f"{BASE_PROMPT}\n\n{workspace_facts(root)}"
+    @property
+    def model(self) -> Model:
+        return self._link.client.model
 
     @property
     def usage(self) -> Usage:
@@ -98,20 +92,109 @@ class Conversation:
         window = self.model.traits.context_window
         return round(100 * self._transcript.context_tokens / window, 2) if window else None
 
-    async def send(self, text: str) -> Outcome:
-        """Run one turn. Raises `HooklineError`; cancel it to interrupt."""
+    @property
+    def invocable(self) -> dict[str, Document]:
+        """The saved prompts, skills and steering files, by their names in lower case."""
+        return self._mentions.invocable()
+
+    async def send(self, text: str, document: Document | None = None) -> Outcome:
+        """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
+        text, before = well_formed(text), set(self.context.sources.included)
+        try:
+            prompt = (
+                self._mentions.invoke(document, text) if document else self._mentions.expand(text)
+            )
+        except UnavailableError as why:
+            raise HooklineError(f"That cannot be loaded: {why}.") from None
+        self._brought_in = self.context.sources.included - before
+        self._show_context_warnings()
         limits = Limits(self._options.max_turns, self._options.max_tokens)
         turn = Turn(self._ask_model, self._road, self._transcript, limits, self._frontend.show)
-        return await turn.run(Prompt((Text(well_formed(text)),)))
+        return await turn.run(prompt)
+
+    async def switch_agent(self, name: str) -> None:
+        """Raises `HooklineError`, and then nothing has changed."""
+        agent = self.workspace.agent(name)
+        await self._prepare(agent)
+        self._transcript.add(AgentSwitched(agent.name, str(self.model)))
+        self._activate(agent)
+
+    async def _start(self, agent: Agent) -> None:
+        await self._prepare(agent)
+        for notice in workspace_notices(self.workspace):
+            self._frontend.show(notice)
+        root = self.workspace.homes.root
+        header = Header(FORMAT_VERSION, self.id, str(root), agent.name, str(self.model))
+        log = SessionLog(self._sessions, header, self.workspace.secrets)
+        self._cleanup.callback(log.close)
+        self._transcript = Transcript(log)
+        self._activate(agent)
+
+    async def _prepare(self, agent: Agent) -> None:
+        """All that can fail, or needs the user's consent."""
+        model = self._link.choose(self._options.model, agent.file.model)
+        if not self._trust.granted:
+            outside = self._context_for(agent, model).sources.withheld
+            needs = [*self._trust.model_needs(agent, model)]
+            needs += (f"read {short_path(path)}, outside the workspace" for path in outside)
+            await self._trust.require(needs, self._frontend)
+        await self._link.connect(model)
+
+    def _activate(self, agent: Agent) -> None:
+        workspace, window = self.workspace, self.model.traits.context_window
+        # As many bytes as the window has tokens is about a quarter of it.
+        limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
+        outputs = OutputStore(self._sessions / self.id, limit, workspace.secrets)
+        self.agent, self.context = agent, self._context_for(agent, self.model)
+        skills = (skill.path.parent for skill in self.context.offered.values())
+        readable = (workspace.homes.root, outputs.folder, *skills)
+        self._policy = Policy(readable, self._trusted_tools())
+        self._mentions = Mentions(self.context, self._refusal_of_mention)
+        self.tools = toolbox(agent, self._builtins, self.context)
+        self._road = ToolRoad(
+            self.tools, self._policy, self.context, self._transcript, self._frontend, outputs
+        )
+        self._specs = [replace(tool.spec(), name=name) for name, tool in self.tools.items()]
+        self._system = workspace.secrets.mask(system_prompt(self.context))
+        self._show_context_warnings()
+        for notice in agent_notices(workspace, agent):
+            self._frontend.show(notice)
+
+    def _context_for(self, agent: Agent, model: Model) -> Context:
+        workspace = self.workspace
+        inherits = agent.scope == "built-in" or not workspace.settings.disable_inheriting
+        limit = room_for_context(model.traits.context_window)
+        sources = Sources(
+            workspace.homes,
+            workspace.secrets,
+            lambda _: None,
+            trusted=self._trust.granted,
+            limit=limit,
+        )
+        return Context(agent, library_of(agent, workspace.folder, inherits, Findings()), sources)
+
+    def _refusal_of_mention(self, path: Path) -> str | None:
+        """At the terminal, typing a path approves it. A headless prompt may quote anybody."""
+        decision = self._policy.decide("read_file", [Access("fs_read", str(path))])
+        return (
+            None if decision.effect == "allow" or self._frontend.can_ask else decision.explanation
+        )
+
+    def _show_context_warnings(self) -> None:
+        for warning in self.context.take_warnings():
+            self._frontend.show(Notice(warning))
 
     async def _ask_model(self) -> Reply:
-        messages, effort = self._transcript.messages, self._options.effort
+        messages = self._transcript.messages
+        effort = self._options.effort or self.agent.file.effort_level
         request = Request(self._system, messages, self._specs, self.id, effort)
         try:
-            return await self._client.reply(request, self._frontend.show)
+            return await self._link.client.reply(request, self._frontend.show)
         except ModelError as error:
-            if error.kind == "overflow" and isinstance(messages[-1], Prompt):
+            last = messages[-1]
+            if error.kind == "overflow" and isinstance(last, Prompt) and last.source == "user":
                 self._transcript.add(Withdrawn())
+                self._mentions.forget(self._brought_in)
                 self._frontend.show(Notice("The message does not fit, so it was withdrawn."))
             raise
 

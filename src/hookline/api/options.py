@@ -6,9 +6,11 @@ from hookline.kiro.model_settings import Effort
 
 
 class Options(Struct, frozen=True, kw_only=True):
+    agent: str | None = None
     model: str | None = None
     effort: Effort | None = None
     trust_all_tools: bool = False
     trust_tools: tuple[str, ...] = ()
+    trust_workspace: bool = False
     max_turns: int | None = None
     max_tokens: int | None = None

@@ -2,39 +2,63 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
-from hookline.core.diagnostics import ConfigError, Findings, errors_in
+from hookline.check.workspace import check_workspace
+from hookline.core.diagnostics import ConfigError, Diagnostic, Findings, errors_in, in_order
 from hookline.core.errors import HooklineError
 from hookline.core.secrets import Secrets
+from hookline.kiro.agent import Agent
+from hookline.kiro.agents import DEFAULT_AGENT, UnusableAgentError, find_agent
+from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
-from hookline.kiro.settings import load_settings, own_settings_file, save_setting
+from hookline.kiro.settings import load_settings
 from hookline.models.choice import OFFERS, ModelChooser, NoModelError, Offer
 
-__all__ = ["OFFERS", "NoModelError", "Offer", "Workspace"]
+__all__ = ["OFFERS", "Agent", "NoModelError", "Offer", "Workspace"]
 
 
 class Workspace:
+    """Opening one reads files and runs nothing. Whatever is wrong with them is in `findings`."""
+
     def __init__(self, root: Path | None = None, environ: Mapping[str, str] = os.environ) -> None:
-        """Raises `ConfigError` if the settings cannot be used."""
         try:
             self.homes = Homes.find(root or Path.cwd(), environ)
         except FileNotFoundError:
             raise HooklineError("The current folder no longer exists. Change to another.") from None
         self.environ = environ
-        self._load()
-
-    def remember_model(self, model: str) -> Path:
-        """Make `model` the default, and return the file that says so."""
-        path = own_settings_file(self.homes)
-        save_setting(path, "chat.defaultModel", model)
-        self._load()
-        return path
-
-    def _load(self) -> None:
-        self.findings = Findings()
-        self.settings = load_settings(self.homes, self.findings)
-        if errors := errors_in(self.findings):
-            raise ConfigError(*errors)
+        self.settings_findings = Findings()
+        self.loaded_settings = load_settings(self.homes, self.settings_findings)
+        self.settings = self.loaded_settings.values
         self.models = ModelChooser(self.settings, self.environ)
         self.secrets = Secrets(self.environ, self.models.key_variables())
+
+    @cached_property
+    def folder(self) -> KiroFolder:
+        return KiroFolder(self.homes, ide_hooks=self.settings.ide_hooks)
+
+    @cached_property
+    def findings(self) -> list[Diagnostic]:
+        return in_order([*self.settings_findings, *check_workspace(self.folder, self.settings)])
+
+    @property
+    def default_agent(self) -> str:
+        return str(self.settings.default_agent or DEFAULT_AGENT)
+
+    def require_settings(self) -> None:
+        """Raises `ConfigError` if they cannot be used."""
+        if errors := errors_in(self.settings_findings):
+            raise ConfigError(*errors)
+
+    def findings_of(self, agent: Agent) -> list[Diagnostic]:
+        return [finding for finding in self.findings if finding.place.file == agent.place.file]
+
+    def agent(self, name: str | None = None) -> Agent:
+        """Raises `UnusableAgentError` if it is missing or broken. No other ever stands in."""
+        self.require_settings()
+        agent = find_agent(self.folder.agents, name or self.default_agent)
+        if errors := errors_in(self.findings_of(agent)):
+            causes = "".join(f"\n  {error}" for error in errors)
+            raise UnusableAgentError(f"The agent '{agent.name}' cannot be used:{causes}")
+        return agent

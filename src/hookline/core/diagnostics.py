@@ -1,6 +1,7 @@
 """Findings about configuration: where, why, and how to fix it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -42,6 +43,14 @@ class ConfigError(HooklineError):
 class Findings(list[Diagnostic]):
     """Collects diagnostics, so that one reading reports every problem."""
 
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Record a `ConfigError` and go on, since one bad file must not hide the others."""
+        try:
+            yield
+        except ConfigError as error:
+            self.extend(error.diagnostics)
+
     def error(self, code: str, place: Place, message: str, fix: str) -> None:
         self.append(Diagnostic("error", code, place, message, fix))
 
@@ -58,3 +67,10 @@ def unusable(code: str, place: Place, message: str, fix: str) -> ConfigError:
 
 def errors_in(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     return [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
+
+
+def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """By file and line, and each once."""
+    return sorted(
+        dict.fromkeys(diagnostics), key=lambda found: (found.place.file, found.place.line)
+    )

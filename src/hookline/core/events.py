@@ -94,6 +94,12 @@ class Approval(Struct, frozen=True):
     """Why not, for the model to read."""
 
 
+class Question(Struct, frozen=True):
+    text: str
+    options: tuple[str, ...]
+    details: tuple[str, ...] = ()
+
+
 class Frontend(Protocol):
     can_ask: bool
     """Whether anybody is there. If not, a call that needs approval is refused."""
@@ -101,6 +107,9 @@ class Frontend(Protocol):
     def show(self, event: Event) -> None: ...
 
     async def approve(self, request: ApprovalRequest) -> Approval: ...
+
+    async def choose(self, question: Question) -> int | None:
+        """The index of the chosen option, or None for no answer."""
 
 
 class Outcome(Struct, frozen=True):

@@ -12,7 +12,19 @@ from hookline.core.capture import OutputStore
 from hookline.core.messages import Image, ToolSpec
 from hookline.core.text import Json
 
-Capability = Literal["fs_read", "fs_write", "shell"]
+Capability = Literal[
+    "fs_read",
+    "fs_write",
+    "shell",
+    "web_fetch",
+    "web_search",
+    "mcp",
+    "subagent",
+    "skill",
+    "power",
+    "context",
+    "diagnostics",
+]
 
 
 class Access(Struct, frozen=True):

@@ -6,8 +6,10 @@ import signal
 from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
+from hookline.commands.dispatch import submit
 from hookline.core.errors import HooklineError
-from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, ReplyFinished
+from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
+from hookline.core.messages import Usage
 from hookline.frontends.output import say, tell
 from hookline.frontends.progress import Progress, usage_line
 from hookline.frontends.signals import ENDING, SignalledError, until_signal
@@ -23,21 +25,27 @@ class Headless:
     def run(self, given: str | None, options: Options) -> int:
         """The exit code."""
         try:
-            prompt = prompt_from(given)
-            return asyncio.run(until_signal(self._run(prompt, options), signal.SIGINT, *ENDING))
+            work = self._run(prompt_from(given), options, may_be_command=given is not None)
+            return asyncio.run(until_signal(work, signal.SIGINT, *ENDING))
         except (HooklineError, SignalledError) as error:
             self.failed(error)
             return error.exit_code
 
-    async def _run(self, prompt: str, options: Options) -> int:
+    async def _run(self, prompt: str, options: Options, *, may_be_command: bool) -> int:
         async with start_conversation(Workspace(), options, self) as conversation:
             self.started(conversation)
-            outcome = await conversation.send(prompt)
+            ending = await (
+                submit(conversation, prompt) if may_be_command else conversation.send(prompt)
+            )
+            outcome = Outcome("end_turn", ending, Usage()) if isinstance(ending, str) else ending
             self.finished(conversation, outcome)
         return 0 if outcome.reason == "end_turn" else 1
 
     async def approve(self, request: ApprovalRequest) -> Approval:
         return Approval(granted=False)
+
+    async def choose(self, question: Question) -> None:
+        return None
 
     def show(self, event: Event) -> None:
         if isinstance(event, ReplyFinished) and event.reply.calls and event.reply.text:
@@ -46,14 +54,15 @@ class Headless:
             tell(line)
 
     def started(self, conversation: Conversation) -> None:
-        tell(f"Model: {conversation.model}")
+        tell(f"Model: {conversation.model} (agent {conversation.agent.name})")
 
     def finished(self, conversation: Conversation, outcome: Outcome) -> None:
         if outcome.answer:
             say(outcome.answer.strip("\r\n"))
         if outcome.explanation:
             tell(outcome.explanation)
-        tell(usage_line(conversation.usage))
+        if conversation.usage.total:
+            tell(usage_line(conversation.usage))
 
     def failed(self, error: HooklineError | SignalledError) -> None:
         tell(f"error: {error}")

@@ -55,6 +55,31 @@ def with_key(text: str, path: Path, key: str, value: object) -> str:
     return f"{inside}{newline}{indent}{member}{newline}{text[closer:]}"
 
 
+def with_item(text: str, path: Path, key: str, value: object) -> str:
+    """Append to the list under `key`."""
+    node = _parse_object(text, path).members.get(key)
+    if not node or not isinstance(node.value, list):
+        return with_key(text, path, key, [value])
+    end = node.items[-1].span[1] if node.items else node.span[0] + 1
+    newline = "\r\n" if "\r\n" in text else "\n"
+    separator = f",{newline}    " if node.items else ""
+    return f"{text[:end]}{separator}{json.dumps(value, ensure_ascii=False)}{text[end:]}"
+
+
+def without_key(text: str, path: Path, key: str) -> str:
+    members = _parse_object(text, path).members
+    if not (node := members.get(key)):
+        return text
+    before, after = text[: node.key_start], text[node.span[1] :]
+    if comma := _COMMA_AHEAD.match(after):
+        after = comma[0][:-1] + after[comma.end() :]
+    elif len(members) > 1 and (comma := _COMMA_AHEAD.match(text, [*members.values()][-2].span[1])):
+        before = before[: comma.end() - 1] + before[comma.end() :]
+    if (line_end := re.match(r"[ \t]*\r?\n", after)) and before.rstrip(" \t").endswith("\n"):
+        return before.rstrip(" \t") + after[line_end.end() :]
+    return before + after
+
+
 def _parse_object(text: str, path: Path) -> Node:
     findings = Findings()
     document = parse_json(text, path, findings)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
 from hookline.core.text import well_formed
-from hookline.kiro.nodes import MAX_DEPTH, Node, too_deep
+from hookline.kiro.nodes import MAX_DEPTH, Node, add_member, too_deep
 
 _BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -63,10 +63,7 @@ class _Parser:
             self._at += 1
             node = self._value(depth + 1)
             node.place, node.key_start = place, key_start
-            if key in members:
-                message = f"'{key}' is also set on line {members[key].place.line}."
-                self._findings.error("duplicate-key", place, message, "Merge the two into one.")
-            members[key] = node
+            add_member(members, key, node, self._findings)
         return members
 
     def _entries(self, closer: str) -> Iterator[None]:
@@ -113,8 +110,8 @@ class _Parser:
     def _note_extension(self, what: str) -> None:
         if self._strict:
             self._strict = False
-            message = f"This file has {what}, so Kiro 2.x, which reads strict JSON, skips it."
-            fix = "Remove comments and trailing commas if anyone uses 2.x."
+            message = f"This file has {what}, which Kiro accepts only in a V3 agent."
+            fix = "Remove comments and trailing commas, or Kiro may skip the file."
             self._findings.warning("not-strict-json", self._place(), message, fix)
 
     def _unexpected(self, wanted: str, fix: str) -> ConfigError:

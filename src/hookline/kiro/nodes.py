@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hookline.core.diagnostics import ConfigError, Place, unusable
+from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
 from hookline.core.files import open_regular
 
 MAX_FILE_BYTES = 2**20
@@ -36,6 +36,14 @@ class Node(Struct):
         return self.value if isinstance(self.value, list) else []
 
 
+def add_member(members: dict[str, Node], key: str, node: Node, findings: Findings) -> None:
+    if earlier := members.get(key):
+        report = findings.warning if earlier.plain() == node.plain() else findings.error
+        message = f"'{key}' is also set on line {earlier.place.line}."
+        report("duplicate-key", node.place, message, "Merge the two into one.")
+    members[key] = node
+
+
 def too_deep(place: Place) -> ConfigError:
     message = f"Values are nested more than {MAX_DEPTH} deep."
     return unusable("too-deep", place, message, "Flatten the structure.")
@@ -53,8 +61,13 @@ def read_source(path: Path) -> str:
     if len(data) > MAX_FILE_BYTES:
         message = f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB."
         raise unusable("too-large", Place(path), message, "Shorten it or split it.")
+    return decode_source(data, path)
+
+
+def decode_source(data: bytes, path: Path) -> str:
     try:
-        return data.decode("utf-8-sig")
+        # UTF-16 without a mark is valid UTF-8, and only its NULs give it away.
+        return data.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         place = Place(path, data.count(b"\n", 0, error.start) + 1)
         raise unusable("not-utf8", place, "The text is not UTF-8.", "Save it as UTF-8.") from None

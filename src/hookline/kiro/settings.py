@@ -1,23 +1,54 @@
 """Kiro's flat settings, and Hookline's additions, layered from three files."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, Struct, field
 
-from hookline.core.diagnostics import Findings
+from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.homes import Homes
-from hookline.kiro.json_editor import rewrite, with_key
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.model_settings import ProviderSettings, Traits
-from hookline.kiro.nodes import read_source
+from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
 
 Seconds = Annotated[float, Meta(ge=0.001)]
+Layer = Literal["kiro", "global", "workspace"]
+
+USER_ONLY = ("providers", "models", "modelAliases")
+"""A workspace that could set these could send source code, or a key, where it liked."""
+
+_ONLY_FOR_KIRO = (
+    *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*", "compaction.*"),
+    *("hooks.showStatus", "knowledge.*", "mcp.*", "telemetry.*", "toolSearch.*"),
+    *("chat.agentEngine", "chat.allow*", "chat.autoExpandToolOutput", "chat.disableWrap"),
+    *("chat.defaultInterruptBehavior", "chat.disableAutoCompaction", "chat.disableGranularTrust"),
+    *("chat.enable*", "chat.greeting.enabled", "chat.historyMode", "chat.keybindings.*"),
+    *("chat.modelDefaults", "chat.screenReader", "chat.showThinking", "chat.ui", "chat.uiMode"),
+)
 
 
 class Settings(Shape, kw_only=True):
+    extensible: ClassVar[bool] = True  # Kiro has more settings than it documents.
+    inert_keys: ClassVar[tuple[str, ...]] = _ONLY_FOR_KIRO
+    advice: ClassVar[dict[str, str]] = {
+        **{
+            group: f'Settings are flat: write "{group}.NAME" as one key.'
+            for group in ("chat", "api", "mcp", "compaction")
+        },
+        **dict.fromkeys(("toolsSettings", "allowedTools"), "It belongs in an agent's file."),
+        "hooks": 'Hooks belong in .kiro/hooks/, and a setting is one key, such as "hooks.NAME".',
+        "mcpServers": "It belongs in settings/mcp.json.",
+        "permissions": "Rules belong in an agent, or in ~/.kiro/settings/permissions.yaml.",
+        "defaultModel": "Write 'chat.defaultModel'.",
+        "defaultAgent": "Write 'chat.defaultAgent'.",
+    }
+
     default_model: Sourced | None = field(name="chat.defaultModel", default=None)
+    default_agent: Sourced | None = field(name="chat.defaultAgent", default=None)
+    disable_inheriting: bool = field(name="chat.disableInheritingDefaultResources", default=False)
+    ide_hooks: bool = field(name="hooks.ideHooks", default=False)
     # Skipping a mistyped provider could send source code to the preset's address instead.
     providers: Annotated[dict[str, ProviderSettings], RESTRICTS] = field(default_factory=dict)
     models: dict[str, Traits] = field(default_factory=dict)
@@ -28,20 +59,57 @@ class Settings(Shape, kw_only=True):
     max_retries: Annotated[int, Meta(ge=0, le=100)] = field(name="api.maxRetries", default=3)
 
 
-def own_settings_file(homes: Homes) -> Path:
-    return homes.hookline / "settings.json"
+KEYS = dict(zip(Settings.__struct_fields__, Settings.__struct_encode_fields__, strict=True))
 
 
-def load_settings(homes: Homes, findings: Findings) -> Settings:
-    """Later files win, key by key. Raises `ConfigError` if one cannot be parsed."""
+class LoadedSettings(Struct, frozen=True):
+    values: Settings
+    """Its `default_model` is the user's own, which alone chooses a provider without trust."""
+    workspace_model: Sourced | None
+    written: dict[Layer, dict[str, Any]]
+    """What each file says, the weakest first."""
+
+
+def settings_files(homes: Homes) -> dict[Layer, Path]:
+    files: dict[Layer, Path] = {
+        "kiro": homes.kiro / "settings/cli.json",
+        "global": homes.hookline / "settings.json",
+    }
+    for scope, folder in homes.folders("settings"):
+        if scope == "workspace":
+            files["workspace"] = folder / "cli.json"
+    return files
+
+
+def load_settings(homes: Homes, findings: Findings) -> LoadedSettings:
+    """Later files win, key by key."""
     values: dict[str, Any] = {}
-    for path in (homes.kiro / "settings" / "cli.json", own_settings_file(homes)):
-        if path.exists():
-            document = parse_json(read_source(path), path, findings)
-            layer = read_shape(Settings, document, findings) or Settings()
-            values |= {name: getattr(layer, name) for name in layer.written}
-    return Settings(**values)
+    workspace_model, written = None, {}
+    for layer, path in settings_files(homes).items():
+        with findings.catching():
+            if os.path.lexists(path):
+                settings, written[layer] = read_settings_file(path, layer, findings)
+                given = {name: getattr(settings, name) for name in settings.written}
+                if layer == "workspace":
+                    workspace_model = given.pop("default_model", None)
+                values |= given
+    return LoadedSettings(Settings(**values), workspace_model, written)
 
 
-def save_setting(path: Path, key: str, value: object) -> None:
-    rewrite(path, lambda text: with_key(text, path, key, value))
+def read_settings_file(
+    path: Path, layer: Layer, findings: Findings
+) -> tuple[Settings, dict[str, Any]]:
+    """The typed values, and all that the file says. Raises `ConfigError`."""
+    syntax = Findings()
+    document = parse_json(read_source(path), path, syntax)
+    findings.extend(f for f in syntax if layer != "global" or f.code != "not-strict-json")
+    for key in list(document.members) if layer == "workspace" else ():
+        if key.lower() in map(str.lower, USER_ONLY):
+            _refuse(key, document.members.pop(key).place, findings)
+    settings = read_shape(Settings, document, findings) or Settings()
+    return settings, Node(document.members, document.place).plain()
+
+
+def _refuse(key: str, place: Place, findings: Findings) -> None:
+    message = f"A workspace cannot set '{key}', so it is ignored."
+    findings.warning("misplaced-key", place, message, "Move it to ~/.hookline/settings.json.")

@@ -7,10 +7,12 @@ about it is an error, where for other fields it is a warning.
 
 import json
 import math
+import re
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from msgspec import Meta, Struct, inspect
 
@@ -19,8 +21,18 @@ from hookline.core.errors import closest
 from hookline.kiro.nodes import Node
 
 RESTRICTS = Meta(extra={"restricts": True})
+READ_APART = Meta(extra={"apart": True})
+"""The field has several forms, so its own reader takes it from `Shape.written`."""
 
 BUILT_IN = Place(Path("(built in)"))
+
+
+_SOUNDS_RESTRICTING = re.compile("den[yi]|block|disallow|forbid|prohibit", re.IGNORECASE)
+
+
+def unofficial(fix: str) -> Meta:
+    """Marks a key that Kiro ignores, but whose meaning is too plain to ignore."""
+    return Meta(extra={"unofficial": fix})
 
 
 class Sourced(str):
@@ -39,8 +51,12 @@ class Shape(Struct, rename="camel", kw_only=True, dict=True):
 
     closed: ClassVar[bool] = False
     """Whether an unknown key is an error, because ignoring it could change a rule's meaning."""
+    extensible: ClassVar[bool] = False
+    """Whether people may add keys of their own, so that only a near-miss is reported."""
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema",)
-    """Keys that are valid but have no effect here."""
+    """Keys, or wildcards, that are valid but have no effect here."""
+    advice: ClassVar[dict[str, str]] = {}
+    """The fix for keys that people often put here by mistake."""
 
     @property
     def place(self) -> Place:
@@ -83,13 +99,21 @@ def keys_of(shape: type[Shape]) -> list[str]:
     return list(shape.__struct_encode_fields__)
 
 
+def sounds_restricting(key: str) -> bool:
+    return bool(_SOUNDS_RESTRICTING.match(key))
+
+
 @cache
 def _type_of(shape: type[Shape]) -> inspect.Type:
     return inspect.type_info(shape)
 
 
+def mark_of(kind: inspect.Type, name: str) -> Any:
+    return (kind.extra or {}).get(name) if isinstance(kind, inspect.Metadata) else None
+
+
 def _restricts(kind: inspect.Type) -> bool:
-    return isinstance(kind, inspect.Metadata) and bool((kind.extra or {}).get("restricts"))
+    return bool(mark_of(kind, "restricts"))
 
 
 def _guards_anything(kind: inspect.Type) -> bool:
@@ -157,14 +181,19 @@ class _Reader:
             if field is None:
                 continue
             path = f"{label}.{key}" if label else key
+            if fix := mark_of(field.type, "unofficial"):
+                message = f"'{key}' is followed here, but Kiro ignores it."
+                self._findings.warning("unofficial-key", member.place, message, fix)
             if member.value is None and not field.required:
-                self._note_null(field, member, path)
+                self._note_null(kind, field, member, path)
+            elif mark_of(field.type, "apart"):
+                written[field.name] = member
             elif (value := self.read(field.type, member, path)) is not _UNUSABLE:
                 values[field.name], written[field.name] = value, member
         missing = [field for field in kind.fields if field.required and field.name not in values]
         for field in missing:
             if field.encode_name not in node.members:
-                message = f"'{field.encode_name}' is missing from {label or 'the file'}."
+                message = f"{repr(label) if label else 'The file'} has no '{field.encode_name}'."
                 self._report("missing-key", node, message, "Add it.")
         if missing:
             return _UNUSABLE
@@ -176,31 +205,39 @@ class _Reader:
         self, key: str, kind: inspect.StructType, node: Node
     ) -> inspect.Field | None:
         """Report an unknown key. Only another letter case is clear enough to be followed."""
-        assert issubclass(kind.cls, Shape)
-        if key in kind.cls.inert_keys:
+        shape, place = cast(type[Shape], kind.cls), node.members[key].place
+        if key.startswith(("_", "//")) or any(fnmatchcase(key, k) for k in shape.inert_keys):
             return None
-        member = node.members[key]
         fields = {field.encode_name: field for field in kind.fields}
-        meant = closest(key, [*fields, *kind.cls.inert_keys])
+        meant = None if key in shape.advice else closest(key, [*fields, *shape.inert_keys])
         field = fields.get(meant or "")
-        fatal = kind.cls.closed or bool(field and _guards_anything(field.type))
+        fatal = shape.closed or bool(field and _guards_anything(field.type))
         same_word = meant and meant.lower() == key.lower() and meant not in node.members
         if same_word and not fatal:
             message = f"'{key}' is read as '{meant}', but Kiro ignores it in this letter case."
-            self._findings.warning("key-case", member.place, message, f"Write '{meant}'.")
+            self._findings.warning("key-case", place, message, f"Write '{meant}'.")
             return field
-        fix = f"Did you mean '{meant}'?" if meant else "Remove it."
+        guards = [name for name, field in fields.items() if _restricts(field.type)]
+        fix = shape.advice.get(key) or (meant and f"Did you mean '{meant}'?")
+        if guards and sounds_restricting(key) and not fatal:
+            fatal, fix = True, shape.advice.get(key) or f"Use one of: {', '.join(guards)}."
         if fatal:
             message = f"Unknown key '{key}'; ignoring it could lift a restriction."
-            self._findings.error("unknown-key", member.place, message, fix)
-        else:
+            fix = fix or f"Use only: {', '.join(fields)}."
+            self._findings.error("unknown-key", place, message, fix)
+        elif fix or not shape.extensible:
             message = f"Unknown key '{key}' has no effect."
-            self._findings.warning("unknown-key", member.place, message, fix)
+            self._findings.warning("unknown-key", place, message, fix or "Remove it.")
         return None
 
-    def _note_null(self, field: inspect.Field, node: Node, label: str) -> None:
-        if field.default is not None:
-            message = f"'{label}' is null, which is read as absent. Kiro V3 rejects the file."
+    def _note_null(
+        self, kind: inspect.StructType, field: inspect.Field, node: Node, label: str
+    ) -> None:
+        if cast(type[Shape], kind.cls).closed:
+            message = f"'{label}' has no value, and reading it as absent could change the rule."
+            self._findings.error("null-value", node.place, message, "Fill it in, or remove it.")
+        elif field.default is not None or mark_of(field.type, "apart"):
+            message = f"'{label}' is null, which is read as absent. Kiro may reject the file."
             self._findings.warning("null-value", node.place, message, "Remove the key.")
 
     def _read_choice(self, choices: list[str], node: Node, label: str) -> Any:

@@ -1,6 +1,9 @@
 """Every name by which configuration may refer to a built-in tool."""
 
+import re
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 
 from msgspec import Struct
 
@@ -13,7 +16,14 @@ class ToolName(Struct, frozen=True):
     legacy: str | None
     """The 2.x tool that could do the same."""
     tags: tuple[str, ...]
-    capability: Capability
+    capability: Capability | None
+    provided: bool = True
+    """Whether Hookline has it. The others are listed so that their names are not typos."""
+    in_v3: bool = True
+
+
+def _only_in_v2(name: str, *tags: str) -> ToolName:
+    return ToolName(name, name, tags, None, provided=False, in_v3=False)
 
 
 TOOLS = {
@@ -29,6 +39,18 @@ TOOLS = {
         ToolName("delete_file", None, ("write",), "fs_write"),
         ToolName("execute_bash", "execute_bash", ("shell",), "shell"),
         ToolName("shell_job", "execute_bash", ("shell",), "shell"),
+        ToolName("disclose_context", None, ("context",), "skill"),
+        ToolName("code", "code", ("read", "write"), "fs_read", provided=False),
+        ToolName("introspect", "introspect", ("read",), None, provided=False),
+        ToolName("web_fetch", "web_fetch", ("web",), "web_fetch", provided=False),
+        ToolName("remote_web_search", "web_search", ("web",), "web_search", provided=False),
+        ToolName("invoke_sub_agent", "use_subagent", ("subagent",), "subagent", provided=False),
+        ToolName("kiro_powers", None, ("@powers",), "power", provided=False),
+        ToolName("knowledge", "knowledge", (), None, provided=False),
+        ToolName("createHook", None, ("spec",), None, provided=False),
+        _only_in_v2("tool_search", "read"),
+        *map(_only_in_v2, ("use_aws", "todo_list", "thinking", "delegate", "report_issue")),
+        *map(_only_in_v2, ("session", "goal")),
     )
 }
 
@@ -40,23 +62,77 @@ ALIASES = {
     "executeCmd": "execute_bash",
     "execute_pwsh": "execute_bash",
     "run_command": "execute_bash",
+    "@subagent": "use_subagent",
+    "agent_crew": "use_subagent",
+    "agentCrew": "use_subagent",
+    "aws": "use_aws",
+    "useAws": "use_aws",
+    "todo": "todo_list",
+    "task": "todo_list",
+    "report": "report_issue",
+    "gh_issue": "report_issue",
+}
+
+# Names from other agents, and guesses, that are too far from ours for a spelling match.
+LIKELY_MEANT = {
+    "bash": "shell",
+    "edit": "write",
+    "multiedit": "write",
+    "fsreplace": "write",
+    "fs_list": "read",
+    "ls": "read",
+    "fetch": "web_fetch",
+    "task": "subagent",
+    "use_mcp": "@mcp",
 }
 
 
-def spellings(tool: ToolName) -> set[str]:
+@cache
+def spellings(tool: ToolName) -> frozenset[str]:
     aliases = (alias for alias, name in ALIASES.items() if name in (tool.id, tool.legacy))
-    return {tool.id, tool.legacy or tool.id, *tool.tags, *aliases}
+    return frozenset({tool.id, tool.legacy or tool.id, *tool.tags, *aliases})
 
 
-def known_names() -> set[str]:
-    return {"@builtin"}.union(*map(spellings, TOOLS.values()))
+def known_names() -> list[str]:
+    return sorted({"@builtin", "@mcp"}.union(*map(spellings, TOOLS.values())))
 
 
-def granted_by(selector: str) -> set[str]:
+def names_mcp(selector: str) -> bool:
+    return (
+        selector.startswith("@")
+        and not selector.startswith("@builtin/")
+        and (not granted_by(selector))
+    )
+
+
+@cache
+def granted_by(selector: str) -> frozenset[str]:
     """The ids of the tools that a name, tag or wildcard grants."""
     pattern = "*" if selector == "@builtin" else selector.removeprefix("@builtin/")
-    return {
+    if pattern.startswith("subagent/"):
+        pattern = "subagent"
+    return frozenset(
         tool.id
         for tool in TOOLS.values()
         if any(fnmatchcase(name, pattern) for name in spellings(tool))
-    }
+    )
+
+
+def guarded_by(selector: str) -> frozenset[str]:
+    """The same for a name that guards or excludes, which reads as widely as it can."""
+    exact = next((name for name in known_names() if name.lower() == selector.lower()), selector)
+    ids = granted_by(exact)
+    return ids | granted_by("write") if "fs_write" in ids else ids
+
+
+def selected(names: Iterable[str], excluded: Iterable[str]) -> set[str]:
+    return set().union(*map(granted_by, names)).difference(*map(guarded_by, excluded))
+
+
+def aliased_tool(name: str, aliases: Mapping[str, str]) -> str | None:
+    """The id of the built-in tool that `toolAliases` renames under `name`, if that can be done."""
+    alias = aliases[name]
+    ids = {name} if name in TOOLS else granted_by(name) - {"shell_job"}
+    is_free = alias not in TOOLS and list(aliases.values()).count(alias) == 1
+    usable = len(ids) == 1 and is_free and re.fullmatch("[a-zA-Z0-9_-]{1,64}", alias)
+    return next(iter(ids)) if usable else None

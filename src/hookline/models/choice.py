@@ -118,6 +118,10 @@ class ModelChooser:
         fix = f'To choose, set "modelAliases": {{"{first}": "PROVIDER:NAME"}} in the settings.'
         return model, f"'{first}' is not a model of {provider}, so {model} is used. {fix}"
 
+    def names_provider(self, wish: str) -> bool:
+        """Whether `wish` picks a provider by itself, and not through an alias of the user's."""
+        return wish not in self._settings.model_aliases and bool(self._split(wish.strip()))
+
     def _unaliased(self, wish: str) -> str:
         return str(self._settings.model_aliases.get(wish, wish)).strip()
 

@@ -22,6 +22,8 @@ class Policy:
 
     def decide(self, tool: str, accesses: Sequence[Access]) -> Decision:
         for access in accesses if tool not in self._trusted_tools else ():
+            if access.capability == "skill":
+                continue
             if access.capability != "fs_read":
                 return Decision("ask", f"{tool} is not trusted")
             path = real_path(Path(access.resource))

@@ -27,4 +27,9 @@ class Withdrawn(Record, frozen=True, tag="withdrawn"):
     """The latest prompt leaves the context, where it would make every later request fail."""
 
 
-Entry = Header | Message | CallStarted | TurnEnded | Withdrawn
+class AgentSwitched(Record, frozen=True, tag="switched"):
+    agent: str
+    model: str
+
+
+Entry = Header | Message | AgentSwitched | CallStarted | TurnEnded | Withdrawn

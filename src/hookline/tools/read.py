@@ -61,7 +61,7 @@ class ReadFile(Tool[ReadArguments]):
             self._seen.remember(path)
             # A command may have printed anything, and its saved output must still be readable.
             is_output = real_path(path).parent == real_path(context.outputs.folder)
-            if not is_output and (image := _read_image(path)):
+            if not is_output and (image := read_image(path)):
                 return ToolOutput(f"{args.path} is an image ({image.media_type}).", (image,))
             with open_text(path, as_utf8=is_output) as file:
                 return ToolOutput(_page(_lines(file, cancellation), args, context.outputs.limit))
@@ -69,7 +69,7 @@ class ReadFile(Tool[ReadArguments]):
         return await in_thread(read)
 
 
-def _read_image(path: Path) -> Image | None:
+def read_image(path: Path) -> Image | None:
     with open_regular(path) as file:
         signature = _IMAGE_SIGNATURE.match(file.read(12))
         if not signature:

@@ -18,6 +18,7 @@ _OPTIONS = (
         is_flag=True,
         help="Answer one prompt and exit. Piped stdin implies it.",
     ),
+    click.option("--agent", "--profile", metavar="NAME", help="The agent to start with."),
     click.option("--model", metavar="PROVIDER:NAME", help="The model, or a Kiro model id."),
     click.option(
         "--effort",
@@ -26,6 +27,7 @@ _OPTIONS = (
     ),
     click.option("-a", "--trust-all-tools", is_flag=True, help="Approve what would be asked."),
     click.option("--trust-tools", multiple=True, metavar="A,B", help="The same, for these tools."),
+    click.option("--trust-workspace", is_flag=True, help="Trust this folder for this run."),
     click.option("--max-turns", type=_COUNT, metavar="N", help="Stop after N model requests."),
     click.option("--max-tokens", type=_COUNT, metavar="N", help="Stop once N tokens are used."),
     click.option(

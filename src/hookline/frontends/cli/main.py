@@ -11,8 +11,11 @@ from click.core import ParameterSource
 
 from hookline import __version__
 from hookline.core.errors import HooklineError
+from hookline.frontends.cli.agent import agent
 from hookline.frontends.cli.chat import chat, chat_options
+from hookline.frontends.cli.check import check, schema
 from hookline.frontends.cli.hosted import hosted_commands
+from hookline.frontends.cli.settings import settings
 from hookline.frontends.output import tell
 
 
@@ -46,7 +49,7 @@ def version() -> None:
     click.echo(f"hookline {__version__}")
 
 
-for command in (chat, *hosted_commands()):
+for command in (agent, chat, check, schema, settings, *hosted_commands()):
     hookline.add_command(command)
 
 

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
+from hookline.api.settings import SettingsEditor
 from hookline.api.workspace import NoModelError, Workspace
+from hookline.commands.dispatch import submit
 from hookline.core.errors import HooklineError
 from hookline.core.files import short_path
 from hookline.frontends.progress import usage_line
@@ -33,13 +35,13 @@ async def _chat(message: str, options: Options) -> None:
         with suppress(EOFError):
             starting = _start(workspace, options, screen, stack)
             conversation, picked = await until_signal(starting, signal.SIGINT)
-            screen.line(f"Hookline, on {conversation.model}. Ctrl-C stops a turn; /quit leaves.")
+            screen.line(f"Agent {conversation.agent.name}, on {conversation.model}. Try /help.")
             while message not in QUIT:
                 if message:
                     await _turn(conversation, message, screen)
                 # A mistyped name must not become the default, so the model has to prove itself.
                 if picked and (conversation.usage.total or conversation.model.provider == "local"):
-                    path = short_path(workspace.remember_model(picked))
+                    path = short_path(SettingsEditor(workspace).set("chat.defaultModel", picked))
                     screen.line(f"Saved {picked} as your default in {path}.")
                     picked = None
                 screen.line("")
@@ -63,10 +65,12 @@ async def _start(
 
 async def _turn(conversation: Conversation, message: str, screen: Screen) -> None:
     try:
-        outcome = await until_signal(conversation.send(message), signal.SIGINT)
+        outcome = await until_signal(submit(conversation, message), signal.SIGINT)
     except SignalledError:
         screen.line("Interrupted.")
     except HooklineError as error:
         screen.line(f"error: {error}")
     else:
-        screen.line(f"{outcome.explanation} {usage_line(outcome.usage)}".strip())
+        if not isinstance(outcome, str):
+            outcome = f"{outcome.explanation} {usage_line(outcome.usage)}".strip()
+        screen.line(outcome)

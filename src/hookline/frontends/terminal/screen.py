@@ -1,8 +1,16 @@
 """Shows events as plain text, and asks for approvals."""
 
+from contextlib import suppress
 from difflib import unified_diff
 
-from hookline.core.events import Approval, ApprovalRequest, Event, ReplyFinished, TextDelta
+from hookline.core.events import (
+    Approval,
+    ApprovalRequest,
+    Event,
+    Question,
+    ReplyFinished,
+    TextDelta,
+)
 from hookline.core.tool import Change
 from hookline.frontends.output import say
 from hookline.frontends.progress import Progress
@@ -42,6 +50,19 @@ class Screen:
                 return Approval(granted=True)
             if word.lower().rstrip(",.:") in ("n", "no"):
                 return Approval(granted=False, message=message.strip())
+
+    async def choose(self, question: Question) -> int | None:
+        self.line(question.text)
+        for detail in question.details:
+            say(f"    {detail}".replace("\n", "\\n"))
+        numbers = [str(number) for number, _ in enumerate(question.options, 1)]
+        for number, option in zip(numbers, question.options, strict=True):
+            say(f"  {number}. {option}")
+        with suppress(EOFError):
+            while (answer := await read_answer("Your choice: ")) not in numbers:
+                say(f"Type a number from 1 to {len(numbers)}.")
+            return numbers.index(answer)
+        return None
 
     def _end_line(self) -> None:
         if self._mid_line:

@@ -1,0 +1,1 @@
+"""What the model is told beside the conversation: steering, skills, resources, mentioned files."""

@@ -1,0 +1,51 @@
+"""Finds a workspace's AGENTS.md files without walking all of a large tree."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hookline.core.walk import IgnoreRules
+
+NAME = "AGENTS.md"
+_LEVELS_AT_START = 3
+_FOLDERS_AT_START = 300
+
+
+def near_the_top(root: Path) -> Iterator[Path]:
+    folders = deque([(root, 0)])
+    for _ in range(_FOLDERS_AT_START):
+        if not folders:
+            return
+        folder, level = folders.popleft()
+        if _counts(folder / NAME, root):
+            yield folder / NAME
+        with suppress(OSError):
+            entries = os.scandir(folder) if level < _LEVELS_AT_START else ()
+            names = sorted(e.name for e in entries if e.is_dir(follow_symlinks=False))
+            folders += ((folder / name, level + 1) for name in names if not _is_foreign(name))
+
+
+def above(path: Path, root: Path) -> Iterator[Path]:
+    """Those that govern `path`, the outermost first."""
+    for folder in reversed(path.parents):
+        if folder.is_relative_to(root) and _counts(folder / NAME, root):
+            yield folder / NAME
+
+
+def _is_foreign(name: str) -> bool:
+    return name.startswith(".") or name == "node_modules"
+
+
+def _counts(path: Path, root: Path) -> bool:
+    """One in a dependency's folder is not the team's own instructions."""
+    if not os.path.lexists(path):
+        return False
+    folder, rules = root, IgnoreRules()
+    for name in path.parent.relative_to(root).parts:
+        rules = rules.entering(str(folder), [".gitignore"])
+        folder /= name
+        if name == "node_modules" or rules.ignores(str(folder), is_folder=True):
+            return False
+    return True

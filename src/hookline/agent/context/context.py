@@ -1,0 +1,172 @@
+"""One agent's context: what is there from the start, and what joins it later, each once."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.agent.context import agents_md
+from hookline.agent.context.budget import cut, fair_share
+from hookline.agent.context.library import Library
+from hookline.agent.context.sources import Sources, UnavailableError
+from hookline.core.diagnostics import ConfigError, Findings
+from hookline.core.errors import ToolError, did_you_mean
+from hookline.core.files import real_path
+from hookline.core.globs import glob_covers
+from hookline.kiro.agent import Agent
+from hookline.kiro.documents import Document, read_steering
+
+MAX_RESOURCE_FILES = 200
+_NAMED_IN_A_WARNING = 10
+
+
+class Entry(Struct):
+    """A file that is in the context, or was meant to be."""
+
+    path: Path
+    reason: str
+    text: str = ""
+    problem: str = ""
+
+
+class Context:
+    def __init__(self, agent: Agent, library: Library, sources: Sources) -> None:
+        self.library = library
+        self.sources = sources
+        self.entries: list[Entry] = []
+        self._warnings: list[str] = []
+        self._looked_at: set[Path] = set()
+        self._from_workspace = agent.scope == "workspace"
+        self.offered = self._offered()
+        """What the model can load by name."""
+        self.agent_prompt = self._prompt_of(agent)
+        self.standing = self.rendered(self._at_start())
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._warnings = self._warnings, []
+        return warnings
+
+    def for_files(self, paths: Iterable[Path]) -> str:
+        """The instructions that apply now that these files are involved."""
+        return self.rendered([entry for path in paths for entry in self._governing(path)])
+
+    def disclose(self, name: str) -> str:
+        if not (document := self.offered.get(name)):
+            hint = did_you_mean(name, self.offered) or f" There are: {', '.join(self.offered)}."
+            raise ToolError(f"There is nothing named '{name}'.{hint}")
+        entries = self.document(document, "the model loaded it")
+        if entries and entries[0].problem:
+            raise ToolError(f"{name} cannot be loaded: {entries[0].problem}.")
+        return self.rendered(entries) or f"{name} is already in your context."
+
+    def document(self, document: Document, reason: str) -> list[Entry]:
+        """Its entry, or none if it is already there."""
+        if (real := real_path(document.path)) in self.sources.included:
+            return []
+        try:
+            self.sources.admit(document.path, named_by_workspace=document.scope == "workspace")
+        except UnavailableError as why:
+            return [Entry(document.path, reason, problem=str(why))]
+        self.sources.included.add(real)
+        has_references = document.kind == "steering"
+        text = self.sources.with_references(document) if has_references else document.body
+        return [Entry(document.path, reason, text)]
+
+    def file(self, path: Path, reason: str, *, named_by_workspace: bool) -> list[Entry]:
+        if (real := real_path(path)) in self.sources.included:
+            return []
+        try:
+            self.sources.admit(path, named_by_workspace=named_by_workspace)
+            text = self.sources.read(path)
+        except UnavailableError as why:
+            return [Entry(path, reason, problem=str(why))]
+        self.sources.included.add(real)
+        return [Entry(path, reason, text)]
+
+    def rendered(self, entries: list[Entry]) -> str:
+        """Add `entries` to the context, cut to fit, and return them as the model reads them."""
+        shown = self.sources.shown
+        share = fair_share([len(entry.text) for entry in entries], self.sources.limit)
+        if too_long := [entry for entry in entries if len(entry.text) > share]:
+            names = ", ".join(shown(entry.path) for entry in too_long[:_NAMED_IN_A_WARNING])
+            more = " and others (see /context)" if len(too_long) > _NAMED_IN_A_WARNING else ""
+            self._warnings.append(
+                f"Context is over {self.sources.limit:,} characters, so {names}{more} "
+                f"{'was' if len(too_long) == 1 else 'were each'} cut to {share:,}."
+            )
+        self._warnings += (
+            f"{shown(e.path)} is left out: {e.problem}." for e in entries if e.problem
+        )
+        for entry in too_long:
+            entry.text, entry.problem = cut(entry.text, share), "cut to fit"
+        self.entries += entries
+        return "\n\n".join(
+            self.sources.framed("file", entry.text.rstrip(), path=shown(entry.path))
+            for entry in entries
+            if entry.text.strip()
+        )
+
+    def _offered(self) -> dict[str, Document]:
+        automatic = {d.name: d for d in self.library.steering if d.inclusion == "auto"}
+        offered = {}
+        for name, document in (automatic | self.library.skills).items():
+            try:
+                self.sources.admit(document.path, named_by_workspace=document.scope == "workspace")
+                offered[name] = document
+            except UnavailableError as why:
+                self._warnings.append(f"{self.sources.shown(document.path)} is left out: {why}.")
+        return offered
+
+    def _prompt_of(self, agent: Agent) -> str:
+        if not (path := agent.prompt_file):
+            return str(agent.prompt or "").strip()
+        if not os.path.isfile(path):
+            return ""  # That is a finding of its own.
+        entries = self.file(path, "the agent's prompt", named_by_workspace=self._from_workspace)
+        self.rendered(entries)
+        return entries[0].text.strip()
+
+    def _at_start(self) -> list[Entry]:
+        entries: list[Entry] = []
+        for document in self.library.steering:
+            if document.inclusion == "always":
+                entries += self.document(document, f"{document.scope} steering, always")
+        for path in (
+            agents_md.near_the_top(self.sources.homes.root) if self.library.inherits else ()
+        ):
+            entries += self._instructions(path)
+        resources = self.library.resources
+        for path, uri in resources[:MAX_RESOURCE_FILES]:
+            entries += self.file(path, f"resource {uri}", named_by_workspace=self._from_workspace)
+        if left_out := resources[MAX_RESOURCE_FILES:]:
+            self._warnings.append(
+                f"Only {MAX_RESOURCE_FILES} resource files are read. {len(left_out):,} are left "
+                f"out, starting at {self.sources.shown(left_out[0][0])}, of {left_out[0][1]}."
+            )
+        return entries
+
+    def _instructions(self, path: Path) -> list[Entry]:
+        if path in self._looked_at:
+            return []
+        self._looked_at.add(path)
+        reason = "instructions for its folder"
+        try:
+            return self.document(read_steering(path, "workspace", Findings()), reason)
+        except ConfigError:  # It needs no front matter, so its plain text is still worth having.
+            return self.file(path, reason, named_by_workspace=True)
+
+    def _governing(self, path: Path) -> Iterator[Entry]:
+        root, real = self.sources.homes.root, real_path(path)
+        if not real.is_relative_to(root):
+            return
+        if path.name == agents_md.NAME:
+            self._looked_at.add(real)  # The model has just seen it.
+        for instructions in agents_md.above(real, root) if self.library.inherits else ():
+            yield from self._instructions(instructions)
+        relative = str(real.relative_to(root))
+        for document in self.library.steering:
+            waiting = document.inclusion == "fileMatch" and document.path not in self._looked_at
+            if waiting and any(glob_covers(pattern, relative) for pattern in document.patterns):
+                self._looked_at.add(document.path)
+                yield from self.document(document, f"fileMatch steering, for {relative}")

@@ -1,0 +1,57 @@
+"""The documents and files that one agent may be given, before any of them is chosen."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookline.core.diagnostics import Findings
+from hookline.core.files import real_path
+from hookline.kiro.agent import Agent
+from hookline.kiro.documents import Document, read_skill
+from hookline.kiro.folder import KiroFolder
+from hookline.kiro.resources import is_glob, resource_files, resource_uris
+
+
+class Library(Struct):
+    inherits: bool
+    steering: list[Document]
+    skills: dict[str, Document]
+    prompts: list[Document]
+    resources: list[tuple[Path, str]]
+    """Each file, and the entry that names it."""
+
+
+def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findings) -> Library:
+    # Where two conflict, a model tends to follow the later, so the workspace's come last.
+    steering = sorted(folder.steering, key=lambda document: document.scope == "workspace")
+    library = Library(inherits, [], {}, folder.prompts, [])
+    chosen = {real_path(d.path): d for d in steering} if inherits else {}
+    if inherits:
+        library.skills = {skill.name: skill for skill in folder.skills}
+    known = {real_path(document.path): document for document in steering}
+    for uri in resource_uris(agent):
+        if uri.strip().lower().startswith("skill://"):
+            library.skills |= {s.name: s for s in _skills(uri, agent, folder, findings)}
+            continue
+        for path in resource_files(uri, agent, folder.homes):
+            if not (document := known.get(real := real_path(path))):
+                library.resources.append((path, uri))
+            elif is_glob(uri) or not uri.endswith(path.name):  # A sweep does not override a mode.
+                chosen.setdefault(real, document)
+            else:
+                chosen[real] = replace(document, inclusion="always")
+    library.steering = list(chosen.values())
+    return library
+
+
+def _skills(uri: str, agent: Agent, folder: KiroFolder, findings: Findings) -> list[Document]:
+    paths = resource_files(uri, agent, folder.homes)
+    if not paths:
+        return [skill for skill in folder.skills if skill.name == uri.partition("://")[2]]
+    loaded = {real_path(skill.path): skill for skill in folder.skills}
+    skills = []
+    for path in [path for path in paths if path.name.lower() == "skill.md"] or paths:
+        with findings.catching():
+            skills.append(loaded.get(real_path(path)) or read_skill(path, agent.scope, findings))
+    return skills

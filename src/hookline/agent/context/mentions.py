@@ -1,0 +1,129 @@
+"""Turns what the user typed into a prompt: `@file`, `@prompt`, `#steering` and `/skill`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from hookline.agent.context.budget import cut
+from hookline.agent.context.context import Context, Entry
+from hookline.agent.context.sources import UnavailableError
+from hookline.core.errors import ToolError
+from hookline.core.files import real_path
+from hookline.core.messages import Image, Prompt, Text
+from hookline.kiro.documents import Document
+from hookline.tools.read import read_image
+
+MAX_FILE_CHARACTERS = 250_000
+MAX_MENTIONS = 50
+_TREE_LEVELS = 3
+_TREE_ENTRIES = 10
+
+_FILE = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|(\S+))')
+_STEERING = re.compile(r"(?<![^\s(])#([\w.-]*\w)")
+_PLACEHOLDER = re.compile(r"\$ARGUMENTS\b|\$\{@\}|\$\{(10|[1-9])\}")
+_WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
+
+
+def with_arguments(body: str, arguments: str) -> str:
+    """Arguments that no placeholder takes follow the body."""
+    words = ["".join(groups) for groups in _WORD.findall(arguments)]
+
+    def value(match: re.Match[str]) -> str:
+        return "".join(words[int(match[1]) - 1 : int(match[1])]) if match[1] else arguments
+
+    text, filled = _PLACEHOLDER.subn(value, body)
+    return text if filled else f"{text}\n\n{arguments}".strip()
+
+
+class Mentions:
+    def __init__(self, context: Context, refusal: Callable[[Path], str | None]) -> None:
+        self._context = context
+        self._sources = context.sources
+        self._refusal = refusal
+        self._sent: set[tuple[Path, int]] = set()
+
+    def invocable(self) -> dict[str, Document]:
+        """What `/NAME` can bring in. A prompt wins over a skill, and that over steering."""
+        library = self._context.library
+        steering = [document for document in library.steering if document.inclusion != "always"]
+        return {d.name.lower(): d for d in (*steering, *library.skills.values(), *library.prompts)}
+
+    def invoke(self, document: Document, arguments: str) -> Prompt:
+        reason = f"you asked for /{document.name}"
+        if document.kind == "prompt" or _PLACEHOLDER.search(document.body):
+            self._sources.included.discard(real_path(document.path))  # It differs each time.
+        entries = self._context.document(document, reason)
+        if entries and entries[0].problem:
+            raise UnavailableError(entries[0].problem)
+        if document.kind == "prompt":
+            text = with_arguments(entries[0].text, arguments)
+            return self._prompt(text, mentions_in=arguments)
+        for entry in entries:
+            if _PLACEHOLDER.search(entry.text):
+                entry.text = with_arguments(entry.text, arguments)
+        lead = f"Follow {document.name} ({self._sources.shown(document.path)}). {arguments}"
+        return self._prompt(lead.strip(), arguments, *entries)
+
+    def expand(self, message: str) -> Prompt:
+        name, arguments = [*message.split(None, 1), "", ""][:2]
+        for document in self._context.library.prompts:
+            if name.lower() == f"@{document.name.lower()}":
+                return self.invoke(document, arguments)
+        return self._prompt(message, mentions_in=message)
+
+    def forget(self, paths: set[Path]) -> None:
+        """The latest prompt was withdrawn, and with it what it brought in."""
+        self._sources.included -= paths
+        self._sent.clear()
+
+    def _prompt(self, text: str, mentions_in: str, *given: Entry) -> Prompt:
+        context, entries = self._context, list(given)
+        images: list[Image] = []
+        paths = self._mentioned_paths(mentions_in)
+        for path in paths:
+            entries += self._attached(path, images)
+        names = {name.lower() for name in _STEERING.findall(mentions_in)}
+        for document in context.library.steering:
+            if names & {document.name.lower(), document.path.stem.lower()}:
+                entries += context.document(document, f"you wrote #{document.name}")
+        attached = (context.rendered(entries), context.for_files(filter(os.path.isfile, paths)))
+        return Prompt((Text(text), *map(Text, filter(None, attached)), *images))
+
+    def _mentioned_paths(self, message: str) -> list[Path]:
+        root, paths = self._sources.homes.root, {}
+        for quoted, bare in dict.fromkeys(_FILE.findall(message)):
+            names = filter(None, (quoted or bare, bare.rstrip(".,;:!?)'\"")))
+            if path := next((root / n for n in names if os.path.exists(root / n)), None):
+                paths[real_path(path)] = path
+        return list(paths.values())[:MAX_MENTIONS]
+
+    def _attached(self, path: Path, images: list[Image]) -> list[Entry]:
+        reason = "you mentioned it"
+        try:
+            if why := self._refusal(path):
+                raise UnavailableError(why)
+            if real_path(path) in self._sources.included:
+                return []
+            if path.is_dir():
+                text = "\n".join(self._tree(path, 0))
+            elif image := read_image(path):
+                images.append(image)
+                return [Entry(path, reason)]
+            else:
+                text = cut(self._sources.read(path, MAX_FILE_CHARACTERS), MAX_FILE_CHARACTERS)
+        except (UnavailableError, ToolError, OSError) as why:
+            return [Entry(path, reason, problem=str(why).rstrip("."))]
+        if (version := (real_path(path), hash(text))) in self._sent:
+            return []
+        self._sent.add(version)
+        return [Entry(path, reason, text)]
+
+    def _tree(self, folder: Path, level: int) -> Iterator[str]:
+        names, margin = self._sources.listing(folder), "  " * level
+        for name in names[:_TREE_ENTRIES]:
+            yield margin + name
+            if name.endswith("/") and level + 1 < _TREE_LEVELS and not (folder / name).is_symlink():
+                yield from self._tree(folder / name, level + 1)
+        if len(names) > _TREE_ENTRIES:
+            yield f"{margin}... and {len(names) - _TREE_ENTRIES:,} more"

@@ -1,0 +1,45 @@
+"""Diagnoses a workspace, or given files, without running anything."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from hookline.api.workspace import Workspace
+from hookline.check.files import SUFFIXES, Kind, check_file
+from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
+from hookline.kiro.discovery import files_under
+from hookline.kiro.schemas import json_schema
+from hookline.kiro.tasks import read_tasks
+
+__all__ = ["check", "json_schema"]
+
+
+def check(
+    workspace: Workspace, paths: Iterable[Path] = (), kind: Kind | None = None
+) -> list[Diagnostic]:
+    """With no `paths`, the whole workspace. A folder that holds `.kiro` is a workspace too."""
+    findings = Findings()
+    given = [Path(os.path.abspath(path)) for path in paths]
+    if not given:
+        _check_whole(workspace, findings)
+    for path in given:
+        if not os.path.lexists(path):
+            findings.error(
+                "unreadable-file", Place(path), "There is no such file.", "Check the path."
+            )
+        elif not os.path.isdir(path):
+            check_file(path, workspace.homes, findings, kind)
+        elif path.name == ".kiro" or (path / ".kiro").is_dir():
+            root = path.parent if path.name == ".kiro" else path
+            _check_whole(Workspace(root, workspace.environ), findings)
+        else:
+            for file in files_under(path, SUFFIXES, findings):
+                check_file(file, workspace.homes, findings, kind)
+    return in_order(findings)
+
+
+def _check_whole(workspace: Workspace, findings: Findings) -> None:
+    findings += workspace.findings
+    for path in files_under(workspace.homes.workspace_kiro / "specs", ("tasks.md",), findings):
+        with findings.catching():
+            read_tasks(path, findings)

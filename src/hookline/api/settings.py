@@ -1,0 +1,89 @@
+"""Reading and changing single settings."""
+
+import json
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hookline.api.workspace import Workspace
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import HooklineError, did_you_mean
+from hookline.kiro.json_editor import rewrite, with_key, without_key
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.settings import KEYS, USER_ONLY, Layer, Settings, settings_files
+from hookline.kiro.shapes import read_shape
+
+
+class SettingsEditor:
+    """`in_workspace` picks the workspace's file. Otherwise changes go to Hookline's own."""
+
+    def __init__(self, workspace: Workspace, *, in_workspace: bool = False) -> None:
+        self._workspace = workspace
+        files = settings_files(workspace.homes)
+        if in_workspace and "workspace" not in files:
+            raise HooklineError("The home folder has no workspace settings; they are the global.")
+        self._layers: tuple[Layer, ...] = ("workspace",) if in_workspace else ("kiro", "global")
+        self._files = files
+        self.path = files[self._layers[-1]]
+
+    def values(self, *, only_mine: bool = False) -> dict[str, tuple[Any, str]]:
+        """Each key's value, and whether it is `global` or from the `workspace`."""
+        self._workspace.require_settings()
+        return {
+            key: (value, "workspace" if layer == "workspace" else "global")
+            for layer, written in self._workspace.loaded_settings.written.items()
+            if layer in self._layers or not only_mine
+            for key, value in written.items()
+        }
+
+    @staticmethod
+    def defaults() -> dict[str, Any]:
+        defaults: dict[str, Any] = msgspec.to_builtins(Settings())
+        return defaults
+
+    @staticmethod
+    def require_known(key: str) -> None:
+        if key not in KEYS.values() and not any(fnmatchcase(key, k) for k in Settings.inert_keys):
+            hint = did_you_mean(key, [*KEYS.values(), *Settings.inert_keys])
+            raise HooklineError(f"There is no setting '{key}'.{hint} See 'settings list --all'.")
+
+    def set(self, key: str, text: str) -> Path:
+        """`text` is JSON if that suits the setting, and else plain text."""
+        self.require_known(key)
+        if key in USER_ONLY and "workspace" in self._layers:
+            raise HooklineError(f"A workspace cannot set '{key}'. Leave out --workspace.")
+        readings: list[Any] = [text]
+        with suppress(ValueError, RecursionError):
+            readings.insert(0, json.loads(text))
+        problems = [self._problem(key, value) for value in readings]
+        if all(problems):
+            raise HooklineError(problems[0])
+        value = readings[problems.index("")]
+        rewrite(self.path, lambda old: with_key(old, self.path, key, value))
+        return self.path
+
+    def delete(self, key: str) -> list[Path]:
+        written = self._workspace.loaded_settings.written
+        paths = [self._files[layer] for layer in self._layers if key in written.get(layer, {})]
+        if not paths:
+            self._workspace.require_settings()
+            scope = "in the workspace" if "workspace" in self._layers else "globally"
+            raise HooklineError(f"'{key}' is not set {scope}.")
+        for path in paths:
+            rewrite(path, partial(without_key, path=path, key=key))
+        return paths
+
+    def _problem(self, key: str, value: Any) -> str:
+        findings = Findings()
+        with findings.catching():
+            read_shape(
+                Settings, parse_json(json.dumps({key: value}), self.path, findings), findings
+            )
+        if not findings:
+            return ""
+        first = findings[0]
+        return first.message if first.code == "wrong-type" else f"{first.message} {first.fix}"

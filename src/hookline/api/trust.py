@@ -1,0 +1,68 @@
+"""Folder trust: a workspace runs nothing, and grants nothing, until the user agrees."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.core.errors import HooklineError
+from hookline.core.events import Frontend, Notice, Question
+from hookline.core.files import short_path
+from hookline.kiro.agent import Agent
+from hookline.kiro.permission_store import save_folder_trust
+from hookline.models.choice import Model
+
+_LISTED_HEADLESS = 10
+
+
+class FolderTrust:
+    def __init__(self, workspace: Workspace, options: Options) -> None:
+        self._workspace = workspace
+        self._options = options
+        saved = workspace.folder.permissions.get("workspace")
+        self.granted = (
+            options.trust_workspace
+            or options.trust_all_tools
+            or workspace.environ.get("HOOKLINE_TRUST_WORKSPACE") == "1"
+            or bool(saved and saved.workspace_trusted)
+        )
+
+    def speaks_for_workspace(self, agent: Agent) -> bool:
+        """Whether the workspace wrote the agent, or chose it for the user."""
+        chosen = self._workspace.loaded_settings.written.get("workspace", {})
+        by_setting = not self._options.agent and chosen.get("chat.defaultAgent") == agent.name
+        return agent.scope == "workspace" or by_setting
+
+    def model_needs(self, agent: Agent, model: Model) -> Iterator[str]:
+        """Source must not go to a provider, nor a download start, on a workspace's word."""
+        models, from_settings = self._workspace.models, self._workspace.loaded_settings
+        wishes = [agent.file.model, from_settings.workspace_model]
+        own = [] if self.speaks_for_workspace(agent) else wishes[:1]
+        harmless = [w for w in wishes if w and (w in own or not models.names_provider(w))]
+        with suppress(HooklineError):
+            usual, _ = models.choose(self._options.model, *harmless)
+            if usual.provider == model.provider and (usual == model or model.provider != "local"):
+                return
+        yield f"use the model {model}"
+
+    async def require(self, needs: Sequence[str], frontend: Frontend) -> None:
+        """Raises `HooklineError` unless the user trusts the folder, now or from before."""
+        if self.granted or not needs:
+            return
+        homes = self._workspace.homes
+        if not frontend.can_ask:
+            listed = "".join(f"\n  {need}" for need in needs[:_LISTED_HEADLESS])
+            more = "\n  and more" if len(needs) > _LISTED_HEADLESS else ""
+            raise HooklineError(
+                f"This folder is not trusted, and its configuration would:{listed}{more}\n"
+                "If you trust it, add --trust-workspace or set HOOKLINE_TRUST_WORKSPACE=1."
+            )
+        options = ("Trust it, and remember that", "Trust it for this session", "Do not trust it")
+        text = f"Do you trust {homes.root}? Its configuration would:"
+        answer = await frontend.choose(Question(text, options, tuple(needs)))
+        if answer not in (0, 1):
+            raise HooklineError("The folder is not trusted, so nothing of it was started.")
+        self.granted = True
+        if answer == 0 and homes.root != homes.user:
+            path = short_path(save_folder_trust(homes))
+            frontend.show(Notice(f"Saved as workspaceTrusted in {path}.", "info"))

@@ -1,0 +1,113 @@
+"""What an agent names that is not there: tools, a prompt file, resources."""
+
+import re
+from collections.abc import Iterable
+
+from hookline.core.diagnostics import ConfigError, Findings
+from hookline.core.errors import did_you_mean
+from hookline.core.files import short_path
+from hookline.kiro.agent import Agent
+from hookline.kiro.agent_shape import KnowledgeBase
+from hookline.kiro.homes import Homes
+from hookline.kiro.nodes import read_source
+from hookline.kiro.resources import is_glob, resource_files, resource_uris
+from hookline.kiro.shapes import Sourced
+from hookline.kiro.tool_names import (
+    LIKELY_MEANT,
+    TOOLS,
+    aliased_tool,
+    granted_by,
+    guarded_by,
+    known_names,
+    names_mcp,
+)
+
+# Kiro's own template lists these whether or not they exist.
+_CUSTOMARY = ("AGENTS.md", "README.md", "AmazonQ.md")
+_SHORTCUT = re.compile(r"((ctrl|shift)\+){0,2}([a-z0-9]|tab)", re.IGNORECASE)
+
+
+def check_agent(agent: Agent, homes: Homes, skills: Iterable[str], findings: Findings) -> None:
+    _check_tools(agent, findings)
+    _check_aliases(agent, findings)
+    _check_prompt(agent, findings)
+    _check_resources(agent, homes, set(skills), findings)
+    if (keys := agent.file.keyboard_shortcut) and not _SHORTCUT.fullmatch(keys):
+        message, fix = f"'{keys}' is not a shortcut.", "Write it as in 'ctrl+r' or 'shift+2'."
+        findings.warning("bad-value", keys.place, message, fix)
+
+
+def check_shortcuts(agents: Iterable[Agent], findings: Findings) -> None:
+    owners: dict[str, Agent] = {}
+    for agent in agents:
+        keys = agent.file.keyboard_shortcut
+        if keys and (owner := owners.setdefault(keys.lower(), agent)) is not agent:
+            message = f"'{owner.name}' has the shortcut {keys} too, so neither gets it."
+            findings.warning("shortcut-clash", keys.place, message, "Give each its own.")
+
+
+def _check_tools(agent: Agent, findings: Findings) -> None:
+    for name in (*agent.tools, *agent.allowed_tools):
+        if not granted_by(name) and not names_mcp(name):
+            message = f"There is no tool '{name}'."
+            findings.warning("unknown-tool", name.place, message, _hint(name) or "Remove it.")
+    for name in agent.excluded_tools:
+        if not guarded_by(name) and not names_mcp(name):
+            report = findings.error if _hint(name) else findings.warning
+            message = f"There is no tool '{name}', so nothing is excluded."
+            report("unknown-tool", name.place, message, _hint(name) or "Remove it.")
+    if lacking := [name for name in agent.tools if _is_lacking(name)]:
+        message = f"Hookline does not have these tools: {', '.join(lacking)}."
+        findings.note("tool-not-provided", lacking[0].place, message, "The agent runs without.")
+    for name in agent.allowed_tools if "tools" in agent.file.written else ():
+        if granted_by(name) and granted_by(name).isdisjoint(agent.tool_ids):
+            message = f"'{name}' is allowed, but the agent does not have it."
+            findings.note("unused-allow", name.place, message, "Add it to 'tools', or remove it.")
+
+
+def _is_lacking(name: Sourced) -> bool:
+    return bool(ids := granted_by(name)) and not any(TOOLS[id].provided for id in ids)
+
+
+def _hint(name: str) -> str:
+    return did_you_mean(LIKELY_MEANT.get(name.lower(), name), known_names()).strip()
+
+
+def _check_aliases(agent: Agent, findings: Findings) -> None:
+    aliases = agent.file.tool_aliases
+    for name, alias in aliases.items():
+        if not names_mcp(name) and not aliased_tool(name, aliases):
+            message = f"'{name}' cannot be renamed to '{alias}'."
+            fix = "Name exactly one tool, and give it an unused name of letters, digits, _ and -."
+            findings.warning("bad-alias", alias.place, message, fix)
+
+
+def _check_prompt(agent: Agent, findings: Findings) -> None:
+    if not agent.prompt or not (path := agent.prompt_file):
+        return
+    try:
+        read_source(path)
+    except ConfigError as error:
+        message = f"The prompt file {short_path(path)} is not used. {error.diagnostics[0].message}"
+        fix = "Its path starts from the agent's own folder. Kiro skips such an agent."
+        findings.warning("missing-prompt", agent.prompt.place, message, fix)
+
+
+def _check_resources(agent: Agent, homes: Homes, skills: set[str], findings: Findings) -> None:
+    for uri in resource_uris(agent):
+        scheme, _, target = uri.strip().partition("://")
+        if scheme.lower() not in ("file", "skill"):
+            message = f"'{uri}' is ignored, and makes Kiro 2.x skip the agent."
+            findings.warning(
+                "bad-resource", uri.place, message, "Start it with file:// or skill://."
+            )
+        elif not is_glob(target) and not (
+            target in (*_CUSTOMARY, *skills) or resource_files(uri, agent, homes)
+        ):
+            fix = "Correct the path, which starts from the workspace, or remove it."
+            findings.warning("missing-resource", uri.place, f"'{uri}' names no file.", fix)
+    for entry in agent.file.resources:
+        if isinstance(entry, KnowledgeBase):
+            message = f"Hookline has no knowledge bases, so '{entry.source}' is not indexed."
+            fix = "The agent can still search and read those files."
+            findings.warning("knowledge-base", entry.place, message, fix)

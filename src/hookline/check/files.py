@@ -1,0 +1,148 @@
+"""Checks single files, wherever they are. A file's kind follows from its name, or its keys."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from hookline.check.agents import check_agent
+from hookline.check.documents import check_references
+from hookline.check.engines import check_engines
+from hookline.core.diagnostics import Findings, Place
+from hookline.kiro.agent import read_agent
+from hookline.kiro.documents import load_skills, read_prompt, read_skill, read_steering
+from hookline.kiro.homes import Homes
+from hookline.kiro.hooks import read_hook_file
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.markdown import read_markdown
+from hookline.kiro.mcp_files import read_mcp_file
+from hookline.kiro.nodes import read_source
+from hookline.kiro.permission_files import read_permission_file
+from hookline.kiro.settings import read_settings_file
+from hookline.kiro.tasks import read_tasks
+
+Kind = Literal[
+    "agent", "hooks", "mcp", "permissions", "settings", "steering", "skill", "prompt", "tasks"
+]
+SUFFIXES = (".json", ".json.bak", ".md", ".yaml", ".yml", ".kiro.hook")
+
+_BY_NAME: dict[str, Kind] = {
+    "mcp.json": "mcp",
+    "permissions.json": "permissions",
+    "cli.json": "settings",
+    "settings.json": "settings",
+    "skill.md": "skill",
+    "agents.md": "steering",
+    "tasks.md": "tasks",
+}
+_BY_FOLDER: dict[tuple[str, str], Kind] = {
+    ("agents", ".json"): "agent",
+    ("agents", ".md"): "agent",
+    ("cli-agents", ".json"): "agent",
+    ("hooks", ".json"): "hooks",
+    ("steering", ".md"): "steering",
+    ("prompts", ".md"): "prompt",
+}
+
+
+def check_file(path: Path, homes: Homes, findings: Findings, kind: Kind | None = None) -> None:
+    if root := _workspace_of(path, homes):
+        homes = replace(homes, root=root)
+    with findings.catching():
+        if kind := kind or _kind_by_place(path) or _kind_by_content(path):
+            _check(path, kind, homes, findings)
+        else:
+            message = "This is no kind of file that configures Hookline, so it was not checked."
+            findings.note("unknown-file", Place(path), message, "See docs/check.md for the kinds.")
+
+
+def _workspace_of(path: Path, homes: Homes) -> Path | None:
+    top = next((above for above in path.parents if above.name in (".kiro", ".amazonq")), None)
+    return top.parent if top and top != homes.kiro else None
+
+
+def _kind_by_place(path: Path) -> Kind | None:
+    name, suffix = path.name.lower(), path.suffix.lower()
+    if name.endswith(".kiro.hook"):
+        return "hooks"
+    folders = [folder.name for folder in path.parents]
+    if ".kiro" in folders[1:]:  # Here an agent may be called `tasks.md`, and a skill's notes too.
+        top = folders[folders.index(".kiro") - 1]
+        if kind := _BY_FOLDER.get((top, suffix)):
+            return kind
+    if name in _BY_NAME or (name.startswith("permissions.") and suffix in (".yaml", ".yml")):
+        return _BY_NAME.get(name, "permissions")
+    return _BY_FOLDER.get((path.parent.name, suffix))
+
+
+def _kind_by_content(path: Path) -> Kind | None:
+    name = path.name.lower()
+    if not name.endswith(SUFFIXES):
+        return None
+    if any(folder.name == ".kiro" for folder in path.parents) and ".json.bak" not in name:
+        return None
+    if name.endswith((".yaml", ".yml")):
+        return "permissions"
+    if name.endswith(".md"):
+        front_matter = read_markdown(path, Findings()).front_matter
+        keys = map(str.lower, front_matter.members) if front_matter else ()
+        return "steering" if "inclusion" in keys else "agent"
+    return _kind_by_keys(set(parse_json(read_source(path), path, Findings()).members) - {"$schema"})
+
+
+def _kind_by_keys(keys: set[str]) -> Kind:
+    if keys & {"tools", "prompt", "allowedTools", "toolsSettings", "resources"}:
+        return "agent"
+    if keys & {"when", "trigger"} or (
+        "hooks" in keys and ("version" in keys or "name" not in keys)
+    ):
+        return "hooks"
+    if keys & {"rules", "policies"}:
+        return "permissions"
+    if "providers" in keys or any("." in key for key in keys):
+        return "settings"
+    return "mcp" if keys == {"mcpServers"} else "agent"
+
+
+def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
+    match kind:
+        case "agent":
+            if (agent := read_agent(path, path.stem, "workspace", findings)) and agent.file.written:
+                skills = (skill.name for skill in load_skills(homes, Findings()))
+                check_agent(agent, homes, skills, findings)
+                check_engines(agent, findings)
+        case "hooks":
+            read_hook_file(path, findings)
+        case "mcp":
+            read_mcp_file(path, findings)
+        case "permissions":
+            read_permission_file(path, findings)
+            check_stray_permissions(homes, findings, only=path)
+        case "settings":
+            in_workspace = path == homes.workspace_kiro / "settings/cli.json"
+            read_settings_file(path, "workspace" if in_workspace else "global", findings)
+        case "steering":
+            is_global = path.is_relative_to(homes.kiro)
+            document = read_steering(path, "global" if is_global else "workspace", findings)
+            check_references(document, homes, findings)
+        case "skill" | "prompt":
+            (read_skill if kind == "skill" else read_prompt)(path, "workspace", findings)
+        case "tasks":
+            read_tasks(path, findings)
+
+
+def check_stray_permissions(homes: Homes, findings: Findings, only: Path | None = None) -> None:
+    """Permission files in places where they look as if they worked."""
+    strays = {
+        homes.kiro / "settings/permissions.yml": "Only the name 'permissions.yaml' is read.",
+        homes.kiro / "permissions.yaml": "This folder is not where permissions are read from.",
+    }
+    if homes.workspace_kiro != homes.kiro:
+        for name in ("permissions.yaml", "permissions.yml", "permissions.json"):
+            for folder in (homes.workspace_kiro, homes.workspace_kiro / "settings"):
+                strays[folder / name] = "A repository's own permissions file is never read."
+    for path, message in strays.items():
+        if only in (None, path) and os.path.lexists(path):
+            fix = "Move the rules into an agent, or into ~/.kiro/settings/permissions.yaml."
+            findings.warning("unread-permissions", Place(path), message, fix)

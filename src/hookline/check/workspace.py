@@ -1,0 +1,50 @@
+"""Everything that is wrong with a workspace's configuration, the user's own included."""
+
+from hookline.check.agents import check_agent, check_shortcuts
+from hookline.check.documents import check_references
+from hookline.check.engines import check_engines
+from hookline.check.files import check_stray_permissions
+from hookline.core.diagnostics import Findings, Place
+from hookline.core.errors import did_you_mean
+from hookline.kiro.agent import Agent
+from hookline.kiro.folder import KiroFolder
+from hookline.kiro.settings import Settings
+
+_OFTEN_MISPLACED = {
+    "mcp.json": "settings/mcp.json",
+    "cli.json": "settings/cli.json",
+    "settings.json": "settings/cli.json",
+    "settings/settings.json": "settings/cli.json",
+    "hooks.json": "hooks/",
+}
+
+
+def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
+    findings, homes = Findings(folder.findings), folder.homes
+    agents = [agent for agent in folder.agents.values() if agent.file.written]
+    for agent in agents:
+        check_agent(agent, homes, (skill.name for skill in folder.skills), findings)
+        check_engines(agent, findings)
+        _check_location(agent, findings)
+    check_shortcuts(agents, findings)
+    for document in folder.steering:
+        check_references(document, homes, findings)
+    check_stray_permissions(homes, findings)
+    if (name := settings.default_agent) and name not in folder.agents:
+        fix = did_you_mean(name, folder.agents).strip() or "Create it, or remove the setting."
+        findings.warning("unknown-agent", name.place, f"There is no agent '{name}'.", fix)
+    for wrong, right in _OFTEN_MISPLACED.items():
+        if (path := homes.workspace_kiro / wrong).is_file():
+            message = "Nothing reads a file of this name here."
+            findings.warning("misplaced-file", Place(path), message, f"Move it to .kiro/{right}.")
+    return findings
+
+
+def _check_location(agent: Agent, findings: Findings) -> None:
+    folders = [folder.name for folder in agent.place.file.parents]
+    if "cli-agents" in folders:
+        message = "Kiro V3 does not read Amazon Q's folders."
+        findings.note("v3-skips", agent.place, message, "Move the file to .kiro/agents/.")
+    elif "agents" in folders[1:] and folders[0] != "agents" and agent.has_legacy_trust:
+        message = "Kiro 2.x does not look for agents in subfolders."
+        findings.warning("v2-skips", agent.place, message, "Move the file up to agents/.")

@@ -1,0 +1,49 @@
+"""`/context` and `/prompts`."""
+
+from hookline.api.conversation import Conversation
+from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.events import Outcome
+from hookline.core.files import real_path
+from hookline.core.text import columns
+
+_WAITS_FOR = {
+    "fileMatch": "when a file fits {patterns}",
+    "manual": "when you write #{name}",
+    "auto": "when the model loads it, or you write /{name}",
+}
+
+
+async def context_command(conversation: Conversation, arguments: str) -> str:
+    if arguments not in ("", "show"):
+        raise HooklineError("/context only shows. To add a file, mention it as @PATH.")
+    context = conversation.context
+    shown, library = context.sources.shown, context.library
+    included = [
+        (f"  {shown(e.path)}", f"{len(e.text):,} characters", "; ".join(filter(None, why)))
+        for e in context.entries
+        if (why := (e.reason, e.problem))
+    ]
+    waiting = [
+        (f"  {shown(d.path)}", when.format(name=d.name, patterns=", ".join(d.patterns)))
+        for d in (*library.steering, *library.skills.values())
+        if (when := _WAITS_FOR.get(d.inclusion))
+        and real_path(d.path) not in context.sources.included
+    ]
+    lines = [f"Agent {conversation.agent.name}, on {conversation.model}"]
+    if conversation.context_used:
+        lines[0] += f", {conversation.context_used:g}% full"
+    lines += ["In the context:", columns(included)] if included else ["No file is in the context."]
+    return "\n".join(lines + (["Not yet:", columns(waiting)] if waiting else []))
+
+
+async def prompts_command(conversation: Conversation, arguments: str) -> Outcome | str:
+    prompts = {prompt.name.lower(): prompt for prompt in conversation.context.library.prompts}
+    verb, name, rest = [*arguments.split(None, 2), "", "", ""][:3]
+    if verb in ("", "list"):
+        rows = [(prompt.name, prompt.scope, prompt.description) for prompt in prompts.values()]
+        return columns(rows) or "There are none. Save one as .kiro/prompts/NAME.md."
+    if verb not in ("get", "details"):
+        raise HooklineError("Use '/prompts list', '/prompts details NAME' or '/prompts get NAME'.")
+    if not (prompt := prompts.get(name.lower())):
+        raise HooklineError(f"There is no prompt '{name}'.{did_you_mean(name, prompts)}")
+    return prompt.body if verb == "details" else await conversation.send(rest, prompt)

@@ -1,0 +1,47 @@
+"""Runs what the user typed: a slash command, or else a turn."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from hookline.api.conversation import Conversation
+from hookline.commands.agents import agent_command, plan_command
+from hookline.commands.context import context_command, prompts_command
+from hookline.core.events import Outcome
+from hookline.core.text import columns
+
+
+class Command(Struct, frozen=True):
+    usage: str
+    about: str
+    run: Callable[[Conversation, str], Awaitable[Outcome | str]]
+    """Returns text for the user, or the outcome of a turn that it ran."""
+
+
+async def _help(conversation: Conversation, _: str) -> str:
+    rows = [(f"/{name} {command.usage}", command.about) for name, command in COMMANDS.items()]
+    rows.append(("/quit", "Leave"))
+    documents = (d for name, d in conversation.invocable.items() if name not in COMMANDS)
+    return columns(rows + [(f"/{d.name}", f"({d.kind}) {d.description[:80]}") for d in documents])
+
+
+COMMANDS = {
+    "agent": Command("[list|swap NAME]", "List the agents, or change to one", agent_command),
+    "context": Command("", "Show what is in the context, and why", context_command),
+    "help": Command("", "Show this list", _help),
+    "plan": Command(
+        "[PROMPT]", "Change to the planner, which cannot change anything", plan_command
+    ),
+    "prompts": Command("[list|get NAME]", "List the saved prompts, or run one", prompts_command),
+}
+
+
+async def submit(conversation: Conversation, text: str) -> Outcome | str:
+    """Text whose first word names no command is a prompt. Raises `HooklineError`."""
+    word, arguments = [*text.split(None, 1), "", ""][:2]
+    name = word[1:].lower() if word.startswith("/") else ""
+    if name in COMMANDS:
+        return await COMMANDS[name].run(conversation, arguments.strip())
+    if document := conversation.invocable.get(name):
+        return await conversation.send(arguments.strip(), document)
+    return await conversation.send(text)

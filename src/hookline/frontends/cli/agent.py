@@ -1,0 +1,113 @@
+"""`hookline agent`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hookline.core.files import short_path
+from hookline.frontends.cli.check import report
+from hookline.frontends.output import say
+
+
+def _named(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Kiro's older releases take the name as an option."""
+    command = click.option("-n", "--name", "by_option", hidden=True)(command)
+    return click.argument("name", required=False)(command)
+
+
+def _required(name: str | None) -> str:
+    if not name:
+        raise click.UsageError("Give the agent's name.")
+    return name
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def agent(context: click.Context) -> None:
+    """List, create, edit and validate agents."""
+    if not context.invoked_subcommand:
+        context.invoke(list_agents)
+
+
+@agent.command("list")
+def list_agents() -> None:
+    """List the agents. A * marks the default."""
+    from hookline.api.workspace import Workspace
+    from hookline.commands.agents import agent_table
+
+    workspace = Workspace()
+    say(agent_table(workspace, workspace.default_agent))
+
+
+@agent.command()
+@_named
+@click.option("-d", "--directory", type=Path, help="Where to put it, instead of ~/.kiro/agents.")
+@click.option("-f", "--from", "like", metavar="AGENT", help="Start from a copy of this agent.")
+def create(
+    name: str | None, by_option: str | None, directory: Path | None, like: str | None
+) -> int:
+    """Write a new agent's file, and open it at a terminal."""
+    from hookline.api.agent_files import create_agent
+    from hookline.api.workspace import Workspace
+
+    path = create_agent(Workspace(), _required(name or by_option), directory, like)
+    say(f"Created {short_path(path)}")
+    return _edited(path) if sys.stdin and sys.stdin.isatty() else 0
+
+
+@agent.command()
+@_named
+@click.option("--path", type=Path, help="The file, instead of a name.")
+def edit(name: str | None, by_option: str | None, path: Path | None) -> int:
+    """Open an agent's file in your editor, and then validate it."""
+    from hookline.api.agent_files import agent_file
+    from hookline.api.workspace import Workspace
+
+    return _edited(path or agent_file(Workspace(), name or by_option))
+
+
+@agent.command()
+@_named
+@click.option("-p", "--path", type=Path, help="The file, instead of a name.")
+def validate(name: str | None, by_option: str | None, path: Path | None) -> int:
+    """Check one agent."""
+    from hookline.api.agent_files import agent_file
+    from hookline.api.workspace import Workspace
+
+    if not path:
+        name = _required(name or by_option)
+        path = Path(name) if Path(name).is_file() else agent_file(Workspace(), name)
+    return _validated(path)
+
+
+@agent.command("set-default")
+@_named
+def set_default(name: str | None, by_option: str | None) -> None:
+    """Start with this agent when --agent is not given."""
+    from hookline.api.settings import SettingsEditor
+    from hookline.api.workspace import Workspace
+
+    workspace = Workspace()
+    chosen = workspace.agent(_required(name or by_option))
+    # As a global default, a workspace's agent would be missing in every other folder.
+    overridden = "chat.defaultAgent" in workspace.loaded_settings.written.get("workspace", {})
+    editor = SettingsEditor(workspace, in_workspace=overridden or chosen.scope == "workspace")
+    path = editor.set("chat.defaultAgent", chosen.name)
+    say(f"The default agent is now {chosen.name}, in {short_path(path)}.")
+
+
+def _edited(path: Path) -> int:
+    from hookline.frontends.editor import open_in_editor
+
+    open_in_editor(path)
+    return _validated(path)
+
+
+def _validated(path: Path) -> int:
+    from hookline.api.check import check
+    from hookline.api.workspace import Workspace
+
+    return report(check(Workspace(), [path], "agent"))

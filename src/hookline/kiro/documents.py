@@ -1,0 +1,189 @@
+"""Steering files, skills and saved prompts: Markdown that enters the context at some moment."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from hookline.core.diagnostics import Findings, Place
+from hookline.core.files import short_path
+from hookline.core.globs import glob_covers
+from hookline.core.text import one_line
+from hookline.kiro.discovery import files_under
+from hookline.kiro.homes import Homes, Scope
+from hookline.kiro.markdown import read_markdown
+from hookline.kiro.nodes import Node
+from hookline.kiro.shapes import Shape, Sourced, read_shape
+
+Inclusion = Literal["always", "fileMatch", "manual", "auto"]
+LONGEST_DESCRIPTION = 1024
+
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
+
+
+class Document(Struct, frozen=True, kw_only=True):
+    kind: Literal["steering", "skill", "prompt"]
+    name: str
+    scope: Scope
+    place: Place
+    """Where the body starts."""
+    body: str
+    inclusion: Inclusion
+    description: str = ""
+    patterns: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> Path:
+        return self.place.file
+
+
+class SteeringFields(Shape, kw_only=True):
+    extensible: ClassVar[bool] = True
+    advice: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("globs", "applyTo", "paths", "pattern", "patterns", "fileMatch"),
+        "Write 'inclusion: fileMatch' and 'fileMatchPattern'.",
+    )
+
+    inclusion: Inclusion = "always"
+    file_match_pattern: tuple[Sourced, ...] | str = ()
+    name: Sourced | None = None
+    description: Sourced | None = None
+
+
+class SkillFields(Shape, kw_only=True):
+    extensible: ClassVar[bool] = True
+
+    name: Sourced | None = None
+    description: Sourced | None = None
+
+
+def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
+    """Raises `ConfigError`, as do the other readers here."""
+    markdown = read_markdown(path, findings)
+    node = markdown.front_matter or Node({}, Place(path))
+    fields = read_shape(SteeringFields, node, findings) or SteeringFields()
+    inclusion, patterns = fields.inclusion, _patterns(fields, findings)
+    if "inclusion" not in fields.written and any(k.lower() == "inclusion" for k in node.members):
+        inclusion = "manual"  # It was reported as a bad value, and "always" is the least likely.
+    if path.name == "AGENTS.md":
+        inclusion = "always"
+    if inclusion == "fileMatch" and not patterns:
+        message = "No file can bring this in, since it has no 'fileMatchPattern'."
+        findings.warning("missing-key", node.place, message, "Add a glob, in quotes.")
+    elif patterns and inclusion != "fileMatch":
+        message = f"'fileMatchPattern' has no effect, since the inclusion is '{inclusion}'."
+        place = fields.written["file_match_pattern"].place
+        findings.warning("unused-key", place, message, "Write 'inclusion: fileMatch'.")
+    if inclusion == "auto" and not (fields.name and fields.description):
+        message = "The model picks an 'auto' file by its 'name' and 'description'."
+        findings.warning("missing-key", node.place, message, "Add both.")
+    return Document(
+        kind="steering",
+        name=str((inclusion == "auto" and fields.name) or path.stem),
+        scope=scope,
+        place=markdown.body_place,
+        body=markdown.body,
+        inclusion=inclusion,
+        description=one_line(fields.description or "", LONGEST_DESCRIPTION),
+        patterns=patterns,
+    )
+
+
+def _patterns(fields: SteeringFields, findings: Findings) -> tuple[str, ...]:
+    if not (node := fields.written.get("file_match_pattern")):
+        return ()
+    given = fields.file_match_pattern
+    patterns = _COMMA_OUTSIDE_BRACES.split(given) if isinstance(given, str) else given
+    if isinstance(given, str) and len(patterns) > 1:
+        message = "This is read as a list, but Kiro takes it as one pattern with commas in it."
+        findings.warning("comma-pattern", node.place, message, 'Write ["one", "two"].')
+    valid = []
+    for pattern in filter(None, map(str.strip, patterns)):
+        try:
+            glob_covers(pattern, "any")
+            valid.append(pattern)
+        except ValueError as error:
+            message = f"'{pattern}' is not a valid glob: {error}."
+            findings.warning("bad-pattern", node.place, message, "Correct it.")
+    return tuple(valid)
+
+
+def read_skill(path: Path, scope: Scope, findings: Findings) -> Document:
+    markdown, folder = read_markdown(path, findings), path.parent.name
+    node = markdown.front_matter or Node({}, Place(path))
+    fields = read_shape(SkillFields, node, findings) or SkillFields()
+    name, description = fields.name, fields.description or ""
+    if not name or not description:
+        message = "A skill needs a 'name' and a 'description', by which the model picks it."
+        findings.warning("missing-key", node.place, message, "Add both as front matter.")
+    if name and (name != folder or not re.fullmatch("[a-z0-9-]{1,64}", name)):
+        message = f"Kiro may skip the skill '{name}': its name must be its folder's."
+        fix = "Give both one name, of at most 64 lower-case letters, digits and hyphens."
+        findings.warning("skill-name", name.place, message, fix)
+    if len(description) > LONGEST_DESCRIPTION:
+        message = f"The description is cut at {LONGEST_DESCRIPTION:,} characters."
+        findings.warning("too-long", fields.written["description"].place, message, "Shorten it.")
+    return Document(
+        kind="skill",
+        name=one_line(name or folder, 64),
+        scope=scope,
+        place=markdown.body_place,
+        body=markdown.body,
+        inclusion="auto",
+        description=one_line(description, LONGEST_DESCRIPTION),
+    )
+
+
+def read_prompt(path: Path, scope: Scope, findings: Findings) -> Document:
+    markdown = read_markdown(path, findings)
+    described = markdown.front_matter and markdown.front_matter.members.get("description")
+    summary = str(described.value) if described else markdown.body.partition("\n")[0].lstrip("# ")
+    return Document(
+        kind="prompt",
+        name=path.stem,
+        scope=scope,
+        place=markdown.body_place,
+        body=markdown.body,
+        inclusion="manual",
+        description=one_line(summary, 80),
+    )
+
+
+def load_steering(homes: Homes, findings: Findings) -> list[Document]:
+    return _load(homes, "steering", ".md", read_steering, findings)
+
+
+def load_skills(homes: Homes, findings: Findings) -> list[Document]:
+    return _unshadowed(_load(homes, "skills", "skill.md", read_skill, findings, 3), findings)
+
+
+def load_prompts(homes: Homes, findings: Findings) -> list[Document]:
+    return _unshadowed(_load(homes, "prompts", ".md", read_prompt, findings), findings)
+
+
+def _load(
+    homes: Homes,
+    name: str,
+    suffix: str,
+    read: Callable[[Path, Scope, Findings], Document],
+    findings: Findings,
+    depth: int = 16,
+) -> list[Document]:
+    documents = []
+    for scope, folder in homes.folders(name):
+        for path in files_under(folder, (suffix,), findings, depth):
+            if suffix.startswith(".") or path.name.lower() == suffix:
+                with findings.catching():
+                    documents.append(read(path, scope, findings))
+    return documents
+
+
+def _unshadowed(documents: Iterable[Document], findings: Findings) -> list[Document]:
+    winners: dict[str, Document] = {}
+    for document in documents:
+        if (winner := winners.setdefault(document.name, document)) is not document:
+            message = f"'{document.name}' is hidden by {short_path(winner.path)}, of the same name."
+            findings.note("shadowed", Place(document.path), message, "Rename one to use both.")
+    return list(winners.values())

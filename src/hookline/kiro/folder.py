@@ -1,0 +1,60 @@
+"""All the configuration that applies in one workspace, read once. Nothing here runs any of it."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hookline.core.diagnostics import Findings, errors_in
+from hookline.kiro.agents import load_agents
+from hookline.kiro.discovery import files_under
+from hookline.kiro.documents import load_prompts, load_skills, load_steering
+from hookline.kiro.homes import Homes, Scope
+from hookline.kiro.hooks import Hook, read_hook_file
+from hookline.kiro.mcp_files import McpServer, read_mcp_file
+from hookline.kiro.permission_store import load_permissions
+
+
+class KiroFolder:
+    def __init__(self, homes: Homes, *, ide_hooks: bool = False) -> None:
+        self.homes = homes
+        self.findings = Findings()
+        self.agents = load_agents(homes, self.findings)
+        self.steering = load_steering(homes, self.findings)
+        self.skills = load_skills(homes, self.findings)
+        self.prompts = load_prompts(homes, self.findings)
+
+        self.mcp_servers: dict[str, McpServer] = {}
+        for _, folder in reversed(homes.folders("settings")):
+            with self.findings.catching():
+                if os.path.lexists(folder / "mcp.json"):
+                    self.mcp_servers |= read_mcp_file(folder / "mcp.json", self.findings)
+
+        permission_findings = Findings()
+        self.permissions = load_permissions(homes, permission_findings)
+        self.permission_errors = errors_in(permission_findings)
+        self.findings += permission_findings
+
+        hook_findings = Findings()
+        self.hooks: dict[Scope, list[Hook]] = {
+            scope: _load_hooks(folder, hook_findings, ide_hooks)
+            for scope, folder in homes.folders("hooks")
+        }
+        self.hook_errors = errors_in(hook_findings)
+        self.findings += hook_findings
+
+
+def _load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:
+    """An IDE hook is switched off unless `ide_hooks`, and a newer file of its stem replaces it."""
+    paths = files_under(folder, (".json", ".kiro.hook"), findings, depth=1)
+    hooks = [hook for path in paths for hook in read_hook_file(path, findings, ide_hooks=ide_hooks)]
+    current = {_stem(hook) for hook in hooks if not hook.from_ide}
+    return [
+        replace(hook, enabled=False) if hook.from_ide and not ide_hooks else hook
+        for hook in hooks
+        if not (hook.from_ide and _stem(hook) in current)
+    ]
+
+
+def _stem(hook: Hook) -> str:
+    return hook.place.file.name.lower().removesuffix(".json").removesuffix(".kiro.hook")

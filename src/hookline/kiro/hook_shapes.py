@@ -1,0 +1,93 @@
+"""The three ways of writing a hook: 2.x, `v1`, and the IDE's before 1.0."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, field
+
+from hookline.kiro.shapes import READ_APART, Shape, Sourced
+
+Seconds = Annotated[float, Meta(ge=0, description="Seconds; 0 means no limit")]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class LegacyHook(Shape, kw_only=True):
+    inert_keys: ClassVar[tuple[str, ...]] = ("name", "description")
+    advice: ClassVar[dict[str, str]] = {
+        "timeout": "Write 'timeout_ms', in milliseconds.",
+        "hooks": "That is another agent's nesting; put 'command' beside 'matcher'.",
+    }
+
+    command: Sourced
+    matcher: Sourced | None = None
+    timeout_ms: Count = field(name="timeout_ms", default=0)
+    max_output_size: Count = field(name="max_output_size", default=10_240)
+    cache_ttl_seconds: Count = field(name="cache_ttl_seconds", default=0)
+
+
+class Action(Shape, kw_only=True):
+    type: Literal["command", "agent"]
+    command: Sourced | None = None
+    prompt: Sourced | None = None
+    timeout: Seconds | None = None
+
+
+class ConfirmOption(Shape, kw_only=True):
+    id: str
+    label: str
+    run: bool
+    continue_reason: str | None = None
+
+
+class Confirm(Shape, kw_only=True):
+    question: str
+    options: tuple[ConfirmOption, ...]
+    confirm_command: str | None = None
+
+
+class HookEntry(Shape, kw_only=True):
+    inert_keys: ClassVar[tuple[str, ...]] = ("description",)
+    advice: ClassVar[dict[str, str]] = {
+        "timeout_ms": "Write 'timeout', in seconds.",
+        "command": 'Put it in "action": {"type": "command", "command": ...}.',
+    }
+
+    name: Sourced | None = None
+    trigger: Sourced
+    matcher: Sourced | None = None
+    action: Action
+    timeout: Seconds | None = None
+    enabled: bool = True
+    confirm: Confirm | None = None
+    max_output_size: Count = 10_240
+    cache_ttl_seconds: Count = 0
+
+
+class HookFile(Shape, kw_only=True):
+    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "name", "description")
+
+    version: Annotated[Literal["v1"], READ_APART] = "v1"
+    hooks: Annotated[tuple[HookEntry, ...], READ_APART] = ()
+
+
+class IdeEvent(Shape, kw_only=True):
+    type: Sourced
+    patterns: tuple[Sourced, ...] = ()
+    tool_types: tuple[Sourced, ...] = ()
+
+
+class IdeAction(Shape, kw_only=True):
+    type: Literal["runCommand", "askAgent"]
+    command: Sourced | None = None
+    prompt: Sourced | None = None
+    timeout: Seconds | None = None
+
+
+class IdeHook(Shape, kw_only=True):
+    inert_keys: ClassVar[tuple[str, ...]] = (
+        *("$schema", "version", "description", "shortName", "workspaceFolderName"),
+    )
+
+    name: Sourced | None = None
+    enabled: bool = True
+    when: IdeEvent
+    then: IdeAction

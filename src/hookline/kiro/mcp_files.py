@@ -1,0 +1,63 @@
+"""MCP servers, as written in `mcp.json` or in an agent."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from msgspec import Meta, field
+
+from hookline.core.diagnostics import Findings
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.nodes import read_source
+from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
+
+_IN_AN_AGENT = "It belongs in an agent's file, in .kiro/agents/."
+_AGENT_KEYS = dict.fromkeys(("toolsSettings", "allowedTools", "tools", "hooks"), _IN_AN_AGENT)
+
+
+class OAuth(Shape, kw_only=True):
+    client_id: str | None = None
+    client_secret: str | None = None
+    redirect_uri: str | None = None
+    client_metadata_url: str | None = None
+    oauth_scopes: tuple[str, ...] = ()
+
+
+class McpServer(Shape, kw_only=True):
+    inert_keys: ClassVar[tuple[str, ...]] = ("name", "description", "transport")
+    advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"alwaysAllow": "Write 'autoApprove'."}
+
+    type: Sourced | None = None
+    command: Sourced | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    url: Sourced | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    disabled: bool = False
+    disabled_tools: Annotated[tuple[Sourced, ...], RESTRICTS] = ()
+    auto_approve: tuple[Sourced, ...] = ()
+    timeout: Annotated[int, Meta(ge=0, description="Milliseconds")] = 120_000
+    oauth: OAuth | None = None
+    oauth_scopes: tuple[str, ...] = ()
+
+
+class McpFile(Shape, kw_only=True):
+    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "powers")
+    advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"servers": "Write 'mcpServers'."}
+
+    mcp_servers: dict[str, McpServer] = field(default_factory=dict)
+
+
+def read_mcp_file(path: Path, findings: Findings) -> dict[str, McpServer]:
+    """Raises `ConfigError` if it cannot be parsed."""
+    document = parse_json(read_source(path), path, findings)
+    servers = (read_shape(McpFile, document, findings) or McpFile()).mcp_servers
+    check_servers(servers, findings)
+    return servers
+
+
+def check_servers(servers: Mapping[str, McpServer], findings: Findings) -> None:
+    for name, server in servers.items():
+        if not (server.command or server.url or server.disabled or server.type == "registry"):
+            message = f"The MCP server '{name}' cannot start."
+            findings.warning("missing-key", server.place, message, "Give it 'command' or 'url'.")

@@ -1,0 +1,100 @@
+"""V3 permissions, as written in `permissions.yaml` or in an agent."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, get_args
+
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import closest, did_you_mean
+from hookline.core.tool import Capability
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.nodes import Node, read_source
+from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
+from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by
+from hookline.kiro.yaml_reader import parse_yaml
+
+_ALL: tuple[Capability, ...] = get_args(Capability)
+CAPABILITIES: dict[str, tuple[Capability, ...]] = {
+    **{name: (name,) for name in _ALL},
+    "filesystem": ("fs_read", "fs_write"),
+    "builtin": tuple(name for name in _ALL if name != "mcp"),
+    "all": _ALL,
+    "sandbox_network": (),
+}
+PRESETS = (
+    *("allow-all", "read-workspace", "edit-workspace", "read-all"),
+    *("read-only-shell", "dev-shell", "approve-for-me"),
+)
+
+
+class RuleEntry(Shape, kw_only=True):
+    closed: ClassVar[bool] = True
+    inert_keys: ClassVar[tuple[str, ...]] = ()
+
+    capability: Sourced
+    effect: Literal["deny", "ask", "allow", "evaluate"]
+    match: tuple[Sourced, ...] = ()
+    exclude: tuple[Sourced, ...] = ()
+
+
+class Permissions(Shape, kw_only=True):
+    closed: ClassVar[bool] = True
+    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "version", "description")
+
+    rules: Annotated[tuple[RuleEntry, ...], RESTRICTS] = ()
+    policies: tuple[Sourced, ...] = ()
+    workspace_trusted: bool = False
+
+
+def read_permission_file(path: Path, findings: Findings, managed: bool = False) -> Permissions:
+    """Raises `ConfigError` if it cannot be parsed; other errors go to `findings`."""
+    parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
+    document = parse(read_source(path), path, findings)
+    if not managed:
+        return read_permissions(document, findings)
+    # An administrator's file holds other settings too.
+    section = document.members.get("permissions", document)
+    if isinstance(section.value, dict):
+        section.value = {
+            k: v for k, v in section.value.items() if closest(k, ["rules", "policies"])
+        }
+    found = read_permissions(section, findings)
+    grants = (rule for rule in found.rules if rule.effect == "allow")
+    for place in (*(rule.place for rule in grants), *(preset.place for preset in found.policies)):
+        message = "An administrator's file can only deny and ask."
+        findings.error("bad-value", place, message, "Remove what it allows.")
+    return found
+
+
+def read_permissions(node: Node, findings: Findings, label: str = "") -> Permissions:
+    if isinstance(node.value, list):
+        message = "This bare list is read as the rules, but Kiro rejects it."
+        findings.warning("bare-rule-list", node.place, message, "Put it under a 'rules' key.")
+        node = Node({"rules": node}, node.place)
+    elif (rules := node.members.get("rules")) and rules.value is None:
+        node = Node(node.members | {"rules": Node([], rules.place)}, node.place)
+    found = read_shape(Permissions, node, findings, label=label, restricts=True) or Permissions()
+    for rule in found.rules:
+        _check_capability(rule, findings)
+    for preset in found.policies:
+        if preset not in PRESETS:
+            fix = did_you_mean(preset, PRESETS).strip() or f"Use one of: {', '.join(PRESETS)}."
+            message = f"There is no preset '{preset}', so it allows nothing."
+            findings.warning("unknown-preset", preset.place, message, fix)
+    return found
+
+
+def _check_capability(rule: RuleEntry, findings: Findings) -> None:
+    name = rule.capability
+    if name in CAPABILITIES:
+        return
+    hint = did_you_mean(name, CAPABILITIES).strip() or _capability_of_tool(name)
+    # A capability from a newer Kiro governs nothing here, but a misspelt deny is a lost guard.
+    report = findings.error if hint and rule.effect != "allow" else findings.warning
+    message = f"There is no capability '{name}', so this {rule.effect} rule would never apply."
+    report("unknown-capability", name.place, message, hint or f"Use: {', '.join(CAPABILITIES)}.")
+
+
+def _capability_of_tool(name: str) -> str:
+    ids = granted_by(LIKELY_MEANT.get(name.lower(), name))
+    meant = next((t.capability for t in TOOLS.values() if t.id in ids and t.capability), None)
+    return f"Did you mean '{meant}'?" if meant else ""

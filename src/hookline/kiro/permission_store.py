@@ -1,0 +1,92 @@
+"""Where Kiro keeps permissions and folder trust, and how to add to them."""
+
+import io
+import os
+import re
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal
+
+from hookline.core.diagnostics import ConfigError, Findings, errors_in
+from hookline.kiro.homes import Homes
+from hookline.kiro.json_editor import rewrite, with_item, with_key
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.permission_files import Permissions, read_permission_file, read_permissions
+from hookline.kiro.yaml_reader import parse_yaml
+
+StoredScope = Literal["administration", "user", "workspace"]
+
+
+def permission_file(homes: Homes, scope: StoredScope) -> Path:
+    if scope == "administration":
+        return homes.managed / "managed-settings.json"
+    key = sha256(os.fsencode(homes.root)).hexdigest()[:16]
+    folder = homes.kiro / ("settings" if scope == "user" else f"workspace-roots/{key}")
+    yaml, json = folder / "permissions.yaml", folder / "permissions.json"
+    return json if os.path.lexists(json) and not os.path.lexists(yaml) else yaml
+
+
+def load_permissions(homes: Homes, findings: Findings) -> dict[StoredScope, Permissions]:
+    found: dict[StoredScope, Permissions] = {}
+    scopes: tuple[StoredScope, ...] = ("administration", "user", "workspace")
+    for scope in scopes:
+        with findings.catching():
+            if os.path.lexists(path := permission_file(homes, scope)):
+                found[scope] = read_permission_file(path, findings, scope == "administration")
+    return found
+
+
+def save_folder_trust(homes: Homes) -> Path:
+    path = permission_file(homes, "workspace")
+    _edit(
+        path,
+        lambda text: with_key(text, path, "workspaceTrusted", True),
+        lambda document: document.update(workspaceTrusted=True),
+    )
+    return path
+
+
+def save_rule(homes: Homes, scope: StoredScope, rule: dict[str, Any]) -> Path:
+    def append(document: Any) -> None:
+        document["rules"].append(rule)
+        if len(document["rules"]) == 1:
+            document["rules"] = [rule]  # An empty list was `[]`, which would keep it on one line.
+
+    path = permission_file(homes, scope)
+    _edit(path, lambda text: with_item(text, path, "rules", rule), append)
+    return path
+
+
+def _edit(path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], None]) -> None:
+    """Raises `HooklineError`, and leaves alone a file that is malformed before or after."""
+    is_json = path.suffix == ".json"
+
+    def checked(text: str) -> str:
+        findings = Findings()
+        read_permissions((parse_json if is_json else parse_yaml)(text, path, findings), findings)
+        if errors := errors_in(findings):
+            raise ConfigError(*errors)
+        return text
+
+    rewrite(path, lambda t: checked(in_json(t) if is_json else _edit_yaml(checked(t), in_yaml)))
+
+
+def _edit_yaml(text: str, change: Callable[[Any], None]) -> str:
+    from ruamel.yaml import YAML
+
+    yaml = YAML(pure=True)
+    yaml.preserve_quotes, yaml.width, yaml.allow_duplicate_keys = True, 2**20, True
+    margin = len(item[1]) if (item := re.search(r"^( *)- ", text, re.MULTILINE)) else 2
+    yaml.indent(sequence=margin + 2, offset=margin)
+    output = io.StringIO()
+    document = yaml.load(text.replace("\r\n", "\n"))
+    if document is None:  # Only comments, which the library would drop.
+        output.write("".join(f"{line}\n" for line in text.splitlines()))
+        document = {}
+    elif isinstance(document, list):
+        document = {"rules": document}
+    document["rules"] = document.get("rules") or []
+    change(document)
+    yaml.dump(document, output)
+    return output.getvalue().replace("\n", "\r\n" if "\r\n" in text else "\n")

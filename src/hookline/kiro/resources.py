@@ -1,0 +1,67 @@
+"""The files that an agent's `resources` name."""
+
+import glob
+import os
+import re
+from itertools import islice
+from pathlib import Path
+
+from hookline.core.diagnostics import Findings
+from hookline.core.files import absolute_path
+from hookline.core.globs import expand_braces, glob_covers
+from hookline.kiro.agent import Agent
+from hookline.kiro.discovery import MAX_ENTRIES, files_under
+from hookline.kiro.homes import Homes
+from hookline.kiro.shapes import Sourced
+
+_WILDCARD = re.compile(r"[*?\[{]")
+
+
+def resource_uris(agent: Agent) -> list[Sourced]:
+    return [entry for entry in agent.file.resources if isinstance(entry, Sourced)]
+
+
+def is_glob(text: str) -> bool:
+    return bool(_WILDCARD.search(text))
+
+
+def resource_files(uri: str, agent: Agent, homes: Homes) -> list[Path]:
+    """Kiro's engines disagree on the base folder, so the first that gives a file is taken."""
+    scheme, _, pattern = uri.strip().partition("://")
+    if scheme.lower() not in ("file", "skill") or not pattern or "\0" in pattern:
+        return []
+    if pattern.startswith("~/.kiro/"):
+        pattern = f"{homes.kiro}{pattern.removeprefix('~/.kiro')}"
+    bases = [homes.root, agent.place.file.parent]
+    if scheme.lower() == "skill":
+        bases.append(homes.user)
+    return next(filter(None, (matching_files(pattern, base) for base in bases)), [])
+
+
+def matching_files(pattern: str, base: Path) -> list[Path]:
+    """A folder stands for the files directly in it."""
+    if os.path.isdir(path := absolute_path(pattern, base)):
+        return files_under(path, ("",), Findings(), depth=1)
+    if os.path.lexists(path):
+        return [path]
+    try:
+        choices = expand_braces(os.path.expanduser(pattern))
+        return sorted({path for choice in choices for path in _globbed(choice, base)})
+    except ValueError:
+        return []
+
+
+def _globbed(pattern: str, base: Path) -> list[Path]:
+    head, deep, tail = pattern.partition("**")
+    if not deep:
+        names = islice(glob.iglob(pattern, root_dir=base), MAX_ENTRIES)
+        return [base / name for name in names if not os.path.isdir(base / name)]
+    # `glob` would follow a loop of links without end.
+    folder, slash, start = head.rpartition("/")
+    tops = [base / name for name in glob.glob(folder + slash, root_dir=base)] if slash else [base]
+    return [
+        path
+        for top in tops
+        for path in files_under(top, ("",), Findings())
+        if glob_covers(f"/{start}**{tail}", str(path.relative_to(top)))
+    ]

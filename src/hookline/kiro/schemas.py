@@ -1,0 +1,73 @@
+"""JSON Schemas for editors, made from the same shapes that read the files."""
+
+import re
+from typing import Any, cast
+
+from msgspec import inspect
+
+from hookline.core.text import Json
+from hookline.kiro.agent_shape import AgentFile
+from hookline.kiro.documents import SteeringFields
+from hookline.kiro.hook_shapes import HookFile
+from hookline.kiro.mcp_files import McpFile
+from hookline.kiro.permission_files import Permissions
+from hookline.kiro.settings import Settings
+from hookline.kiro.shapes import Shape, mark_of
+
+SHAPES: dict[str, type[Shape]] = {
+    "agent": AgentFile,
+    "hooks": HookFile,
+    "mcp": McpFile,
+    "permissions": Permissions,
+    "settings": Settings,
+    "steering": SteeringFields,
+}
+_SCALARS = {
+    inspect.StrType: "string",
+    inspect.CustomType: "string",
+    inspect.BoolType: "boolean",
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.NoneType: "null",
+}
+
+
+def json_schema(name: str) -> Json:
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"Hookline {name}"}
+    return head | _schema(inspect.type_info(SHAPES[name]))
+
+
+def _schema(kind: inspect.Type) -> Json:
+    match kind:
+        case inspect.Metadata():
+            return (kind.extra_json_schema or {}) | _schema(kind.type)
+        case inspect.UnionType():
+            choices = [_schema(choice) for choice in kind.types]
+            if all(choice.keys() == {"type"} for choice in choices):
+                return {"type": [choice["type"] for choice in choices]}
+            return {"anyOf": choices}
+        case inspect.StructType():
+            return _object(kind)
+        case inspect.VarTupleType():
+            return {"type": "array", "items": _schema(kind.item_type)}
+        case inspect.DictType():
+            return {"type": "object", "additionalProperties": _schema(kind.value_type)}
+        case inspect.LiteralType():
+            return {"enum": list(kind.values)}
+    bounds = {"minimum": getattr(kind, "ge", None), "maximum": getattr(kind, "le", None)}
+    return {"type": _SCALARS[type(kind)], **{k: v for k, v in bounds.items() if v is not None}}
+
+
+def _object(kind: inspect.StructType) -> Json:
+    shape = cast(type[Shape], kind.cls)
+    fields = [field for field in kind.fields if not mark_of(field.type, "unofficial")]
+    schema: dict[str, Any] = {
+        "type": "object",
+        "properties": {field.encode_name: _schema(field.type) for field in fields},
+    }
+    if required := [field.encode_name for field in fields if field.required]:
+        schema["required"] = required
+    if not shape.extensible:
+        inert = "|".join(("_.*", *map(re.escape, shape.inert_keys)))
+        schema |= {"patternProperties": {f"^({inert})$": True}, "additionalProperties": False}
+    return schema

@@ -1,0 +1,61 @@
+"""The moments at which a hook can run, and every way of spelling them."""
+
+from typing import Literal
+
+Trigger = Literal[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "PostFileCreate",
+    "PostFileSave",
+    "PostFileDelete",
+    "Stop",
+    "SessionEnd",
+    "PreCompact",
+    "PostCompact",
+    "PreTaskExec",
+    "PostTaskExec",
+    "SubagentStop",
+    "Manual",
+]
+
+LEGACY_NAMES: dict[Trigger, str] = {
+    "SessionStart": "agentSpawn",
+    "UserPromptSubmit": "userPromptSubmit",
+    "PreToolUse": "preToolUse",
+    "PostToolUse": "postToolUse",
+    "Stop": "stop",
+}
+GUARDS: tuple[Trigger, ...] = ("PreToolUse", "PermissionRequest")
+TOOL_TRIGGERS: tuple[Trigger, ...] = (*GUARDS, "PostToolUse")
+FILE_TRIGGERS: tuple[Trigger, ...] = ("PostFileCreate", "PostFileSave", "PostFileDelete")
+
+_OTHER_NAMES: dict[Trigger, tuple[str, ...]] = {
+    "SessionStart": ("sessionStart", "agentSpawn"),
+    "UserPromptSubmit": ("userPromptSubmit", "promptSubmit"),
+    "PreToolUse": ("preToolUse",),
+    "PermissionRequest": ("permissionRequest",),
+    "PostToolUse": ("postToolUse",),
+    "PostFileCreate": ("fileCreated",),
+    "PostFileSave": ("fileEdited", "AfterFileEdit"),
+    "PostFileDelete": ("fileDeleted",),
+    "Stop": ("stop", "agentStop"),
+    "SessionEnd": (),
+    "PreCompact": ("preCompact",),
+    "PostCompact": ("postCompact",),
+    "PreTaskExec": ("preTaskExecution",),
+    "PostTaskExec": ("postTaskExecution",),
+    "SubagentStop": ("subagentStop",),
+    "Manual": ("userTriggered",),
+}
+SPELLINGS = {name: trigger for trigger, names in _OTHER_NAMES.items() for name in (trigger, *names)}
+"""What Kiro accepts."""
+
+_FOLDED = {name.lower(): trigger for name, trigger in SPELLINGS.items()}
+
+
+def trigger_named(name: str) -> Trigger | None:
+    """Also in another letter case, or with `_` or `-` between the words."""
+    return _FOLDED.get(name.strip().lower().replace("_", "").replace("-", ""))

@@ -1,0 +1,140 @@
+"""Reads YAML 1.2 with the core schema, as Kiro does, keeping the place of every value."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
+from hookline.core.text import one_line, well_formed
+from hookline.kiro.nodes import MAX_DEPTH, Node, add_member, too_deep
+
+MAX_YAML_CHARACTERS = 2**18
+MAX_VALUES = 100_000
+"""With aliases written out, so that a few lines cannot stand for billions of values."""
+
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.ASCII)
+_DEEP_BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 1}}}")
+_QUOTE_IT = "Put quotes around a value that holds ': ' or starts with one of * @ ` % & !."
+
+
+def parse_yaml(text: str, path: Path, findings: Findings, first_line: int = 1) -> Node:
+    """Raises `ConfigError` for bad syntax. A file with no value reads as an empty object."""
+    from ruamel.yaml import YAML  # Slow to import.
+    from ruamel.yaml.error import YAMLError
+
+    start = Place(path, first_line)
+    if len(text) > MAX_YAML_CHARACTERS:
+        message = f"The YAML is longer than the limit of {MAX_YAML_CHARACTERS:,} characters."
+        raise unusable("too-large", start, message, "Shorten it.")
+    if _DEEP_BRACKETS.search(text):  # The scanner would look far ahead at each of them.
+        raise too_deep(start)
+    # The C parser is older, and refuses a plain `file://x` inside brackets.
+    events = YAML(typ="safe", pure=True).parse(text)
+    try:
+        return _Builder(events, start, findings).document()
+    except (YAMLError, AssertionError) as error:
+        raise _syntax_error(error, start) from None
+
+
+def _syntax_error(error: Exception, start: Place) -> ConfigError:
+    mark = getattr(error, "problem_mark", None)
+    problem = one_line(getattr(error, "problem", None) or str(error).partition("\n")[0])
+    fix = f"Check the indentation and brackets. {_QUOTE_IT}"
+    if "'\\t'" in problem:
+        fix = "Use spaces, not tabs."
+    elif "escape" in problem:
+        fix = "Use single quotes, or write each backslash twice."
+    place = Place(start.file, start.line + (mark.line if mark else 0))
+    return unusable("yaml-syntax", place, f"This is not valid YAML: {problem}.", fix)
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], start: Place, findings: Findings) -> None:
+        self._events = events
+        self._start = start
+        self._findings = findings
+        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._values = 0
+
+    def document(self) -> Node:
+        documents = [
+            self._node(next(self._events), depth=0)
+            for event in self._events
+            if _kind(event) == "DocumentStart"
+        ]
+        filled = [node for node in documents if node.value is not None]
+        if filled[1:]:
+            message, fix = "A second YAML document starts here.", "Remove the '---' above it."
+            raise unusable("yaml-syntax", filled[1].place, message, fix)
+        return filled[0] if filled else Node({}, self._start)
+
+    def _node(self, event: Any, depth: int) -> Node:
+        place = Place(self._start.file, self._start.line + event.start_mark.line)
+        if depth > MAX_DEPTH:
+            raise too_deep(place)
+        if _kind(event) == "Alias":
+            return self._alias(event.anchor, place)
+        before = self._values
+        self._values += 1
+        if event.tag and not str(event.tag).startswith(("tag:yaml.org", "!!")):
+            message = f"YAML reads '{event.tag}' as a tag, not as text."
+            raise unusable("yaml-syntax", place, message, _QUOTE_IT)
+        if _kind(event) == "MappingStart":
+            node = Node(self._members(depth), place)
+        elif _kind(event) == "SequenceStart":
+            node = Node([self._node(item, depth + 1) for item in self._until_end()], place)
+        else:
+            is_plain = not event.style and not event.tag
+            node = Node(_resolved(event.value) if is_plain else well_formed(event.value), place)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._values - before
+        return node
+
+    def _members(self, depth: int) -> dict[str, Node]:
+        members: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        for event in self._until_end():
+            key = self._node(event, depth + 1)
+            node = Node(self._node(next(self._events), depth + 1).value, key.place)
+            if isinstance(key.value, dict | list):
+                fix = "Put quotes around a value that starts with a brace."
+                raise unusable("yaml-syntax", key.place, "A key must be text.", fix)
+            if key.value == "<<":
+                for source in node.items or [node]:
+                    merged = source.members | merged
+            else:
+                add_member(members, str(key.value), node, self._findings)
+        return merged | members
+
+    def _alias(self, name: str, place: Place) -> Node:
+        if name not in self._anchors:
+            message = f"YAML reads '*{name}' as an alias, and there is none of that name."
+            raise unusable("yaml-syntax", place, message, _QUOTE_IT)
+        node, size = self._anchors[name]
+        self._values += size
+        if self._values > MAX_VALUES:
+            message = f"The aliases stand for more than {MAX_VALUES:,} values."
+            raise unusable("too-large", place, message, "Write the values out.")
+        if _height(node) > MAX_DEPTH:
+            raise too_deep(place)
+        return node
+
+    def _until_end(self) -> Iterator[Any]:
+        while not _kind(event := next(self._events)).endswith("End"):
+            yield event
+
+
+def _kind(event: object) -> str:
+    return type(event).__name__.removesuffix("Event")
+
+
+def _height(node: Node) -> int:
+    return 1 + max(map(_height, (*node.items, *node.members.values())), default=0)
+
+
+def _resolved(text: str) -> str | int | float | bool | None:
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[1] else int(text)
+    return _WORDS.get(text.lower(), text)
