@@ -36,3 +36,7 @@ def corpus():
     if not (folder := os.environ.get("HOOKLINE_CORPUS")):
         pytest.skip("HOOKLINE_CORPUS is not set")
     return Path(folder)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--lines", type=int, default=600, help="command lines to try in real bash")

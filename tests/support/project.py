@@ -14,6 +14,7 @@ import pexpect
 from hookline.api.check import check
 from hookline.api.conversation import start_conversation
 from hookline.api.options import Options
+from hookline.api.permissions import why
 from hookline.api.workspace import Workspace
 from hookline.commands.dispatch import submit
 from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
@@ -65,6 +66,21 @@ class Project:
         """Write a workspace agent that has every tool, and make it the default."""
         self.configure({"chat.defaultAgent": name})
         return self.write(f".kiro/agents/{name}.json", {"name": name, "tools": ["*"], **fields})
+
+    def rules(self, *rules, **fields):
+        """Write the user's permissions. A rule is `(effect, capability, *patterns)`, or a dict."""
+        entries = [
+            rule
+            if isinstance(rule, dict)
+            else {"effect": rule[0], "capability": rule[1], "match": rule[2:]}
+            for rule in rules
+        ]
+        return self.write("~/.kiro/settings/permissions.yaml", {"rules": entries, **fields})
+
+    def judge(self, capability="shell", **options):
+        """A function from a resource to its effect, under the configuration as it is now."""
+        workspace = Workspace(self.root, self.environ)
+        return lambda resource: why(workspace, capability, str(resource), Options(**options)).effect
 
     def findings(self, *paths):
         """What `check` finds, as `(severity, code, line)`."""
@@ -157,6 +173,7 @@ class Recorder:
     async def approve(self, request):
         self.asked.append(request)
         answer = self.answers.pop(0)
+        answer = answer(request) if callable(answer) else answer
         return answer if isinstance(answer, Approval) else Approval(granted=answer)
 
 

@@ -6,15 +6,13 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from msgspec import Struct
-
 from hookline.agent.arguments import decode_arguments, find_tool, typed_arguments
 from hookline.agent.context.context import Context
+from hookline.agent.gate import Gate, ValidCall
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import ToolError
 from hookline.core.events import (
-    ApprovalRequest,
     Frontend,
     Notice,
     ToolFinished,
@@ -24,18 +22,8 @@ from hookline.core.events import (
 from hookline.core.files import short_path
 from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
 from hookline.core.text import Json
-from hookline.core.tool import Access, AnyTool, Arguments, InterruptedCallError, ToolOutput
-from hookline.policy.policy import Policy
+from hookline.core.tool import Access, AnyTool, InterruptedCallError, ToolOutput
 from hookline.sessions.records import CallStarted
-
-
-class _Cleared(Struct, frozen=True):
-    """A call that may run."""
-
-    call: ToolCall
-    tool: AnyTool
-    args: Arguments
-    accesses: Sequence[Access]
 
 
 class ToolRoad:
@@ -44,7 +32,7 @@ class ToolRoad:
     def __init__(
         self,
         tools: Mapping[str, AnyTool],
-        policy: Policy,
+        gate: Gate,
         context: Context,
         transcript: Transcript,
         frontend: Frontend,
@@ -53,7 +41,8 @@ class ToolRoad:
         self.root = context.sources.homes.root
         self.outputs = outputs
         self._tools = tools
-        self._policy = policy
+        self._gate = gate
+        self._paths = gate.policy.paths()
         self._context = context
         self._files: list[Path] = []
         self._transcript = transcript
@@ -81,6 +70,9 @@ class ToolRoad:
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
         return [self._finish(call, "not_run", ToolOutput(why)) for call in calls]
 
+    def hides(self, path: str) -> bool:
+        return self._gate.policy.hiding(path, self._paths) is not None
+
     def _add_instructions(self) -> None:
         files, self._files = self._files, []
         if text := self._context.for_files(files):
@@ -92,7 +84,7 @@ class ToolRoad:
     def _only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].read_only
 
-    async def _clear(self, call: ToolCall) -> _Cleared | None:
+    async def _clear(self, call: ToolCall) -> ValidCall | None:
         try:
             tool = find_tool(call.name, self._tools)
             given = decode_arguments(call.arguments)
@@ -102,9 +94,9 @@ class ToolRoad:
             self._finish(call, "invalid", self._failure(error))
             return None
         self._announce(call, tool.title(args), given, accesses)
-        cleared = _Cleared(call, tool, args, accesses)
+        cleared = ValidCall(call, tool, args, accesses)
         try:
-            refusal = await self._refusal(cleared)
+            refusal = await self._gate.refusal(cleared, lambda: tool.preview(args, self))
         except (ToolError, OSError) as error:
             self._finish(call, "failed", self._failure(error))
             return None
@@ -113,33 +105,16 @@ class ToolRoad:
             return None
         return cleared
 
-    async def _refusal(self, cleared: _Cleared) -> str | None:
-        call, tool, args = cleared.call, cleared.tool, cleared.args
-        decision = self._policy.decide(tool.name, cleared.accesses)
-        if decision.effect == "allow":
-            return None
-        if not self._frontend.can_ask:
-            return (
-                f"Refused: {decision.explanation}, and nobody is here to approve it. "
-                f"The user can allow it with --trust-tools {tool.name}."
-            )
-        change = tool.preview(args, self)
-        request = ApprovalRequest(
-            call.id, tool.name, tool.title(args), decision.explanation, change
-        )
-        approval = await self._frontend.approve(request)
-        return None if approval.granted else f"The user refused this. {approval.message}".strip()
-
-    async def _run_together(self, batch: Sequence[_Cleared | None]) -> None:
+    async def _run_together(self, batch: Sequence[ValidCall | None]) -> None:
         failures = await asyncio.gather(*map(self._execute, batch), return_exceptions=True)
         for failure in filter(None, failures):
             raise failure
 
-    async def _execute(self, cleared: _Cleared | None) -> None:
+    async def _execute(self, cleared: ValidCall | None) -> None:
         if cleared is None:
             return
         await asyncio.sleep(0)  # Edits never wait, so this is where Ctrl-C stops a run of them.
-        call = cleared.call
+        call, self._paths = cleared.call, self._gate.policy.paths()
         self._transcript.add(CallStarted(call.id))
         self._frontend.show(ToolStarted(call.id))
         try:

@@ -13,6 +13,7 @@ from hookline.agent.context.context import Context
 from hookline.agent.context.library import library_of
 from hookline.agent.context.mentions import Mentions
 from hookline.agent.context.sources import Sources, UnavailableError
+from hookline.agent.gate import Gate
 from hookline.agent.loop import Limits, Turn
 from hookline.agent.road import ToolRoad
 from hookline.agent.system_prompt import system_prompt
@@ -21,22 +22,22 @@ from hookline.agent.transcript import Transcript
 from hookline.api.greeting import agent_notices, workspace_notices
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
+from hookline.api.permissions import flag_warnings, policy_for, trust_from
 from hookline.api.trust import FolderTrust
 from hookline.api.workspace import Workspace
 from hookline.core.capture import OutputStore
 from hookline.core.diagnostics import Findings
-from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
-from hookline.core.files import short_path
 from hookline.core.messages import Prompt, Reply, Usage
 from hookline.core.text import well_formed
 from hookline.core.tool import Access
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document
-from hookline.kiro.tool_names import TOOLS, granted_by, known_names
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.wire import Request
+from hookline.policy.built_in import skill_rules
 from hookline.policy.policy import Policy
 from hookline.sessions.log import SessionLog
 from hookline.sessions.records import FORMAT_VERSION, AgentSwitched, Header, Withdrawn
@@ -61,6 +62,7 @@ async def start_conversation(
 class Conversation:
     agent: Agent
     context: Context
+    policy: Policy
 
     def __init__(
         self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
@@ -71,6 +73,7 @@ class Conversation:
         self._frontend = frontend
         self._cleanup = cleanup
         self._trust = FolderTrust(workspace, options)
+        self._session_trust = trust_from(options)
         self._sessions = workspace.homes.hookline / "sessions"
         self._link = ModelLink(workspace, frontend.show)
         cleanup.push_async_callback(self._link.close)
@@ -121,7 +124,8 @@ class Conversation:
 
     async def _start(self, agent: Agent) -> None:
         await self._prepare(agent)
-        for notice in workspace_notices(self.workspace):
+        flags = map(Notice, flag_warnings(self._options))
+        for notice in (*workspace_notices(self.workspace), *flags):
             self._frontend.show(notice)
         root = self.workspace.homes.root
         header = Header(FORMAT_VERSION, self.id, str(root), agent.name, str(self.model))
@@ -132,12 +136,11 @@ class Conversation:
 
     async def _prepare(self, agent: Agent) -> None:
         """All that can fail, or needs the user's consent."""
+        policy = self._policy_for(agent)
         model = self._link.choose(self._options.model, agent.file.model)
         if not self._trust.granted:
-            outside = self._context_for(agent, model).sources.withheld
-            needs = [*self._trust.model_needs(agent, model)]
-            needs += (f"read {short_path(path)}, outside the workspace" for path in outside)
-            await self._trust.require(needs, self._frontend)
+            outside = self._context_for(agent, model, policy).sources.withheld
+            await self._trust.require(self._trust.needs(agent, model, outside), self._frontend)
         await self._link.connect(model)
 
     def _activate(self, agent: Agent) -> None:
@@ -145,14 +148,19 @@ class Conversation:
         # As many bytes as the window has tokens is about a quarter of it.
         limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
         outputs = OutputStore(self._sessions / self.id, limit, workspace.secrets)
-        self.agent, self.context = agent, self._context_for(agent, self.model)
-        skills = (skill.path.parent for skill in self.context.offered.values())
-        readable = (workspace.homes.root, outputs.folder, *skills)
-        self._policy = Policy(readable, self._trusted_tools())
+        self.agent, self.policy = agent, self._policy_for(agent)
+        self.context = self._context_for(agent, self.model, self.policy)
+        self.policy.always_readable = [outputs.folder]
+        self.policy = self.policy.with_rules(skill_rules(self.context.skill_files, workspace.homes))
         self._mentions = Mentions(self.context, self._refusal_of_mention)
         self.tools = toolbox(agent, self._builtins, self.context)
         self._road = ToolRoad(
-            self.tools, self._policy, self.context, self._transcript, self._frontend, outputs
+            self.tools,
+            Gate(self.policy, self._frontend),
+            self.context,
+            self._transcript,
+            self._frontend,
+            outputs,
         )
         self._specs = [replace(tool.spec(), name=name) for name, tool in self.tools.items()]
         self._system = workspace.secrets.mask(system_prompt(self.context))
@@ -160,14 +168,17 @@ class Conversation:
         for notice in agent_notices(workspace, agent):
             self._frontend.show(notice)
 
-    def _context_for(self, agent: Agent, model: Model) -> Context:
+    def _policy_for(self, agent: Agent) -> Policy:
+        return policy_for(self.workspace, agent, self._session_trust, trusted=self._trust.granted)
+
+    def _context_for(self, agent: Agent, model: Model, policy: Policy) -> Context:
         workspace = self.workspace
         inherits = agent.scope == "built-in" or not workspace.settings.disable_inheriting
         limit = room_for_context(model.traits.context_window)
         sources = Sources(
             workspace.homes,
             workspace.secrets,
-            lambda _: None,
+            policy.guard_of,
             trusted=self._trust.granted,
             limit=limit,
         )
@@ -175,10 +186,9 @@ class Conversation:
 
     def _refusal_of_mention(self, path: Path) -> str | None:
         """At the terminal, typing a path approves it. A headless prompt may quote anybody."""
-        decision = self._policy.decide("read_file", [Access("fs_read", str(path))])
-        return (
-            None if decision.effect == "allow" or self._frontend.can_ask else decision.explanation
-        )
+        decision = self.policy.decide("read_file", [Access("fs_read", str(path))])
+        is_approved = decision.effect == "ask" and self._frontend.can_ask
+        return None if decision.effect == "allow" or is_approved else decision.explanation
 
     def _show_context_warnings(self) -> None:
         for warning in self.context.take_warnings():
@@ -197,12 +207,3 @@ class Conversation:
                 self._mentions.forget(self._brought_in)
                 self._frontend.show(Notice("The message does not fit, so it was withdrawn."))
             raise
-
-    def _trusted_tools(self) -> set[str]:
-        trusted = set(TOOLS) if self._options.trust_all_tools else set()
-        for name in self._options.trust_tools:
-            if not granted_by(name):
-                hint = did_you_mean(name, known_names())
-                self._frontend.show(Notice(f"--trust-tools: no tool is called '{name}'.{hint}"))
-            trusted |= granted_by(name)
-        return trusted

@@ -13,6 +13,7 @@ _CHANGE_THE_AGENT = ("missing-prompt", "no-tools", "knowledge-base", "tool-not-p
 def workspace_notices(workspace: Workspace) -> Iterator[Notice]:
     findings = workspace.findings
     yield from (Notice(str(found), "error") for found in findings if found.severity == "error")
+    yield from (Notice(str(found)) for found in findings if found.code == "outer-workspace")
     if warnings := sum(found.severity == "warning" for found in findings):
         count = plural(warnings, "warning")
         yield Notice(f"The configuration has {count}; see 'hookline check'.", "info")

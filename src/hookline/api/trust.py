@@ -1,16 +1,19 @@
 """Folder trust: a workspace runs nothing, and grants nothing, until the user agrees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Question
 from hookline.core.files import short_path
+from hookline.core.text import one_line
 from hookline.kiro.agent import Agent
 from hookline.kiro.permission_store import save_folder_trust
 from hookline.models.choice import Model
+from hookline.policy.summary import grants_of
 
 _LISTED_HEADLESS = 10
 
@@ -33,7 +36,13 @@ class FolderTrust:
         by_setting = not self._options.agent and chosen.get("chat.defaultAgent") == agent.name
         return agent.scope == "workspace" or by_setting
 
-    def model_needs(self, agent: Agent, model: Model) -> Iterator[str]:
+    def needs(self, agent: Agent, model: Model, outside: Iterable[Path]) -> list[str]:
+        """What the workspace would run or grant in this run, in words that follow "would"."""
+        grants = grants_of(agent, self._workspace.homes) if self.speaks_for_workspace(agent) else ()
+        reads = (f"read {short_path(path)}, outside the workspace" for path in outside)
+        return [*self._model_needs(agent, model), *grants, *reads]
+
+    def _model_needs(self, agent: Agent, model: Model) -> Iterator[str]:
         """Source must not go to a provider, nor a download start, on a workspace's word."""
         models, from_settings = self._workspace.models, self._workspace.loaded_settings
         wishes = [agent.file.model, from_settings.workspace_model]
@@ -51,7 +60,7 @@ class FolderTrust:
             return
         homes = self._workspace.homes
         if not frontend.can_ask:
-            listed = "".join(f"\n  {need}" for need in needs[:_LISTED_HEADLESS])
+            listed = "".join(f"\n  {one_line(need)}" for need in needs[:_LISTED_HEADLESS])
             more = "\n  and more" if len(needs) > _LISTED_HEADLESS else ""
             raise HooklineError(
                 f"This folder is not trusted, and its configuration would:{listed}{more}\n"

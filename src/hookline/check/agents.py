@@ -83,7 +83,14 @@ def _check_aliases(agent: Agent, findings: Findings) -> None:
 
 
 def _check_prompt(agent: Agent, findings: Findings) -> None:
-    if not agent.prompt or not (path := agent.prompt_file):
+    if not agent.prompt:
+        return
+    if not (path := agent.prompt_file):
+        if re.fullmatch(r"\S+\.(md|txt)", agent.prompt):
+            message = f"The prompt is the text '{agent.prompt}', and not that file."
+            findings.warning(
+                "missing-prompt", agent.prompt.place, message, "Put file:// before it."
+            )
         return
     try:
         read_source(path)

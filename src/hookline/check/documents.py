@@ -2,20 +2,18 @@
 
 import os
 
-from hookline.core.diagnostics import Findings, Place
+from hookline.core.diagnostics import Findings
 from hookline.core.files import absolute_path, short_path
 from hookline.kiro.documents import Document
 from hookline.kiro.homes import Homes
-from hookline.kiro.references import REFERENCE, reference_base
+from hookline.kiro.references import reference_base, references_in
 
 
 def check_references(document: Document, homes: Homes, findings: Findings) -> None:
     base = reference_base(document, homes)
-    for number, line in enumerate(document.body.split("\n"), document.place.line):
-        for match in REFERENCE.finditer(line):
-            is_example = line.count("`", 0, match.start()) % 2 or "<" in match["path"]
-            if not is_example and not os.path.exists(absolute_path(match["path"], base)):
-                message = f"'{match['path']}' does not exist, so the reference brings in nothing."
-                start = "the workspace" if base == homes.root else short_path(base)
-                fix = f"Correct the path, which starts from {start}."
-                findings.warning("missing-reference", Place(document.path, number), message, fix)
+    for reference, place in references_in(document).items():
+        if not os.path.exists(absolute_path(reference.path, base)):
+            message = f"'{reference.path}' does not exist, so the reference brings in nothing."
+            start = "the workspace" if base == homes.root else short_path(base)
+            fix = f"Correct the path, which starts from {start}."
+            findings.warning("missing-reference", place, message, fix)

@@ -1,6 +1,5 @@
 """Checks single files, wherever they are. A file's kind follows from its name, or its keys."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +8,8 @@ from msgspec.structs import replace
 from hookline.check.agents import check_agent
 from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
+from hookline.check.layout import check_stray_permissions
+from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.agent import read_agent
 from hookline.kiro.documents import load_skills, read_prompt, read_skill, read_steering
@@ -21,6 +22,7 @@ from hookline.kiro.nodes import read_source
 from hookline.kiro.permission_files import read_permission_file
 from hookline.kiro.settings import read_settings_file
 from hookline.kiro.tasks import read_tasks
+from hookline.policy.sources import rules_of_permissions
 
 Kind = Literal[
     "agent", "hooks", "mcp", "permissions", "settings", "steering", "skill", "prompt", "tasks"
@@ -112,12 +114,14 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
                 skills = (skill.name for skill in load_skills(homes, Findings()))
                 check_agent(agent, homes, skills, findings)
                 check_engines(agent, findings)
+                check_agent_rules(agent, homes, (), findings)
         case "hooks":
             read_hook_file(path, findings)
         case "mcp":
             read_mcp_file(path, findings)
         case "permissions":
-            read_permission_file(path, findings)
+            permissions = read_permission_file(path, findings)
+            check_rules(list(rules_of_permissions(permissions, "user", homes)), (), findings)
             check_stray_permissions(homes, findings, only=path)
         case "settings":
             in_workspace = path == homes.workspace_kiro / "settings/cli.json"
@@ -130,19 +134,3 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
             (read_skill if kind == "skill" else read_prompt)(path, "workspace", findings)
         case "tasks":
             read_tasks(path, findings)
-
-
-def check_stray_permissions(homes: Homes, findings: Findings, only: Path | None = None) -> None:
-    """Permission files in places where they look as if they worked."""
-    strays = {
-        homes.kiro / "settings/permissions.yml": "Only the name 'permissions.yaml' is read.",
-        homes.kiro / "permissions.yaml": "This folder is not where permissions are read from.",
-    }
-    if homes.workspace_kiro != homes.kiro:
-        for name in ("permissions.yaml", "permissions.yml", "permissions.json"):
-            for folder in (homes.workspace_kiro, homes.workspace_kiro / "settings"):
-                strays[folder / name] = "A repository's own permissions file is never read."
-    for path, message in strays.items():
-        if only in (None, path) and os.path.lexists(path):
-            fix = "Move the rules into an agent, or into ~/.kiro/settings/permissions.yaml."
-            findings.warning("unread-permissions", Place(path), message, fix)

@@ -3,40 +3,33 @@
 from hookline.check.agents import check_agent, check_shortcuts
 from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
-from hookline.check.files import check_stray_permissions
-from hookline.core.diagnostics import Findings, Place
+from hookline.check.layout import check_layout
+from hookline.check.rules import check_agent_rules, check_rules
+from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.kiro.agent import Agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.settings import Settings
-
-_OFTEN_MISPLACED = {
-    "mcp.json": "settings/mcp.json",
-    "cli.json": "settings/cli.json",
-    "settings.json": "settings/cli.json",
-    "settings/settings.json": "settings/cli.json",
-    "hooks.json": "hooks/",
-}
+from hookline.policy.sources import rules_of_files
 
 
 def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
     findings, homes = Findings(folder.findings), folder.homes
     agents = [agent for agent in folder.agents.values() if agent.file.written]
+    stored = rules_of_files(folder)
+    check_rules(stored, (), findings)
     for agent in agents:
+        check_agent_rules(agent, homes, stored, findings)
         check_agent(agent, homes, (skill.name for skill in folder.skills), findings)
         check_engines(agent, findings)
         _check_location(agent, findings)
     check_shortcuts(agents, findings)
     for document in folder.steering:
         check_references(document, homes, findings)
-    check_stray_permissions(homes, findings)
+    check_layout(homes, findings)
     if (name := settings.default_agent) and name not in folder.agents:
         fix = did_you_mean(name, folder.agents).strip() or "Create it, or remove the setting."
         findings.warning("unknown-agent", name.place, f"There is no agent '{name}'.", fix)
-    for wrong, right in _OFTEN_MISPLACED.items():
-        if (path := homes.workspace_kiro / wrong).is_file():
-            message = "Nothing reads a file of this name here."
-            findings.warning("misplaced-file", Place(path), message, f"Move it to .kiro/{right}.")
     return findings
 
 

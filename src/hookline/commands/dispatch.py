@@ -7,6 +7,7 @@ from msgspec import Struct
 from hookline.api.conversation import Conversation
 from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.context import context_command, prompts_command
+from hookline.commands.tools import accept_all_command, tools_command
 from hookline.core.events import Outcome
 from hookline.core.text import columns
 
@@ -26,6 +27,7 @@ async def _help(conversation: Conversation, _: str) -> str:
 
 
 COMMANDS = {
+    "acceptall": Command("", "The same as /tools trust-all", accept_all_command),
     "agent": Command("[list|swap NAME]", "List the agents, or change to one", agent_command),
     "context": Command("", "Show what is in the context, and why", context_command),
     "help": Command("", "Show this list", _help),
@@ -33,6 +35,7 @@ COMMANDS = {
         "[PROMPT]", "Change to the planner, which cannot change anything", plan_command
     ),
     "prompts": Command("[list|get NAME]", "List the saved prompts, or run one", prompts_command),
+    "tools": Command("[trust T|untrust T|trust-all|reset]", "Show or change trust", tools_command),
 }
 
 

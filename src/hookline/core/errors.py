@@ -22,6 +22,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
     spellings = {folded(name): name for name in known}
     matches = get_close_matches(folded(word), spellings, n=1, cutoff=0.8)
+    matches = matches or [name for name in spellings if sorted(name) == sorted(folded(word))]
     return spellings[matches[0]] if matches else None
 
 

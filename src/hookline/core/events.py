@@ -1,6 +1,7 @@
 """What the agent tells a front end, and what it asks of one."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -80,18 +81,38 @@ Event = (
 Emit = Callable[[Event], None]
 
 
+Keep = Literal["session", "workspace", "user"]
+
+
+class Tier(Struct, frozen=True):
+    """One width at which a call, and others like it, can be trusted from now on."""
+
+    label: str
+    rules: tuple[tuple[Capability, tuple[str, ...]], ...]
+    """The allow rules that it makes. One with no patterns covers the whole capability."""
+    keeps: tuple[tuple[Keep, Path | None], ...]
+    """For how long it can be kept, and the file that would then hold it."""
+
+    @property
+    def patterns(self) -> list[str]:
+        return [pattern for _, patterns in self.rules for pattern in patterns or ("*",)]
+
+
 class ApprovalRequest(Struct, frozen=True):
     call_id: str
     tool: str
     title: str
     reason: str
     change: Change | None
+    tiers: tuple[Tier, ...] = ()
 
 
 class Approval(Struct, frozen=True):
     granted: bool
     message: str = ""
     """Why not, for the model to read."""
+    tier: Tier | None = None
+    keep: Keep = "session"
 
 
 class Question(Struct, frozen=True):

@@ -24,6 +24,7 @@ Capability = Literal[
     "power",
     "context",
     "diagnostics",
+    "aws",
 ]
 
 
@@ -34,6 +35,9 @@ class Access(Struct, frozen=True):
     resource: str
     cwd: Path | None = None
     """Where a command starts."""
+    needs_allow: bool = True
+    """If not, only a deny or an ask has a say."""
+    follows_links: bool = True
 
 
 class Change(Struct, frozen=True):
@@ -42,6 +46,15 @@ class Change(Struct, frozen=True):
     path: Path
     before: str | None
     after: str | None
+
+    @property
+    def diff(self) -> str:
+        from difflib import unified_diff
+
+        before, after = ((text or "").splitlines() for text in (self.before, self.after))
+        old_name = "/dev/null" if self.before is None else str(self.path)
+        lines = unified_diff(before, after, old_name, str(self.path), lineterm="")
+        return "\n".join(lines) or f"Write {self.path}, with no line changed"
 
 
 class ToolOutput(Struct, frozen=True):
@@ -66,6 +79,9 @@ class ToolContext(Protocol):
 
     @property
     def outputs(self) -> OutputStore: ...
+
+    def hides(self, path: str) -> bool:
+        """Whether a search or a listing must leave out this path, which has no links in it."""
 
 
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):

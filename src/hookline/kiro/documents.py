@@ -102,6 +102,8 @@ def _patterns(fields: SteeringFields, findings: Findings) -> tuple[str, ...]:
     valid = []
     for pattern in filter(None, map(str.strip, patterns)):
         try:
+            if re.search(r"[@+!?*]\(|\|", pattern):
+                raise ValueError("alternatives are written {a,b} here")
             glob_covers(pattern, "any")
             valid.append(pattern)
         except ValueError as error:

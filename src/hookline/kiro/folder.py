@@ -12,7 +12,7 @@ from hookline.kiro.documents import load_prompts, load_skills, load_steering
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.hooks import Hook, read_hook_file
 from hookline.kiro.mcp_files import McpServer, read_mcp_file
-from hookline.kiro.permission_store import load_permissions
+from hookline.kiro.permission_store import STORED_SCOPES, load_permissions, permission_file
 
 
 class KiroFolder:
@@ -30,10 +30,8 @@ class KiroFolder:
                 if os.path.lexists(folder / "mcp.json"):
                     self.mcp_servers |= read_mcp_file(folder / "mcp.json", self.findings)
 
-        permission_findings = Findings()
-        self.permissions = load_permissions(homes, permission_findings)
-        self.permission_errors = errors_in(permission_findings)
-        self.findings += permission_findings
+        self.permissions = load_permissions(homes, self.findings)
+        self.permission_files = [permission_file(homes, scope) for scope in STORED_SCOPES]
 
         hook_findings = Findings()
         self.hooks: dict[Scope, list[Hook]] = {

@@ -14,6 +14,7 @@ from hookline.kiro.nodes import MAX_DEPTH, Node, add_member, too_deep
 
 _BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _LINE_END = re.compile(r"\r\n?|\n")
+_CONTROL = re.compile("[\0-\x1f]")
 _SCALARS = json.JSONDecoder(strict=False)
 
 
@@ -83,6 +84,7 @@ class _Parser:
     def _scalar(self) -> str | int | float | bool | None:
         try:
             value: str | int | float | bool | None
+            start = self._at
             value, self._at = _SCALARS.raw_decode(self._text, self._at)
         except ValueError as error:
             if self._peek() != '"':
@@ -90,6 +92,9 @@ class _Parser:
             message = f"This string is not valid JSON: {str(error).partition(':')[0].lower()}."
             fix = "Close it with a quote, and write each backslash twice."
             raise unusable("json-syntax", self._place(), message, fix) from None
+        if _CONTROL.search(self._text, start, self._at):
+            message = "Kiro skips a file that has a real line break or tab inside a string."
+            self._findings.warning("not-strict-json", self._place(), message, "Write \\n or \\t.")
         return well_formed(value) if isinstance(value, str) and not value.isascii() else value
 
     def _peek(self) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.kiro.homes import Homes
@@ -16,6 +16,7 @@ from hookline.kiro.permission_files import Permissions, read_permission_file, re
 from hookline.kiro.yaml_reader import parse_yaml
 
 StoredScope = Literal["administration", "user", "workspace"]
+STORED_SCOPES: tuple[StoredScope, ...] = get_args(StoredScope)
 
 
 def permission_file(homes: Homes, scope: StoredScope) -> Path:
@@ -29,8 +30,7 @@ def permission_file(homes: Homes, scope: StoredScope) -> Path:
 
 def load_permissions(homes: Homes, findings: Findings) -> dict[StoredScope, Permissions]:
     found: dict[StoredScope, Permissions] = {}
-    scopes: tuple[StoredScope, ...] = ("administration", "user", "workspace")
-    for scope in scopes:
+    for scope in STORED_SCOPES:
         with findings.catching():
             if os.path.lexists(path := permission_file(homes, scope)):
                 found[scope] = read_permission_file(path, findings, scope == "administration")

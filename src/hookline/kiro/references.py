@@ -3,14 +3,36 @@
 import re
 from pathlib import Path
 
+from msgspec import Struct
+
+from hookline.core.diagnostics import Place
 from hookline.kiro.documents import Document
 from hookline.kiro.homes import Homes
 
-REFERENCE = re.compile(
+_REFERENCE = re.compile(
     r"#\[\[(?P<kind>file|folder): *(?P<path>(?:[^\[\]\n]|\[[^\[\]\n]*\]){1,1000}?)"
     r"(?::(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?)? *\]\]",
     re.IGNORECASE,
 )
+
+
+class Reference(Struct, frozen=True):
+    path: str
+    is_folder: bool
+    lines: tuple[int, int] | None
+
+
+def references_in(document: Document) -> dict[Reference, Place]:
+    """Each once, without those that only show the syntax, as `#[[file:<path>]]` does."""
+    found: dict[Reference, Place] = {}
+    for number, line in enumerate(document.body.split("\n"), document.place.line):
+        for match in _REFERENCE.finditer(line):
+            first, last = match["first"], match["last"] or match["first"]
+            lines = (int(first), int(last)) if first else None
+            if "<" not in match["path"]:
+                reference = Reference(match["path"], match["kind"].lower() == "folder", lines)
+                found.setdefault(reference, Place(document.path, number))
+    return found
 
 
 def reference_base(document: Document, homes: Homes) -> Path:

@@ -145,6 +145,8 @@ class _Reader:
     def read(self, kind: inspect.Type, node: Node, label: str) -> Any:
         if _restricts(kind) and not self._restricts:
             return _Reader(self._findings, restricts=True).read(kind, node, label)
+        if isinstance(node.value, float) and node.value.is_integer():
+            node = Node(int(node.value), node.place)
         choices = _choices(kind)
         for choice in choices:
             if isinstance(choice, inspect.AnyType):

@@ -49,7 +49,8 @@ TOOLS = {
         ToolName("knowledge", "knowledge", (), None, provided=False),
         ToolName("createHook", None, ("spec",), None, provided=False),
         _only_in_v2("tool_search", "read"),
-        *map(_only_in_v2, ("use_aws", "todo_list", "thinking", "delegate", "report_issue")),
+        ToolName("use_aws", "use_aws", (), "aws", provided=False, in_v3=False),
+        *map(_only_in_v2, ("todo_list", "thinking", "delegate", "report_issue")),
         *map(_only_in_v2, ("session", "goal")),
     )
 }

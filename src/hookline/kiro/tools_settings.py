@@ -89,7 +89,7 @@ _SHAPES: dict[str | None, type[ToolSettings]] = {
     "fs_write": PathSettings,
     "web_fetch": WebSettings,
     "subagent": SubagentSettings,
-    "use_aws": AwsSettings,
+    "aws": AwsSettings,
 }
 SETTING_KEYS = sorted({key for shape in _SHAPES.values() for key in keys_of(shape)})
 
@@ -118,7 +118,7 @@ def _shape_for(key: str) -> type[ToolSettings] | None:
     first = next((tool for tool in TOOLS.values() if tool.id in ids), None)
     if first is None:
         return None
-    return ToolSettings if key == "*" else _SHAPES.get(first.capability or first.id, ToolSettings)
+    return ToolSettings if key == "*" else _SHAPES.get(first.capability, ToolSettings)
 
 
 def _report_unknown(key: str, node: Node, findings: Findings) -> None:

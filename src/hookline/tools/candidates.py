@@ -8,12 +8,12 @@ import asyncio
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.walk import walk_files
-from hookline.tools.threads import in_thread
+from hookline.tools.threads import Cancellation, in_thread
 
 _BATCH_BYTES = 100_000
 _OPTIONS = ("--no-config", "--files-with-matches", "--null", "--text", "--encoding=none")
@@ -31,14 +31,22 @@ class Candidates:
     def __init__(self, ripgrep: str | None) -> None:
         self._ripgrep = ripgrep
 
-    async def files(self, top: Path) -> list[str]:
+    async def files(self, top: Path, hides: Callable[[str], bool]) -> tuple[list[str], int]:
+        """The paths, and how many more the rules hide. That count says nothing of their content."""
         if not top.is_dir():
-            return [str(top)]
-        return await in_thread(lambda stop: sorted(stop.watching(walk_files(top))))
+            return [str(top)], 0
 
-    async def that_may_match(self, top: Path, pattern: str, case_sensitive: bool) -> list[str]:
-        paths = await self.files(top)
-        if not self._ripgrep or not top.is_dir() or _READ_DIFFERENTLY.search(pattern):
+        def walk(cancellation: Cancellation) -> tuple[list[str], int]:
+            paths = sorted(cancellation.watching(walk_files(top)))
+            visible = [path for path in cancellation.watching(paths) if not hides(path)]
+            return visible, len(paths) - len(visible)
+
+        return await in_thread(walk)
+
+    async def that_may_match(
+        self, paths: list[str], pattern: str, case_sensitive: bool
+    ) -> list[str]:
+        if not self._ripgrep or len(paths) < 2 or _READ_DIFFERENTLY.search(pattern):
             return paths
         # Our `$` also matches before a CRLF.
         patterns = (pattern, _NOT_ASCII, r"\r") if "$" in pattern else (pattern, _NOT_ASCII)

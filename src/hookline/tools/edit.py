@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, real_path, write_atomically
@@ -130,6 +131,11 @@ class ReplaceText(_WritesText[ReplaceArguments]):
     arguments = ReplaceArguments
     verb = "Edit"
 
+    def touches(self, args: ReplaceArguments, context: ToolContext) -> list[Access]:
+        # A miss shows the nearest lines, so a file that may not be read may not be edited.
+        [write] = super().touches(args, context)
+        return [write, Access("fs_read", write.resource, needs_allow=False)]
+
     def _plan(self, args: ReplaceArguments, path: Path) -> _Plan:
         before = TextFile.read(path)
         spliced = replace_text(before.text, args.old, args.new, everywhere=args.replace_all)
@@ -146,6 +152,9 @@ class DeleteFile(_ChangesFile[PathArguments]):
     description = "Delete one file. For a symlink, deletes the link."
     arguments = PathArguments
     verb = "Delete"
+
+    def touches(self, args: PathArguments, context: ToolContext) -> list[Access]:
+        return [replace(access, follows_links=False) for access in super().touches(args, context)]
 
     async def run(self, args: PathArguments, context: ToolContext) -> ToolOutput:
         path = absolute_path(args.path, context.root)

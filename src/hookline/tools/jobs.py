@@ -49,6 +49,7 @@ class Job:
 class Jobs:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = {**environ, **_UNATTENDED}
+        self._environ.pop("CDPATH", None)  # With it, nobody can tell where `cd src` leads.
         self._numbers = count(1)
         self._live: set[Job] = set()
         self.background: dict[int, Job] = {}

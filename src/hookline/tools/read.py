@@ -4,7 +4,7 @@ import base64
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -126,15 +126,20 @@ class ListDirectory(Tool[ListArguments]):
 
     async def run(self, args: ListArguments, context: ToolContext) -> ToolOutput:
         top = absolute_path(args.path, context.root)
-        entries = await in_thread(lambda _: list(islice(_entries(top, args.depth), MAX_LISTED + 1)))
-        lines = sorted(entries[:MAX_LISTED])
+        found = _entries(top, args.depth, context.hides)
+        entries = await in_thread(lambda _: list(islice(found, MAX_LISTED + 1)))
+        lines = sorted(filter(None, entries[:MAX_LISTED])) + left_out_note(entries.count(None))
         if len(entries) > MAX_LISTED:
             lines.append(f"[Stopped at {MAX_LISTED} entries. List less, or use file_search.]")
         return ToolOutput("\n".join(lines) or "[The folder is empty.]")
 
 
-def _entries(top: Path, depth: int) -> Iterator[str]:
-    """Level by level, so that a limit cuts the deepest entries first."""
+def left_out_note(hidden: int) -> list[str]:
+    return [f"[The permission rules left out {plural(hidden, 'path')}.]"] if hidden else []
+
+
+def _entries(top: Path, depth: int, hides: Callable[[str], bool]) -> Iterator[str | None]:
+    """Level by level, so that a limit cuts the deepest first. None stands for a hidden entry."""
     top = Path(os.path.realpath(top, strict=True))
     folders = deque([("", IgnoreRules.above(top), 1)])
     while folders:
@@ -147,7 +152,9 @@ def _entries(top: Path, depth: int) -> Iterator[str]:
             continue
         rules = inherited.entering(str(top / prefix), {entry.name for entry in entries})
         for entry in entries:
-            if entry.is_symlink():
+            if hides(entry.path):
+                yield None
+            elif entry.is_symlink():
                 yield f"{prefix}{entry.name} -> {os.readlink(entry)}"
             elif not entry.is_dir():
                 yield f"{prefix}{entry.name}"

@@ -13,6 +13,7 @@ from hookline.core.files import absolute_path
 from hookline.core.globs import glob_covers
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.tools.candidates import Candidates
+from hookline.tools.read import left_out_note
 from hookline.tools.text_file import NotTextError, open_text
 from hookline.tools.threads import Cancellation, in_thread
 
@@ -80,7 +81,7 @@ class FileSearch(_Search[SearchArguments]):
 
     async def run(self, args: SearchArguments, context: ToolContext) -> ToolOutput:
         scope = _Scope(args.path, context.root)
-        paths = await self._candidates.files(scope.top)
+        paths, hidden = await self._candidates.files(scope.top, context.hides)
         part = scope.shown(args.query).removeprefix("./").lower()
         may_be_glob = not set("*?[{").isdisjoint(args.query)
 
@@ -90,7 +91,7 @@ class FileSearch(_Search[SearchArguments]):
                 if part in shown.lower() or (may_be_glob and scope.fits(args.query, path)):
                     yield shown
 
-        return await _listing(find, MAX_FILES, "files")
+        return await _listing(find, MAX_FILES, "files", hidden)
 
 
 class GrepSearch(_Search[GrepArguments]):
@@ -105,7 +106,8 @@ class GrepSearch(_Search[GrepArguments]):
         pattern, scope = _compiled(args), _Scope(args.path, context.root)
         for glob in filter(None, (args.include_pattern, args.exclude_pattern)):
             scope.fits(glob, "any")  # A bad glob is an error even if no file is left to try it on.
-        paths = await self._candidates.that_may_match(scope.top, args.query, args.case_sensitive)
+        paths, hidden = await self._candidates.files(scope.top, context.hides)
+        paths = await self._candidates.that_may_match(paths, args.query, args.case_sensitive)
 
         def find(cancellation: Cancellation) -> Iterator[str]:
             for path in cancellation.watching(paths):
@@ -116,7 +118,7 @@ class GrepSearch(_Search[GrepArguments]):
                     for number, line in _matches(Path(path), pattern, cancellation):
                         yield f"{scope.shown(path)}:{number}:{line}"
 
-        return await _listing(find, MAX_MATCHES, "matches")
+        return await _listing(find, MAX_MATCHES, "matches", hidden)
 
 
 def _compiled(args: GrepArguments) -> "Pattern[str]":
@@ -155,9 +157,9 @@ def _excerpt(line: str, hit: int) -> str:
 
 
 async def _listing(
-    find: Callable[[Cancellation], Iterable[str]], limit: int, noun: str
+    find: Callable[[Cancellation], Iterable[str]], limit: int, noun: str, hidden: int
 ) -> ToolOutput:
     lines = await in_thread(lambda cancellation: list(islice(find(cancellation), limit + 1)))
     if len(lines) > limit:
         lines[limit:] = [f"[Stopped at {limit} {noun}. Narrow the search.]"]
-    return ToolOutput("\n".join(lines) or f"[No {noun} found.]")
+    return ToolOutput("\n".join((lines or [f"[No {noun} found.]"]) + left_out_note(hidden)))

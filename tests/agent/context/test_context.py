@@ -84,9 +84,9 @@ def test_references_are_written_out(project):
     body = "#[[file:docs/n.txt:2-3]] #[[file:whole.txt]] #[[folder:docs]] #[[file:gone]]"
     steering(project, "a", f"{body} #[[file:whole.txt]] #[[file:.kiro/steering/a.md]]")
     system = project.first_request().system
-    assert '<reference path="docs/n.txt">\ntwo\nthree\n</reference>' in system
-    assert '<reference path="docs">\nn.txt\n' in system
-    assert "#[[file:gone]] (not included: no such file" in system
+    assert '<file path="docs/n.txt" lines="2-3">\ntwo\nthree\n</file>' in system
+    assert '<file path="docs">\nn.txt\n' in system
+    assert '<file path="gone">\n[Not included: there is no such file.]' in system
     assert system.count("pear") == 1
     assert project.findings() == [("warning", "missing-reference", 1)]
 
@@ -102,7 +102,7 @@ def test_agents_md_loads_near_the_top_at_once_and_deeper_on_use(project, model):
 
 def test_oversized_context_is_cut_and_named_while_small_files_stay_whole(project, model):
     project.use_api("chat", contextWindow=8000)
-    project.write("big.txt", "x" * 3_000_000), steering(project, "small", "plum")
+    project.write("big.txt", "x" * 3_000_000), steering(project, "small", "#[[file:big.txt]] plum")
     project.agent(resources=["file://*.txt"])
     model.script("ok")
     [warning] = project.converse().notices

@@ -12,10 +12,11 @@ from hookline.agent.context.library import Library
 from hookline.agent.context.sources import Sources, UnavailableError
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import ToolError, did_you_mean
-from hookline.core.files import real_path
+from hookline.core.files import absolute_path, real_path
 from hookline.core.globs import glob_covers
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document, read_steering
+from hookline.kiro.references import reference_base, references_in
 
 MAX_RESOURCE_FILES = 200
 _NAMED_IN_A_WARNING = 10
@@ -28,6 +29,7 @@ class Entry(Struct):
     reason: str
     text: str = ""
     problem: str = ""
+    lines: str = ""
 
 
 class Context:
@@ -38,10 +40,22 @@ class Context:
         self._warnings: list[str] = []
         self._looked_at: set[Path] = set()
         self._from_workspace = agent.scope == "workspace"
-        self.offered = self._offered()
-        """What the model can load by name."""
+        self._room = sources.limit
         self.agent_prompt = self._prompt_of(agent)
         self.standing = self.rendered(self._at_start())
+        self._room = max(sources.limit - len(self.standing), sources.limit // 2)
+        self.offered = self._offered()
+        """What the model can load by name."""
+
+    @property
+    def skill_files(self) -> list[Path]:
+        skills = self.library.skills.values()
+        usable = (
+            s
+            for s in skills
+            if s.name in self.offered or real_path(s.path) in self.sources.included
+        )
+        return [skill.path for skill in usable]
 
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = self._warnings, []
@@ -65,34 +79,60 @@ class Context:
         if (real := real_path(document.path)) in self.sources.included:
             return []
         try:
-            self.sources.admit(document.path, named_by_workspace=document.scope == "workspace")
+            self.sources.admit_document(document)
         except UnavailableError as why:
             return [Entry(document.path, reason, problem=str(why))]
         self.sources.included.add(real)
-        has_references = document.kind == "steering"
-        text = self.sources.with_references(document) if has_references else document.body
-        return [Entry(document.path, reason, text)]
+        entries = [Entry(document.path, reason, document.body)]
+        return entries + (self._references(document) if document.kind == "steering" else [])
 
-    def file(self, path: Path, reason: str, *, named_by_workspace: bool) -> list[Entry]:
+    def file(self, path: Path, reason: str, **origin: bool) -> list[Entry]:
+        """`origin` is for `Sources.admit`."""
         if (real := real_path(path)) in self.sources.included:
             return []
         try:
-            self.sources.admit(path, named_by_workspace=named_by_workspace)
+            self.sources.admit(path, **origin)
             text = self.sources.read(path)
         except UnavailableError as why:
             return [Entry(path, reason, problem=str(why))]
         self.sources.included.add(real)
         return [Entry(path, reason, text)]
 
+    def _references(self, document: Document) -> list[Entry]:
+        """Each is an entry of its own, so that cutting a long one spares the document itself."""
+        sources, entries = self.sources, []
+        base, reason = reference_base(document, sources.homes), f"named in {document.path.name}"
+        from_workspace = document.scope == "workspace"
+        whole_files_first = sorted(references_in(document), key=lambda found: bool(found.lines))
+        for reference in whole_files_first[:MAX_RESOURCE_FILES]:
+            path = absolute_path(reference.path, base)
+            try:
+                if not os.path.exists(path):
+                    raise UnavailableError("there is no such file")
+                sources.admit(path, named_by_workspace=from_workspace)
+                if reference.is_folder:
+                    entries.append(Entry(path, reason, "\n".join(sources.listing(path))))
+                elif not reference.lines:
+                    entries += self.file(path, reason, named_by_workspace=from_workspace)
+                elif real_path(path) not in sources.included:
+                    text, lines = (
+                        sources.lines(path, *reference.lines),
+                        "{}-{}".format(*reference.lines),
+                    )
+                    entries.append(Entry(path, reason, text, lines=lines))
+            except UnavailableError as why:
+                entries.append(Entry(path, reason, problem=str(why)))
+        return entries
+
     def rendered(self, entries: list[Entry]) -> str:
         """Add `entries` to the context, cut to fit, and return them as the model reads them."""
-        shown = self.sources.shown
-        share = fair_share([len(entry.text) for entry in entries], self.sources.limit)
+        shown, room = self.sources.shown, self._room
+        share = fair_share([len(entry.text) for entry in entries], room)
         if too_long := [entry for entry in entries if len(entry.text) > share]:
             names = ", ".join(shown(entry.path) for entry in too_long[:_NAMED_IN_A_WARNING])
             more = " and others (see /context)" if len(too_long) > _NAMED_IN_A_WARNING else ""
             self._warnings.append(
-                f"Context is over {self.sources.limit:,} characters, so {names}{more} "
+                f"Context is over {room:,} characters, so {names}{more} "
                 f"{'was' if len(too_long) == 1 else 'were each'} cut to {share:,}."
             )
         self._warnings += (
@@ -101,19 +141,21 @@ class Context:
         for entry in too_long:
             entry.text, entry.problem = cut(entry.text, share), "cut to fit"
         self.entries += entries
-        return "\n\n".join(
-            self.sources.framed("file", entry.text.rstrip(), path=shown(entry.path))
-            for entry in entries
-            if entry.text.strip()
-        )
+        return "\n\n".join(self._framed(e) for e in entries if e.text.strip() or e.problem)
+
+    def _framed(self, entry: Entry) -> str:
+        text = entry.text.rstrip() or f"[Not included: {entry.problem}.]"
+        lines = {"lines": entry.lines} if entry.lines else {}
+        return self.sources.framed("file", text, path=self.sources.shown(entry.path), **lines)
 
     def _offered(self) -> dict[str, Document]:
         automatic = {d.name: d for d in self.library.steering if d.inclusion == "auto"}
         offered = {}
         for name, document in (automatic | self.library.skills).items():
             try:
-                self.sources.admit(document.path, named_by_workspace=document.scope == "workspace")
-                offered[name] = document
+                self.sources.admit_document(document)
+                if real_path(document.path) not in self.sources.included:
+                    offered[name] = document
             except UnavailableError as why:
                 self._warnings.append(f"{self.sources.shown(document.path)} is left out: {why}.")
         return offered
@@ -123,7 +165,8 @@ class Context:
             return str(agent.prompt or "").strip()
         if not os.path.isfile(path):
             return ""  # That is a finding of its own.
-        entries = self.file(path, "the agent's prompt", named_by_workspace=self._from_workspace)
+        origin = {"named_by_workspace": self._from_workspace, "is_instructions": True}
+        entries = self.file(path, "the agent's prompt", **origin)
         self.rendered(entries)
         return entries[0].text.strip()
 

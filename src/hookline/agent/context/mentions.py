@@ -20,6 +20,7 @@ _TREE_LEVELS = 3
 _TREE_ENTRIES = 10
 
 _FILE = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|(\S+))')
+_AFTER_A_PATH = re.compile(r"""(?::[\d:-]+|'s)?[.,;:!?)'"]*$""")
 _STEERING = re.compile(r"(?<![^\s(])#([\w.-]*\w)")
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\b|\$\{@\}|\$\{(10|[1-9])\}")
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
@@ -93,7 +94,7 @@ class Mentions:
     def _mentioned_paths(self, message: str) -> list[Path]:
         root, paths = self._sources.homes.root, {}
         for quoted, bare in dict.fromkeys(_FILE.findall(message)):
-            names = filter(None, (quoted or bare, bare.rstrip(".,;:!?)'\"")))
+            names = filter(None, (quoted or bare, _AFTER_A_PATH.sub("", bare)))
             if path := next((root / n for n in names if os.path.exists(root / n)), None):
                 paths[real_path(path)] = path
         return list(paths.values())[:MAX_MENTIONS]

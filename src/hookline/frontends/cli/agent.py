@@ -110,4 +110,5 @@ def _validated(path: Path) -> int:
     from hookline.api.check import check
     from hookline.api.workspace import Workspace
 
-    return report(check(Workspace(), [path], "agent"))
+    findings = check(Workspace(), [path], "agent")
+    return report(findings) or any(found.code == "missing-prompt" for found in findings)

@@ -16,6 +16,7 @@ from hookline.frontends.cli.chat import chat, chat_options
 from hookline.frontends.cli.check import check, schema
 from hookline.frontends.cli.hosted import hosted_commands
 from hookline.frontends.cli.settings import settings
+from hookline.frontends.cli.why import why
 from hookline.frontends.output import tell
 
 
@@ -49,7 +50,7 @@ def version() -> None:
     click.echo(f"hookline {__version__}")
 
 
-for command in (agent, chat, check, schema, settings, *hosted_commands()):
+for command in (agent, chat, check, schema, settings, why, *hosted_commands()):
     hookline.add_command(command)
 
 

@@ -1,0 +1,74 @@
+"""Decisions without a model, and the trust that a conversation starts with."""
+
+from collections.abc import Iterator
+
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.core.diagnostics import ConfigError, errors_in
+from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.files import absolute_path
+from hookline.core.tool import Access, Capability
+from hookline.kiro.agent import Agent
+from hookline.kiro.permission_files import CAPABILITIES
+from hookline.kiro.tool_names import TOOLS, granted_by, known_names, names_mcp
+from hookline.policy.decision import Decision, Reason
+from hookline.policy.policy import Policy
+from hookline.policy.session import SessionTrust
+from hookline.policy.sources import all_rules
+from hookline.policy.summary import session_trust, status_of
+
+__all__ = ["Decision", "Reason", "session_trust", "status_of", "unknown_tool", "why"]
+
+
+def why(workspace: Workspace, capability: str, resource: str, options: Options) -> Decision:
+    """As if the folder were trusted. A tool's name stands for its capability."""
+    agent = workspace.agent(options.agent)
+    tool, known = _tool_for(capability)
+    if "\0" in resource or not resource.strip():
+        raise HooklineError("Give a command, a path or a name to decide on.")
+    if known.startswith("fs_"):
+        resource = str(absolute_path(resource, workspace.homes.root))
+    policy = policy_for(workspace, agent, trust_from(options), trusted=True)
+    return policy.decide(tool, [Access(known, resource.removeprefix("@" * (known == "mcp")))])
+
+
+def _tool_for(name: str) -> tuple[str, Capability]:
+    single = {key: members[0] for key, members in CAPABILITIES.items() if len(members) == 1}
+    for tool in TOOLS.values():
+        is_named = tool.capability == name if name in single else tool.id in granted_by(name)
+        if tool.capability and is_named and "*" not in name:
+            return tool.id, tool.capability
+    if name in single:
+        return name, single[name]
+    hint = did_you_mean(name, single) or f" Use one of: {', '.join(single)}."
+    raise HooklineError(f"There is no capability '{name}'.{hint}")
+
+
+def policy_for(
+    workspace: Workspace, agent: Agent, session: SessionTrust, *, trusted: bool
+) -> Policy:
+    """Raises `ConfigError` if a permissions file is malformed, since its denies would be lost."""
+    files = workspace.folder.permission_files
+    if errors := errors_in(found for found in workspace.findings if found.place.file in files):
+        raise ConfigError(*errors)
+    rules = all_rules(agent, workspace.folder, trusted=trusted)
+    return Policy(agent, rules, session, workspace.homes, workspace.environ)
+
+
+def trust_from(options: Options) -> SessionTrust:
+    session = SessionTrust(trusts_all=options.trust_all_tools)
+    for name in options.trust_tools:
+        session.trust(name)
+    return session
+
+
+def unknown_tool(name: str) -> str | None:
+    """What to say if `name` names no tool."""
+    if granted_by(name) or names_mcp(name):
+        return None
+    return f"No tool is called '{name}'.{did_you_mean(name, known_names())}"
+
+
+def flag_warnings(options: Options) -> Iterator[str]:
+    problems = filter(None, map(unknown_tool, options.trust_tools))
+    return (f"--trust-tools: {problem}" for problem in problems)

@@ -1,0 +1,76 @@
+"""Files and folders that look like configuration, in places where nothing reads them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookline.core.diagnostics import Findings, Place
+from hookline.core.errors import closest
+from hookline.core.files import short_path
+from hookline.core.walk import repository_of
+from hookline.kiro.discovery import files_under
+from hookline.kiro.homes import Homes
+
+_FOLDERS = ("agents", "hooks", "prompts", "settings", "skills", "specs", "steering")
+_BELONGS_IN = {
+    "mcp.json": "settings/mcp.json",
+    "cli.json": "settings/cli.json",
+    "settings.json": "settings/cli.json",
+    "settings/settings.json": "settings/cli.json",
+    "hooks.json": "hooks/",
+}
+
+
+def check_layout(homes: Homes, findings: Findings) -> None:
+    for path, fix in _misplaced(homes.workspace_kiro):
+        findings.warning("misplaced-file", Place(path), "Nothing reads this here.", fix)
+    check_stray_permissions(homes, findings)
+    repository = repository_of(homes.root)
+    outer = (
+        above / ".kiro"
+        for above in homes.root.parents
+        if repository and above.is_relative_to(repository)
+    )
+    if not homes.workspace_kiro.exists():
+        for folder in (folder for folder in outer if folder.is_dir() and folder != homes.kiro):
+            message = "This configuration is not in use, since only the current folder's is read."
+            fix = f"To use it, start in {short_path(folder.parent)}."
+            findings.warning("outer-workspace", Place(folder), message, fix)
+
+
+def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:
+    for wrong, right in _BELONGS_IN.items():
+        if os.path.isfile(top / wrong):
+            yield top / wrong, f"Move it to .kiro/{right}."
+    for folder in top.glob("*/"):
+        if folder.name not in _FOLDERS and (meant := closest(folder.name, _FOLDERS)):
+            yield folder, f"Rename it to '{meant}'."
+    for path in files_under(top / "agents", (".yaml", ".yml"), Findings(), depth=1):
+        yield path, "An agent is JSON, or Markdown with front matter."
+    for path in files_under(top / "hooks", (".yaml", ".yml"), Findings(), depth=1):
+        yield path, "A hook file is JSON."
+    for path in files_under(top / "skills", (".md",), Findings(), depth=2):
+        is_loose = path.parent.name == "skills" and path.name.lower() not in (
+            "readme.md",
+            "skill.md",
+        )
+        if is_loose or (
+            path.name.lower() == "skills.md" and not (path.parent / "SKILL.md").exists()
+        ):
+            yield path, "A skill is skills/NAME/SKILL.md."
+
+
+def check_stray_permissions(homes: Homes, findings: Findings, only: Path | None = None) -> None:
+    """Permission files in places where they look as if they worked."""
+    strays = {
+        homes.kiro / "settings/permissions.yml": "Only the name 'permissions.yaml' is read.",
+        homes.kiro / "permissions.yaml": "This folder is not where permissions are read from.",
+    }
+    if homes.workspace_kiro != homes.kiro:
+        for name in ("permissions.yaml", "permissions.yml", "permissions.json"):
+            for folder in (homes.workspace_kiro, homes.workspace_kiro / "settings"):
+                strays[folder / name] = "A repository's own permissions file is never read."
+    for path, message in strays.items():
+        if only in (None, path) and os.path.lexists(path):
+            fix = "Move the rules into an agent, or into ~/.kiro/settings/permissions.yaml."
+            findings.warning("unread-permissions", Place(path), message, fix)

@@ -1,0 +1,146 @@
+"""Rules that can never apply, that Kiro reads otherwise, or that allow more than they seem to."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from hookline.core.diagnostics import Findings
+from hookline.kiro.agent import Agent
+from hookline.kiro.homes import Homes
+from hookline.kiro.shapes import Sourced
+from hookline.kiro.tools_settings import PathSettings, ShellSettings, WebSettings
+from hookline.policy.legacy import legacy_allows_count
+from hookline.policy.path_patterns import PathPattern
+from hookline.policy.rule_set import RuleSet
+from hookline.policy.rules import Pattern, Rule
+from hookline.policy.sources import rules_of_agent
+from hookline.policy.text_patterns import Glob, Regex, TextPattern, is_glob_style
+
+_RUNS_ANYTHING = re.compile(
+    r"\^?(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|deno|npx|uvx?|eval|awk|sudo|xargs|env)"
+    r"(?: (?:-c|-e|run))?(?: ?\.?\*|:\*|\( \.\*\)\?|\\[sb][+*]?\.\*)\$?"
+)
+_NOT_IN_RUST = re.compile(r"\(\?<?[=!]|\\[1-9]")
+
+
+def check_agent_rules(
+    agent: Agent, homes: Homes, shared: Sequence[Rule], findings: Findings
+) -> None:
+    for section in agent.tool_settings:
+        match settings := section.settings:
+            case ShellSettings():
+                allows = settings.allowed_commands if legacy_allows_count(agent) else ()
+                _check_legacy(allows, settings.denied_commands, findings)
+            case WebSettings():
+                _check_legacy(settings.trusted, settings.blocked, findings)
+            case PathSettings():
+                for text in settings.allowed_paths:
+                    if problem := PathPattern(text, homes, wide=False).problem():
+                        _report_bad(text, problem, findings, restricts=False)
+    check_rules(rules_of_agent(agent, homes), shared, findings)
+
+
+def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Findings) -> None:
+    denies = RuleSet(r for r in chain(rules, others) if r.effect == "deny" and not r.exclude)
+    for rule in rules:
+        for pattern in (*rule.match, *rule.exclude):
+            _check_pattern(rule, pattern, findings)
+        if rule.effect != "deny":
+            _check_overruled(rule, denies, findings)
+
+
+def _report_bad(text: Sourced, problem: str, findings: Findings, *, restricts: bool) -> None:
+    message = f"'{text}' is not a valid pattern: {problem}."
+    fix = "Correct it. A backslash makes the next character literal."
+    (findings.error if restricts else findings.warning)("bad-pattern", text.place, message, fix)
+
+
+def _check_legacy(allows: Iterable[Sourced], denies: Iterable[Sourced], findings: Findings) -> None:
+    globs = []
+    for text, wide in (*((text, False) for text in allows), *((text, True) for text in denies)):
+        if not wide and not text.strip("* "):
+            message = f"'{text}' is no regex, so it is ignored here, as in Kiro."
+            findings.warning("dead-rule", text.place, message, "List the tool in 'allowedTools'.")
+        elif is_glob_style(text):
+            globs.append(text)
+        elif problem := Regex(text, wide=wide).problem():
+            _report_bad(text, problem, findings, restricts=wide)
+        elif _NOT_IN_RUST.search(text):
+            effect = "denies every call" if wide else "ignores it"
+            message = f"'{text}' works here. Kiro's regexes cannot look around, so it {effect}."
+            findings.warning("v2-reads-differently", text.place, message, "Write it without them.")
+        elif wide and re.fullmatch(r"\^?[\w /-]+", text):
+            message = f"Here '{text}' also stops it with arguments, but in Kiro it does not."
+            findings.warning("v2-reads-differently", text.place, message, f"Write '{text}( .*)?'.")
+    for text in globs:
+        meant = re.sub(r"[ :]\*$", "( .*)?", text.replace(".", r"\."))
+        meant = re.sub(r"(?<!\( \.)\*", ".*", meant)
+        message = (
+            f"'{text}' is read as a glob here. Kiro 2.x takes it as a regex, which fits little."
+        )
+        findings.warning("glob-as-regex", text.place, message, f"For both, write '{meant}'.")
+
+
+def _check_pattern(rule: Rule, pattern: Pattern, findings: Findings) -> None:
+    text = pattern.text
+    if isinstance(pattern, PathPattern) and (problem := pattern.problem()):
+        _report_bad(text, problem, findings, restricts=pattern.wide)
+    elif why := next(_never_fits(rule, pattern), None):
+        findings.warning("dead-rule", text.place, f"'{text}' can never apply: {why[0]}.", why[1])
+    elif rule.capability == "shell" and rule.effect == "allow" and not pattern.wide:
+        if _RUNS_ANYTHING.fullmatch(text):
+            message = f"'{text}' amounts to allowing everything, since it can run any code."
+            findings.warning("broad-allow", text.place, message, "Name the script or the module.")
+        elif isinstance(pattern, Glob) and re.search(
+            r"(^|[^\[])\*.*[ ]\S*\w", text.replace("[*]", "")
+        ):
+            message = f"The * in the middle of '{text}' also fits options and other subcommands."
+            findings.warning("broad-allow", text.place, message, "Spell that part out.")
+
+
+def _never_fits(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]]:
+    text = pattern.text
+    if isinstance(pattern, PathPattern):
+        if text.startswith("!"):
+            yield "a list of paths has no negation", "Use 'exclude' in a V3 rule."
+        if text.startswith("../") and not pattern.wide:
+            yield "a relative allow stays in the workspace", "Start it with / or ~."
+    if isinstance(pattern, Glob) and not rule.sees_urls:
+        if re.search(r"^\^|\\[sbw]|\(\.\*\)|\( \.\*\)", text):
+            yield "V3 patterns are globs, and this is a regex", "Use * and plain text."
+        if rule.capability == "web_fetch" and "/" in text:
+            yield "the pattern sees only the host", "Leave out the scheme and the path."
+        if rule.capability == "mcp" and text.startswith("@"):
+            yield "the pattern sees 'server/tool'", "Leave out the @."
+    is_allowed_glob = isinstance(pattern, Glob) and rule.capability == "shell" and not pattern.wide
+    if is_allowed_glob and re.search(r" (\|\|?|;|>>?) |; ", text) and not re.search("['\"]", text):
+        yield "each command, and each redirection, is judged alone", "Allow each part."
+
+
+def _check_overruled(rule: Rule, denies: RuleSet, findings: Findings) -> None:
+    for pattern in rule.match or (None,):
+        sample = _sample(pattern)
+        for deny, guard in denies.candidates(rule.capability, "deny", sample or ""):
+            fits = isinstance(guard, TextPattern) and sample and _holds_all(guard, sample)
+            if deny.is_blanket or fits or (guard and pattern and guard.text == pattern.text):
+                what = f"'{pattern.text}'" if pattern else f"This {rule.effect}"
+                where = guard.text.place if guard else deny.place
+                message = f"{what} can never apply, since the deny at {where} always wins."
+                fix = "To make an exception, list it in that rule's 'exclude'."
+                findings.warning(
+                    "dead-rule", pattern.text.place if pattern else rule.place, message, fix
+                )
+                break
+
+
+def _sample(pattern: Pattern | None) -> str | None:
+    """The pattern as a command, with NUL for a wildcard. Only plain ones have such a form."""
+    if isinstance(pattern, Glob):
+        return pattern.text.replace("*", "\0")
+    if isinstance(pattern, Regex) and re.fullmatch(r"\^?([\w /:=-]|\.\*)+\$?", pattern.text):
+        return pattern.text.strip("^$").replace(".*", "\0")
+    return pattern.text if pattern else None
+
+
+def _holds_all(guard: TextPattern, sample: str) -> bool:
+    return guard.fits(sample) and guard.fits(sample.replace("\0", "\0 \0"))

@@ -1,0 +1,59 @@
+"""`hookline why`."""
+
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from hookline.frontends.output import say
+
+if TYPE_CHECKING:
+    from hookline.api.permissions import Reason
+
+
+@click.command()
+@click.argument("capability")
+@click.argument("resource")
+@click.option("--agent", metavar="NAME", help="Instead of the default agent.")
+@click.option("-a", "--trust-all-tools", is_flag=True, help="Decide as a run with this flag would.")
+@click.option("--trust-tools", multiple=True, metavar="A,B", help="The same.")
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+def why(
+    capability: str,
+    resource: str,
+    agent: str | None,
+    trust_all_tools: bool,
+    trust_tools: tuple[str, ...],
+    style: str,
+) -> None:
+    """Say whether a call would run, and which rule decides.
+
+    For example: hookline why shell 'git push origin main'
+    """
+    from hookline.api import permissions
+    from hookline.api.options import Options
+    from hookline.api.workspace import Workspace
+
+    names = tuple(name.strip() for names in trust_tools for name in names.split(","))
+    options = Options(agent=agent, trust_all_tools=trust_all_tools, trust_tools=names)
+    decision = permissions.why(Workspace(), capability, resource, options)
+    if style == "json":
+        reasons = list(map(_as_json, decision.reasons))
+        say(json.dumps({"effect": decision.effect, "reasons": reasons}, indent=2))
+        return
+    say(decision.effect)
+    for line in dict.fromkeys(f"  {reason.effect:<5}  {reason}" for reason in decision.reasons):
+        say(line)
+
+
+def _as_json(reason: "Reason") -> dict[str, object]:
+    return {
+        "resource": reason.resource,
+        "effect": reason.effect,
+        "pattern": reason.pattern,
+        "scope": reason.scope,
+        "file": reason.place and str(reason.place.file),
+        "line": reason.place and reason.place.line,
+        "capability": reason.capability,
+        "explanation": str(reason),
+    }

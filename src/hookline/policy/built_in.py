@@ -1,0 +1,108 @@
+"""The rules that nobody writes: protections, defaults and presets."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from hookline.core.files import real_path
+from hookline.kiro.homes import Homes
+from hookline.kiro.permission_files import CAPABILITIES
+from hookline.kiro.shapes import Sourced
+from hookline.policy.path_patterns import escaped
+from hookline.policy.rules import Effect, Rule, RuleScope, make_rule
+
+
+def _each(program: str, forms: str) -> list[str]:
+    return [f"{program} {form}".strip() for form in forms.split(",")]
+
+
+_DEFAULT_COMMANDS = (
+    *_each("", "pwd,whoami,uname,cal,id,groups,tty,uptime,free,lsb_release,which"),
+    *_each("", "date *,basename *,dirname *,sleep *"),
+    *_each("git status", ",-s,--short,-b,--branch"),
+    *_each("git branch", ",-v,-vv,-a,-r,--list *"),
+    *_each("git", "diff,version,tag,tag -l *,tag --list *,remote,remote -v,remote show *"),
+    *_each("git", "reflog,reflog show *,log *,blame *,ls-files *,ls-tree *,merge-base *"),
+    *_each("git", "rev-parse *,rev-list *,name-rev *,describe *,shortlog *"),
+    *_each("cargo", "locate-project,version,--version,metadata *,tree *,search *"),
+    *_each("npm", "whoami,--version,audit *,list *,ls *,view *,outdated *,search *,info *,show *"),
+    *_each("docker", "version,info,ps *,images *,inspect *,logs *,top *,stats *,port *"),
+    *_each("docker", "history *,diff *"),
+    *_each("kubectl", "version,cluster-info,api-resources,get *,describe *,logs *,top *,explain *"),
+    *_each("rustup", "version,--version,show *,which *"),
+)
+_DEVELOPER_COMMANDS = (
+    *_each("git", "add *,commit *,checkout *,switch *,restore *,branch *,merge *,stash *"),
+    *_each("git", "fetch *,pull *"),
+    *_each("", "cargo *,npm *,bun *,yarn *,mkdir *,touch *,mv *,cp *"),
+)
+_PRESET_PARTS = {
+    "edit-workspace": ("read-workspace",),
+    "dev-shell": ("read-only-shell",),
+}
+
+
+def protections(homes: Homes, *, trusted: bool) -> Iterator[Rule]:
+    """These keep an agent from changing its own rules, or planting what would run later."""
+    kiro = escaped(homes.kiro)
+
+    def rule(effect: Effect, why: str, *paths: str) -> Rule:
+        return make_rule("fs_write", effect, "kiro", homes, paths, label=why)
+
+    def in_both(*names: str) -> list[str]:
+        return [f"{top}/{name}" for top in ("**/.kiro", kiro) for name in names]
+
+    state = ("workspace-roots", "sandbox-state", "web-session", "cloud-cache", "sandbox-curl")
+    yield rule(
+        "deny",
+        "it holds the agent's settings and permissions",
+        *(*in_both("settings"), ".kiroignore", escaped(homes.hookline), escaped(homes.managed)),
+        *(f"{kiro}/{name}" for name in (*state, "powers/installed/*/mcp.json")),
+    )
+    agents = [escaped(homes.agent_folder)] if homes.agent_folder else []
+    yield rule(
+        "ask",
+        "it decides what agents may do and run",
+        *(*in_both("agents", "hooks", "workflows", "powers"), "cli-agents", "mcp.json", *agents),
+    )
+    yield rule(
+        "ask", "git or an editor may run what it says", ".git", ".vscode", "*.code-workspace"
+    )
+    if not trusted:
+        why = "it steers later sessions, and this folder is not trusted"
+        yield rule("ask", why, *in_both("steering", "skills", "extensions"))
+        yield rule("deny", why, f"{kiro}/memories", f"{kiro}/sessions")
+
+
+def defaults(homes: Homes, *, with_commands: bool) -> Iterator[Rule]:
+    yield make_rule("fs_read", "allow", "default", homes, ["./**"])
+    yield Rule("skill", "allow", "default", label="the agent's own skills")
+    if with_commands:
+        commands = make_rule("shell", "allow", "default", homes, _DEFAULT_COMMANDS)
+        yield replace(commands, only_reading=True)
+
+
+def skill_rules(skills: Iterable[Path], homes: Homes) -> Iterator[Rule]:
+    """A skill's own files can be read, unless it is a loose file in a folder of other things."""
+    folders = (real_path(skill).parent for skill in skills if skill.name.lower() == "skill.md")
+    if own := [escaped(folder) for folder in folders if not homes.user.is_relative_to(folder)]:
+        yield make_rule("fs_read", "allow", "default", homes, own, label="it is the agent's skill")
+
+
+def preset_rules(name: Sourced, scope: RuleScope, homes: Homes) -> Iterator[Rule]:
+    """`approve-for-me` gives nothing, as in a Kiro that has no classifier."""
+    place, label = name.place, f"preset {name}"
+    wanted = (name, *_PRESET_PARTS.get(name, ()))
+    if name == "allow-all":
+        yield from (Rule(c, "allow", scope, place, label=label) for c in CAPABILITIES["all"])
+    if name == "read-all":
+        for capability in ("fs_read", "web_fetch", "web_search"):
+            yield Rule(capability, "allow", scope, place, label=label)
+    if "read-workspace" in wanted:
+        yield make_rule("fs_read", "allow", scope, homes, ["./**"], place=place)
+    if name == "edit-workspace":
+        yield make_rule("fs_write", "allow", scope, homes, ["./**"], place=place)
+    if "read-only-shell" in wanted:
+        yield Rule("shell", "allow", scope, place, only_reading=True, label=label)
+    if name == "dev-shell":
+        yield make_rule("shell", "allow", scope, homes, _DEVELOPER_COMMANDS, place=place)

@@ -1,0 +1,70 @@
+"""The answer about a call, with the reason for each of its parts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hookline.core.diagnostics import Place
+from hookline.core.text import one_line
+from hookline.core.tool import Capability
+from hookline.kiro.shapes import BUILT_IN
+from hookline.policy.rules import STRICTEST_FIRST, Effect, Pattern, Rule, RuleScope
+
+if TYPE_CHECKING:
+    from hookline.policy.shell.effects import Command
+
+_VERBS = {"deny": "denied", "ask": "held for approval", "allow": "allowed"}
+_NOUNS = {"fs_read": "reading ", "fs_write": "writing ", "shell": ""}
+_REASONS_TOLD = 5
+
+
+@dataclass(frozen=True)
+class Reason:
+    capability: Capability
+    resource: str
+    effect: Effect
+    scope: RuleScope | None = None
+    """None if no rule applies."""
+    pattern: str | None = None
+    place: Place | None = None
+    detail: str = ""
+    in_doubt: bool = False
+    """Whether a deny could apply to what cannot be known."""
+    command: "Command | None" = None
+    """The part of a command line that this is about."""
+
+    @classmethod
+    def of(cls, rule: Rule, pattern: Pattern | None, resource: str) -> "Reason":
+        place = pattern.text.place if pattern else rule.place
+        text, detail = (str(pattern.text), rule.label) if pattern else (rule.label or "*", "")
+        known = None if place == BUILT_IN else place
+        return cls(rule.capability, resource, rule.effect, rule.scope, text, known, detail)
+
+    @property
+    def is_unruled(self) -> bool:
+        """Whether it asks only because nothing allows it."""
+        return self.effect == "ask" and self.scope is None
+
+    def __str__(self) -> str:
+        subject = (
+            f"{_NOUNS.get(self.capability, f'{self.capability} ')}`{one_line(self.resource, 200)}`"
+        )
+        if self.scope is None:
+            verdict = "no rule allows" if self.effect != "allow" else "no rule is needed for"
+            return f"{verdict} {subject}" + (f": {self.detail}" if self.detail else "")
+        scope = "built-in" if self.scope == "kiro" else self.scope
+        where = f" at {self.place}" if self.place else ""
+        text = f"{subject} is {_VERBS[self.effect]} by the {scope} rule `{self.pattern}`{where}"
+        return text + (f": {self.detail}" if self.detail else "")
+
+
+class Decision:
+    def __init__(self, reasons: list[Reason]) -> None:
+        self.reasons = sorted(reasons, key=lambda reason: STRICTEST_FIRST.index(reason.effect))
+        self.effect: Effect = self.reasons[0].effect if reasons else "allow"
+        self.deciding = [reason for reason in self.reasons if reason.effect == self.effect]
+
+    @property
+    def explanation(self) -> str:
+        told = list(dict.fromkeys(map(str, self.deciding)))
+        more = [f"and {len(told) - _REASONS_TOLD} more"] if len(told) > _REASONS_TOLD else []
+        return "; ".join(told[:_REASONS_TOLD] + more)

@@ -1,0 +1,94 @@
+"""Applies the rules to one path."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from hookline.core.files import real_path, short_path
+from hookline.core.tool import Capability
+from hookline.kiro.homes import Homes
+from hookline.policy.decision import Reason
+from hookline.policy.kiroignore import KiroIgnore
+from hookline.policy.path_patterns import PathPattern, folded
+from hookline.policy.rule_set import RuleSet
+from hookline.policy.rules import Effect, Pattern
+
+_MOST_ENTRIES_SEARCHED = 20_000
+
+
+class PathJudge:
+    """It remembers `.kiroignore` files, so it serves one call."""
+
+    def __init__(self, rules: RuleSet, homes: Homes, always: Iterable[Path]) -> None:
+        self._rules = rules
+        self._homes = homes
+        self._always = always
+        self._ignore = KiroIgnore(homes)
+
+    def judge(self, capability: Capability, path: Path, tool: str, follow: bool = True) -> Reason:
+        """A guard sees the path as given and as resolved. An allow must fit the resolved path."""
+        real = real_path(path) if follow else real_path(path.parent) / path.name
+        if str(real) == os.devnull or (
+            capability == "fs_read" and any(map(real.is_relative_to, self._always))
+        ):
+            return Reason(capability, str(real), "allow")
+        for_guards = (os.path.normpath(path), str(real_path(path.parent) / path.name), str(real))
+        spellings = [text for text in dict.fromkeys(for_guards) if not text.endswith("/..")]
+        reason = self.guard(capability, *spellings) or self._rule(
+            capability, "allow", [str(real)], tool
+        )
+        return reason or Reason(capability, str(real), "ask")
+
+    def guard(self, capability: Capability, *spellings: str) -> Reason | None:
+        if capability == "fs_read":
+            for path in spellings:
+                if line := self._ignore.line_for(path):
+                    return Reason(capability, path, "deny", "workspace", str(line), line.place)
+        return self._rule(capability, "deny", spellings) or self._rule(capability, "ask", spellings)
+
+    def guard_beneath(self, folder: Path) -> Reason | None:
+        """Why a program that reads all of `folder` would see what it should not."""
+        entries = (
+            os.path.join(top, name)
+            for top, folders, files in os.walk(real_path(folder))
+            if "/.git/" not in f"{top}/"
+            for name in (*files, *folders)
+        )
+        is_guarded = self._rules.first_guard("fs_read") is not None
+        for count, path in enumerate(islice(entries, _MOST_ENTRIES_SEARCHED), 1):
+            if found := self.guard("fs_read", path):
+                shown = short_path(Path(path), self._homes.root)
+                return replace(found, detail=f"it would reach {shown}, which a rule guards")
+            if count == _MOST_ENTRIES_SEARCHED and is_guarded:
+                return Reason(
+                    "fs_read", str(folder), "ask", detail="it reads too many files to check"
+                )
+        return None
+
+    def _rule(
+        self, capability: Capability, effect: Effect, spellings: Iterable[str], tool: str = ""
+    ) -> Reason | None:
+        for path in spellings:
+            for rule, pattern in self._rules.candidates(capability, effect, folded(path)):
+                if (rule.tools is not None and tool not in rule.tools) or not _fits(pattern, path):
+                    continue
+                if any(_fits(excluded, path) for excluded in rule.exclude):
+                    continue
+                # A search must be able to enter a folder, to reach what the rule leaves open.
+                if (
+                    rule.exclude
+                    and effect != "allow"
+                    and capability == "fs_read"
+                    and os.path.isdir(path)
+                ):
+                    continue
+                return Reason.of(rule, pattern, path)
+        return None
+
+
+def _fits(pattern: Pattern | None, path: str) -> bool:
+    if isinstance(pattern, PathPattern) and pattern.problem():
+        return pattern.wide
+    return pattern is None or pattern.fits(path)

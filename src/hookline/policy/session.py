@@ -1,0 +1,36 @@
+"""What the user has trusted or distrusted since the conversation began."""
+
+from dataclasses import dataclass, field
+
+from hookline.kiro.tool_names import granted_by, guarded_by
+from hookline.policy.rules import Rule
+
+
+@dataclass
+class SessionTrust:
+    trusts_all: bool = False
+    trusted: set[str] = field(default_factory=set)
+    untrusted: set[str] = field(default_factory=set)
+    rules: list[Rule] = field(default_factory=list)
+    """From approvals. Those that were also saved to a file have its scope."""
+    protected_files: set[str] = field(default_factory=set)
+    """Those whose built-in ask has been answered."""
+
+    def trust(self, name: str) -> None:
+        self.trusted |= granted_by(name)
+        self.untrusted -= granted_by(name)
+
+    def untrust(self, name: str) -> None:
+        self.untrusted |= guarded_by(name)
+
+    def trust_all(self) -> None:
+        self.trusts_all = True
+        self.untrusted.clear()
+
+    def reset(self) -> None:
+        self.trusts_all = False
+        self.trusted, self.untrusted, self.protected_files = set(), set(), set()
+        self.rules = [rule for rule in self.rules if rule.scope != "session"]
+
+    def trusts(self, tool: str) -> bool:
+        return self.trusts_all or tool in self.trusted

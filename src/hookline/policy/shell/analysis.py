@@ -1,0 +1,260 @@
+"""Walks a parsed line, following each `cd`, and lists every command and file in it."""
+
+import re
+from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
+
+from hookline.core.tool import Capability
+from hookline.policy.shell import builtins, programs, wrappers
+from hookline.policy.shell.effects import Command, Effects, FileUse, guessed_commands
+from hookline.policy.shell.parser import parse
+from hookline.policy.shell.places import Folders, after_cd, either, paths_of
+from hookline.policy.shell.read_only import reading_of
+from hookline.policy.shell.syntax import (
+    Compound,
+    Pipeline,
+    Redirect,
+    Script,
+    Simple,
+    Statement,
+    UnsupportedError,
+    Word,
+)
+
+MAX_COMMANDS = 1000
+_DEEPEST_WRAPPING = 12
+_NOWHERE = ("/dev/null", "/dev/stdout", "/dev/stderr")
+_ONLY_BASH = re.compile(r"&>|\$'|\[\[|<<<|[<>]\(|\|&")
+
+Exits = tuple[Folders, Folders]
+"""Where the shell may be if a command succeeds, and if it fails."""
+
+
+def effects_of(text: str, cwd: Path, home: Path, environ: Container[str]) -> Effects:
+    walk = _Walk(home, environ)
+    walk.text(text, frozenset({cwd}))
+    if walk.moves_paths:  # After a change to HOME or CDPATH, even an earlier line of a loop is off.
+        walk = _Walk(None, environ)
+        walk.text(text, frozenset({cwd}))
+    return walk.effects
+
+
+class _Walk:
+    def __init__(self, home: Path | None, environ: Container[str]) -> None:
+        self.effects = Effects()
+        self.moves_paths = False
+        self._home = home
+        self._environ = environ
+        self._parents: list[Command] = []
+        self._visited: set[Path | None] = set()
+
+    def text(self, text: str, folders: Folders) -> Folders:
+        try:
+            return self._script(parse(text), folders)
+        except UnsupportedError as why:
+            self._unknown(text, str(why))
+            self.effects.commands += list(guessed_commands(text))[:MAX_COMMANDS]
+            return None
+
+    def _unknown(self, source: str, what: str) -> None:
+        self.effects.commands.append(Command([Word.plain(source)], unknown=what))
+
+    def _script(self, script: Script, folders: Folders) -> Folders:
+        for statement in script:
+            after = self._statement(statement, folders)
+            folders = folders if statement.in_background else after
+        return folders
+
+    def _statement(self, statement: Statement, folders: Folders) -> Folders:
+        succeeded = failed = folders
+        chain: list[Command] = []
+        for pipeline in statement.pipelines:
+            start = len(self.effects.commands)
+            good, bad = self._pipeline(
+                pipeline, failed if pipeline.joined_by == "||" else succeeded
+            )
+            succeeded = either(good, succeeded) if pipeline.joined_by == "||" else good
+            failed = either(bad, failed) if pipeline.joined_by == "&&" else bad
+
+            stage = pipeline.stages[0]
+            own = [c for c in self.effects.commands[start:] if c.words is stage.words]
+            if pipeline.joined_by != "&&" or not own:
+                chain = []
+            chain += own
+            if len(chain) == 2:
+                self.effects.chains.append(chain)
+            if len(pipeline.stages) > 1:
+                chain = []
+        return either(succeeded, failed)
+
+    def _pipeline(self, pipeline: Pipeline, folders: Folders) -> Exits:
+        stages = []
+        for stage in pipeline.stages:
+            start = len(self.effects.commands)
+            exits = self._stage(stage, folders)
+            stages.append(self.effects.commands[start:])
+        if len(stages) > 1:
+            self.effects.pipelines.append(stages)
+            return folders, folders
+        return (exits[1], exits[0]) if pipeline.negated else exits
+
+    def _stage(self, stage: Simple | Compound, folders: Folders) -> Exits:
+        if len(self.effects.commands) > MAX_COMMANDS:
+            raise UnsupportedError(f"a line of more than {MAX_COMMANDS:,} commands")
+        self._substitutions((*stage.words, *(r.target for r in stage.redirects)), folders)
+        for redirect in stage.redirects:
+            self._redirect(redirect, folders)
+        if isinstance(stage, Compound):
+            after = self._compound(stage, folders)
+            return after, either(after, folders)
+        self._substitutions(stage.assignments, folders)
+        if not stage.words and not stage.assignments:
+            return folders, folders
+        return self._command(Command(stage.words, stage.assignments), folders)
+
+    def _substitutions(self, words: Iterable[Word], folders: Folders) -> None:
+        for word in words:
+            for script in word.scripts:
+                self._script(script, folders)
+
+    def _compound(self, compound: Compound, folders: Folders) -> Folders:
+        if compound.kind == "function":
+            self._unknown("function", "when a function runs, and in place of what")
+        if compound.variable:
+            self._command(Command([], [Word.plain(f"{compound.variable}=")]), folders)
+        after = folders
+        for body in compound.bodies:
+            moved = self._script(body, after)
+            after = moved if compound.kind == "group" else either(after, moved)
+        if compound.kind == "loop" and after != folders:
+            self._unknown("cd", "where a loop that changes folder ends up")
+            return None
+        return folders if compound.kind == "subshell" else after
+
+    def _redirect(self, redirect: Redirect, folders: Folders) -> None:
+        operator, target = redirect.operator, redirect.target
+        if operator.startswith("<") and redirect.descriptor not in ("", "0"):
+            # Through /dev/stdout, a file that was opened to read could be opened again to write.
+            self._unknown(f"{redirect.descriptor}{operator}", "how that descriptor is used")
+        if operator.startswith("<<") or target.literal in _NOWHERE:
+            return
+        if operator.endswith("&") and target.literal not in ("1", "2", "-"):
+            self._unknown(f"{operator}{target.source}", "what that descriptor is")
+        is_process = len(target.pieces) == 1 and target.source.startswith(("<(", ">("))
+        if is_process or (operator.endswith("&") and re.fullmatch(r"[0-9]*-?", target.text)):
+            return
+        if operator.startswith("<"):
+            self.effects.files += self._uses("fs_read", target, folders, is_redirection=True)
+        if operator != "<":
+            self.effects.files += self._uses("fs_write", target, folders, is_redirection=True)
+
+    def _uses(
+        self, capability: Capability, word: Word, folders: Folders, **how: bool
+    ) -> list[FileUse]:
+        paths = paths_of(word, folders, self._home)
+        if paths is None or (word.is_glob and how.get("is_redirection")):
+            return [FileUse(capability, None, word.source, **how)]
+        return [FileUse(capability, path, word.source, **how) for path in paths]
+
+    def _command(self, command: Command, folders: Folders) -> Exits:
+        command.parent = self._parents[-1] if self._parents else None
+        self.effects.commands.append(command)
+        try:
+            return self._understand(command, folders)
+        except UnsupportedError as why:
+            command.unknown, command.needs_allow = str(why), True
+            if command.program in wrappers.WRAPPERS:
+                tails = (command.words[at:] for at in range(1, min(len(command.words), 10)))
+                self.effects.commands += (Command(tail, needs_allow=False) for tail in tails)
+            return folders, folders
+
+    def _understand(self, command: Command, folders: Folders) -> Exits:
+        names = [builtins.name_in(word) for word in command.assignments]
+        texts = (word.text.partition("=")[0].removesuffix("+") for word in command.words)
+        self.moves_paths |= not {*names, *texts}.isdisjoint(builtins.MOVES_PATHS)
+        if not command.words:
+            command.harmless_assignments = False
+            command.needs_allow = not all(builtins.is_private(n, self._environ) for n in names)
+            return folders, folders
+        first, *arguments = command.words
+        name = first.literal
+        if name is None or (name not in ("[", "[[") and "[" in name):
+            raise UnsupportedError("the program's name")
+        splits_for_read = name == "read" and names == ["IFS"]
+        harmless = all(map(builtins.is_harmless_export, command.assignments))
+        command.harmless_assignments = harmless or splits_for_read
+
+        if name in ("cd", "pushd", "popd"):
+            command.needs_allow = not command.harmless_assignments
+            return self._moved(name, arguments, folders), folders
+        if builtins.is_harmless(name, arguments, self._environ):
+            command.needs_allow = not command.harmless_assignments
+            return folders, folders
+        self._note_program(command, folders)
+        if len(self._parents) == _DEEPEST_WRAPPING:
+            raise UnsupportedError("so many wrappers")
+        self._parents.append(command)
+        try:
+            after = self._inside(command, name, folders)
+        finally:
+            self._parents.pop()
+        return after, either(after, folders)
+
+    def _moved(self, name: str, arguments: Sequence[Word], folders: Folders) -> Folders:
+        if name == "popd" or len(arguments) > 1 or not self._home:
+            return None
+        if not arguments:
+            return frozenset({self._home}) if name == "cd" else None
+        return after_cd(arguments[0], folders, self._home)
+
+    def _note_program(self, command: Command, folders: Folders) -> None:
+        files, arguments = self.effects.files, command.words[1:]
+        for folder in {None} if folders is None else folders:
+            if folder not in self._visited:
+                self._visited.add(folder)
+                files.append(FileUse("fs_read", folder, "the folder that it runs in"))
+        command.risky = programs.risky_option(command.program, arguments)
+        if command.harmless_assignments and (reading := reading_of(command.words)):
+            uses = (self._uses("fs_read", w, folders, deep=reading.deep) for w in reading.paths)
+            command.reads = [use for each in uses for use in each]
+        for capability, word in programs.named_files(command.program, arguments):
+            if word.literal not in _NOWHERE:
+                files += self._uses(capability, word, folders, needs_allow=False)
+
+    def _inside(self, command: Command, name: str, folders: Folders) -> Folders:
+        """Visit what a wrapper runs, and return where the shell is afterwards."""
+        program, arguments = command.program, command.words[1:]
+        if program in wrappers.SHELLS:
+            if (script := wrappers.shell_script(program, arguments)) is not None:
+                self.text(script, folders)
+                if program != "bash" and (
+                    program not in ("sh", "dash") or _ONLY_BASH.search(script)
+                ):
+                    raise UnsupportedError(f"how {program} reads this")
+            return folders
+        if name in ("eval", "trap", "source", ".") or program in wrappers.RUN_TEXT_AS_CODE:
+            return self._run_as_code(program, arguments, folders)
+        after = folders
+        for inner in wrappers.inner_commands(program, arguments):
+            if inner.role == "harmless" and "/" not in name and command.harmless_assignments:
+                command.needs_allow = False
+            start = len(self.effects.commands)
+            where = None if inner.elsewhere else folders
+            exits = self._command(Command(inner.words, inner.assignments), where)
+            after = either(*exits) if name in ("command", "builtin") else after
+            for part in self.effects.commands[start:] if inner.role == "runner" else ():
+                part.needs_allow = False
+        return after
+
+    def _run_as_code(self, program: str, arguments: Sequence[Word], folders: Folders) -> Folders:
+        texts = [word.literal for word in (arguments if program == "eval" else arguments[:1])]
+        if program in wrappers.RUN_TEXT_AS_CODE or None in texts:
+            text = " ".join(word.text for word in arguments if not word.text.startswith("-"))
+            self.effects.commands += guessed_commands(text)
+            raise UnsupportedError(f"what {program} would run")
+        text = " ".join(map(str, texts))
+        if text.startswith("-") or (program in ("source", ".") and wrappers.is_special_file(text)):
+            raise UnsupportedError(f"what {program} would run")
+        if program == "trap" and self.text(text, None) is None and "cd" in text:
+            raise UnsupportedError("where a trap leaves the shell")
+        return self.text(text, folders) if program == "eval" else folders

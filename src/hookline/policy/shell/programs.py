@@ -1,0 +1,66 @@
+"""What is known about some programs: their risky options, and the files that they name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from hookline.core.tool import Capability
+from hookline.policy.shell.syntax import Word
+
+# These make a program run another, delete, or write where it likes. grep's is Kiro's rule.
+_RISKY = {
+    "find": re.compile(r"-(delete|exec|execdir|ok|okdir|fls|fprint0?|fprintf)$"),
+    "git": re.compile(r"--(output|exec|exec-path|config-env|upload-pack|receive-pack)(?![\w-])"),
+    "grep": re.compile(r"-[a-zA-Z]*P|--perl"),
+    "rg": re.compile(r"--(pre|hostname-bin)(?![\w-])"),
+    "sort": re.compile(r"--compress"),
+    "tar": re.compile(r"-[a-zA-Z]*[IF]|--(to-c|use-c|checkpoint-a|rsh-c|info-s|new-v)"),
+}
+_GIT_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_FIND_WITH_VALUE = re.compile(r"-(i?name|i?path|i?regex|newer|type|maxdepth|mindepth|user|size)")
+
+_READERS = (
+    *("cat", "head", "tail", "less", "more", "nl", "tac", "od", "xxd", "hexdump", "strings"),
+    *("base64", "sort", "uniq", "cut", "diff", "cmp", "wc", "source", "."),
+)
+_READERS_AFTER_A_SCRIPT = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "jq")
+_WRITERS = ("tee", "rm", "touch", "truncate", "mv", "unlink", "shred")
+
+
+def risky_option(program: str, arguments: Sequence[Word]) -> str | None:
+    pattern = _RISKY.get(program)
+    if program == "git":
+        leading = arguments[: len(arguments) - len(without_git_options(arguments))]
+        if any(word.text == "-c" for word in leading):
+            return "-c"
+    for before, word in pairwise([Word.plain(""), *arguments]):
+        if pattern and (match := pattern.match(word.text)):
+            return match[0]
+        is_value = _FIND_WITH_VALUE.fullmatch(before.text) and not word.splits
+        if program == "find" and not word.is_known and not is_value:
+            return word.source  # It could turn out to be -delete.
+    return None
+
+
+def without_git_options(arguments: Sequence[Word]) -> Sequence[Word]:
+    """git's arguments from its subcommand on."""
+    while arguments and arguments[0].known_start.startswith("-") and not arguments[0].splits:
+        takes_value = arguments[0].text in _GIT_WITH_VALUE
+        if takes_value and any(word.splits for word in arguments[1:2]):
+            return arguments[1:]
+        arguments = arguments[1 + takes_value :]
+    return arguments
+
+
+def named_files(program: str, arguments: Sequence[Word]) -> Iterator[tuple[Capability, Word]]:
+    """A best effort, for denies alone: no allow ever rests on it."""
+    operands = [word for word in arguments if not word.text.startswith("-")]
+    edits = program == "sed" and any(re.match("-[a-zA-Z]*i|--in-p", w.text) for w in arguments)
+    if program in _READERS_AFTER_A_SCRIPT:
+        operands = operands[1:]
+    if program in (*_READERS, *_READERS_AFTER_A_SCRIPT):
+        yield from (("fs_read", word) for word in operands)
+    if program in ("cp", "mv"):
+        yield from (("fs_read", word) for word in operands[:-1])
+    if edits or program in (*_WRITERS, "cp"):
+        yield from (("fs_write", word) for word in operands[-1 if program == "cp" else 0 :])

@@ -1,0 +1,131 @@
+"""Programs that run other programs, and how to find the inner command."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from hookline.policy.shell.options import split_options
+from hookline.policy.shell.syntax import UnsupportedError, Word
+
+Role = Literal["harmless", "powerful", "runner"]
+"""For an allow: the inner command is enough; both need one; the outer is enough."""
+
+
+class Wrapper(Struct, frozen=True):
+    role: Role
+    options: str = ""
+    operands: int = 0
+    """How many come before the command."""
+
+
+_RUNNER = Wrapper("runner", "-q -y --yes --frozen --locked --no-sync --with= --extra= --group= -p=")
+WRAPPERS = {
+    "command": Wrapper("harmless"),
+    "env": Wrapper("harmless"),
+    "nice": Wrapper("harmless", "-n= -#"),
+    "nohup": Wrapper("harmless"),
+    "stdbuf": Wrapper("harmless", "-i= -o= -e="),
+    "time": Wrapper("harmless", "-p -v"),
+    "timeout": Wrapper("harmless", "-k= -s= --kill-after= --signal= --preserve-status", 1),
+    "builtin": Wrapper("powerful"),
+    "busybox": Wrapper("powerful"),
+    "chroot": Wrapper("powerful", "", 1),
+    "doas": Wrapper("powerful", "-n -u="),
+    "exec": Wrapper("powerful", "-c -l -a="),
+    "flock": Wrapper("powerful", "-n -s -x -w=", 1),
+    "ionice": Wrapper("powerful", "-c= -n= -t"),
+    "setsid": Wrapper("powerful", "-f -w -c"),
+    "strace": Wrapper("powerful", "-f -c -e="),
+    "sudo": Wrapper("powerful", "-n -E -H -S -k -u= -g= --user= --preserve-env?"),
+    "taskset": Wrapper("powerful", "-c", 1),
+    "xargs": Wrapper("powerful", "-0 -r -t -x -n= -L= -P= -d= -s= -I= --null --no-run-if-empty"),
+    **dict.fromkeys(("npx", "uvx", "uv run", "poetry run", "pipenv run", "bundle exec"), _RUNNER),
+    **dict.fromkeys(("npm exec", "pnpm exec", "yarn exec"), _RUNNER),
+}
+SHELLS = ("bash", "sh", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh")
+RUN_TEXT_AS_CODE = ("watch", "parallel", "su", "script")
+
+_CHANGES_ENVIRONMENT = Wrapper("powerful", "-i -u= --unset= --ignore-environment")
+_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_ARGUMENTS = "ARGUMENTS..."
+
+
+class Inner(Struct, frozen=True):
+    role: Role
+    words: list[Word]
+    assignments: list[Word] = []
+    elsewhere: bool = False
+    """Whether it runs in a folder that we cannot know."""
+
+
+def inner_commands(program: str, arguments: Sequence[Word]) -> list[Inner]:
+    """Raises `UnsupportedError` if there is one that cannot be found."""
+    if program == "find":
+        return list(_of_find(arguments))
+    if arguments and (pair := f"{program} {arguments[0].text}") in WRAPPERS:
+        program, arguments = pair, arguments[1:]
+    wrapper = WRAPPERS.get(program)
+    first = arguments[0].text if arguments else "--help"
+    if (
+        not wrapper
+        or first in ("--help", "--version")
+        or (program, first.lower()) == ("command", "-v")
+    ):
+        return []
+    if program == "env" and first.startswith("-") and first != "--":
+        wrapper = _CHANGES_ENVIRONMENT
+    split = split_options(arguments, wrapper.options, in_front=True)
+    if not split or any(word.splits or word.is_glob for word in split.operands[: wrapper.operands]):
+        if wrapper.role == "runner":
+            return []
+        raise UnsupportedError(f"these options of {program}")
+    words, assignments = split.operands[wrapper.operands :], []
+    while program in ("env", "sudo") and words and "=" in words[0].known_start:
+        assignments.append(words.pop(0))
+    if any(word.splits for word in assignments) or (words and words[0].text.startswith("-")):
+        raise UnsupportedError(f"these arguments of {program}")
+    if program == "xargs":
+        words = words or [Word.plain("echo")]
+        marker = split.options.get("-I")
+        words = _filled_in(words, marker) if marker else [*words, Word.computed(_ARGUMENTS)]
+    return [Inner(wrapper.role, words, assignments, program == "chroot")] if words else []
+
+
+def _of_find(arguments: Sequence[Word]) -> Iterator[Inner]:
+    words = iter(arguments)
+    for word in words:
+        if word.text in _FIND_ACTIONS:
+            inner: list[Word] = []
+            for item in words:
+                if item.text == ";" or (item.text == "+" and inner and inner[-1].text == "{}"):
+                    break
+                inner.append(item)
+            if inner:
+                yield Inner("powerful", _filled_in(inner, "{}"), [], word.text.endswith("dir"))
+
+
+def _filled_in(words: list[Word], marker: str) -> list[Word]:
+    return [Word.computed(word.source) if marker in word.text else word for word in words]
+
+
+def shell_script(program: str, arguments: Sequence[Word]) -> str | None:
+    """The text after `-c`; None for a script's file. Else raises `UnsupportedError`."""
+    options = "-c -e -u -x -l -n -o= --login --norc --noprofile --version --help"
+    split = split_options(arguments, options, in_front=True)
+    if split and split.options.keys() & {"--version", "--help"}:
+        return None
+    first = split.operands[0].literal if split and split.operands else None
+    if not split or first is None or split.options.get("-o", "pipefail") != "pipefail":
+        raise UnsupportedError(f"what {program} would run")
+    if first.startswith(("-", "+")) or ("-c" not in split.options and is_special_file(first)):
+        raise UnsupportedError(f"what {program} would run")
+    return first if "-c" in split.options else None
+
+
+def is_special_file(path: str) -> bool:
+    """What such a path names depends on the process that opens it."""
+    names = path.split("/")
+    return "proc" in names or (
+        "dev" in names and not {"stdin", "fd", "tcp", "udp"}.isdisjoint(names)
+    )

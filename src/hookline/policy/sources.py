@@ -1,0 +1,49 @@
+"""Gathers the rules that apply to one agent in one workspace."""
+
+from collections.abc import Iterator
+
+from hookline.kiro.agent import Agent
+from hookline.kiro.folder import KiroFolder
+from hookline.kiro.homes import Homes
+from hookline.kiro.permission_files import Permissions
+from hookline.policy.built_in import defaults, preset_rules, protections
+from hookline.policy.legacy import legacy_rules
+from hookline.policy.rules import Rule, RuleScope, rules_of_entry
+
+
+def rules_of_permissions(
+    permissions: Permissions, scope: RuleScope, homes: Homes
+) -> Iterator[Rule]:
+    for entry in permissions.rules:
+        yield from rules_of_entry(entry, scope, homes)
+    for preset in permissions.policies:
+        yield from preset_rules(preset, scope, homes)
+
+
+def rules_of_agent(agent: Agent, homes: Homes) -> list[Rule]:
+    written = rules_of_permissions(agent.permissions or Permissions(), "agent", homes)
+    return [*written, *legacy_rules(agent, homes)]
+
+
+def rules_of_files(folder: KiroFolder) -> list[Rule]:
+    stored = folder.permissions.items()
+    return [
+        rule for scope, found in stored for rule in rules_of_permissions(found, scope, folder.homes)
+    ]
+
+
+def all_rules(agent: Agent, folder: KiroFolder, *, trusted: bool) -> list[Rule]:
+    homes, stored = folder.homes, rules_of_files(folder)
+    # As in Kiro, a user who allows every write has no need of the folder's being trusted.
+    trusted |= any(
+        (rule.scope, rule.capability, rule.effect) == ("user", "fs_write", "allow")
+        and not (rule.match or rule.exclude)
+        for rule in stored
+    )
+    states_trust = agent.permissions is not None or agent.has_legacy_trust
+    return [
+        *protections(homes, trusted=trusted),
+        *stored,
+        *rules_of_agent(agent, homes),
+        *defaults(homes, with_commands=not states_trust),
+    ]

@@ -1,0 +1,88 @@
+"""Rules in a few words, for people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from hookline.core.text import one_line, plural
+from hookline.kiro.agent import Agent
+from hookline.kiro.homes import Homes
+from hookline.kiro.tool_names import TOOLS
+from hookline.policy.legacy import legacy_allows_count
+from hookline.policy.policy import Policy
+from hookline.policy.rules import STRICTEST_FIRST, Rule
+from hookline.policy.sources import rules_of_agent
+from hookline.policy.text_patterns import LITERAL_STAR
+
+_REGEX_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+
+
+def status_of(tool: str, policy: Policy) -> str:
+    """What happens to a call of `tool` that no pattern fits, and how many patterns there are."""
+    capability = TOOLS[tool].capability
+    rules = [
+        rule
+        for rule in policy.rules.rules
+        if rule.capability == capability and rule.scope != "kiro" and tool in (rule.tools or [tool])
+    ]
+    blanket = {rule.effect for rule in rules if rule.is_blanket}
+    if "deny" in blanket:
+        return "denied"
+    status = "denied by default" if policy.denies_by_default(tool) else "asks"
+    if tool in policy.session.untrusted:
+        status = "always asks"
+    elif tool == "shell_job" or (
+        "ask" not in blanket and ("allow" in blanket or tool in policy.allowed_tools)
+    ):
+        status = "allowed"
+    elif status == "asks" and policy.session.trusts(tool):
+        status = "trusted"
+    elif capability == "fs_read":
+        status = f"allowed in the workspace, else {status}"
+    counts = Counter[str]()
+    for rule in rules:
+        counts[rule.effect] += (
+            0 if rule.is_blanket or rule.scope == "default" else len(rule.match) or 1
+        )
+    patterns = (plural(counts[e], f"{e} pattern") for e in STRICTEST_FIRST if counts[e])
+    return "; ".join((status, *patterns)) if tool != "shell_job" else status
+
+
+def session_trust(agent: Agent, policy: Policy) -> Iterator[str]:
+    """What was approved in this session, in the agent's own dialect."""
+    is_legacy = agent.has_legacy_trust and legacy_allows_count(agent)
+    for rule in policy.session.rules:
+        for text in [str(pattern.text) for pattern in rule.match] or ["*"]:
+            kept = "" if rule.scope == "session" else f" (saved for the {rule.scope})"
+            if is_legacy and rule.capability == "shell":
+                yield f"allowedCommands: {_as_regex(text)}{kept}"
+            else:
+                yield f"{rule.capability}: {text}{kept}"
+    yield from (f"fs_write: {path} (protected)" for path in sorted(policy.session.protected_files))
+
+
+def _as_regex(glob: str) -> str:
+    if glob == "*":
+        return ".*"
+    literal = glob.removesuffix(" *").replace(LITERAL_STAR, "*")
+    return _REGEX_SPECIAL.sub(r"\\\g<0>", literal) + ("( .*)?" if glob.endswith(" *") else "")
+
+
+def grants_of(agent: Agent, homes: Homes) -> Iterator[str]:
+    """What an agent lets through unasked, beyond reading its workspace."""
+    if legacy_allows_count(agent) and agent.allowed_tools:
+        yield f"run these tools unasked: {', '.join(agent.allowed_tools)}"
+    granted: dict[str, list[str]] = {}
+    for rule in rules_of_agent(agent, homes):
+        if rule.effect == "allow" and not _changes_nothing(rule):
+            texts = [f"`{one_line(p.text)}`" for p in rule.match] or [rule.label or "everything"]
+            granted.setdefault(rule.capability, []).extend(texts)
+    for capability, texts in granted.items():
+        yield f"allow {capability}: {', '.join(dict.fromkeys(texts))}"
+
+
+def _changes_nothing(rule: Rule) -> bool:
+    is_inside = all(re.match(r"[\w.*]", pattern.text) for pattern in rule.match)
+    return rule.capability == "skill" or (
+        rule.capability == "fs_read" and bool(rule.match) and is_inside
+    )

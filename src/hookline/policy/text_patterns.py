@@ -1,0 +1,151 @@
+"""Patterns for commands and names. One that guards reads wide, and one that allows reads narrow."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hookline.kiro.shapes import Sourced
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+LITERAL_STAR = "[*]"
+"""Kiro's globs have no escape, and an exact rule for `ls *.py` needs one."""
+
+_REGEX_SECONDS = 0.1
+_MOST_REPEATS = 100_000
+_REGEX_SYNTAX = re.compile(r"[\\^$|?+()\[\]{}]|\.\*")
+_REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
+_OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
+
+
+class TextPattern(ABC):
+    needle = ""
+    """Text that every match holds, by which most patterns are passed over quickly."""
+    is_exact = False
+    fits_everything = False
+
+    def __init__(self, text: Sourced, *, wide: bool) -> None:
+        self.text = text
+        self.wide = wide
+
+    @abstractmethod
+    def fits(self, subject: str) -> bool: ...
+
+    @abstractmethod
+    def may_fit(self, start: str) -> bool:
+        """Whether something that starts so could fit."""
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The plain words in it."""
+        return set(re.findall(r"[\w-]+(?:\.\w+)?", re.sub(r"\\[a-zA-Z]", " ", self.text)))
+
+
+class Glob(TextPattern):
+    """Only `*` is special, and a final ` *` also fits no arguments."""
+
+    def __init__(self, text: Sourced, *, wide: bool, legacy: bool = False) -> None:
+        super().__init__(text, wide=wide)
+        forms = [text.strip()]
+        if legacy and text.endswith(":*"):
+            forms.append(f"{forms[0][:-2]} *")
+        if legacy and wide:  # A 2.x deny also stops whatever starts with its words.
+            forms += [f"{form} *" for form in forms]
+        forms += [form[:-2] for form in forms if form.endswith(" *")]
+        escaped = [form.replace(LITERAL_STAR, "\0") for form in forms] + (forms if wide else [])
+        self._forms = [[p.replace("\0", "*") for p in f.split("*")] for f in dict.fromkeys(escaped)]
+        self.needle = max(re.split(r"[*\[\]]", forms[0]), key=len).strip(" :")
+        self.is_exact = all(len(pieces) == 1 for pieces in self._forms)
+        self.fits_everything = set(forms[0]) == {"*"}
+
+    def fits(self, subject: str) -> bool:
+        return any(_holds_in_order(subject, pieces) for pieces in self._forms)
+
+    def may_fit(self, start: str) -> bool:
+        return any(
+            pieces[0].startswith(start) or (len(pieces) > 1 and start.startswith(pieces[0]))
+            for pieces in self._forms
+        )
+
+
+def _holds_in_order(subject: str, pieces: list[str]) -> bool:
+    if len(pieces) == 1:
+        return subject == pieces[0]
+    at, end = len(pieces[0]), len(subject) - len(pieces[-1])
+    if at > end or not subject.startswith(pieces[0]) or not subject.endswith(pieces[-1]):
+        return False
+    for piece in pieces[1:-1]:
+        if (at := subject.find(piece, at, end)) < 0:
+            return False
+        at += len(piece)
+    return True
+
+
+class Regex(TextPattern):
+    """On the whole subject; if wide, on its first words too. A slow one counts against the call."""
+
+    def __init__(self, text: Sourced, *, wide: bool) -> None:
+        super().__init__(text, wide=wide)
+        start = re.match(r"\^?((?:[\w /:=-](?![*?{]))*)", text)
+        self.needle = start[1].strip() if start and "|" not in text and "(?" not in text else ""
+        self.is_exact = not re.search(r"[*+?{\[]|\\[a-zA-Z]", re.sub(r"\\\W", "", text))
+        self.fits_everything = text.lstrip("^").rstrip("$") in (".*", ".+")
+
+    def problem(self) -> str | None:
+        """Why it is not a usable regex."""
+        if _OBVIOUSLY_VALID.fullmatch(self.text.replace(".*", "")):
+            return None
+        import regex
+
+        if math.prod(max(1, int(n[:9])) for n in re.findall(r"\{(\d+)", self.text)) > _MOST_REPEATS:
+            return "it repeats too often"
+        try:
+            regex.compile(self.text)
+            _ = self._compiled
+        except (regex.error, RecursionError, ValueError) as error:
+            return str(error)
+        return None
+
+    @cached_property
+    def _compiled(self) -> "Pattern[str]":
+        import regex  # Slow to import; unlike `re`, it can give up.
+
+        def reread(token: re.Match[str]) -> str:
+            if token[0] in ("$", r"\z", r"\Z"):
+                return r"(?=\s|\Z)" if self.wide else r"\Z"
+            return r"\." if token[0] == "." and not self.wide else token[0]
+
+        body = _REGEX_TOKEN.sub(reread, self.text)
+        ending = r"(?:(?<=\s)|(?=\s|\Z))" if self.wide else r"\Z"
+        return regex.compile(f"(?:{body}){ending}", regex.DOTALL)
+
+    def fits(self, subject: str) -> bool:
+        # With a space added, `git push .*` also stops a bare `git push`.
+        return self._matches(f"{subject} " if self.wide else subject, partial=False)
+
+    def may_fit(self, start: str) -> bool:
+        return self._matches(start, partial=True)
+
+    def _matches(self, subject: str, *, partial: bool) -> bool:
+        try:
+            return bool(self._compiled.match(subject, partial=partial, timeout=_REGEX_SECONDS))
+        except (TimeoutError, MemoryError):
+            return self.wide or partial
+
+
+def is_glob_style(text: str) -> bool:
+    return "*" in text and not _REGEX_SYNTAX.search(text)
+
+
+def legacy_patterns(text: Sourced, *, wide: bool) -> list[TextPattern]:
+    """The usable readings of a 2.x pattern, which is a regex in name and often a glob in fact."""
+    regex = Regex(text, wide=wide)
+    readings: list[TextPattern] = []
+    if is_glob_style(text) and (wide or text.strip("* ")):
+        readings.append(Glob(text, wide=wide, legacy=True))
+    if text.strip() and (wide or not is_glob_style(text)) and not regex.problem():
+        readings.append(regex)
+    return readings

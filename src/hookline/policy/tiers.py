@@ -1,0 +1,114 @@
+"""The widths at which the user can trust a call, and remembering the one that they chose."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hookline.core.diagnostics import Findings, Place
+from hookline.core.events import Keep, Tier
+from hookline.core.tool import Access, Capability
+from hookline.kiro.permission_files import read_permission_file
+from hookline.kiro.permission_store import permission_file, save_rule
+from hookline.kiro.shapes import BUILT_IN
+from hookline.policy.decision import Decision, Reason
+from hookline.policy.path_patterns import escaped
+from hookline.policy.policy import Policy
+from hookline.policy.rules import Rule, make_rule
+from hookline.policy.text_patterns import LITERAL_STAR
+
+if TYPE_CHECKING:
+    from hookline.policy.shell.effects import Command
+
+PROTECTED_FILE = "This file"
+
+_Rules = tuple[tuple[Capability, tuple[str, ...]], ...]
+_SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
+
+
+def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Decision) -> list[Tier]:
+    """Each is tried first, so a rule that is offered always lets this very call through."""
+    homes, reasons = policy.homes, asked.deciding
+    if all(reason.scope == "kiro" for reason in reasons) and len(reasons) == 1:
+        return [Tier(PROTECTED_FILE, _grouped(reasons, homes.user), (("session", None),))]
+    if not all(reason.is_unruled for reason in reasons):
+        return []
+    keeps: tuple[tuple[Keep, Path | None], ...] = (
+        ("session", None),
+        ("workspace", permission_file(homes, "workspace")),
+        ("user", permission_file(homes, "user")),
+    )
+    tiers: dict[_Rules, Tier] = {}
+    for label, rules in _widths(reasons, homes.user):
+        tier = Tier(label, rules, keeps)
+        trial = policy.with_rules(_rules_of(tier, "session", policy))
+        if rules not in tiers and trial.decide(tool, accesses).effect == "allow":
+            tiers[rules] = tier
+    return list(tiers.values())
+
+
+def remember(policy: Policy, tier: Tier, keep: Keep, asked: Decision) -> None:
+    """Raises `HooklineError` if it cannot be saved."""
+    if tier.label == PROTECTED_FILE:
+        policy.session.protected_files.add(asked.deciding[0].resource)
+        return
+    place = BUILT_IN
+    if keep != "session":
+        for capability, patterns in tier.rules:
+            entry = {"capability": capability, "effect": "allow", "match": list(patterns)}
+            path = save_rule(policy.homes, keep, {key: v for key, v in entry.items() if v})
+            place = read_permission_file(path, Findings()).rules[-1].place
+    policy.session.rules += _rules_of(tier, keep, policy, place)
+
+
+def _rules_of(tier: Tier, keep: Keep, policy: Policy, place: Place = BUILT_IN) -> list[Rule]:
+    return [
+        make_rule(c, "allow", keep, policy.homes, match, place=place) for c, match in tier.rules
+    ]
+
+
+def _widths(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules]]:
+    commands = [reason.command for reason in reasons if reason.command]
+    others = [reason for reason in reasons if not reason.command]
+    exact = _grouped(others, home)
+    if commands:
+        outermost = [c for c in commands if not (c.parent and c.parent in commands)]
+        full = (_literally(command.exact_texts[0]) for command in outermost)
+        yield "Full command", (("shell", tuple(dict.fromkeys(full))), *exact)
+        for label, length in (("Partial command", 2), ("Base command", 1)):
+            starts = [_start_of(command, length) for command in commands]
+            if all(starts):
+                yield label, (("shell", tuple(dict.fromkeys(starts))), *exact)
+        yield "Entire Tool", (("shell", ()), *exact)
+        return
+    is_about_paths = all(reason.capability.startswith("fs_") for reason in others)
+    yield "Specific paths" if is_about_paths else "This one", exact
+    if is_about_paths:
+        yield "Complete directory", _grouped(others, home, whole_folder=True)
+    yield "Entire Tool", tuple((capability, ()) for capability, _ in exact)
+
+
+def _grouped(reasons: Sequence[Reason], home: Path, *, whole_folder: bool = False) -> _Rules:
+    patterns: dict[Capability, dict[str, None]] = {}
+    for reason in reasons:
+        pattern, path = _literally(reason.resource), Path(reason.resource)
+        if reason.capability.startswith("fs_"):
+            pattern = escaped(path.parent if whole_folder and not path.is_dir() else path, home)
+        patterns.setdefault(reason.capability, {})[pattern] = None
+    return tuple((capability, tuple(texts)) for capability, texts in patterns.items())
+
+
+def _literally(text: str) -> str:
+    return text.replace("*", LITERAL_STAR)
+
+
+def _start_of(command: "Command", length: int) -> str:
+    """Nothing for `sudo`, `bash` or a variable, after which a `*` could be any command."""
+    from hookline.policy.shell.wrappers import SHELLS, WRAPPERS
+
+    if not command.harmless_assignments or command.program in (*WRAPPERS, *SHELLS, "eval"):
+        return ""
+    words = [word.source for word in command.words[:length]]
+    if len(words) == 2 and not _SUBCOMMAND.fullmatch(words[1]):
+        del words[1]
+    return f"{_literally(' '.join(words))} *"
