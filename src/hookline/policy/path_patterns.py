@@ -52,7 +52,8 @@ class PathPattern:
         """Text that every path that fits holds, once folded."""
         if len(self._forms) != 1 or "[" in self._forms[0]:
             return ""
-        return max(re.split(r"[*?\\/ ]", folded(self._forms[0]))[::-1][:3], key=len)
+        names = re.findall(r"[^*?\\/ ]+", folded(self._forms[0]))
+        return names[-1] if names and names[-1] != "." else ""
 
     def fits(self, path: str) -> bool:
         """`path` is absolute and has no `..`."""
