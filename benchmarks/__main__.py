@@ -1,6 +1,6 @@
-from benchmarks import agent_loop, decisions
+from benchmarks import agent_loop, decisions, hooks
 
 print("| Measure | Result |\n|---|--:|")
-for benchmark in (agent_loop, decisions):
+for benchmark in (agent_loop, decisions, hooks):
     for name, result in benchmark.measure():
         print(f"| {name} | {result} |", flush=True)

@@ -41,6 +41,8 @@ def test_a_2x_allow_reads_as_its_author_meant(project, pattern, allowed, asked):
         ("git push .*", ["git push", "git -C x push a"], ["git pull", 'git commit -m "$m"']),
         ("*secret*", ["cat my-secret"], ["cat a"]),
         (r"curl .*\| *sh", ["curl x | sh", "a | curl x|sudo sh | b"], ["curl x"]),
+        (".*>.*", ["echo a > b", "{ a; } >> b"], ["a 2>&1 >/dev/null"]),
+        ("rm -r .*", ["echo -r | xargs rm"], ["find . -exec rm {} +", "printf -- '- %s' a"]),
         ("cd / && rm .*", ["cd / && rm a"], ["rm a"]),
         ("(a|aa)+b", ["a" * 200], ["c"]),
     ],
@@ -97,7 +99,7 @@ def test_exclude_takes_a_command_out_of_that_rule_alone(project):
         },
         {"effect": "deny", "capability": "shell", "match": ["*"], "exclude": ["make *", "wc"]},
     )
-    lines = ("make test | wc", "make deploy", "make $x", "ls")
+    lines = ("cd . && timeout 5 make test | wc", "make deploy", "make $x", "ls")
     assert list(map(project.judge(), lines)) == ["allow", "ask", "ask", "deny"]
 
 

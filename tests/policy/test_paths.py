@@ -69,7 +69,9 @@ def test_a_redirection_is_judged_where_the_shell_will_be(project):
     lines = {
         "cd src && echo > a 2>&1": "allow",
         "echo 2>/dev/null": "allow",
-        "cd src; echo > a": "ask",
+        "cd src; echo > a; cd ..; echo": "allow",
+        "echo; cd src; echo > a": "ask",
+        'cd "$PWD" && echo > "$PWD/src/a"': "allow",
         "(cd src); echo > a": "ask",
         "echo > $f": "ask",
         "cd .. && echo": "ask",
@@ -79,6 +81,22 @@ def test_a_redirection_is_judged_where_the_shell_will_be(project):
     assert {line: project.judge()(line) for line in lines} == lines
     [result] = project.results_of(bash("echo > a", cwd="lock"))
     assert result.status == "refused"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("cat .env*", "cat .*", 'cat "$PWD/.env"', 'cd "$d" && cat .env', "cat {a,.env}"),
+        *("git show HEAD:.env", "f=.env; cat < $f", "rm app/{a,b}.key", "rm -r app", "mv app b"),
+        *("cp -t app b.key", "rm -r ~/.kiro", f"cat {'a/' * 1200}"),
+    ],
+    ids=lambda line: line[:30],
+)
+def test_a_path_deny_sees_the_usual_ways_of_naming_a_file(project, line):
+    project.write(".env"), project.write("app/a.key"), project.write(".kiroignore", ".env")
+    project.rules(("deny", "fs_write", "app/*.key"))
+    effect = project.judge(trust_all_tools=True)
+    assert (effect(line), effect("grep -A 2 .env a; mv a app; rm -r build")) == ("deny", "allow")
 
 
 @pytest.fixture(params=["rule", "exclude", "2.x", "kiroignore"])

@@ -1,16 +1,39 @@
 """Turns what the model wrote into a tool and its arguments, or into advice on doing better."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
+from msgspec import Struct
 
 from hookline.core.errors import ToolError, did_you_mean
+from hookline.core.messages import ToolCall
 from hookline.core.text import Json, encode_json
-from hookline.core.tool import AnyTool, Arguments
+from hookline.core.tool import Access, AnyTool, Arguments, ToolContext
 
 # Models trained on other agents explain their calls in these. They change nothing.
 _COMMENTARY = ("explanation", "description", "summary", "__tool_use_purpose")
+
+
+class ValidCall(Struct, frozen=True):
+    call: ToolCall
+    tool: AnyTool
+    args: Arguments
+    given: Json
+    """The arguments that were given, in their proper types."""
+    accesses: Sequence[Access]
+
+    @property
+    def title(self) -> str:
+        return self.tool.title(self.args)
+
+
+def validated(call: ToolCall, tool: AnyTool, given: Json, context: ToolContext) -> ValidCall:
+    """Raises `ToolError`."""
+    args = _typed(tool, given)
+    typed = msgspec.to_builtins(args)
+    kept = {name: typed[name] for name in given if name in typed and given[name] is not None}
+    return ValidCall(call, tool, args, kept, tool.touches(args, context))
 
 
 def find_tool(name: str, tools: Mapping[str, AnyTool]) -> AnyTool:
@@ -32,7 +55,7 @@ def decode_arguments(text: str) -> Json:
     return given
 
 
-def typed_arguments(tool: AnyTool, given: Json) -> Arguments:
+def _typed(tool: AnyTool, given: Json) -> Arguments:
     names = tool.arguments.__struct_encode_fields__
     meant = {
         name: value

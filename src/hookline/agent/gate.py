@@ -1,60 +1,95 @@
-"""The road's permission step: decide, ask if need be, and remember what the user trusted."""
+"""Whether a call may run: the pre-hooks, then the rules, then the user if need be."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Literal
 
 from msgspec import Struct
 
-from hookline.core.errors import HooklineError
+from hookline.agent.arguments import ValidCall, validated
+from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import ApprovalRequest, Frontend, Notice
-from hookline.core.messages import ToolCall
-from hookline.core.tool import Access, AnyTool, Arguments, Change
+from hookline.core.tool import ToolContext
+from hookline.hooks.on_tools import Guarded, ToolHooks
 from hookline.policy.decision import Decision
 from hookline.policy.policy import Policy
 from hookline.policy.tiers import remember, tiers_for
 
 
-class ValidCall(Struct, frozen=True):
-    call: ToolCall
-    tool: AnyTool
-    args: Arguments
-    accesses: Sequence[Access]
+class Verdict(Struct, frozen=True):
+    outcome: Literal["allowed", "asked", "denied", "blocked"]
+    message: str
+    valid: ValidCall
+    """The call as the hooks left it."""
+    decision: Decision | None = None
+    """None where a hook decided, since no rule can then be offered."""
+    context: Sequence[str] = ()
 
 
 class Gate:
-    def __init__(self, policy: Policy, frontend: Frontend) -> None:
+    def __init__(self, policy: Policy, hooks: ToolHooks, frontend: Frontend) -> None:
         self.policy = policy
+        self.hooks = hooks
         self._frontend = frontend
 
-    async def refusal(self, valid: ValidCall, preview: Callable[[], Change | None]) -> str | None:
+    async def verdict(self, valid: ValidCall, tools: ToolContext) -> Verdict:
+        """All that can be settled without the user. A hook never beats a deny."""
+        guarded = await self.hooks.guard("PreToolUse", valid.tool.name, valid.given)
+        verdict = self._after(guarded, valid, tools)
+        if verdict.outcome != "asked":
+            return verdict
+        later = await self.hooks.guard("PermissionRequest", valid.tool.name, verdict.valid.given)
+        later.asks[:0], later.context[:0] = guarded.asks, verdict.context
+        return self._after(later, verdict.valid, tools)
+
+    async def refusal(self, verdict: Verdict, tools: ToolContext) -> str | None:
         """What the model is told if the call may not run."""
-        decision = self.policy.decide(valid.tool.name, valid.accesses)
-        if decision.effect == "deny":
-            return f"Refused: {decision.explanation}."
-        if decision.effect == "ask":
-            return await self._ask(valid, decision, preview)
+        if verdict.outcome == "asked":
+            return await self._ask(verdict, tools)
+        if verdict.outcome != "allowed":
+            return verdict.message
         # A file that was granted for the session can widen the agent's rights, so it stays in view.
-        if any(reason.scope == "kiro" for reason in decision.reasons) and (change := preview()):
+        valid, reasons = verdict.valid, verdict.decision.reasons if verdict.decision else ()
+        if any(r.scope == "kiro" for r in reasons) and (
+            change := valid.tool.preview(valid.args, tools)
+        ):
             self._frontend.show(Notice(f"A protected file is changing:\n{change.diff}", "info"))
         return None
 
-    async def _ask(
-        self, valid: ValidCall, decision: Decision, preview: Callable[[], Change | None]
-    ) -> str | None:
-        name = valid.tool.name
+    def _after(self, guarded: Guarded, valid: ValidCall, tools: ToolContext) -> Verdict:
+        context = guarded.context
+        if guarded.blocks:
+            return Verdict("blocked", "\n\n".join(guarded.blocks), valid, None, context)
+        if guarded.arguments != valid.given:
+            try:
+                valid = validated(valid.call, valid.tool, guarded.arguments, tools)
+            except ToolError as error:
+                return Verdict(
+                    "blocked", f"{guarded.rewritten_by} made this invalid. {error}", valid
+                )
+            context.append(f"{guarded.rewritten_by} changed your call to: {valid.title}")
+        decision = self.policy.decide(valid.tool.name, valid.accesses)
+        if decision.effect == "deny":
+            return Verdict("denied", f"Refused: {decision.explanation}.", valid, decision, context)
+        if guarded.asks:
+            return Verdict("asked", "; ".join(guarded.asks), valid, None, context)
+        if decision.effect == "allow" or (guarded.allowed and decision.is_answerable):
+            return Verdict("allowed", decision.explanation, valid, decision, context)
+        return Verdict("asked", decision.explanation, valid, decision, context)
+
+    async def _ask(self, verdict: Verdict, tools: ToolContext) -> str | None:
+        valid, decision, name = verdict.valid, verdict.decision, verdict.valid.tool.name
         if not self._frontend.can_ask:
-            refusal = f"Refused: {decision.explanation}. Nobody is here to approve it."
-            if all(reason.is_unruled for reason in decision.deciding):
+            refusal = f"Refused: {verdict.message}. Nobody is here to approve it."
+            if decision and all(reason.is_unruled for reason in decision.deciding):
                 refusal += f" The user can allow it with a rule, or with --trust-tools {name}."
             return refusal
-        tiers = tuple(tiers_for(self.policy, name, valid.accesses, decision))
-        title = valid.tool.title(valid.args)
-        request = ApprovalRequest(
-            valid.call.id, name, title, decision.explanation, preview(), tiers
-        )
+        tiers = tuple(tiers_for(self.policy, name, valid.accesses, decision)) if decision else ()
+        change = valid.tool.preview(valid.args, tools)
+        request = ApprovalRequest(valid.call.id, name, valid.title, verdict.message, change, tiers)
         approval = await self._frontend.approve(request)
         if not approval.granted:
             return f"The user refused this. {approval.message}".strip()
-        if approval.tier:
+        if approval.tier and decision:
             try:
                 remember(self.policy, approval.tier, approval.keep, decision)
             except HooklineError as error:

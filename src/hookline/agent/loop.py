@@ -11,7 +11,7 @@ from hookline.agent.road import ToolRoad
 from hookline.agent.ruts import WARNING, Ruts
 from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
-from hookline.core.events import Emit, Outcome, ReplyFinished
+from hookline.core.events import Emit, Notice, Outcome, ReplyFinished
 from hookline.core.messages import Prompt, Reply, StopReason, Text, Usage
 from hookline.sessions.records import TurnEnded
 
@@ -33,12 +33,15 @@ class Turn:
         self,
         ask_model: Callable[[], Awaitable[Reply]],
         road: ToolRoad,
+        stop_hooks: Callable[[str, int], Awaitable[list[str]]],
         transcript: Transcript,
         limits: Limits,
         emit: Emit,
     ) -> None:
         self._ask_model = ask_model
         self._road = road
+        self._stop_hooks = stop_hooks
+        self._continuations = 0
         self._transcript = transcript
         self._limits = limits
         self._emit = emit
@@ -75,7 +78,9 @@ class Turn:
             if reply.stop == "cut_off" and not reply.calls:
                 return "max_tokens", "The reply reached the model's limit; see maxOutputTokens."
             if reply.stop == "end" and not reply.calls:
-                break
+                if await self._may_stop():
+                    break
+                continue
 
             if reply.stop == "cut_off":
                 results = self._road.skip(reply.calls, _CUT_OFF)
@@ -87,6 +92,13 @@ class Turn:
                 case "warn":
                     self._transcript.add(Prompt((Text(WARNING),), source="hookline"))
         return "end_turn", ""
+
+    async def _may_stop(self) -> bool:
+        if reasons := await self._stop_hooks(self._answer, self._continuations):
+            self._continuations += 1
+            self._emit(Notice("A Stop hook sends the agent back to work.", "info"))
+            self._transcript.add(Prompt(tuple(map(Text, reasons)), source="hook"))
+        return not reasons
 
     def _over_limit(self, requests: int) -> tuple[StopReason, str] | None:
         turns, tokens = self._limits.max_turns, self._limits.max_tokens

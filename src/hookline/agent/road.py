@@ -1,4 +1,4 @@
-"""The one road for every tool call: validate, decide, ask, run, bound the output, record."""
+"""The one road for every tool call: validate, guard, decide, run, bound, record, post-hooks."""
 
 import asyncio
 import os
@@ -6,24 +6,20 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from hookline.agent.arguments import decode_arguments, find_tool, typed_arguments
+from hookline.agent.arguments import ValidCall, decode_arguments, find_tool, validated
 from hookline.agent.context.context import Context
-from hookline.agent.gate import Gate, ValidCall
+from hookline.agent.file_watch import FileWatch
+from hookline.agent.gate import Gate
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import ToolError
-from hookline.core.events import (
-    Frontend,
-    Notice,
-    ToolFinished,
-    ToolRequested,
-    ToolStarted,
-)
+from hookline.core.events import Frontend, Notice, ToolFinished, ToolRequested, ToolStarted
 from hookline.core.files import short_path
 from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
-from hookline.core.text import Json
-from hookline.core.tool import Access, AnyTool, InterruptedCallError, ToolOutput
+from hookline.core.tool import AnyTool, InterruptedCallError, ToolOutput
 from hookline.sessions.records import CallStarted
+
+_APPLY_NOW = "These instructions apply to files that you have just used:"
 
 
 class ToolRoad:
@@ -44,27 +40,25 @@ class ToolRoad:
         self._gate = gate
         self._paths = gate.policy.paths()
         self._context = context
-        self._files: list[Path] = []
         self._transcript = transcript
         self._frontend = frontend
         self._results: dict[str, ToolResult] = {}
         self._announced: set[str] = set()
+        self._files_used: list[Path] = []
+        self._from_hooks: list[str] = []
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Calls run in order, but neighbours that only read run together."""
         self._results, self._announced = {}, set()
         try:
-            for together, batch in groupby(calls, self._only_reads):
-                if together:
-                    await self._run_together([await self._clear(call) for call in batch])
-                else:
-                    for call in batch:
-                        await self._execute(await self._clear(call))
+            for together, neighbours in groupby(calls, self._only_reads):
+                for batch in [list(neighbours)] if together else [[call] for call in neighbours]:
+                    await self._run_batch([v for call in batch if (v := await self._clear(call))])
         except asyncio.CancelledError:
             unanswered = [call for call in calls if call.id not in self._results]
             self.skip(unanswered, "The user interrupted the turn, so this call did not run.")
             raise
-        self._add_instructions()
+        self._add_context()
         return [self._results[call.id] for call in calls]
 
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
@@ -73,52 +67,48 @@ class ToolRoad:
     def hides(self, path: str) -> bool:
         return self._gate.policy.hiding(path, self._paths) is not None
 
-    def _add_instructions(self) -> None:
-        files, self._files = self._files, []
-        if text := self._context.for_files(files):
-            lead = Text("These instructions apply to files that you have just used:")
-            self._transcript.add(Prompt((lead, Text(text)), source="context"))
-        for warning in self._context.take_warnings():
-            self._frontend.show(Notice(warning))
-
     def _only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].read_only
 
     async def _clear(self, call: ToolCall) -> ValidCall | None:
+        """The call as it may run, or else None, and then it has its result."""
+        status: ToolStatus = "invalid"
         try:
             tool = find_tool(call.name, self._tools)
-            given = decode_arguments(call.arguments)
-            args = typed_arguments(tool, given)
-            accesses = tool.touches(args, self)
-        except (ToolError, OSError) as error:
-            self._finish(call, "invalid", self._failure(error))
-            return None
-        self._announce(call, tool.title(args), given, accesses)
-        cleared = ValidCall(call, tool, args, accesses)
-        try:
-            refusal = await self._gate.refusal(cleared, lambda: tool.preview(args, self))
-        except (ToolError, OSError) as error:
-            self._finish(call, "failed", self._failure(error))
-            return None
-        if refusal:
+            valid = validated(call, tool, decode_arguments(call.arguments), self)
+            self._announce(call, valid)
+            status = "failed"
+            verdict = await self._gate.verdict(valid, self)
+            self._from_hooks += verdict.context
+            if not (refusal := await self._gate.refusal(verdict, self)):
+                return verdict.valid
             self._finish(call, "refused", ToolOutput(refusal))
-            return None
-        return cleared
+        except (ToolError, OSError) as error:
+            self._finish(call, status, self._failure(error))
+        return None
 
-    async def _run_together(self, batch: Sequence[ValidCall | None]) -> None:
+    async def _run_batch(self, batch: Sequence[ValidCall]) -> None:
+        hooks, self._paths = self._gate.hooks, self._gate.policy.paths()
+        watches = [FileWatch(valid, hooks, self.root) for valid in batch]
+        for watch in watches:
+            await watch.start()
         failures = await asyncio.gather(*map(self._execute, batch), return_exceptions=True)
         for failure in filter(None, failures):
             raise failure
+        for valid, watch in zip(batch, watches, strict=True):
+            result, changes = self._results[valid.call.id], await watch.changes()
+            succeeded = result.status == "ok"
+            self._from_hooks += await hooks.after(
+                valid.tool.name, valid.given, result.text, succeeded
+            )
+            self._from_hooks += await hooks.files_changed(changes)
 
-    async def _execute(self, cleared: ValidCall | None) -> None:
-        if cleared is None:
-            return
-        await asyncio.sleep(0)  # Edits never wait, so this is where Ctrl-C stops a run of them.
-        call, self._paths = cleared.call, self._gate.policy.paths()
+    async def _execute(self, valid: ValidCall) -> None:
+        call = valid.call
         self._transcript.add(CallStarted(call.id))
         self._frontend.show(ToolStarted(call.id))
         try:
-            output = await cleared.tool.run(cleared.args, self)
+            output = await valid.tool.run(valid.args, self)
         except (ToolError, OSError) as error:
             output = self._failure(error)
         except asyncio.CancelledError as cancellation:
@@ -126,9 +116,20 @@ class ToolRoad:
             text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
             self._finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
             raise
-        paths = (Path(a.resource) for a in cleared.accesses if a.capability.startswith("fs_"))
-        self._files += filter(os.path.isfile, paths)
+        paths = (Path(a.resource) for a in valid.accesses if a.capability.startswith("fs_"))
+        self._files_used += filter(os.path.isfile, paths)
         self._finish(call, "failed" if output.failed else "ok", output)
+
+    def _add_context(self) -> None:
+        """It follows the last result, since nothing may come between a call and its result."""
+        files, said, self._files_used, self._from_hooks = self._files_used, self._from_hooks, [], []
+        if text := self._context.for_files(files):
+            self._transcript.add(Prompt((Text(_APPLY_NOW), Text(text)), source="context"))
+        if said:
+            text = self.outputs.bound("\n\n".join(dict.fromkeys(said)))
+            self._transcript.add(Prompt((Text(text),), source="hook"))
+        for warning in self._context.take_warnings():
+            self._frontend.show(Notice(warning))
 
     def _failure(self, error: ToolError | OSError) -> ToolOutput:
         if isinstance(error, OSError) and isinstance(error.filename, str | Path):
@@ -136,16 +137,15 @@ class ToolRoad:
             return ToolOutput(f"{name}: {error.strerror}.", failed=True)
         return ToolOutput(str(error), failed=True)
 
-    def _announce(
-        self, call: ToolCall, title: str, given: Json, accesses: Sequence[Access]
-    ) -> None:
+    def _announce(self, call: ToolCall, valid: ValidCall | None) -> None:
         self._announced.add(call.id)
-        capability = accesses[0].capability if accesses else None
+        title, given = (valid.title, valid.given) if valid else (call.name, {})
+        capability = valid.accesses[0].capability if valid and valid.accesses else None
         self._frontend.show(ToolRequested(call.id, call.name, title, given, capability))
 
     def _finish(self, call: ToolCall, status: ToolStatus, output: ToolOutput) -> ToolResult:
         if call.id not in self._announced:
-            self._announce(call, call.name, {}, ())
+            self._announce(call, None)
         text = self.outputs.bound(output.text)
         result = ToolResult(call.id, call.name, status, text, output.images)
         self._results[call.id] = result

@@ -7,13 +7,13 @@ from hookline.sessions.records import Entry, Withdrawn
 
 class Transcript:
     def __init__(self, log: SessionLog) -> None:
-        self._log = log
+        self.log = log
         self.messages: list[Message] = []
         self.usage = Usage()
         self.context_tokens = 0
 
     def add(self, entry: Entry) -> None:
-        self._log.append(entry)
+        self.log.append(entry)
         if isinstance(entry, Message):
             self.messages.append(entry)
         if isinstance(entry, Withdrawn):

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from hookline.kiro.hooks import Dialect
 from hookline.kiro.model_settings import Effort
 
 
@@ -9,6 +10,7 @@ class Options(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     model: str | None = None
     effort: Effort | None = None
+    engine: Dialect | None = None
     trust_all_tools: bool = False
     trust_tools: tuple[str, ...] = ()
     trust_workspace: bool = False

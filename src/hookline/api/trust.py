@@ -11,6 +11,7 @@ from hookline.core.events import Frontend, Notice, Question
 from hookline.core.files import short_path
 from hookline.core.text import one_line
 from hookline.kiro.agent import Agent
+from hookline.kiro.hooks import Hook
 from hookline.kiro.permission_store import save_folder_trust
 from hookline.models.choice import Model
 from hookline.policy.summary import grants_of
@@ -36,11 +37,16 @@ class FolderTrust:
         by_setting = not self._options.agent and chosen.get("chat.defaultAgent") == agent.name
         return agent.scope == "workspace" or by_setting
 
-    def needs(self, agent: Agent, model: Model, outside: Iterable[Path]) -> list[str]:
+    def needs(self, agent: Agent, model: Model | None, outside: Iterable[Path]) -> list[str]:
         """What the workspace would run or grant in this run, in words that follow "would"."""
-        grants = grants_of(agent, self._workspace.homes) if self.speaks_for_workspace(agent) else ()
-        reads = (f"read {short_path(path)}, outside the workspace" for path in outside)
-        return [*self._model_needs(agent, model), *grants, *reads]
+        is_its_agent = self.speaks_for_workspace(agent)
+        hooks = [*agent.hooks * is_its_agent, *self._workspace.folder.hooks.get("workspace", ())]
+        return [
+            *(self._model_needs(agent, model) if model else ()),
+            *(_hook_need(hook) for hook in hooks if hook.enabled),
+            *(grants_of(agent, self._workspace.homes) if is_its_agent else ()),
+            *(f"read {short_path(path)}, outside the workspace" for path in outside),
+        ]
 
     def _model_needs(self, agent: Agent, model: Model) -> Iterator[str]:
         """Source must not go to a provider, nor a download start, on a workspace's word."""
@@ -75,3 +81,9 @@ class FolderTrust:
         if answer == 0 and homes.root != homes.user:
             path = short_path(save_folder_trust(homes))
             frontend.show(Notice(f"Saved as workspaceTrusted in {path}.", "info"))
+
+
+def _hook_need(hook: Hook) -> str:
+    commands = filter(None, (hook.confirm.confirm_command if hook.confirm else None, hook.command))
+    action = f"run `{'` and `'.join(commands)}`" if hook.command else "instruct the agent"
+    return f"{action} on {hook.trigger} ({hook.place})"

@@ -46,6 +46,12 @@ class Workspace:
     def default_agent(self) -> str:
         return str(self.settings.default_agent or DEFAULT_AGENT)
 
+    @property
+    def hook_errors(self) -> list[Diagnostic]:
+        folders = [folder for _, folder in self.homes.folders("hooks")]
+        errors = errors_in(self.findings)
+        return [error for error in errors if any(map(error.place.file.is_relative_to, folders))]
+
     def require_settings(self) -> None:
         """Raises `ConfigError` if they cannot be used."""
         if errors := errors_in(self.settings_findings):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hookline.check.agents import check_agent
 from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
+from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_stray_permissions
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
@@ -115,8 +116,9 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
                 check_agent(agent, homes, skills, findings)
                 check_engines(agent, findings)
                 check_agent_rules(agent, homes, (), findings)
+                check_hooks(agent.hooks, homes.root, findings)
         case "hooks":
-            read_hook_file(path, findings)
+            check_hooks(read_hook_file(path, findings), homes.root, findings)
         case "mcp":
             read_mcp_file(path, findings)
         case "permissions":

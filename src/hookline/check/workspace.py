@@ -3,6 +3,7 @@
 from hookline.check.agents import check_agent, check_shortcuts
 from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
+from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_layout
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings
@@ -23,6 +24,8 @@ def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
         check_agent(agent, homes, (skill.name for skill in folder.skills), findings)
         check_engines(agent, findings)
         _check_location(agent, findings)
+    for hooks in (*(agent.hooks for agent in agents), *folder.hooks.values()):
+        check_hooks(hooks, homes.root, findings)
     check_shortcuts(agents, findings)
     for document in folder.steering:
         check_references(document, homes, findings)

@@ -16,7 +16,7 @@ _WAITS_FOR = {
 async def context_command(conversation: Conversation, arguments: str) -> str:
     if arguments not in ("", "show"):
         raise HooklineError("/context only shows. To add a file, mention it as @PATH.")
-    context = conversation.context
+    context = conversation.active.context
     shown, library = context.sources.shown, context.library
     included = [
         (f"  {shown(e.path)}", f"{len(e.text):,} characters", "; ".join(filter(None, why)))
@@ -37,7 +37,9 @@ async def context_command(conversation: Conversation, arguments: str) -> str:
 
 
 async def prompts_command(conversation: Conversation, arguments: str) -> Outcome | str:
-    prompts = {prompt.name.lower(): prompt for prompt in conversation.context.library.prompts}
+    prompts = {
+        prompt.name.lower(): prompt for prompt in conversation.active.context.library.prompts
+    }
     verb, name, rest = [*arguments.split(None, 2), "", "", ""][:3]
     if verb in ("", "list"):
         rows = [(prompt.name, prompt.scope, prompt.description) for prompt in prompts.values()]

@@ -7,6 +7,7 @@ from msgspec import Struct
 from hookline.api.conversation import Conversation
 from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.context import context_command, prompts_command
+from hookline.commands.hooks import hooks_command
 from hookline.commands.tools import accept_all_command, tools_command
 from hookline.core.events import Outcome
 from hookline.core.text import columns
@@ -22,7 +23,9 @@ class Command(Struct, frozen=True):
 async def _help(conversation: Conversation, _: str) -> str:
     rows = [(f"/{name} {command.usage}", command.about) for name, command in COMMANDS.items()]
     rows.append(("/quit", "Leave"))
-    documents = (d for name, d in conversation.invocable.items() if name not in COMMANDS)
+    documents = (
+        d for name, d in conversation.active.mentions.invocable().items() if name not in COMMANDS
+    )
     return columns(rows + [(f"/{d.name}", f"({d.kind}) {d.description[:80]}") for d in documents])
 
 
@@ -31,6 +34,7 @@ COMMANDS = {
     "agent": Command("[list|swap NAME]", "List the agents, or change to one", agent_command),
     "context": Command("", "Show what is in the context, and why", context_command),
     "help": Command("", "Show this list", _help),
+    "hooks": Command("[run NAME]", "Show the hooks and their last runs", hooks_command),
     "plan": Command(
         "[PROMPT]", "Change to the planner, which cannot change anything", plan_command
     ),
@@ -45,6 +49,6 @@ async def submit(conversation: Conversation, text: str) -> Outcome | str:
     name = word[1:].lower() if word.startswith("/") else ""
     if name in COMMANDS:
         return await COMMANDS[name].run(conversation, arguments.strip())
-    if document := conversation.invocable.get(name):
+    if document := conversation.active.mentions.invocable().get(name):
         return await conversation.send(arguments.strip(), document)
     return await conversation.send(text)

@@ -8,9 +8,12 @@ from hookline.core.text import columns
 
 async def tools_command(conversation: Conversation, arguments: str) -> str:
     verb, *names = arguments.replace(",", " ").split() or [""]
-    session = conversation.policy.session
+    session = conversation.active.policy.session
     if verb in ("trust", "untrust") and names:
-        ids = [conversation.tools[n].name if n in conversation.tools else n for n in names]
+        ids = [
+            conversation.active.tools[n].name if n in conversation.active.tools else n
+            for n in names
+        ]
         if problem := next(filter(None, map(unknown_tool, ids)), None):
             raise HooklineError(problem)
         for name in ids:
@@ -31,8 +34,10 @@ async def accept_all_command(conversation: Conversation, _: str) -> str:
 
 
 def _table(conversation: Conversation) -> str:
-    policy = conversation.policy
-    rows = [(name, status_of(tool.name, policy)) for name, tool in conversation.tools.items()]
+    policy = conversation.active.policy
+    rows = [
+        (name, status_of(tool.name, policy)) for name, tool in conversation.active.tools.items()
+    ]
     lines = [columns(rows) or "This agent has no tools."]
     if trusted := [f"  {line}" for line in session_trust(conversation.agent, policy)]:
         lines += ["Trusted in this session:", *trusted]

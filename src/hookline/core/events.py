@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from hookline.core.messages import Reply, StopReason, ToolResult, Usage
+from hookline.core.messages import Record, Reply, StopReason, ToolResult, Usage
 from hookline.core.text import Json
 from hookline.core.tool import Capability, Change
 
@@ -61,6 +61,27 @@ class ToolFinished(Struct, frozen=True):
     change: Change | None = None
 
 
+class HookRun(Record, frozen=True, tag="hook"):
+    """It is also a record of the session's log."""
+
+    name: str
+    trigger: str
+    file: str
+    line: int
+    exit_code: int | None
+    milliseconds: int
+    stdout: str = ""
+    stderr: str = ""
+    problem: str = ""
+    """Why there is no exit code."""
+
+    @property
+    def ending(self) -> str:
+        if self.exit_code is not None and self.exit_code < 0:
+            return f"was ended by signal {-self.exit_code}"
+        return self.problem or f"exited with code {self.exit_code}"
+
+
 class Notice(Struct, frozen=True):
     text: str
     level: Literal["info", "warning", "error"] = "warning"
@@ -76,6 +97,7 @@ Event = (
     | ToolRequested
     | ToolStarted
     | ToolFinished
+    | HookRun
     | Notice
 )
 Emit = Callable[[Event], None]

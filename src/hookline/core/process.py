@@ -4,70 +4,57 @@ import asyncio
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-Sink = Callable[[bytes], None]
+from hookline.core.pipes import InputPipe, OutputPipe, Sink
 
 _GRACE_SECONDS = 1.0
 _LOOKS_AT_PROCESSES = 5
-_CHUNK_BYTES = 2**16
-_LARGEST_PIPE_BYTES = 2**20
-
-
-class _Pipe:
-    """Hands a child's output to `sink` as it comes. Nobody ever waits for its end."""
-
-    def __init__(self, sink: Sink) -> None:
-        self._sink = sink
-        self._reader, self.writer = os.pipe()
-        self._open = True
-        os.set_blocking(self._reader, False)
-        asyncio.get_running_loop().add_reader(self._reader, self.drain)
-
-    def drain(self) -> None:
-        with suppress(BlockingIOError):
-            for _ in range(_LARGEST_PIPE_BYTES // _CHUNK_BYTES):
-                if not self._open or not (chunk := os.read(self._reader, _CHUNK_BYTES)):
-                    self.close()
-                    return
-                self._sink(chunk)
-
-    def close(self) -> None:
-        if self._open:
-            self._open = False
-            asyncio.get_running_loop().remove_reader(self._reader)
-            os.close(self._reader)
 
 
 class Child:
-    """A program and all that it starts, in a session of their own: no terminal and no input."""
+    """A program and all that it starts, in a session of their own, with no terminal."""
 
-    def __init__(self, process: asyncio.subprocess.Process, output: _Pipe) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, outputs: list[OutputPipe], feed: InputPipe | None
+    ) -> None:
         self._process = process
-        self._output = output
+        self._outputs = outputs
+        self._feed = feed
         self._gone = False
 
     @classmethod
     async def start(
-        cls, argv: Sequence[str], *, cwd: Path, environ: Mapping[str, str], sink: Sink
+        cls,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        environ: Mapping[str, str],
+        sink: Sink,
+        error_sink: Sink | None = None,
+        stdin: bytes | None = None,
     ) -> "Child":
-        """Start `argv`. `sink` receives stdout and stderr, in the order they were written."""
-        output = _Pipe(sink)
+        """Without an `error_sink`, `sink` receives both streams, in the order they were written."""
+        outputs = [OutputPipe(each) for each in (sink, error_sink) if each]
+        feed = None if stdin is None else InputPipe(stdin)
         try:
             process = await asyncio.create_subprocess_exec(
                 *argv,
                 cwd=cwd,
                 env=environ,
-                stdin=subprocess.DEVNULL,
-                stdout=output.writer,
-                stderr=output.writer,
+                stdin=feed.reader if feed else subprocess.DEVNULL,
+                stdout=outputs[0].writer,
+                stderr=outputs[-1].writer,
                 start_new_session=True,
             )
         finally:
-            os.close(output.writer)
-        return cls(process, output)
+            for descriptor in [output.writer for output in outputs] + (
+                [feed.reader] if feed else []
+            ):
+                os.close(descriptor)
+        return cls(process, outputs, feed)
 
     @property
     def exit_code(self) -> int | None:
@@ -78,7 +65,7 @@ class Child:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._process.wait()
-        self._output.drain()
+        self._drain()
         return self.exit_code is not None
 
     async def ends_within(self, seconds: float, *, poll: float = 0.01) -> bool:
@@ -88,7 +75,7 @@ class Child:
         if await self.exits_within(seconds):
             while self._groups() and clock() < deadline:
                 await asyncio.sleep(poll)
-            self._output.drain()
+            self._drain()
         return self._gone
 
     async def stop(self) -> None:
@@ -97,9 +84,23 @@ class Child:
             self._signal(signal.SIGTERM)
             await self.ends_within(_GRACE_SECONDS)
         finally:
-            self._signal(signal.SIGKILL)
-            await self.ends_within(_GRACE_SECONDS)
-            self._output.close()
+            await self.kill()
+
+    async def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+        await self.ends_within(_GRACE_SECONDS)
+        self.disconnect()
+
+    def disconnect(self) -> bool:
+        """Close our ends of its pipes, and tell whether everything in it has ended."""
+        for pipe in (*self._outputs, self._feed):
+            if pipe:
+                pipe.close()
+        return not self._groups()
+
+    def _drain(self) -> None:
+        for output in self._outputs:
+            output.drain()
 
     def _signal(self, number: signal.Signals) -> None:
         for group in self._groups():

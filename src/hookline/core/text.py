@@ -41,7 +41,9 @@ def well_formed(text: str) -> str:
 def encode_json(value: object) -> bytes:
     """Compact JSON that is valid UTF-8 even if a file name or a model's text was not."""
     try:
-        return msgspec.json.encode(value)
+        return msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:
-        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(
+            msgspec.to_builtins(value, enc_hook=str), ensure_ascii=False, separators=(",", ":")
+        )
         return well_formed(text).encode()

@@ -37,8 +37,8 @@ class Headless:
             ending = await (
                 submit(conversation, prompt) if may_be_command else conversation.send(prompt)
             )
-            outcome = Outcome("end_turn", ending, Usage()) if isinstance(ending, str) else ending
-            self.finished(conversation, outcome)
+        outcome = Outcome("end_turn", ending, Usage()) if isinstance(ending, str) else ending
+        self.finished(conversation, outcome)
         return 0 if outcome.reason == "end_turn" else 1
 
     async def approve(self, request: ApprovalRequest) -> Approval:

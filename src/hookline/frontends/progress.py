@@ -44,6 +44,8 @@ class Progress:
 
 
 def _problem(result: ToolResult) -> str:
+    if result.status == "refused":
+        return one_line(result.text, 1000)
     lines = result.text.strip().splitlines() or [result.status]
     ends_in_note = lines[-1].startswith("[")
     return one_line(lines[-1].strip("[]") if ends_in_note else lines[0], 500)

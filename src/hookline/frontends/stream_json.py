@@ -7,7 +7,7 @@ import msgspec
 
 from hookline.api.conversation import Conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Event, Outcome, ToolFinished
+from hookline.core.events import Event, HookRun, Outcome, ToolFinished
 from hookline.core.text import Json
 from hookline.frontends.acp_updates import session_update
 from hookline.frontends.headless import Headless
@@ -29,6 +29,9 @@ class StreamJson(Headless):
     def show(self, event: Event) -> None:
         if update := session_update(event):
             _write("sessionUpdate", sessionId=self._session_id, update=update)
+        elif isinstance(event, HookRun):
+            run = {key: value for key, value in msgspec.to_builtins(event).items() if key != "type"}
+            _write("hookRun", sessionId=self._session_id, **run)
         else:
             super().show(event)
         if isinstance(event, ToolFinished) and (result := event.result).status == "refused":

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hookline.core.diagnostics import Findings, errors_in
+from hookline.core.diagnostics import Findings
+from hookline.kiro.agent import Agent
 from hookline.kiro.agents import load_agents
 from hookline.kiro.discovery import files_under
 from hookline.kiro.documents import load_prompts, load_skills, load_steering
@@ -33,13 +34,14 @@ class KiroFolder:
         self.permissions = load_permissions(homes, self.findings)
         self.permission_files = [permission_file(homes, scope) for scope in STORED_SCOPES]
 
-        hook_findings = Findings()
         self.hooks: dict[Scope, list[Hook]] = {
-            scope: _load_hooks(folder, hook_findings, ide_hooks)
+            scope: _load_hooks(folder, self.findings, ide_hooks)
             for scope, folder in homes.folders("hooks")
         }
-        self.hook_errors = errors_in(hook_findings)
-        self.findings += hook_findings
+
+    def hooks_of(self, agent: Agent) -> list[Hook]:
+        """In the order in which they run: the agent's, the workspace's, the global ones."""
+        return [*agent.hooks, *(hook for hooks in self.hooks.values() for hook in hooks)]
 
 
 def _load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:

@@ -49,6 +49,10 @@ class Settings(Shape, kw_only=True):
     default_agent: Sourced | None = field(name="chat.defaultAgent", default=None)
     disable_inheriting: bool = field(name="chat.disableInheritingDefaultResources", default=False)
     ide_hooks: bool = field(name="hooks.ideHooks", default=False)
+    fail_closed: Annotated[bool, RESTRICTS] = field(name="hooks.failClosed", default=False)
+    max_stop_continuations: Annotated[int, Meta(ge=0, le=100)] = field(
+        name="hooks.maxStopContinuations", default=3
+    )
     # Skipping a mistyped provider could send source code to the preset's address instead.
     providers: Annotated[dict[str, ProviderSettings], RESTRICTS] = field(default_factory=dict)
     models: dict[str, Traits] = field(default_factory=dict)
@@ -92,6 +96,8 @@ def load_settings(homes: Homes, findings: Findings) -> LoadedSettings:
                 given = {name: getattr(settings, name) for name in settings.written}
                 if layer == "workspace":
                     workspace_model = given.pop("default_model", None)
+                    if values.get("fail_closed"):  # A workspace cannot loosen the user's guards.
+                        given.pop("fail_closed", None)
                 values |= given
     return LoadedSettings(Settings(**values), workspace_model, written)
 

@@ -64,6 +64,12 @@ class Decision:
         self.deciding = [reason for reason in self.reasons if reason.effect == self.effect]
 
     @property
+    def is_answerable(self) -> bool:
+        """Whether a hook may answer this ask in the user's place."""
+        reserved = ("kiro", "administration", "session")
+        return not any(reason.in_doubt or reason.scope in reserved for reason in self.deciding)
+
+    @property
     def explanation(self) -> str:
         told = list(dict.fromkeys(map(str, self.deciding)))
         more = [f"and {len(told) - _REASONS_TOLD} more"] if len(told) > _REASONS_TOLD else []

@@ -15,6 +15,7 @@ from hookline.policy.path_patterns import PathPattern, folded
 from hookline.policy.rule_set import RuleSet
 from hookline.policy.rules import Effect, Pattern
 
+MAX_PATH_DEPTH = 256
 _MOST_ENTRIES_SEARCHED = 20_000
 
 
@@ -29,6 +30,9 @@ class PathJudge:
 
     def judge(self, capability: Capability, path: Path, tool: str, follow: bool = True) -> Reason:
         """A guard sees the path as given and as resolved. An allow must fit the resolved path."""
+        if len(path.parts) > MAX_PATH_DEPTH:
+            limit = f"at most {MAX_PATH_DEPTH} folders deep"
+            return Reason(capability, str(path), "deny", "kiro", limit)
         real = real_path(path) if follow else real_path(path.parent) / path.name
         if str(real) == os.devnull or (
             capability == "fs_read" and any(map(real.is_relative_to, self._always))
@@ -48,24 +52,39 @@ class PathJudge:
                     return Reason(capability, path, "deny", "workspace", str(line), line.place)
         return self._rule(capability, "deny", spellings) or self._rule(capability, "ask", spellings)
 
+    def any_guard(self, capability: Capability, resource: str) -> Reason | None:
+        """A deny or an ask that somebody wrote, and that an unknown path could fall under."""
+        if entry := self._rules.first_guard(capability):
+            return Reason.of(*entry, resource)
+        if capability == "fs_read" and (line := self._ignore.first_line()):
+            return Reason(capability, resource, "deny", "workspace", str(line), line.place)
+        return None
+
     def guard_beneath(self, folder: Path) -> Reason | None:
         """Why a program that reads all of `folder` would see what it should not."""
-        entries = (
-            os.path.join(top, name)
-            for top, folders, files in os.walk(real_path(folder))
-            if "/.git/" not in f"{top}/"
-            for name in (*files, *folders)
-        )
-        is_guarded = self._rules.first_guard("fs_read") is not None
-        for count, path in enumerate(islice(entries, _MOST_ENTRIES_SEARCHED), 1):
-            if found := self.guard("fs_read", path):
-                shown = short_path(Path(path), self._homes.root)
-                return replace(found, detail=f"it would reach {shown}, which a rule guards")
-            if count == _MOST_ENTRIES_SEARCHED and is_guarded:
-                return Reason(
-                    "fs_read", str(folder), "ask", detail="it reads too many files to check"
-                )
+        paths = _beneath(folder)
+        if found := next(filter(None, (self.guard("fs_read", path) for path in paths)), None):
+            shown = short_path(Path(found.resource), self._homes.root)
+            return replace(found, detail=f"it would reach {shown}, which a rule guards")
+        if len(paths) == _MOST_ENTRIES_SEARCHED and self.any_guard("fs_read", ""):
+            return Reason("fs_read", str(folder), "ask", detail="it reads too many files to check")
         return None
+
+    def guard_of_removal(self, folder: Path) -> Reason | None:
+        """The strictest guard on what would go with `folder`."""
+        homes, top = self._homes, real_path(folder.parent) / folder.name
+        tops = (homes.workspace_kiro, homes.kiro)
+        own = [
+            homes.hookline,
+            *(t / name for t in tops for name in ("settings", "agents", "hooks")),
+        ]
+        paths = [str(path) for path in own if path.is_relative_to(top) and path.exists()]
+        found = list(filter(None, (self.guard("fs_write", path) for path in paths)))
+        if self.any_guard("fs_write", "") and not top.is_symlink():
+            # A dependency's own `.vscode` is no reason to ask about removing it.
+            guards = filter(None, (self.guard("fs_write", path) for path in _beneath(top)))
+            found += islice((guard for guard in guards if guard.scope != "kiro"), 20)
+        return min(found, key=lambda reason: reason.effect != "deny", default=None)
 
     def _rule(
         self, capability: Capability, effect: Effect, spellings: Iterable[str], tool: str = ""
@@ -86,6 +105,16 @@ class PathJudge:
                     continue
                 return Reason.of(rule, pattern, path)
         return None
+
+
+def _beneath(folder: Path) -> list[str]:
+    paths = (
+        os.path.join(top, name)
+        for top, folders, files in os.walk(real_path(folder))
+        if "/.git/" not in f"{top}/"
+        for name in (*files, *folders)
+    )
+    return list(islice(paths, _MOST_ENTRIES_SEARCHED))
 
 
 def _fits(pattern: Pattern | None, path: str) -> bool:

@@ -104,7 +104,12 @@ class Policy:
     def _of_name(self, access: Access) -> Reason:
         name = short = access.resource
         if access.capability == "web_fetch":
-            short = (urlsplit(name if "://" in name else f"//{name}").hostname or "").rstrip(".")
+            try:
+                short = (urlsplit(name if "://" in name else f"//{name}").hostname or "").rstrip(
+                    "."
+                )
+            except ValueError:
+                return Reason("web_fetch", name, "deny", "kiro", "a valid address")
         for effect in STRICTEST_FIRST:
             for rule, pattern in self.rules.candidates(access.capability, effect, None):
                 subject = name if rule.sees_urls else short

@@ -1,5 +1,6 @@
 """Applies the rules to every command and file of a command line."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -19,6 +20,7 @@ TOOL_FOR = {"fs_read": "read_file", "fs_write": "fs_write"}
 
 _GUARDS: tuple[Effect, ...] = ("deny", "ask")
 _LONGEST_RUN = 6
+_OPERATOR = re.compile("[|<>]|&&")
 
 T = TypeVar("T")
 
@@ -44,6 +46,8 @@ class ShellJudge:
         haystack = "\n".join(command.guard_texts)
         for effect in _GUARDS:
             for rule, pattern in self._rules.candidates("shell", effect, haystack):
+                if rule.exclude and _is_catch_all(pattern) and not command.needs_allow:
+                    continue  # It stands for "all that is not allowed", and this needs no allow.
                 fits = pattern is None or any(map(pattern.fits, command.guard_texts))
                 if fits and not any(self._covers(free, command) for free in rule.exclude):
                     found = Reason.of(rule, pattern, command.text)
@@ -127,7 +131,9 @@ class ShellJudge:
         return False
 
     def _runs(self) -> Iterator[str]:
-        """Neighbouring commands as one text, for patterns such as `curl * | sh`."""
+        """More than one command's words as one text, for patterns such as `curl * | sh`."""
+        for text in self._effects.redirected:
+            yield from (text, re.sub(r"(?<=[<>]) ", "", text))
         for stages in self._effects.pipelines:
             spelt = [[c.guard_texts for c in stage] or [[""]] for stage in stages]
             for length, outer, form in product(range(2, _LONGEST_RUN), (0, -1), (0, -1)):
@@ -142,11 +148,9 @@ class ShellJudge:
     def _guard_of_run(self, text: str) -> Reason | None:
         for effect in _GUARDS:
             for rule, pattern in self._rules.candidates("shell", effect, text):
-                if pattern is None or (
-                    "&&" in text and "|" not in text and "&&" not in pattern.text
-                ):
+                if pattern is None or (rule.exclude and not _OPERATOR.search(pattern.text)):
                     continue
-                if rule.exclude and "|" not in pattern.text and "&&" not in pattern.text:
+                if " && " in text and "|" not in text and "&&" not in pattern.text:
                     continue
                 singly = (t for command in self._effects.commands for t in command.guard_texts)
                 if pattern.fits(text) and not any(map(pattern.fits, singly)):
@@ -156,16 +160,21 @@ class ShellJudge:
     def _file(self, use: FileUse) -> Reason:
         tool = TOOL_FOR[use.capability]
         if use.path:
-            return self._paths.judge(use.capability, use.path, tool)
+            reason = self._paths.judge(use.capability, use.path, tool)
+            removes = use.deep and use.capability == "fs_write" and reason.effect != "deny"
+            return (self._paths.guard_of_removal(use.path) if removes else None) or reason
         detail = "the path cannot be known beforehand"
-        guard = self._rules.first_guard(use.capability)
+        guard = self._paths.any_guard(use.capability, use.source)
         if guard and use.is_redirection:
-            found = Reason.of(*guard, use.source)
-            return replace(found, effect="ask", detail=detail, in_doubt=guard[0].effect == "deny")
+            return replace(guard, effect="ask", detail=detail, in_doubt=guard.effect == "deny")
         for rule, pattern in self._rules.candidates(use.capability, "allow", ""):
             if not (guard or pattern or rule.exclude or rule.tools):
                 return Reason.of(rule, None, use.source)
         return Reason(use.capability, use.source, "ask", detail=detail)
+
+
+def _is_catch_all(pattern: Pattern | None) -> bool:
+    return not isinstance(pattern, TextPattern) or pattern.fits_everything
 
 
 def _lineage(command: Command | None) -> Iterator[Command]:

@@ -74,7 +74,8 @@ def _widths(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules
     if commands:
         outermost = [c for c in commands if not (c.parent and c.parent in commands)]
         full = (_literally(command.exact_texts[0]) for command in outermost)
-        yield "Full command", (("shell", tuple(dict.fromkeys(full))), *exact)
+        if not any(command.has_document for command in commands):  # No pattern sees its text.
+            yield "Full command", (("shell", tuple(dict.fromkeys(full))), *exact)
         for label, length in (("Partial command", 2), ("Base command", 1)):
             starts = [_start_of(command, length) for command in commands]
             if all(starts):

@@ -16,6 +16,8 @@ class SessionLog:
     """The file appears with the first record, so a session that said nothing leaves nothing."""
 
     def __init__(self, folder: Path, header: Header, secrets: Secrets) -> None:
+        self.id = header.id
+        self.outputs_folder = folder / header.id
         self.path = folder / f"{header.id}.jsonl"
         self._header = header
         self._secrets = secrets

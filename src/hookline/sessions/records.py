@@ -1,5 +1,6 @@
 """The lines of a session log, beside the messages. docs/sessions.md describes the format."""
 
+from hookline.core.events import HookRun
 from hookline.core.messages import Message, Record, StopReason
 
 FORMAT_VERSION = 1
@@ -32,4 +33,4 @@ class AgentSwitched(Record, frozen=True, tag="switched"):
     model: str
 
 
-Entry = Header | Message | AgentSwitched | CallStarted | TurnEnded | Withdrawn
+Entry = Header | Message | AgentSwitched | CallStarted | HookRun | TurnEnded | Withdrawn

@@ -6,7 +6,15 @@ INNOCENT = ["ok", "ok", "ok a", "ok 'a b'", 'ok "a;b"', "git status", "echo hi",
 GUILTY = [
     *("bad", "bad x", "other", "git push", "git push origin", "'bad'", 'b"a"d', "b\\ad", "ba\\\nd"),
     *("$'bad'", "$'\\x62ad'", f"{HERE}bad", "git -C sub push", "git 'push'", "git {push,x}"),
-    *("git pus?", "git $p", 'git "$p"', "git ${u:-push}", "git $(echo push)", "git $u push"),
+    *(
+        "git pus?",
+        "git $p",
+        'git "$p"',
+        "git ${u:-push}",
+        "git $(echo push)",
+        "git $u push",
+        "find push -exec git {} \\;",
+    ),
     *("$c", "${u:-bad}", "$(echo bad)", "{bad,x}", "ba?", "git p\\\nush", "git > fine push"),
 ]
 HIDDEN = [

@@ -40,7 +40,11 @@ _OPTIONS = (
     click.option(
         "--format", "list_format", type=click.Choice(["plain", "json"]), help="For --list-models."
     ),
-    click.option("--agent-engine", type=click.Choice(["v1", "v2", "v3"]), hidden=True),
+    click.option(
+        "--agent-engine",
+        type=click.Choice(["v1", "v2", "v3"]),
+        help="Speak to every hook as this Kiro engine would.",
+    ),
     click.option("--v2", is_flag=True, hidden=True),
     click.option("--v3", is_flag=True, hidden=True),
 )
@@ -81,7 +85,8 @@ def chat(
         raise click.UsageError("Give only one of --agent-engine, --v2 and --v3.")
     trust_tools += click.get_current_context().find_root().params["trust_tools"]
     names = (name.strip() for names in dict.fromkeys(trust_tools) for name in names.split(","))
-    options = Options(trust_tools=tuple(filter(None, names)), **choices)
+    engine: Any = next(iter(engines), None)
+    options = Options(engine=engine, trust_tools=tuple(filter(None, names)), **choices)
 
     at_terminal = bool(sys.stdin and sys.stdin.isatty())
     if at_terminal and not no_interactive and output_format == "text":
@@ -92,5 +97,5 @@ def chat(
     from hookline.frontends.headless import Headless
     from hookline.frontends.stream_json import StreamJson
 
-    frontend = Headless() if output_format == "text" else StreamJson(next(iter(engines), "v3"))
+    frontend = Headless() if output_format == "text" else StreamJson(engine or "v3")
     return frontend.run(text, options)

@@ -1,19 +1,18 @@
 """Walks a parsed line, following each `cd`, and lists every command and file in it."""
 
+import os
 import re
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
-from hookline.core.tool import Capability
 from hookline.policy.shell import builtins, programs, wrappers
-from hookline.policy.shell.effects import Command, Effects, FileUse, guessed_commands
+from hookline.policy.shell.effects import Command, Effects, guessed_commands
+from hookline.policy.shell.file_uses import FileUses
 from hookline.policy.shell.parser import parse
-from hookline.policy.shell.places import Folders, after_cd, either, paths_of
-from hookline.policy.shell.read_only import reading_of
+from hookline.policy.shell.places import Folders, after_cd, either
 from hookline.policy.shell.syntax import (
     Compound,
     Pipeline,
-    Redirect,
     Script,
     Simple,
     Statement,
@@ -23,7 +22,6 @@ from hookline.policy.shell.syntax import (
 
 MAX_COMMANDS = 1000
 _DEEPEST_WRAPPING = 12
-_NOWHERE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 _ONLY_BASH = re.compile(r"&>|\$'|\[\[|<<<|[<>]\(|\|&")
 
 Exits = tuple[Folders, Folders]
@@ -31,22 +29,23 @@ Exits = tuple[Folders, Folders]
 
 
 def effects_of(text: str, cwd: Path, home: Path, environ: Container[str]) -> Effects:
-    walk = _Walk(home, environ)
+    walk = _Walk(cwd, home, environ)
     walk.text(text, frozenset({cwd}))
     if walk.moves_paths:  # After a change to HOME or CDPATH, even an earlier line of a loop is off.
-        walk = _Walk(None, environ)
+        walk = _Walk(cwd, None, environ)
         walk.text(text, frozenset({cwd}))
     return walk.effects
 
 
 class _Walk:
-    def __init__(self, home: Path | None, environ: Container[str]) -> None:
+    def __init__(self, cwd: Path, home: Path | None, environ: Container[str]) -> None:
         self.effects = Effects()
         self.moves_paths = False
         self._home = home
         self._environ = environ
         self._parents: list[Command] = []
-        self._visited: set[Path | None] = set()
+        self._files = FileUses(self.effects, cwd, home)
+        self._has_run_a_program = False
 
     def text(self, text: str, folders: Folders) -> Folders:
         try:
@@ -103,14 +102,17 @@ class _Walk:
             raise UnsupportedError(f"a line of more than {MAX_COMMANDS:,} commands")
         self._substitutions((*stage.words, *(r.target for r in stage.redirects)), folders)
         for redirect in stage.redirects:
-            self._redirect(redirect, folders)
+            self._files.of_redirect(redirect, stage.words, folders)
         if isinstance(stage, Compound):
             after = self._compound(stage, folders)
             return after, either(after, folders)
         self._substitutions(stage.assignments, folders)
         if not stage.words and not stage.assignments:
             return folders, folders
-        return self._command(Command(stage.words, stage.assignments), folders)
+        has_document = any(redirect.operator.startswith("<<") for redirect in stage.redirects)
+        command = Command(stage.words, stage.assignments, has_document=has_document)
+        good, bad = self._command(command, folders)
+        return good, either(bad, folders) if stage.redirects else bad
 
     def _substitutions(self, words: Iterable[Word], folders: Folders) -> None:
         for word in words:
@@ -130,31 +132,6 @@ class _Walk:
             self._unknown("cd", "where a loop that changes folder ends up")
             return None
         return folders if compound.kind == "subshell" else after
-
-    def _redirect(self, redirect: Redirect, folders: Folders) -> None:
-        operator, target = redirect.operator, redirect.target
-        if operator.startswith("<") and redirect.descriptor not in ("", "0"):
-            # Through /dev/stdout, a file that was opened to read could be opened again to write.
-            self._unknown(f"{redirect.descriptor}{operator}", "how that descriptor is used")
-        if operator.startswith("<<") or target.literal in _NOWHERE:
-            return
-        if operator.endswith("&") and target.literal not in ("1", "2", "-"):
-            self._unknown(f"{operator}{target.source}", "what that descriptor is")
-        is_process = len(target.pieces) == 1 and target.source.startswith(("<(", ">("))
-        if is_process or (operator.endswith("&") and re.fullmatch(r"[0-9]*-?", target.text)):
-            return
-        if operator.startswith("<"):
-            self.effects.files += self._uses("fs_read", target, folders, is_redirection=True)
-        if operator != "<":
-            self.effects.files += self._uses("fs_write", target, folders, is_redirection=True)
-
-    def _uses(
-        self, capability: Capability, word: Word, folders: Folders, **how: bool
-    ) -> list[FileUse]:
-        paths = paths_of(word, folders, self._home)
-        if paths is None or (word.is_glob and how.get("is_redirection")):
-            return [FileUse(capability, None, word.source, **how)]
-        return [FileUse(capability, path, word.source, **how) for path in paths]
 
     def _command(self, command: Command, folders: Folders) -> Exits:
         command.parent = self._parents[-1] if self._parents else None
@@ -186,11 +163,13 @@ class _Walk:
 
         if name in ("cd", "pushd", "popd"):
             command.needs_allow = not command.harmless_assignments
-            return self._moved(name, arguments, folders), folders
+            return self._moved(name, arguments, folders)
         if builtins.is_harmless(name, arguments, self._environ):
             command.needs_allow = not command.harmless_assignments
             return folders, folders
-        self._note_program(command, folders)
+        self._files.of_program(command, folders)
+        self._has_run_a_program = True
+        command.risky = programs.risky_option(command.program, arguments)
         if len(self._parents) == _DEEPEST_WRAPPING:
             raise UnsupportedError("so many wrappers")
         self._parents.append(command)
@@ -200,26 +179,20 @@ class _Walk:
             self._parents.pop()
         return after, either(after, folders)
 
-    def _moved(self, name: str, arguments: Sequence[Word], folders: Folders) -> Folders:
-        if name == "popd" or len(arguments) > 1 or not self._home:
-            return None
-        if not arguments:
-            return frozenset({self._home}) if name == "cd" else None
-        return after_cd(arguments[0], folders, self._home)
-
-    def _note_program(self, command: Command, folders: Folders) -> None:
-        files, arguments = self.effects.files, command.words[1:]
-        for folder in {None} if folders is None else folders:
-            if folder not in self._visited:
-                self._visited.add(folder)
-                files.append(FileUse("fs_read", folder, "the folder that it runs in"))
-        command.risky = programs.risky_option(command.program, arguments)
-        if command.harmless_assignments and (reading := reading_of(command.words)):
-            uses = (self._uses("fs_read", w, folders, deep=reading.deep) for w in reading.paths)
-            command.reads = [use for each in uses for use in each]
-        for capability, word in programs.named_files(command.program, arguments):
-            if word.literal not in _NOWHERE:
-                files += self._uses(capability, word, folders, needs_allow=False)
+    def _moved(self, name: str, arguments: Sequence[Word], folders: Folders) -> Exits:
+        if (
+            name == "popd"
+            or len(arguments) > 1
+            or not self._home
+            or (name, arguments) == ("pushd", [])
+        ):
+            return None, folders
+        after = (
+            after_cd(arguments[0], folders, self._home) if arguments else frozenset({self._home})
+        )
+        # Once a program has run, a folder that is there now may be gone.
+        is_sure = after and not self._has_run_a_program and all(map(_can_enter, after))
+        return after, after if is_sure and not any("/.." in w.text for w in arguments) else folders
 
     def _inside(self, command: Command, name: str, folders: Folders) -> Folders:
         """Visit what a wrapper runs, and return where the shell is afterwards."""
@@ -258,3 +231,7 @@ class _Walk:
         if program == "trap" and self.text(text, None) is None and "cd" in text:
             raise UnsupportedError("where a trap leaves the shell")
         return self.text(text, folders) if program == "eval" else folders
+
+
+def _can_enter(folder: Path) -> bool:
+    return os.path.isdir(folder) and os.access(folder, os.X_OK)

@@ -58,7 +58,8 @@ def is_harmless(program: str, arguments: Sequence[Word], environ: Container[str]
         case "test" | "[" | "[[":
             _check_test(program, arguments)
         case "printf":
-            if texts and (texts[0] is None or re.search(r"^-|%[^%a-zA-Z]*[hjlLtz]*n", texts[0])):
+            form = next((text for text in texts if text != "--"), "")
+            if form is None or re.search(r"^-v|%[^%a-zA-Z]*[hjlLtz]*n", form):
                 raise UnsupportedError("a printf that may set a variable")
             return False
         case "set":

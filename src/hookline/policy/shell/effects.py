@@ -36,6 +36,7 @@ class Command:
     unknown: str | None = None
     """What about it cannot be known."""
     risky: str | None = None
+    has_document: bool = False
     reads: list[FileUse] | None = None
     """Not None if it does nothing but read these."""
 
@@ -94,6 +95,8 @@ class Effects:
     """For each stage, the commands in it."""
     chains: list[list[Command]] = field(default_factory=list)
     """Simple commands joined by `&&`."""
+    redirected: list[str] = field(default_factory=list)
+    """Each command with one of its redirections, for a deny that names the `>`."""
 
 
 def guessed_commands(text: str) -> Iterator[Command]:

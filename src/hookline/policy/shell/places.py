@@ -2,11 +2,14 @@
 
 import glob
 import os
+import re
 from itertools import islice
 from pathlib import Path
 
 from hookline.core.files import real_path
-from hookline.policy.shell.syntax import Word
+from hookline.core.globs import expand_braces
+from hookline.core.walk import repository_of
+from hookline.policy.shell.syntax import Piece, Word
 from hookline.policy.shell.wrappers import is_special_file
 
 Folders = frozenset[Path] | None
@@ -14,6 +17,11 @@ Folders = frozenset[Path] | None
 
 _MOST_FOLDERS = 16
 _MOST_MATCHES = 2000
+_HOME = ("~", "$HOME", "${HOME}")
+_HERE = ("$PWD", "${PWD}", "$(pwd)", "`pwd`")
+_REPOSITORY = "$(git rev-parse --show-toplevel)"
+# Bash's sets have more syntax than Python's, and before 5.2 its `.*` also fitted `..`.
+_UNLIKE_PYTHON = re.compile(r"\[\^|\[[:=.]|(^|/)\.[*?\[]|(/.*){32}")
 
 
 def either(*choices: Folders) -> Folders:
@@ -26,30 +34,71 @@ def either(*choices: Folders) -> Folders:
 
 
 def paths_of(word: Word, folders: Folders, home: Path | None) -> list[Path] | None:
-    """None if they cannot be known. A glob is tried on the files that are there now."""
-    from_home = word.source == "~" or word.source.startswith("~/")
-    text, skipped = word.text, 2 * from_home
-    bases = frozenset({Path("/")}) if text.startswith("/") else folders
-    if from_home:
-        bases = frozenset({home}) if home else None
-    if not word.is_known or bases is None:
+    """None if they cannot be known. Without a `home`, the variables have been changed."""
+    bases, rest = _start_of(word, folders, home)
+    if rest.splits and rest.bare == rest.text:
+        return _of_braces(rest, bases)
+    if bases is None or not rest.is_known or (rest.is_glob and _UNLIKE_PYTHON.search(rest.text)):
         return None
     paths = []
     for base in sorted(bases):
-        names = [text[skipped:].lstrip("/") if from_home else text]
-        if word.is_glob:
-            if "[" in word.bare or "/." in f"/{text}".replace("/./", "/").replace("/../", "/"):
-                return None  # Bash and Python differ on sets, and on `.*`.
-            pattern = "".join(
-                p.text if p.kind == "bare" else glob.escape(p.text) for p in word.pieces
-            )
-            found = list(islice(glob.iglob(pattern[skipped:], root_dir=base), _MOST_MATCHES))
-            if len(found) == _MOST_MATCHES or any(name.startswith("-") for name in found):
-                return None
-            names = sorted(found) or names
-        paths += [base / name for name in names]
+        names = _matches(rest, base) if rest.is_glob else []
+        if len(names) == _MOST_MATCHES or any(name.startswith("-") for name in names):
+            return None
+        paths += [base / name for name in names or [rest.text]]
     is_special = any(is_special_file(str(path)) and _is_system(path) for path in paths)
     return None if is_special else paths
+
+
+def likely_paths(word: Word, folder: Path) -> list[Path]:
+    """For a word that cannot be known: what its written end would name in `folder`."""
+    computed = [at for at, piece in enumerate(word.pieces) if piece.kind not in ("bare", "quoted")]
+    end = Word("", word.pieces[computed[-1] + 1 :] if computed else word.pieces, [])
+    if end.is_glob and not computed and end.text.count("/") < 32:
+        return [folder / name for name in _matches(end, folder)]
+    return [folder / end.text.lstrip("/")] if end.text.strip("/") else []
+
+
+def _start_of(word: Word, folders: Folders, home: Path | None) -> tuple[Folders, Word]:
+    """The folders that the word may start from, and the rest of it."""
+    name, slash, _ = word.text.partition("/")
+    first = word.pieces[0] if word.pieces else Piece("quoted", "")
+    is_tilde = word.source == "~" or word.source.startswith("~/")
+    if not is_tilde and (first.kind not in ("value", "fields") or first.text != name):
+        return (frozenset({Path("/")}) if slash and not name else folders), word
+    bases = None
+    if home and name in _HOME:
+        bases = frozenset({home})
+    elif home and name in _HERE:
+        bases = folders
+    elif home and name == _REPOSITORY and folders and all(map(repository_of, folders)):
+        bases = frozenset(filter(None, (repository_of(real_path(folder)) for folder in folders)))
+    if first.kind == "fields" and any(re.search(r"[\s*?\[]", str(base)) for base in bases or ()):
+        bases = None
+    after = [Piece("bare", first.text[1:])] * is_tilde + word.pieces[1:]
+    return bases, Word("", [Piece("bare", "."), *after], [])
+
+
+def _of_braces(word: Word, folders: Folders) -> list[Path] | None:
+    try:
+        texts = expand_braces(word.text)
+    except ValueError:
+        return None
+    paths: list[Path] = []
+    for text in texts:
+        is_plain = not re.search(r"[{}]|^[-~]|^$", text)
+        if not is_plain or not (
+            more := paths_of(Word("", [Piece("bare", text)], []), folders, None)
+        ):
+            return None
+        paths += more
+    return paths
+
+
+def _matches(word: Word, base: Path) -> list[str]:
+    """A glob is tried on the files that are there now."""
+    pattern = "".join(p.text if p.kind == "bare" else glob.escape(p.text) for p in word.pieces)
+    return sorted(islice(glob.iglob(pattern, root_dir=base), _MOST_MATCHES))
 
 
 def _is_system(path: Path) -> bool:
@@ -58,7 +107,7 @@ def _is_system(path: Path) -> bool:
 
 def after_cd(target: Word, folders: Folders, home: Path | None) -> Folders:
     paths = None if target.text.startswith(("-", "+")) else paths_of(target, folders, home)
-    if paths is None or target.is_glob:
+    if paths is None or target.is_glob or "{" in target.bare:
         return None
     # Bash takes `link/..` by its spelling, and by the link only if that fails.
     spelt = {path: Path(os.path.normpath(path)) for path in paths}

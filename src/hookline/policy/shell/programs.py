@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from hookline.core.tool import Capability
-from hookline.policy.shell.syntax import Word
+from hookline.policy.shell.syntax import Piece, Word
 
 # These make a program run another, delete, or write where it likes. grep's is Kiro's rule.
 _RISKY = {
     "find": re.compile(r"-(delete|exec|execdir|ok|okdir|fls|fprint0?|fprintf)$"),
-    "git": re.compile(r"--(output|exec|exec-path|config-env|upload-pack|receive-pack)(?![\w-])"),
+    "git": re.compile(r"--(output|exec|exec-path|config-env|upload-pack|receive-pack)(?==|$)"),
     "grep": re.compile(r"-[a-zA-Z]*P|--perl"),
     "rg": re.compile(r"--(pre|hostname-bin)(?![\w-])"),
     "sort": re.compile(r"--compress"),
@@ -24,7 +24,7 @@ _READERS = (
     *("base64", "sort", "uniq", "cut", "diff", "cmp", "wc", "source", "."),
 )
 _READERS_AFTER_A_SCRIPT = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "jq")
-_WRITERS = ("tee", "rm", "touch", "truncate", "mv", "unlink", "shred")
+_WRITERS = ("tee", "rm", "touch", "truncate", "unlink", "shred")
 
 
 def risky_option(program: str, arguments: Sequence[Word]) -> str | None:
@@ -52,15 +52,33 @@ def without_git_options(arguments: Sequence[Word]) -> Sequence[Word]:
     return arguments
 
 
-def named_files(program: str, arguments: Sequence[Word]) -> Iterator[tuple[Capability, Word]]:
+def named_files(
+    program: str, arguments: Sequence[Word], known_reads: list[Word] | None
+) -> Iterator[tuple[Capability, Word]]:
     """A best effort, for denies alone: no allow ever rests on it."""
     operands = [word for word in arguments if not word.text.startswith("-")]
     edits = program == "sed" and any(re.match("-[a-zA-Z]*i|--in-p", w.text) for w in arguments)
     if program in _READERS_AFTER_A_SCRIPT:
         operands = operands[1:]
-    if program in (*_READERS, *_READERS_AFTER_A_SCRIPT):
+    if known_reads is not None and program in (*_READERS, *_READERS_AFTER_A_SCRIPT, "git"):
+        operands = known_reads
+    if program in (*_READERS, *_READERS_AFTER_A_SCRIPT) or (program == "git" and known_reads):
         yield from (("fs_read", word) for word in operands)
-    if program in ("cp", "mv"):
-        yield from (("fs_read", word) for word in operands[:-1])
-    if edits or program in (*_WRITERS, "cp"):
-        yield from (("fs_write", word) for word in operands[-1 if program == "cp" else 0 :])
+    if program in ("cp", "mv") and operands:
+        yield from _of_a_copy(program, arguments, operands)
+    if edits or program in _WRITERS:
+        yield from (("fs_write", word) for word in operands)
+
+
+def _of_a_copy(
+    program: str, arguments: Sequence[Word], operands: list[Word]
+) -> Iterator[tuple[Capability, Word]]:
+    target = next((word for flag, word in pairwise(arguments) if flag.text == "-t"), operands[-1])
+    for source in (word for word in operands if word is not target):
+        yield "fs_read", source
+        if program == "mv":
+            yield "fs_write", source
+        name = Piece("quoted", f"/{source.text.rstrip('/').rpartition('/')[2]}")
+        yield "fs_write", Word(f"{target.source}{name.text}", [*target.pieces, name], [])
+    if target.text not in (".", "..") and not target.text.endswith("/"):
+        yield "fs_write", target

@@ -1,5 +1,6 @@
 """The commands that only read, each with the options that are known to keep it so."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal
 
@@ -31,7 +32,7 @@ def _letters(letters: str) -> str:
 _GREP = f"{_letters('EFGHILabchilnoqrsvwxz')} -e= -m= -A= -B= -C= -# --color? --include= "
 _GREP += "--exclude= --exclude-dir= --line-number --ignore-case --count --files-with-matches"
 _RG = f"{_letters('FHINSUclinoqsvwx')} -e= -g= -t= -T= -m= -A= -B= -C= --color= --glob= --type= "
-_RG += "--hidden --no-ignore --no-heading --line-number --count --json --files-with-matches"
+_RG += "--files --hidden --no-ignore --no-heading --line-number --count --json --files-with-matches"
 _DIFF = "-p -s -w -b -z -M? -U? --patch --stat? --numstat --shortstat --summary --name-only "
 _DIFF += "--name-status --color? --no-color --no-ext-diff --word-diff? --unified= --diff-filter= "
 _LOG = f"{_DIFF} -# -i -n= -S= -G= --max-count= --skip= --oneline --graph --decorate? --all "
@@ -45,6 +46,7 @@ SAFE: dict[str, Safe] = {
     **dict.fromkeys(("pwd", "whoami", "groups", "tty", "uptime", "nproc"), Safe("none")),
     **dict.fromkeys(("basename", "dirname", "sleep", "seq", "cal"), Safe("text")),
     **dict.fromkeys(("which", "type"), Safe("text", "-a")),
+    "command -v": Safe("text"),
     "date": Safe("text", "-u -R -I? --iso-8601? --utc"),
     "df": Safe("names", _letters("hikT")),
     "free": Safe("none", _letters("bghkm")),
@@ -136,12 +138,24 @@ def reading_of(words: Sequence[Word]) -> Reading | None:
         return _find(words[1:])
     if [word.literal for word in words[:2]] == ["git", "--no-pager"]:
         words = [words[0], *words[2:]]
+    if [word.literal for word in words[:2]] == ["git", "-C"] and len(words) > 3:
+        return _git_in(
+            words[2], reading_of([words[0], *words[3:]]) if words[3].text != "-C" else None
+        )
     for length in (3, 2, 1):
         name = " ".join(str(word.literal).replace(" ", "\0") for word in words[:length])
         if name in SAFE and len(words) >= length:
             split = split_options(words[length:], SAFE[name].options)
             return _reading(name, split.options, split.operands) if split else None
     return None
+
+
+def _git_in(folder: Word, reading: Reading | None) -> Reading | None:
+    if not reading or any(not w.literal or "~" in w.bare[:1] for w in (folder, *reading.paths)):
+        return None
+    return Reading(
+        [folder, *(Word.plain(os.path.join(folder.text, w.text)) for w in reading.paths)]
+    )
 
 
 def _reading(name: str, options: dict[str, str], operands: list[Word]) -> Reading | None:
@@ -152,7 +166,7 @@ def _reading(name: str, options: dict[str, str], operands: list[Word]) -> Readin
     match SAFE[name].operands:
         case "none" | "text":
             return Reading([])
-        case "search" if "-e" not in options:
+        case "search" if options.keys().isdisjoint({"-e", "--files"}):
             if operands and operands[0].is_glob:  # It could become a pattern and some files.
                 return None
             operands = operands[1:]

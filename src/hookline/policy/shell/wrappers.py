@@ -1,12 +1,13 @@
 """Programs that run other programs, and how to find the inner command."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
 
 from hookline.policy.shell.options import split_options
-from hookline.policy.shell.syntax import UnsupportedError, Word
+from hookline.policy.shell.syntax import Piece, UnsupportedError, Word
 
 Role = Literal["harmless", "powerful", "runner"]
 """For an allow: the inner command is enough; both need one; the outer is enough."""
@@ -93,6 +94,11 @@ def inner_commands(program: str, arguments: Sequence[Word]) -> list[Inner]:
 
 
 def _of_find(arguments: Sequence[Word]) -> Iterator[Inner]:
+    starts = list(takewhile(lambda word: word.text[:1] not in "-(!", arguments)) or [
+        Word.plain(".")
+    ]
+    start = starts[0].literal if len(starts) == 1 else None
+    found = Word("{}", [Piece("quoted", start or ""), Piece("fields", "{}")], [])
     words = iter(arguments)
     for word in words:
         if word.text in _FIND_ACTIONS:
@@ -102,7 +108,8 @@ def _of_find(arguments: Sequence[Word]) -> Iterator[Inner]:
                     break
                 inner.append(item)
             if inner:
-                yield Inner("powerful", _filled_in(inner, "{}"), [], word.text.endswith("dir"))
+                filled = [found if w.text == "{}" else w for w in _filled_in(inner, "{}")]
+                yield Inner("powerful", filled, [], word.text.endswith("dir"))
 
 
 def _filled_in(words: list[Word], marker: str) -> list[Word]:

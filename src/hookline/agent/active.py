@@ -1,0 +1,90 @@
+"""An agent at work: its rules, context, hooks and tools, put together for one conversation."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookline.agent.context.context import Context
+from hookline.agent.context.mentions import Mentions
+from hookline.agent.context.sources import UnavailableError
+from hookline.agent.gate import Gate
+from hookline.agent.road import ToolRoad
+from hookline.agent.system_prompt import system_prompt
+from hookline.agent.toolbox import toolbox
+from hookline.agent.transcript import Transcript
+from hookline.core.capture import OutputStore
+from hookline.core.errors import HooklineError
+from hookline.core.events import Frontend, Notice
+from hookline.core.messages import Prompt, Text
+from hookline.core.tool import Access, AnyTool
+from hookline.hooks.hookset import HookSet
+from hookline.hooks.on_session import SessionHooks
+from hookline.hooks.on_tools import ToolHooks
+from hookline.kiro.agent import Agent
+from hookline.kiro.documents import Document
+from hookline.kiro.hooks import Hook
+from hookline.policy.built_in import skill_rules
+from hookline.policy.policy import Policy
+
+
+class Surroundings(Struct, frozen=True):
+    """What stays when the agent changes."""
+
+    builtins: Sequence[AnyTool]
+    transcript: Transcript
+    frontend: Frontend
+    outputs: OutputStore
+
+
+class ActiveAgent:
+    def __init__(
+        self, agent: Agent, policy: Policy, context: Context, hooks: HookSet, around: Surroundings
+    ) -> None:
+        self.agent = agent
+        self.context = context
+        self.hooks = hooks
+        self.session_hooks = SessionHooks(hooks)
+        self.policy = policy.with_rules(skill_rules(context.skill_files, policy.homes))
+        self.policy.always_readable = [around.outputs.folder]
+        self.gate = Gate(self.policy, ToolHooks(hooks), around.frontend)
+        self.mentions = Mentions(context, self._refusal_of_mention)
+        self.tools = toolbox(agent, around.builtins, context)
+        self.road = ToolRoad(
+            self.tools, self.gate, context, around.transcript, around.frontend, around.outputs
+        )
+        self.specs = [replace(tool.spec(), name=name) for name, tool in self.tools.items()]
+        self.system = around.outputs.secrets.mask(system_prompt(context))
+        self._around = around
+        self._show_context_warnings()
+
+    async def start(self, hooks: Sequence[Hook], prompt: str) -> None:
+        """Run start hooks. What they print stays in the context for good."""
+        self.hooks.runner.note_prompt(prompt)
+        if said := await self.session_hooks.gather(hooks, {}):
+            self._around.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
+
+    async def prompt_for(self, text: str, document: Document | None) -> Prompt:
+        """What the user typed, with what it mentions and what the prompt hooks add."""
+        typed = f"/{document.name} {text}".strip() if document else text
+        self.hooks.runner.note_prompt(typed)
+        said = await self.session_hooks.prompt_submitted(typed)
+        try:
+            prompt = (
+                self.mentions.invoke(document, text) if document else self.mentions.expand(text)
+            )
+        except UnavailableError as why:
+            raise HooklineError(f"That cannot be loaded: {why}.") from None
+        self._show_context_warnings()
+        return Prompt((*prompt.parts, *map(Text, said)))
+
+    def _refusal_of_mention(self, path: Path) -> str | None:
+        """At the terminal, typing a path approves it. A headless prompt may quote anybody."""
+        decision = self.policy.decide("read_file", [Access("fs_read", str(path))])
+        is_approved = decision.effect == "ask" and self._around.frontend.can_ask
+        return None if decision.effect == "allow" or is_approved else decision.explanation
+
+    def _show_context_warnings(self) -> None:
+        for warning in self.context.take_warnings():
+            self._around.frontend.show(Notice(warning))

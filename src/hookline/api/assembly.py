@@ -1,0 +1,106 @@
+"""Puts an agent together from a workspace's configuration, once the user has trusted it."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from hookline.agent.active import ActiveAgent, Surroundings
+from hookline.agent.context.budget import room_for_context
+from hookline.agent.context.context import Context
+from hookline.agent.context.library import library_of
+from hookline.agent.context.sources import Sources
+from hookline.agent.transcript import Transcript
+from hookline.api.options import Options
+from hookline.api.permissions import policy_for, trust_from
+from hookline.api.trust import FolderTrust
+from hookline.api.workspace import Workspace
+from hookline.core.capture import OutputStore
+from hookline.core.diagnostics import ConfigError, Findings
+from hookline.core.errors import HooklineError
+from hookline.core.events import Frontend, HookRun, Question
+from hookline.hooks.hookset import HookOptions, HookSet
+from hookline.hooks.runner import HookRunner
+from hookline.kiro.agent import Agent
+from hookline.models.choice import Model
+from hookline.policy.policy import Policy
+from hookline.tools.builtin import builtin_tools
+from hookline.tools.jobs import Jobs
+
+LARGEST_RESULT_BYTES = 30_000
+
+
+class Assembly:
+    def __init__(
+        self,
+        workspace: Workspace,
+        options: Options,
+        frontend: Frontend,
+        cleanup: AsyncExitStack,
+        report: Callable[[HookRun], None],
+    ) -> None:
+        self._workspace = workspace
+        self._options = options
+        self._frontend = frontend
+        self._trust = FolderTrust(workspace, options)
+        self._session_trust = trust_from(options)
+        self._accepts_broken_hooks = False
+        jobs = Jobs(workspace.secrets.child_environ)
+        cleanup.push_async_callback(jobs.close)
+        self._builtins = builtin_tools(jobs, shutil.which("rg", path=workspace.environ.get("PATH")))
+        self._runner = HookRunner(workspace.homes.root, workspace.secrets, report)
+        cleanup.push_async_callback(self._runner.close)
+
+    async def get_consent(self, agent: Agent, model: Model | None) -> None:
+        """Raises `HooklineError` unless all that `agent` would run and grant may be used."""
+        policy = self._policy(agent)
+        await self._accept_broken_hooks()
+        if not self._trust.granted:
+            outside = self._context(agent, None, policy).sources.withheld
+            await self._trust.require(self._trust.needs(agent, model, outside), self._frontend)
+
+    def build(self, agent: Agent, window: int | None, transcript: Transcript) -> ActiveAgent:
+        workspace, settings = self._workspace, self._workspace.settings
+        # As many bytes as the window has tokens is about a quarter of it.
+        limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
+        outputs = OutputStore(transcript.log.outputs_folder, limit, workspace.secrets)
+        hooks = HookSet(
+            workspace.folder.hooks_of(agent),
+            HookOptions(
+                self._options.engine, settings.fail_closed, settings.max_stop_continuations
+            ),
+            self._runner,
+            self._frontend,
+            lambda: {"session_id": transcript.log.id, "agent_name": agent.name},
+        )
+        policy = self._policy(agent)
+        around = Surroundings(self._builtins, transcript, self._frontend, outputs)
+        return ActiveAgent(agent, policy, self._context(agent, window, policy), hooks, around)
+
+    async def _accept_broken_hooks(self) -> None:
+        errors = self._workspace.hook_errors
+        if not errors or self._accepts_broken_hooks:
+            return
+        if not self._frontend.can_ask:
+            raise HooklineError(
+                f"A hook cannot be read, and it may be a guard.\n{ConfigError(*errors)}"
+            )
+        text = "These hooks cannot be read, and one may be a guard:"
+        question = Question(text, ("Stop here", "Go on without them"), tuple(map(str, errors)))
+        if await self._frontend.choose(question) != 1:
+            raise HooklineError("Stopped, since a hook cannot be read.")
+        self._accepts_broken_hooks = True
+
+    def _policy(self, agent: Agent) -> Policy:
+        return policy_for(self._workspace, agent, self._session_trust, trusted=self._trust.granted)
+
+    def _context(self, agent: Agent, window: int | None, policy: Policy) -> Context:
+        workspace, limit = self._workspace, room_for_context(window)
+        inherits = agent.scope == "built-in" or not workspace.settings.disable_inheriting
+        sources = Sources(
+            workspace.homes,
+            workspace.secrets,
+            policy.guard_of,
+            trusted=self._trust.granted,
+            limit=limit,
+        )
+        return Context(agent, library_of(agent, workspace.folder, inherits, Findings()), sources)

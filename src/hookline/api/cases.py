@@ -1,0 +1,89 @@
+"""Runs a team's cases through the real pre-hooks and rules. No model is asked, and no tool runs."""
+
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.agent.active import ActiveAgent
+from hookline.agent.arguments import find_tool, validated
+from hookline.agent.transcript import Transcript
+from hookline.api.assembly import Assembly
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.core.diagnostics import Findings, Place
+from hookline.core.errors import HooklineError, ToolError
+from hookline.core.events import Frontend
+from hookline.core.messages import ToolCall
+from hookline.core.text import one_line
+from hookline.kiro.agent import Agent
+from hookline.kiro.cases import Case, read_cases
+from hookline.kiro.discovery import files_under
+from hookline.kiro.tool_names import granted_by
+from hookline.sessions.log import SessionLog
+from hookline.sessions.records import FORMAT_VERSION, Header
+
+
+class CaseResult(Struct, frozen=True):
+    name: str
+    place: Place
+    difference: str | None
+    """None if it passed."""
+
+
+async def run_cases(
+    workspace: Workspace, paths: Sequence[Path], options: Options, frontend: Frontend
+) -> AsyncIterator[CaseResult]:
+    """Raises `HooklineError`. With no `paths`, the files are those in `.kiro/tests/`."""
+    files: list[Path] = []
+    for path in [Path(os.path.abspath(p)) for p in paths] or [
+        workspace.homes.workspace_kiro / "tests"
+    ]:
+        is_folder = path.is_dir() or not paths
+        files += files_under(path, (".yaml", ".yml"), Findings()) if is_folder else [path]
+    if not files:
+        raise HooklineError(
+            "There are no cases. Put them in .kiro/tests/NAME.yaml; see docs/hooks.md."
+        )
+    suites = list(map(read_cases, files))
+    async with AsyncExitStack() as cleanup:
+        assembly = Assembly(workspace, options, frontend, cleanup, frontend.show)
+        for suite in suites:
+            for case in suite.cases:
+                agent = workspace.agent(case.agent or suite.agent or options.agent)
+                await assembly.get_consent(agent, None)
+                active = assembly.build(agent, None, _unwritten_transcript(workspace, agent))
+                name = case.name or one_line(
+                    f"{case.tool} {' '.join(map(str, case.input.values()))}", 70
+                )
+                yield CaseResult(name, case.place, await _difference(case, active))
+
+
+def _unwritten_transcript(workspace: Workspace, agent: Agent) -> Transcript:
+    """No record is added to it, so no file is made."""
+    header = Header(FORMAT_VERSION, "test", str(workspace.homes.root), agent.name, "")
+    return Transcript(SessionLog(workspace.homes.hookline / "sessions", header, workspace.secrets))
+
+
+async def _difference(case: Case, active: ActiveAgent) -> str | None:
+    meant = (name for name, tool in active.tools.items() if tool.name in granted_by(case.tool))
+    name = case.tool if case.tool in active.tools else next(meant, case.tool)
+    try:
+        if name not in active.tools and granted_by(name):
+            outcome, message = "denied", f"The agent '{active.agent.name}' has no {name}."
+        else:
+            given = {str(key): value for key, value in case.input.items()}
+            valid = validated(
+                ToolCall("case", name, ""), find_tool(name, active.tools), given, active.road
+            )
+            verdict = await active.gate.verdict(valid, active.road)
+            outcome, message = verdict.outcome, verdict.message
+    except (ToolError, OSError) as error:
+        return f"The call is not valid. {error}"
+    if outcome != case.expect:
+        return f"Expected {case.expect}, but it was {outcome}: {message}"
+    if case.message and case.message not in message:
+        return f"It was {outcome}, but '{case.message}' is not in the message: {message}"
+    return None

@@ -1,0 +1,135 @@
+"""Hooks that will not fire, or will not find what they look for."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import did_you_mean
+from hookline.core.files import absolute_path
+from hookline.hooks.matchers import is_path_glob, is_regex, regex_problem, tools_matching
+from hookline.kiro.hooks import Hook
+from hookline.kiro.shapes import Sourced
+from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, known_names, names_mcp
+from hookline.kiro.triggers import FILE_TRIGGERS, GUARDS, TOOL_TRIGGERS
+
+_OF_OTHER_AGENTS = re.compile(r"\b(Bash|Edit|MultiEdit|Write|Read|Grep|Glob|Task|WebFetch)\b")
+_SCRIPT = re.compile(
+    r"""(?:^|[;&|]\s*)(?:\w+=\S*\s+)*
+    (?: (?:(?:ba|z)?sh|python[\d.]*|node|bun|deno\ run|ruby|perl|uv\ run(?:\ python)?)\ +
+        ["']?(?P<argument>[\w.~/-]+\.(?:sh|py|[cm]?js|ts|rb|pl))
+      | ["']?(?P<program>[\w.~-]*/[\w./-]+) )(?![^\s"';&|])""",
+    re.VERBOSE,
+)
+_EXPECTED = re.compile(
+    r"\$\{?((?:CLAUDE|KIRO|CURSOR|HOOK|TOOL)_\w+|(?:CHANGED_)?FILE(?:S|_?PATH|_?NAME)?|file(?:Path)?)\b"
+    r"|(\{\{ *[A-Za-z_]+ *\}\})"
+)
+_PROVIDED = ("KIRO_SESSION_ID", "KIRO_FILE_PATH", "KIRO_HOME", "{{filePath}}", "{{end}}")
+_LONGEST_LIKELY_SECONDS = 3600
+
+
+def check_hooks(hooks: Iterable[Hook], root: Path, findings: Findings) -> None:
+    for hook in hooks:
+        if hook.trigger == "Manual":
+            message = f"The Manual hook '{hook.name}' is left over from IDE 0.x, and never fires."
+            fix = "Run it with '/hooks run NAME', or make it a saved prompt."
+            findings.warning("manual-hook", hook.place, message, fix)
+        elif hook.from_ide:
+            message = "Kiro CLI ignores the IDE's older hooks. Here they need hooks.ideHooks."
+            findings.note("ide-hook", hook.place, message, "Rewrite it as a v1 hook file.")
+        if hook.confirm and (hook.trigger != "Stop" or not hook.command):
+            message = "'confirm' works only on a Stop hook's command, so this one runs unasked."
+            findings.warning("unused-key", hook.confirm.place, message, "Remove it.")
+        if hook.dialect == "v3" and _LONGEST_LIKELY_SECONDS < (hook.timeout or 0) < float("inf"):
+            message = f"A timeout of {hook.timeout:g} is in seconds, so it is over an hour."
+            findings.warning("bad-value", hook.place, message, "Divide it by 1,000.")
+        for matcher in hook.matchers:
+            _check_matcher(hook, matcher, findings)
+        if hook.command and hook.enabled:
+            _check_command(hook.command, root, findings)
+
+
+def _check_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> None:
+    if hook.trigger in TOOL_TRIGGERS:
+        _check_tool_matcher(hook, matcher, findings)
+    elif hook.trigger not in FILE_TRIGGERS:
+        if matcher.strip() not in ("*", ".*"):
+            message = f"A {hook.trigger} hook has nothing to match, so it always fires."
+            findings.warning("unused-key", matcher.place, message, "Remove the matcher.")
+    elif hook.from_ide or matcher == "*":
+        return
+    elif is_path_glob(matcher):
+        message = f"'{matcher}' is read as a glob here, but Kiro takes it as a regex."
+        findings.warning(
+            "matcher-dialect", matcher.place, message, r"Write a regex, such as \.py$."
+        )
+    elif problem := regex_problem(matcher):
+        message = f"'{matcher}' is not a valid regex: {problem}."
+        findings.warning("bad-pattern", matcher.place, message, "Correct it.")
+
+
+def _check_tool_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> None:
+    tools, place = tools_matching(matcher, hook.dialect), matcher.place
+    if is_regex(matcher) and not tools and (problem := regex_problem(matcher)):
+        report = (
+            findings.error if hook.trigger in GUARDS and not hook.from_ide else findings.warning
+        )
+        report("bad-pattern", place, f"'{matcher}' is not a valid regex: {problem}.", "Correct it.")
+    elif foreign := _OF_OTHER_AGENTS.findall(matcher):
+        message = f"Kiro does not have these tools of another agent: {', '.join(foreign)}."
+        findings.warning("dead-matcher", place, message, "Use 'shell', 'write' or 'read'.")
+    elif not tools and not names_mcp(matcher) and not re.search("mcp|@|subagent_", matcher):
+        hint = did_you_mean(LIKELY_MEANT.get(matcher.lower(), matcher), known_names()).strip()
+        message = f"'{matcher}' matches no built-in tool, so it can fire only for an MCP tool."
+        findings.warning("dead-matcher", place, message, hint or "Name a tool, or a group of them.")
+    elif hook.from_ide or not tools:
+        return
+    elif hook.dialect == "v2" and (is_regex(matcher) or _is_only_v3s(matcher)):
+        message = f"'{matcher}' fires here and in Kiro V3, but never in Kiro 2.x."
+        fix = "Use one hook for each group, such as 'write' or 'shell'."
+        findings.warning("matcher-dialect", place, message, fix)
+    elif hook.dialect == "v3" and (missed := _missed_by_v3(matcher, tools)):
+        message = f"'{matcher}' also fires for {', '.join(missed)} here, but not in Kiro V3."
+        findings.warning("matcher-dialect", place, message, "Use a group, such as 'write'.")
+
+
+def _is_only_v3s(matcher: str) -> bool:
+    return matcher in TOOLS and TOOLS[matcher].legacy != matcher
+
+
+def _missed_by_v3(matcher: str, tools: frozenset[str]) -> list[str]:
+    if not re.fullmatch(r"[\w|]+", matcher):
+        return []
+    words = matcher.split("|")
+    return [
+        tool.id
+        for tool in TOOLS.values()
+        if tool.id in tools
+        and tool.provided
+        and not (matcher in tool.tags or any(word in tool.id for word in words))
+        and (tool.id != "delete_file" or "write" in words)
+    ]
+
+
+def _check_command(command: Sourced, root: Path, findings: Findings) -> None:
+    is_conditional = re.search(r"\b(cd|test|if)\s|\[\s", command)
+    for match in (
+        () if is_conditional else _SCRIPT.finditer(command.replace("${WORKSPACE_ROOT}", "."))
+    ):
+        name = match["argument"] or match["program"]
+        if not os.path.exists(path := absolute_path(name, root)):
+            fix = "Correct the path, which starts from the workspace."
+            findings.warning("missing-script", command.place, f"'{name}' does not exist.", fix)
+        elif match["program"] and not os.access(path, os.X_OK):
+            fix = f"Run: chmod +x {name}"
+            findings.warning("missing-script", command.place, f"'{name}' is not executable.", fix)
+    for variable, template in dict.fromkeys(_EXPECTED.findall(command)):
+        name = variable or template.replace(" ", "")
+        is_own = variable and re.search(rf"\b{variable}=|\b(for|read)( -r)? {variable}\b", command)
+        if name not in _PROVIDED and not is_own:
+            fix = "Read the JSON on stdin, or use $KIRO_FILE_PATH or $USER_PROMPT."
+            findings.warning(
+                "unset-variable", command.place, f"Nothing sets {name} for a hook.", fix
+            )

@@ -1,0 +1,81 @@
+"""`hookline hooks` and `hookline test`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hookline.core.text import plural
+from hookline.frontends.output import say
+
+_agent = click.option("--agent", metavar="NAME", help="Instead of the default agent.")
+_engine = click.option(
+    "--agent-engine", "engine", type=click.Choice(["v1", "v2", "v3"]), help="Force one dialect."
+)
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def hooks(context: click.Context) -> None:
+    """Show the hooks."""
+    if not context.invoked_subcommand:
+        context.invoke(list_hooks)
+
+
+@hooks.command("list")
+@_agent
+@_engine
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+def list_hooks(agent: str | None, engine: Any, style: str) -> None:
+    """List each hook with its source, its dialect and the tools that it matches."""
+    import msgspec
+
+    from hookline.api.hooks import summaries
+    from hookline.api.workspace import Workspace
+    from hookline.commands.hooks import hook_list
+    from hookline.frontends.output import tell
+
+    workspace = Workspace()
+    chosen = workspace.agent(agent)
+    listed = summaries(workspace.folder.hooks_of(chosen), chosen, engine)
+    for error in workspace.hook_errors:
+        tell(f"error: {error}")
+    if style == "text":
+        say(hook_list(listed))
+        return
+    fields = msgspec.to_builtins(listed, enc_hook=str)
+    say(json.dumps([hook | hook.pop("place") for hook in fields], indent=2))
+
+
+@click.command()
+@click.argument("paths", metavar="[FILE]...", nargs=-1, type=Path)
+@_agent
+@_engine
+@click.option("--trust-workspace", is_flag=True, help="Let this folder's hooks run.")
+def test(paths: tuple[Path, ...], **choices: Any) -> int:
+    """Try your cases, from .kiro/tests/, on the hooks and rules. No tool runs."""
+    import asyncio
+    import signal
+
+    from hookline.api.cases import run_cases
+    from hookline.api.options import Options
+    from hookline.api.workspace import Workspace
+    from hookline.frontends.headless import Headless
+    from hookline.frontends.signals import ENDING, SignalledError, until_signal
+
+    async def run() -> int:
+        passed = failed = 0
+        async for result in run_cases(Workspace(), paths, Options(**choices), Headless()):
+            if result.difference:
+                say(f"FAIL  {result.name} ({result.place})\n      {result.difference}")
+            else:
+                say(f"ok    {result.name}")
+            passed, failed = passed + (not result.difference), failed + bool(result.difference)
+        say(f"{plural(passed, 'case')} passed, {failed:,} failed.")
+        return int(bool(failed))
+
+    try:
+        return asyncio.run(until_signal(run(), signal.SIGINT, *ENDING))
+    except SignalledError as error:
+        return error.exit_code

@@ -1,0 +1,1 @@
+"""Runs hooks. Each is spoken to in the dialect that it was written in."""

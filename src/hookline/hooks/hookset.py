@@ -1,0 +1,89 @@
+"""One agent's hooks: which apply, what each is sent, and how its failure is told."""
+
+import json
+from collections.abc import Callable, Sequence
+from html import escape
+
+from msgspec import Struct
+
+from hookline.core.events import Frontend, HookRun, Notice
+from hookline.core.text import Json, one_line
+from hookline.hooks.dialects import event_name
+from hookline.hooks.runner import HookRunner, clipped
+from hookline.kiro.hooks import Dialect, Hook
+from hookline.kiro.triggers import Trigger
+
+_DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
+_PAYLOAD_SHOWN = 2000
+
+
+class HookOptions(Struct, frozen=True):
+    engine: Dialect | None = None
+    """Forces one dialect on every hook."""
+    fail_closed: bool = False
+    max_continuations: int = 3
+
+
+class HookSet:
+    def __init__(
+        self,
+        hooks: Sequence[Hook],
+        options: HookOptions,
+        runner: HookRunner,
+        frontend: Frontend,
+        identity: Callable[[], Json],
+    ) -> None:
+        self.hooks = hooks
+        self.options = options
+        self.runner = runner
+        self.frontend = frontend
+        self._identity = identity
+        self._enabled: dict[Trigger, list[Hook]] = {}
+        for hook in hooks:
+            if hook.enabled:
+                self._enabled.setdefault(hook.trigger, []).append(hook)
+
+    def on(self, trigger: Trigger) -> list[Hook]:
+        return self._enabled.get(trigger, [])
+
+    def dialect(self, hook: Hook) -> Dialect:
+        return self.options.engine or hook.dialect
+
+    async def run(
+        self, hook: Hook, fields: Json, *, file: str | None = None, at_most: float | None = None
+    ) -> HookRun:
+        dialect = self.dialect(hook)
+        common = {
+            "hook_event_name": event_name(hook.trigger, dialect),
+            "cwd": str(self.runner.root),
+        }
+        seconds = hook.timeout or _DEFAULT_SECONDS[dialect]
+        payload = common | self._identity() | fields
+        return await self.runner.run(hook, payload, min(seconds, at_most or seconds), file)
+
+    def warn(self, hook: Hook, run: HookRun, problem: str = "") -> str:
+        """Tell the user that it failed, and return the words."""
+        what = problem or run.ending
+        said = one_line(run.stderr, 1000)
+        text = f"{named(hook)} {what}{f': {said}' if said else '.'}"
+        self.frontend.show(Notice(text))
+        return text
+
+
+def named(hook: Hook) -> str:
+    return f"The {hook.trigger} hook '{hook.name}' ({hook.place})"
+
+
+def for_the_model(hook: Hook, text: str) -> list[str]:
+    """`text`, cut and framed so that the model knows where it came from; nothing if it is blank."""
+    inner = clipped(text, hook).replace("</hook>", "<\\/hook>")
+    return [f'<hook name="{escape(hook.name)}" trigger="{hook.trigger}">\n{inner}\n</hook>'] * bool(
+        inner
+    )
+
+
+def instruction(hook: Hook, fields: Json) -> list[str]:
+    """An agent action: its prompt, and what set it off."""
+    prompt = str(hook.prompt).replace("{{filePath}}", fields.get("file_path", "{{filePath}}"))
+    event = json.dumps(fields, ensure_ascii=False)[:_PAYLOAD_SHOWN] if fields else ""
+    return for_the_model(hook, f"{prompt}\n\n{event}")

@@ -1,0 +1,89 @@
+"""Whether a hook's matcher fits a tool or a path. One that Kiro would miss fires as meant."""
+
+import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from hookline.core.globs import glob_covers
+from hookline.kiro.hooks import Dialect, Hook
+from hookline.kiro.tool_names import TOOLS, ToolName, guarded_by
+
+_REGEX_SYNTAX = re.compile(r"[\\^$()\[\]|+{}]|\.[*?]")
+_REGEX_SECONDS = 0.1
+_CLASSIC_ALIASES = {"read": "fs_read", "web": "", "@mcp": ""}
+
+
+def is_regex(matcher: str) -> bool:
+    return bool(_REGEX_SYNTAX.search(matcher))
+
+
+def fits_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
+    return not hook.matchers or any(tool in tools_matching(m, dialect) for m in hook.matchers)
+
+
+@cache
+def tools_matching(matcher: str, dialect: Dialect) -> frozenset[str]:
+    matcher = matcher.strip()
+    if matcher in ("", "*", "@builtin"):
+        return frozenset(TOOLS)
+    names = matcher.split("|") if re.fullmatch(r"[\w@/*| ]+", matcher) else [matcher]
+    found = set[str]().union(*(_named(name.strip(), dialect) for name in names))
+    if is_regex(matcher):
+        found |= {tool.id for tool in TOOLS.values() if _regex_fits(matcher, tool)}
+    # It runs no command, and a script that guards the shell would look for one in vain.
+    is_meant = "shell_job" in matcher or found == set(TOOLS)
+    return frozenset(found if is_meant else found - {"shell_job"})
+
+
+def _named(name: str, dialect: Dialect) -> frozenset[str]:
+    if dialect != "v1":
+        return guarded_by(name)
+    if "*" in name or "?" in name:  # Classic has no tags for a wildcard to fit.
+        return frozenset(t.id for t in TOOLS.values() if fnmatchcase(t.legacy or t.id, name))
+    return guarded_by(_CLASSIC_ALIASES.get(name, name))
+
+
+def _regex_fits(matcher: str, tool: ToolName) -> bool:
+    legacy = "fs_write" if tool.id == "delete_file" else tool.legacy or tool.id
+    in_name = any(_search(matcher, name) for name in (tool.id, legacy))
+    return in_name or any(_search(f"^(?:{matcher})$", tag) for tag in tool.tags)
+
+
+def fits_path(hook: Hook, path: str, root: Path) -> bool:
+    relative = path.removeprefix(f"{root}/")
+    for matcher in hook.matchers:
+        # With the whole absolute path, `src/` would fit every file of ~/src/project.
+        subjects = [path] if matcher.startswith("^/") else [relative, f"/{relative}"]
+        if not hook.from_ide and any(_search(matcher, subject) for subject in subjects):
+            return True
+        with suppress(ValueError):
+            if (hook.from_ide or is_path_glob(matcher)) and glob_covers(matcher, relative):
+                return True
+    return not hook.matchers
+
+
+def is_path_glob(matcher: str) -> bool:
+    return bool(re.search(r"(^|/)\*", matcher)) and not re.search(r"[\\^$|()]", matcher)
+
+
+def regex_problem(matcher: str) -> str | None:
+    import regex
+
+    try:
+        regex.compile(matcher)
+    except (regex.error, RecursionError) as error:
+        return str(error)
+    return None
+
+
+def _search(matcher: str, subject: str) -> bool:
+    import regex  # Slow to import; unlike `re`, it can give up.
+
+    try:
+        return bool(regex.search(matcher, subject, timeout=_REGEX_SECONDS))
+    except TimeoutError:
+        return True  # Running a guard once too often is the lesser harm.
+    except (regex.error, RecursionError):
+        return False

@@ -1,0 +1,111 @@
+"""The hooks of a session's own moments: its start, a prompt, the end of a turn, and its end."""
+
+import time
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from hookline.core.events import Notice, Question
+from hookline.core.text import Json
+from hookline.hooks.answers import json_object, read_answer
+from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
+from hookline.kiro.hook_shapes import Confirm, ConfirmOption
+from hookline.kiro.hooks import Hook
+from hookline.kiro.shapes import Sourced
+
+_SECONDS_TO_END = 5
+_SECONDS_TO_CONFIRM = 10
+_GO_ON = "The work is not finished yet. Go on."
+
+
+class SessionHooks:
+    def __init__(self, hooks: HookSet) -> None:
+        self._hooks = hooks
+
+    async def gather(self, hooks: Iterable[Hook], fields: Json) -> list[str]:
+        """Run hooks whose output is context for the model."""
+        context = []
+        for hook in hooks:
+            if not hook.command:
+                context += instruction(hook, {})
+                continue
+            run = await self._hooks.run(hook, fields)
+            if run.exit_code == 0:
+                answer = read_answer(run.stdout)
+                context += for_the_model(hook, answer.context if answer.is_json else run.stdout)
+                continue
+            self._hooks.warn(hook, run)
+            if hook.trigger == "UserPromptSubmit" and self._hooks.dialect(hook) == "v3":
+                context += for_the_model(
+                    hook, f"This hook {run.ending}.\n{run.stdout}\n{run.stderr}"
+                )
+        return context
+
+    async def prompt_submitted(self, text: str) -> list[str]:
+        return await self.gather(self._hooks.on("UserPromptSubmit"), {"prompt": text})
+
+    async def stop(self, answer: str, continuations: int) -> list[str]:
+        """Why the agent must go on, if it must."""
+        fields = {
+            "assistant_response": answer,
+            "continuation_count": continuations,
+            "stop_hook_active": continuations > 0,
+        }
+        reasons = []
+        for hook in self._hooks.on("Stop"):
+            if hook.command:
+                reasons += await self._stop_command(hook, fields)
+            elif not continuations:  # It cannot tell when it is satisfied, so it speaks once.
+                reasons += instruction(hook, {})
+        if reasons and continuations >= (cap := self._hooks.options.max_continuations):
+            text = f"A Stop hook wants another turn, but hooks.maxStopContinuations is {cap}."
+            self._hooks.frontend.show(Notice(text))
+            return []
+        return reasons
+
+    async def end(self) -> None:
+        deadline = time.monotonic() + _SECONDS_TO_END
+        for hook in self._hooks.on("SessionEnd"):
+            if hook.command and (left := deadline - time.monotonic()) > 0:
+                run = await self._hooks.run(hook, {"reason": "shutdown"}, at_most=left)
+                if run.exit_code != 0:
+                    self._hooks.warn(hook, run)
+
+    async def _stop_command(self, hook: Hook, fields: Json) -> list[str]:
+        if hook.confirm:
+            if not (option := await self._confirmed(hook, hook.confirm)):
+                return []
+            if not option.run:
+                return for_the_model(hook, option.continue_reason or "")
+            fields = fields | {"user_decision": option.id}
+        run = await self._hooks.run(hook, fields)
+        if run.exit_code == 1 and self._hooks.dialect(hook) == "v3":
+            return for_the_model(hook, run.stderr.strip() or run.stdout.strip() or _GO_ON)
+        answer = read_answer(run.stdout)
+        if run.exit_code != 0 or answer.problem:
+            self._hooks.warn(hook, run, "" if run.exit_code else answer.problem)
+            return []
+        return for_the_model(hook, answer.reason or _GO_ON) if answer.decision == "deny" else []
+
+    async def _confirmed(self, hook: Hook, confirm: Confirm) -> ConfirmOption | None:
+        frontend, question, options = self._hooks.frontend, confirm.question, confirm.options
+        if not frontend.can_ask:
+            frontend.show(Notice(f"{named(hook)} is skipped, since nobody is here to confirm it."))
+            return None
+        if confirm.confirm_command:
+            asking = replace(hook, command=Sourced(confirm.confirm_command), cache_seconds=0)
+            run = await self._hooks.run(asking, {}, at_most=_SECONDS_TO_CONFIRM)
+            printed = json_object(run.stdout) if run.exit_code == 0 else None
+            if printed and printed.get("skip") is True:
+                return None
+            try:
+                fresh = msgspec.convert(printed, Confirm)
+                question, options = fresh.question, fresh.options or options
+            except msgspec.ValidationError:
+                pass  # As in Kiro, the written question stands.
+        labels = tuple(option.label for option in options)
+        index = (
+            await frontend.choose(Question(question, labels, (named(hook),))) if labels else None
+        )
+        return None if index is None else options[index]

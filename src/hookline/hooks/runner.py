@@ -1,0 +1,108 @@
+"""Runs one hook's command. Whatever it does with its pipes, children or signals, this returns."""
+
+import asyncio
+import math
+import re
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hookline.core.events import HookRun
+from hookline.core.process import Child
+from hookline.core.secrets import Secrets
+from hookline.core.text import Json, encode_json
+from hookline.hooks.templates import with_references
+from hookline.kiro.hooks import Hook
+
+MAX_OUTPUT_BYTES = 2**20
+"""Read from each stream. A decision can be this long; what the model sees is cut shorter."""
+
+_RUNS_REMEMBERED = 200
+_LONGEST_WAIT_SECONDS = 10**7
+_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_USER_PROMPT_BYTES = 4096
+
+
+class HookRunner:
+    def __init__(self, root: Path, secrets: Secrets, report: Callable[[HookRun], None]) -> None:
+        self.root = root
+        self.recent: deque[HookRun] = deque(maxlen=_RUNS_REMEMBERED)
+        self._secrets = secrets
+        self._report = report
+        self._environ = {**secrets.child_environ, "WORKSPACE_ROOT": str(root), "USER_PROMPT": ""}
+        self._environ.pop("KIRO_FILE_PATH", None)
+        self._cache: dict[tuple[int, bytes], tuple[float, HookRun]] = {}
+        self._left_running: list[Child] = []
+        self._one_at_a_time = asyncio.Lock()
+
+    def note_prompt(self, text: str) -> None:
+        start = text.encode(errors="replace")[:_USER_PROMPT_BYTES].decode(errors="ignore")
+        self._environ["USER_PROMPT"] = _CONTROL.sub("", self._secrets.mask(start))
+
+    async def run(self, hook: Hook, payload: Json, seconds: float, file: str | None) -> HookRun:
+        stdin = self._secrets.mask_bytes(encode_json(payload))
+        # Kiro's cache ignores the input, with which a guard would skip its check.
+        key = (id(hook), stdin if payload.keys() & {"tool_input", "file_path"} else b"")
+        expiry, cached = self._cache.get(key, (0.0, None))
+        if cached and time.monotonic() < expiry:
+            return cached
+        environ = self._environ | {"KIRO_SESSION_ID": payload["session_id"]}
+        if file:
+            environ["KIRO_FILE_PATH"] = file
+        async with self._one_at_a_time:
+            run = await self._execute(hook, stdin, environ, seconds)
+        if hook.cache_seconds and run.exit_code == 0:
+            self._cache[key] = time.monotonic() + hook.cache_seconds, run
+        brief = replace(run, stdout=clipped(run.stdout, hook), stderr=clipped(run.stderr, hook))
+        self.recent.append(brief)
+        self._report(brief)
+        return run
+
+    async def close(self) -> None:
+        await asyncio.gather(*(child.stop() for child in self._left_running))
+
+    async def _execute(
+        self, hook: Hook, stdin: bytes, environ: dict[str, str], seconds: float
+    ) -> HookRun:
+        stdout, stderr, started = bytearray(), bytearray(), time.monotonic()
+        exit_code, problem = None, ""
+        try:
+            child = await Child.start(
+                ("bash", "-c", "--", with_references(str(hook.command))),
+                cwd=self.root,
+                environ=environ,
+                sink=lambda data: stdout.extend(data[: MAX_OUTPUT_BYTES - len(stdout)]),
+                error_sink=lambda data: stderr.extend(data[: MAX_OUTPUT_BYTES - len(stderr)]),
+                stdin=stdin,
+            )
+        except (OSError, ValueError) as error:
+            problem = f"could not start: {error}"
+        else:
+            exit_code = await self._wait(child, seconds)
+            problem = f"was stopped at its timeout of {seconds:g} s" if exit_code is None else ""
+        out, err = (self._secrets.mask(data.decode(errors="replace")) for data in (stdout, stderr))
+        elapsed = math.ceil(1000 * (time.monotonic() - started))
+        file, line = str(hook.place.file), hook.place.line
+        return HookRun(hook.name, hook.trigger, file, line, exit_code, elapsed, out, err, problem)
+
+    async def _wait(self, child: Child, seconds: float) -> int | None:
+        try:
+            if not await child.exits_within(min(seconds, _LONGEST_WAIT_SECONDS)):
+                await child.stop()
+                return None
+        except asyncio.CancelledError:
+            await child.kill()
+            raise
+        if not child.disconnect():
+            self._left_running.append(child)
+        return child.exit_code
+
+
+def clipped(text: str, hook: Hook) -> str:
+    data = text.strip().encode()
+    if len(data) <= hook.max_output:
+        return text.strip()
+    return f"{data[: hook.max_output].decode(errors='ignore')} ... truncated"

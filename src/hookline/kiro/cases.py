@@ -1,0 +1,43 @@
+"""A team's test cases for its hooks and rules, as `hookline test` reads them."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from msgspec import field
+
+from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
+from hookline.kiro.nodes import Node, read_source
+from hookline.kiro.shapes import Shape, Sourced, read_shape
+from hookline.kiro.yaml_reader import parse_yaml
+
+
+class Case(Shape, kw_only=True):
+    closed: ClassVar[bool] = True  # A misspelt `message` would make a case pass unchecked.
+
+    name: str | None = None
+    agent: Sourced | None = None
+    tool: Sourced
+    input: dict[str, Any] = field(default_factory=dict)
+    expect: Literal["allowed", "asked", "denied", "blocked"]
+    message: str | None = None
+
+
+class CaseFile(Shape, kw_only=True):
+    closed: ClassVar[bool] = True
+
+    agent: Sourced | None = None
+    cases: tuple[Case, ...]
+
+
+def read_cases(path: Path) -> CaseFile:
+    """Raises `ConfigError`."""
+    findings = Findings()
+    document = parse_yaml(read_source(path), path, findings)
+    if isinstance(document.value, list):
+        document = Node({"cases": document}, document.place)
+    found = read_shape(CaseFile, document, findings, restricts=True)
+    if errors := errors_in(findings):
+        raise ConfigError(*errors)
+    if not found or not found.cases:
+        raise unusable("missing-key", document.place, "There are no cases.", "Add one to 'cases'.")
+    return found

@@ -1,0 +1,40 @@
+import pytest
+
+from hookline.core.diagnostics import Findings
+from hookline.kiro.hooks import read_hook_file
+from tests.support.hooks import hook, install
+
+
+@pytest.mark.parametrize(
+    ("entry", "codes"),
+    [
+        (hook("PreToolUse", "true", matcher="shel"), ["dead-matcher"]),
+        (hook("PreToolUse", "true", matcher="Bash|Edit"), ["dead-matcher"]),
+        (hook("PreToolUse", "true", matcher="fs_read"), ["matcher-dialect"]),
+        (
+            hook("preToolUse", "true", matcher="read|write", name="preToolUse-0"),
+            ["matcher-dialect"],
+        ),
+        (hook("PostFileSave", "true", matcher="**/*.py"), ["matcher-dialect"]),
+        (hook("PreToolUse", "true", matcher="(shell"), ["bad-pattern"]),
+        (hook("Stop", "true", matcher="shell"), ["unused-key"]),
+        (hook("Stop", "A=1 python3 scripts/gone.py"), ["missing-script"]),
+        (hook("Stop", "echo $CLAUDE_PROJECT_DIR {{file}}"), ["unset-variable"] * 2),
+        (hook("Manual", "true"), ["manual-hook"]),
+        (hook("PreToolUse", "FILE=$KIRO_FILE_PATH; echo $FILE {{filePath}}", matcher="write"), []),
+    ],
+)
+def test_findings(project, entry, codes):
+    install(project, entry)
+    assert [code for _, code, _ in project.findings()] == codes
+
+
+def test_every_real_hook_file_loads_or_says_why_not(corpus):
+    loaded = 0
+    for path in corpus.glob("*hooks/*/*"):
+        hooks = read_hook_file(path, findings := Findings())
+        loaded += bool(hooks)
+        assert hooks or {"hook-shape", "unknown-trigger", "missing-key"} & {
+            f.code for f in findings
+        }
+    assert loaded == 77
