@@ -38,3 +38,12 @@ def test_every_real_hook_file_loads_or_says_why_not(corpus):
             f.code for f in findings
         }
     assert loaded == 77
+
+
+def test_hook_files_and_scripts_that_cannot_work(project):
+    project.write("guard.sh", "exit 2\r\n")
+    project.write(".kiro/hooks/scripts/data.json", {})
+    for name in ("a.json", "b.jsonc", "team/c.json"):
+        install(project, hook("Stop", "bash guard.sh"), name=f".kiro/hooks/{name}")
+    codes = [code for _, code, _ in project.findings()]
+    assert codes == ["missing-script", "misplaced-file", "misplaced-file"]

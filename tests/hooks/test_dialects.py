@@ -44,6 +44,8 @@ def test_an_engine_flag_forces_its_dialect(project, model, engine, expected):
     model.script(call("str_replace", **REPLACE), "ok")
     project.chat("-a", "--agent-engine", engine, "go")
     [event] = recorded(project)
+    if engine == "v3":
+        expected = expected | {"tool_input": REPLACE | {"path": str(project.path("a"))}}
     assert {key: event[key] for key in expected} == expected
     assert ("tool_tags" in event, isinstance(event["tool_response"], str)) == (
         engine == "v2",

@@ -82,3 +82,9 @@ def test_a_path_stays_data_however_it_is_quoted(tmp_path, command, placeholder):
     line = with_references(command.replace("@", placeholder))
     printed = subprocess.check_output(["bash", "-c", line], cwd=tmp_path, env=environ, text=True)
     assert (printed.removesuffix("\n"), list(tmp_path.iterdir())) == (name, [])
+
+
+def test_an_anchored_matcher_sees_the_path_from_the_workspace(project):
+    install(project, hook("PostFileSave", RECORD, matcher=r"^(?!tests/).*\.py$"))
+    project.results_of([call("fs_write", path=name, text="") for name in ("tests/a.py", "b.py")])
+    assert [event["file_path"] for event in recorded(project)] == [str(project.path("b.py"))]

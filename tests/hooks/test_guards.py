@@ -107,10 +107,22 @@ def test_a_2x_hook_rewrites_in_its_own_words(project):
     assert project.read("b") == "new"
 
 
-def test_an_agent_action_holds_the_call_once(project):
+def test_an_agent_action_holds_calls_until_the_model_has_read_it(project):
     install(project, hook("PreToolUse", prompt="Is it tested?"))
-    first, second = project.results_of(bash("true"), bash("true"))
-    assert ("Is it tested?" in first.text, second.status) == (True, "ok")
+    replies = [[bash(f"echo {reply}"), bash("true")] for reply in range(3)]
+    results = project.results_of(*replies)
+    assert "Is it tested?" in results[0].text
+    assert [r.status for r in results] == [*["refused"] * 2, *["ok"] * 2, *["refused"] * 2]
+
+
+def test_a_decision_that_passes_through_tee_counts(project):
+    install(project, hook("PreToolUse", f"exec > >(sleep 0.02; tee log); {decides('deny')}"))
+    assert project.results_of(bash("true"))[0].status == "refused"
+
+
+def test_a_v3_guard_sees_an_absolute_path(project):
+    install(project, hook("PreToolUse", "! grep -q /tests/ || exit 2"))
+    assert project.results_of(call("fs_write", path="tests/a", text=""))[0].status == "refused"
 
 
 def test_a_cached_guard_still_sees_each_new_input(project):

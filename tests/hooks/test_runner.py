@@ -46,3 +46,4 @@ def test_ctrl_c_ends_a_hook_that_has_no_timeout(project, model):
     process.send_signal(signal.SIGINT)
     process.communicate()
     assert (process.returncode, is_running(int(project.read("pid")))) == (130, False)
+    assert [r["problem"] for r in project.log() if r["type"] == "hook"] == ["was interrupted"]

@@ -103,3 +103,8 @@ def test_hooks_shows_source_dialect_tools_and_runs_and_a_manual_one_runs_on_requ
         (None, 4),
         (["execute_bash"], 12),
     ]
+
+
+def test_json_that_is_not_addressed_to_hookline_is_context(project):
+    install(project, hook("SessionStart", """echo notes; echo '{"decision": "use postgres"}'"""))
+    assert "use postgres" in project.first_request().prompts[0]

@@ -59,11 +59,12 @@ class ActiveAgent:
         self._around = around
         self._show_context_warnings()
 
-    async def start(self, hooks: Sequence[Hook], prompt: str) -> None:
-        """Run start hooks. What they print stays in the context for good."""
+    async def start(self, waiting: list[Hook], prompt: str) -> None:
+        """Take and run start hooks. What they print stays in the context for good."""
         self.hooks.runner.note_prompt(prompt)
-        if said := await self.session_hooks.gather(hooks, {}):
-            self._around.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
+        while waiting:  # An interruption costs only the one that is running.
+            if said := await self.session_hooks.gather([waiting.pop(0)], {}):
+                self._around.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
 
     async def prompt_for(self, text: str, document: Document | None) -> Prompt:
         """What the user typed, with what it mentions and what the prompt hooks add."""

@@ -50,6 +50,7 @@ class ToolRoad:
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Calls run in order, but neighbours that only read run together."""
         self._results, self._announced = {}, set()
+        self._gate.hooks.next_reply()
         try:
             for together, neighbours in groupby(calls, self._only_reads):
                 for batch in [list(neighbours)] if together else [[call] for call in neighbours]:

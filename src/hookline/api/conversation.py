@@ -78,8 +78,8 @@ class Conversation:
     async def send(self, text: str, document: Document | None = None) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
         active, text = self.active, well_formed(text)
-        waiting, self._start_hooks, self._has_begun = self._start_hooks, [], True
-        await active.start(waiting, text)
+        self._has_begun = True
+        await active.start(self._start_hooks, text)
         before = set(active.context.sources.included)
         prompt = await active.prompt_for(text, document)
         self._brought_in = active.context.sources.included - before

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
-from hookline.core.files import absolute_path
+from hookline.core.files import absolute_path, open_regular
 from hookline.hooks.matchers import is_path_glob, is_regex, regex_problem, tools_matching
 from hookline.kiro.hooks import Hook
 from hookline.kiro.shapes import Sourced
@@ -125,6 +126,9 @@ def _check_command(command: Sourced, root: Path, findings: Findings) -> None:
         elif match["program"] and not os.access(path, os.X_OK):
             fix = f"Run: chmod +x {name}"
             findings.warning("missing-script", command.place, f"'{name}' is not executable.", fix)
+        elif (match["program"] or name.endswith(".sh")) and _has_crlf(path):
+            message = f"'{name}' has Windows line endings, which a shell cannot read."
+            findings.warning("missing-script", command.place, message, "Save it with LF.")
     for variable, template in dict.fromkeys(_EXPECTED.findall(command)):
         name = variable or template.replace(" ", "")
         is_own = variable and re.search(rf"\b{variable}=|\b(for|read)( -r)? {variable}\b", command)
@@ -133,3 +137,9 @@ def _check_command(command: Sourced, root: Path, findings: Findings) -> None:
             findings.warning(
                 "unset-variable", command.place, f"Nothing sets {name} for a hook.", fix
             )
+
+
+def _has_crlf(script: Path) -> bool:
+    with suppress(OSError), open_regular(script) as file:
+        return file.readline(1000).endswith(b"\r\n")
+    return False

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from hookline.core.diagnostics import Findings, Place
+from hookline.core.diagnostics import ConfigError, Findings, Place
 from hookline.core.errors import closest
 from hookline.core.files import short_path
 from hookline.core.walk import repository_of
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes
+from hookline.kiro.nodes import read_source
 
 _FOLDERS = ("agents", "hooks", "prompts", "settings", "skills", "specs", "steering")
 _BELONGS_IN = {
@@ -47,8 +49,11 @@ def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:
             yield folder, f"Rename it to '{meant}'."
     for path in files_under(top / "agents", (".yaml", ".yml"), Findings(), depth=1):
         yield path, "An agent is JSON, or Markdown with front matter."
-    for path in files_under(top / "hooks", (".yaml", ".yml"), Findings(), depth=1):
-        yield path, "A hook file is JSON."
+    for path in files_under(top / "hooks", (".yaml", ".yml", ".jsonc"), Findings(), depth=1):
+        yield path, "A hook file is JSON, named NAME.json."
+    for path in files_under(top / "hooks", (".json",), Findings(), depth=3):
+        if path.parent.name != "hooks" and _has_a_trigger(path):
+            yield path, "Move it directly into .kiro/hooks/."
     for path in files_under(top / "skills", (".md",), Findings(), depth=2):
         is_loose = path.parent.name == "skills" and path.name.lower() not in (
             "readme.md",
@@ -58,6 +63,13 @@ def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:
             path.name.lower() == "skills.md" and not (path.parent / "SKILL.md").exists()
         ):
             yield path, "A skill is skills/NAME/SKILL.md."
+
+
+def _has_a_trigger(path: Path) -> bool:
+    """Folders of scripts keep their own data in JSON too."""
+    with suppress(ConfigError):
+        return '"trigger"' in read_source(path)
+    return False
 
 
 def check_stray_permissions(homes: Homes, findings: Findings, only: Path | None = None) -> None:

@@ -28,8 +28,9 @@ async def hooks_command(conversation: Conversation, arguments: str) -> Outcome |
         raise HooklineError(f"The hook '{name}' is switched off.{fix}")
     if hook.prompt:
         return await conversation.send(str(hook.prompt))
-    run = await hooks.run(hook, {})
-    output = f"{run.stdout}{run.stderr}".strip()
+    await hooks.run(hook, {})
+    run = hooks.runner.recent[-1]  # Its output is cut to size.
+    output = f"{run.stdout}\n{run.stderr}".strip()
     if run.exit_code != 0:
         raise HooklineError(f"The hook '{name}' {run.ending}.\n{output}".strip())
     return output or f"The hook '{name}' ran, and printed nothing."

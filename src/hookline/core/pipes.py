@@ -12,26 +12,26 @@ _LARGEST_PIPE_BYTES = 2**20
 
 
 class OutputPipe:
-    """Hands a child's output to `sink` as it comes. Nobody ever waits for its end."""
+    """Hands a child's output to `sink` as it comes. Its end may never come."""
 
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._reader, self.writer = os.pipe()
-        self._open = True
+        self.closed = asyncio.Event()
         os.set_blocking(self._reader, False)
         asyncio.get_running_loop().add_reader(self._reader, self.drain)
 
     def drain(self) -> None:
         with suppress(BlockingIOError):
             for _ in range(_LARGEST_PIPE_BYTES // _CHUNK_BYTES):
-                if not self._open or not (chunk := os.read(self._reader, _CHUNK_BYTES)):
+                if self.closed.is_set() or not (chunk := os.read(self._reader, _CHUNK_BYTES)):
                     self.close()
                     return
                 self._sink(chunk)
 
     def close(self) -> None:
-        if self._open:
-            self._open = False
+        if not self.closed.is_set():
+            self.closed.set()
             asyncio.get_running_loop().remove_reader(self._reader)
             os.close(self._reader)
 

@@ -68,6 +68,13 @@ class Child:
         self._drain()
         return self.exit_code is not None
 
+    async def read_to_the_end(self, seconds: float) -> None:
+        """Output can come after the exit, as with `exec > >(tee log)`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for output in self._outputs:
+                    await output.closed.wait()
+
     async def ends_within(self, seconds: float, *, poll: float = 0.01) -> bool:
         """Wait for the program and for everything that it started."""
         clock = asyncio.get_running_loop().time

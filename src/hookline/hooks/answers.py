@@ -20,6 +20,7 @@ class Answer(Struct, frozen=True):
     problem: str = ""
     """Why what looks like a decision cannot be followed."""
     is_json: bool = False
+    """Whether it speaks the protocol. Other JSON from a start or prompt hook is plain context."""
 
 
 def read_answer(stdout: str) -> Answer:
@@ -38,7 +39,7 @@ def read_answer(stdout: str) -> Answer:
     elif updated is not None and not isinstance(updated, dict):
         problem, updated = "gave an updatedInput that is not an object", None
     reason = _text(fields, "permissionDecisionReason", "reason", "message")
-    is_json = bool(word or specific or "additionalContext" in fields)
+    is_json = bool(specific or "additionalContext" in fields)
     return Answer(decision, reason, updated, _text(fields, "additionalContext"), problem, is_json)
 
 

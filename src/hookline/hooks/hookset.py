@@ -1,12 +1,13 @@
 """One agent's hooks: which apply, what each is sent, and how its failure is told."""
 
+import asyncio
 import json
 from collections.abc import Callable, Sequence
 from html import escape
 
 from msgspec import Struct
 
-from hookline.core.events import Frontend, HookRun, Notice
+from hookline.core.events import Frontend, HookRun, Notice, Waiting
 from hookline.core.text import Json, one_line
 from hookline.hooks.dialects import event_name
 from hookline.hooks.runner import HookRunner, clipped
@@ -15,6 +16,7 @@ from hookline.kiro.triggers import Trigger
 
 _DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
 _PAYLOAD_SHOWN = 2000
+_SILENT_SECONDS = 2
 
 
 class HookOptions(Struct, frozen=True):
@@ -59,7 +61,12 @@ class HookSet:
         }
         seconds = hook.timeout or _DEFAULT_SECONDS[dialect]
         payload = common | self._identity() | fields
-        return await self.runner.run(hook, payload, min(seconds, at_most or seconds), file)
+        waiting = Waiting(f"Waiting for the {hook.trigger} hook '{hook.name}'")
+        timer = asyncio.get_running_loop().call_later(_SILENT_SECONDS, self.frontend.show, waiting)
+        try:
+            return await self.runner.run(hook, payload, min(seconds, at_most or seconds), file)
+        finally:
+            timer.cancel()
 
     def warn(self, hook: Hook, run: HookRun, problem: str = "") -> str:
         """Tell the user that it failed, and return the words."""

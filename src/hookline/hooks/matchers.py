@@ -55,7 +55,9 @@ def fits_path(hook: Hook, path: str, root: Path) -> bool:
     relative = path.removeprefix(f"{root}/")
     for matcher in hook.matchers:
         # With the whole absolute path, `src/` would fit every file of ~/src/project.
-        subjects = [path] if matcher.startswith("^/") else [relative, f"/{relative}"]
+        subjects = [path if matcher.startswith("^/") else relative]
+        if not matcher.startswith("^"):
+            subjects.append(f"/{relative}")
         if not hook.from_ide and any(_search(matcher, subject) for subject in subjects):
             return True
         with suppress(ValueError):

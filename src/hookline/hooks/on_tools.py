@@ -1,11 +1,13 @@
 """The hooks around a tool call: before it, when it would ask, after it, and for its files."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from hookline.core.events import HookRun, Notice
-from hookline.core.files import absolute_path
+from hookline.core.files import absolute_path, short_path
 from hookline.core.text import Json
 from hookline.hooks.answers import Answer, read_answer
 from hookline.hooks.dialects import own_arguments, tool_fields, tool_response
@@ -33,21 +35,27 @@ class Guarded(Struct):
 class ToolHooks:
     def __init__(self, hooks: HookSet) -> None:
         self._hooks = hooks
-        self._delivered: set[tuple[int, str]] = set()
+        self._instructions: dict[int, Literal["told", "read", "followed"]] = {}
+        """How far each agent action that holds calls has come."""
         self.watches_files = any(map(hooks.on, FILE_TRIGGERS))
+
+    def next_reply(self) -> None:
+        """The model has now read what held its calls, which lets one reply's calls through."""
+        waiting = (hook for hook, state in self._instructions.items() if state != "followed")
+        self._instructions = dict.fromkeys(waiting, "read")
 
     async def guard(self, trigger: Trigger, tool: str, arguments: Json) -> Guarded:
         """Every guard runs, even after a block, and each sees the input as the last one left it."""
         hooks, guarded = self._hooks, Guarded(arguments)
         for hook in self._matching(trigger, tool):
-            fields = tool_fields(tool, guarded.arguments, hooks.dialect(hook))
+            fields = self._fields(hook, tool, guarded.arguments)
             if hook.command:
                 run = await hooks.run(hook, fields, file=self._file_in(guarded.arguments))
                 self._heed(hook, run, tool, guarded)
-            elif (key := (id(hook), tool)) in self._delivered:
-                self._delivered.remove(key)  # The model has read it, and has chosen to go on.
+            elif self._instructions.get(id(hook)) in ("read", "followed"):
+                self._instructions[id(hook)] = "followed"
             else:
-                self._delivered.add(key)
+                self._instructions[id(hook)] = "told"
                 lead = "This call did not run yet. Follow this, and repeat the call if it is right:"
                 guarded.blocks.append("\n".join((lead, *instruction(hook, {}))))
         return guarded
@@ -57,7 +65,7 @@ class ToolHooks:
         context = []
         for hook in self._matching("PostToolUse", tool):
             dialect = self._hooks.dialect(hook)
-            fields = tool_fields(tool, arguments, dialect)
+            fields = self._fields(hook, tool, arguments)
             response = {"tool_response": tool_response(text, succeeded, dialect)}
             shown = fields | response if hook.command else {"tool_name": tool}
             context += await self._observe(hook, shown, self._file_in(arguments))
@@ -83,6 +91,12 @@ class ToolHooks:
     def _matching(self, trigger: Trigger, tool: str) -> list[Hook]:
         return [h for h in self._hooks.on(trigger) if fits_tool(h, self._hooks.dialect(h), tool)]
 
+    def _fields(self, hook: Hook, tool: str, arguments: Json) -> Json:
+        dialect = self._hooks.dialect(hook)
+        if dialect == "v3" and (file := self._file_in(arguments)):
+            arguments = arguments | {"path": file}  # Kiro V3's guards test for `*/tests/*`.
+        return tool_fields(tool, arguments, dialect)
+
     def _file_in(self, arguments: Json) -> str | None:
         path = arguments.get("path")
         return str(absolute_path(path, self._hooks.runner.root)) if isinstance(path, str) else None
@@ -92,7 +106,8 @@ class ToolHooks:
             return instruction(hook, fields)
         run = await self._hooks.run(hook, fields, file=file)
         if run.exit_code != 0:
-            self._hooks.warn(hook, run)
+            about = f" for {short_path(Path(file), self._hooks.runner.root)}" if file else ""
+            self._hooks.warn(hook, run, run.ending + about)
         return for_the_model(hook, read_answer(run.stdout).context)
 
     def _heed(self, hook: Hook, run: HookRun, tool: str, guarded: Guarded) -> None:

@@ -22,6 +22,7 @@ MAX_OUTPUT_BYTES = 2**20
 
 _RUNS_REMEMBERED = 200
 _LONGEST_WAIT_SECONDS = 10**7
+_SECONDS_FOR_LATE_OUTPUT = 0.25
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _USER_PROMPT_BYTES = 4096
 
@@ -56,9 +57,6 @@ class HookRunner:
             run = await self._execute(hook, stdin, environ, seconds)
         if hook.cache_seconds and run.exit_code == 0:
             self._cache[key] = time.monotonic() + hook.cache_seconds, run
-        brief = replace(run, stdout=clipped(run.stdout, hook), stderr=clipped(run.stderr, hook))
-        self.recent.append(brief)
-        self._report(brief)
         return run
 
     async def close(self) -> None:
@@ -68,7 +66,16 @@ class HookRunner:
         self, hook: Hook, stdin: bytes, environ: dict[str, str], seconds: float
     ) -> HookRun:
         stdout, stderr, started = bytearray(), bytearray(), time.monotonic()
-        exit_code, problem = None, ""
+
+        def ended(exit_code: int | None, problem: str = "") -> HookRun:
+            out, err = (self._secrets.mask(d.decode(errors="replace")) for d in (stdout, stderr))
+            elapsed = math.ceil(1000 * (time.monotonic() - started))
+            identity = hook.name, hook.trigger, str(hook.place.file), hook.place.line
+            run = HookRun(*identity, exit_code, elapsed, out, err, problem)
+            self.recent.append(replace(run, stdout=clipped(out, hook), stderr=clipped(err, hook)))
+            self._report(self.recent[-1])
+            return run
+
         try:
             child = await Child.start(
                 ("bash", "-c", "--", with_references(str(hook.command))),
@@ -79,26 +86,19 @@ class HookRunner:
                 stdin=stdin,
             )
         except (OSError, ValueError) as error:
-            problem = f"could not start: {error}"
-        else:
-            exit_code = await self._wait(child, seconds)
-            problem = f"was stopped at its timeout of {seconds:g} s" if exit_code is None else ""
-        out, err = (self._secrets.mask(data.decode(errors="replace")) for data in (stdout, stderr))
-        elapsed = math.ceil(1000 * (time.monotonic() - started))
-        file, line = str(hook.place.file), hook.place.line
-        return HookRun(hook.name, hook.trigger, file, line, exit_code, elapsed, out, err, problem)
-
-    async def _wait(self, child: Child, seconds: float) -> int | None:
+            return ended(None, f"could not start: {error}")
         try:
             if not await child.exits_within(min(seconds, _LONGEST_WAIT_SECONDS)):
                 await child.stop()
-                return None
+                return ended(None, f"was stopped at its timeout of {seconds:g} s")
+            await child.read_to_the_end(_SECONDS_FOR_LATE_OUTPUT)
         except asyncio.CancelledError:
             await child.kill()
+            ended(None, "was interrupted")
             raise
         if not child.disconnect():
             self._left_running.append(child)
-        return child.exit_code
+        return ended(child.exit_code)
 
 
 def clipped(text: str, hook: Hook) -> str:
