@@ -1,6 +1,6 @@
-from benchmarks import agent_loop, decisions, hooks
+from benchmarks import agent_loop, decisions, hooks, sessions
 
 print("| Measure | Result |\n|---|--:|")
-for benchmark in (agent_loop, decisions, hooks):
+for benchmark in (agent_loop, decisions, hooks, sessions):
     for name, result in benchmark.measure():
         print(f"| {name} | {result} |", flush=True)

@@ -7,10 +7,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+PROGRAM = Path(sys.executable).with_name("hookline")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(head % len(body) + body)
 
 
-def run(steps: int, files: Mapping[str, str] | None = None) -> Run:
+def run(
+    steps: int,
+    files: Mapping[str, str] | None = None,
+    flags: Sequence[str] = (),
+    environ: Mapping[str, str] | None = None,
+) -> Run:
     """One headless run of `steps` shell commands, in a new workspace that holds `files`."""
     with tempfile.TemporaryDirectory() as home, _InstantModel(steps) as model:
         root = Path(home, "project")
@@ -67,12 +74,16 @@ def run(steps: int, files: Mapping[str, str] | None = None) -> Run:
             (root / name).write_text(text)
         threading.Thread(target=model.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{model.server_port}/v1"
-        program = Path(sys.executable).with_name("hookline")
         started = time.perf_counter()
         process = subprocess.Popen(
-            [program, "chat", "--no-interactive", "-a", "--model", "openai:instant", "go"],
+            [PROGRAM, "chat", "--no-interactive", *flags, "-a", "--model", "openai:instant", "go"],
             cwd=root,
-            env={"HOME": home, "PATH": os.environ["PATH"], "OPENAI_BASE_URL": url},
+            env={
+                "HOME": home,
+                "PATH": os.environ["PATH"],
+                "OPENAI_BASE_URL": url,
+                **(environ or {}),
+            },
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

@@ -40,3 +40,4 @@ def corpus():
 
 def pytest_addoption(parser):
     parser.addoption("--lines", type=int, default=600, help="command lines to try in real bash")
+    parser.addoption("--kills", type=int, default=10, help="runs to kill and resume")

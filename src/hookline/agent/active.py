@@ -6,6 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hookline.agent.compaction.carry import start_output
+from hookline.agent.compaction.gauge import Gauge
 from hookline.agent.context.context import Context
 from hookline.agent.context.mentions import Mentions
 from hookline.agent.context.sources import UnavailableError
@@ -40,7 +42,13 @@ class Surroundings(Struct, frozen=True):
 
 class ActiveAgent:
     def __init__(
-        self, agent: Agent, policy: Policy, context: Context, hooks: HookSet, around: Surroundings
+        self,
+        agent: Agent,
+        policy: Policy,
+        context: Context,
+        hooks: HookSet,
+        around: Surroundings,
+        window: int | None,
     ) -> None:
         self.agent = agent
         self.context = context
@@ -56,14 +64,18 @@ class ActiveAgent:
         )
         self.specs = [replace(tool.spec(), name=name) for name, tool in self.tools.items()]
         self.system = around.outputs.secrets.mask(system_prompt(context))
+        self.gauge = Gauge(self.system, context.standing, self.specs, window)
         self._around = around
+        context.recall(around.transcript.history.context)
         self._show_context_warnings()
 
     async def start(self, waiting: list[Hook], prompt: str) -> None:
         """Take and run start hooks. What they print stays in the context for good."""
         self.hooks.runner.note_prompt(prompt)
+        history = self._around.transcript.history
         while waiting:  # An interruption costs only the one that is running.
-            if said := await self.session_hooks.gather([waiting.pop(0)], {}):
+            said = await self.session_hooks.gather([waiting.pop(0)], {})
+            if not set(said) <= set(start_output(history.memory, history.messages)):
                 self._around.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
 
     async def prompt_for(self, text: str, document: Document | None) -> Prompt:

@@ -12,7 +12,7 @@ from hookline.agent.ruts import WARNING, Ruts
 from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice, Outcome, ReplyFinished
-from hookline.core.messages import Prompt, Reply, StopReason, Text, Usage
+from hookline.core.messages import Prompt, Reply, StopReason, Text
 from hookline.sessions.records import TurnEnded
 
 _CUT_OFF = (
@@ -25,7 +25,7 @@ class Limits(Struct, frozen=True):
     max_turns: int | None = None
     """Model requests for one prompt."""
     max_tokens: int | None = None
-    """Input and output tokens of the whole conversation."""
+    """Input and output tokens of the whole run."""
 
 
 class Turn:
@@ -47,11 +47,11 @@ class Turn:
         self._emit = emit
         self._ruts = Ruts()
         self._answer = ""
-        self._usage = Usage()
 
     async def run(self, prompt: Prompt) -> Outcome:
         """Raises `HooklineError`. However it ends, the transcript can be continued."""
         self._transcript.add(prompt)
+        before = self._transcript.usage
         try:
             reason, explanation = await self._loop()
         except (asyncio.CancelledError, HooklineError) as error:
@@ -60,7 +60,7 @@ class Turn:
                 self._transcript.add(TurnEnded("error" if failed else "cancelled"))
             raise
         self._transcript.add(TurnEnded(reason))
-        return Outcome(reason, self._answer, self._usage, explanation)
+        return Outcome(reason, self._answer, self._transcript.usage - before, explanation)
 
     async def _loop(self) -> tuple[StopReason, str]:
         for requests in count():
@@ -69,7 +69,6 @@ class Turn:
             reply = await self._ask_model()
             self._transcript.add(reply)
             self._emit(ReplyFinished(reply))
-            self._usage += reply.usage
             self._answer = "" if reply.calls else reply.text
 
             if reply.stop == "refused":

@@ -16,7 +16,7 @@ from hookline.core.errors import ToolError
 from hookline.core.events import Frontend, Notice, ToolFinished, ToolRequested, ToolStarted
 from hookline.core.files import short_path
 from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
-from hookline.core.tool import AnyTool, InterruptedCallError, ToolOutput
+from hookline.core.tool import Access, AnyTool, Capability, InterruptedCallError, ToolOutput
 from hookline.sessions.records import CallStarted
 
 _APPLY_NOW = "These instructions apply to files that you have just used:"
@@ -119,7 +119,10 @@ class ToolRoad:
             raise
         paths = (Path(a.resource) for a in valid.accesses if a.capability.startswith("fs_"))
         self._files_used += filter(os.path.isfile, paths)
-        self._finish(call, "failed" if output.failed else "ok", output)
+        if output.failed:
+            self._finish(call, "failed", output)
+        else:
+            self._finish(call, "ok", output, valid.accesses)
 
     def _add_context(self) -> None:
         """It follows the last result, since nothing may come between a call and its result."""
@@ -144,12 +147,19 @@ class ToolRoad:
         capability = valid.accesses[0].capability if valid and valid.accesses else None
         self._frontend.show(ToolRequested(call.id, call.name, title, given, capability))
 
-    def _finish(self, call: ToolCall, status: ToolStatus, output: ToolOutput) -> ToolResult:
+    def _finish(
+        self, call: ToolCall, status: ToolStatus, output: ToolOutput, made: Sequence[Access] = ()
+    ) -> ToolResult:
         if call.id not in self._announced:
             self._announce(call, None)
         text = self.outputs.bound(output.text)
-        result = ToolResult(call.id, call.name, status, text, output.images)
+        files = self._files_in(made, "fs_read"), self._files_in(made, "fs_write")
+        result = ToolResult(call.id, call.name, status, text, output.images, *files)
         self._results[call.id] = result
         self._transcript.add(result)
         self._frontend.show(ToolFinished(result, output.change))
         return result
+
+    def _files_in(self, accesses: Sequence[Access], capability: Capability) -> tuple[str, ...]:
+        paths = (Path(access.resource) for access in accesses if access.capability == capability)
+        return tuple(short_path(path, self.root) for path in paths if not os.path.isdir(path))

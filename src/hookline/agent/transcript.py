@@ -1,23 +1,56 @@
 """The conversation so far. Nothing enters it without entering the log first."""
 
-from hookline.core.messages import Message, Reply, Usage
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hookline.core.messages import Reply, Usage
+from hookline.core.text import one_line
+from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
-from hookline.sessions.records import Entry, Withdrawn
+from hookline.sessions.reader import Line
+from hookline.sessions.records import AgentSwitched, Entry, Spent
+
+_TITLE_WIDTH = 100
 
 
 class Transcript:
     def __init__(self, log: SessionLog) -> None:
         self.log = log
-        self.messages: list[Message] = []
+        self.history = History()
+        self.history.apply(log.header)
         self.usage = Usage()
-        self.context_tokens = 0
+        """Of this run, whichever sessions it went through."""
 
     def add(self, entry: Entry) -> None:
-        self.log.append(entry)
-        if isinstance(entry, Message):
-            self.messages.append(entry)
-        if isinstance(entry, Withdrawn):
-            self.messages.pop()
-        if isinstance(entry, Reply):
+        if isinstance(entry, AgentSwitched) and not self.log.exists:
+            self.log.header = replace(self.log.header, agent=entry.agent, model=entry.model)
+        else:
+            self.log.append(entry)
+        self.history.apply(entry)
+        if isinstance(entry, Reply | Spent):
             self.usage += entry.usage
-            self.context_tokens = entry.usage.total
+
+    def name_after(self, text: str) -> None:
+        if not self.log.exists:
+            self.log.header = replace(self.log.header, title=one_line(text, _TITLE_WIDTH))
+
+    def close_open_calls(self) -> None:
+        for result in self.history.missing_results():
+            self.add(result)
+
+    def move_to(self, log: SessionLog, history: History) -> None:
+        self.close()
+        self.log, self.history = log, history
+
+    def start_over(self, log: SessionLog, lines: Sequence[Line] = ()) -> None:
+        """Go on in a new session that begins with `lines`. If it fails, nothing has changed."""
+        history = History()
+        if lines:
+            log.create(line.data for line in lines)
+        for entry in filter(None, (log.header, *(line.entry for line in lines))):
+            history.apply(entry)
+        self.move_to(log, history)
+
+    def close(self) -> None:
+        self.log.close()

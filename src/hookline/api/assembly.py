@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from hookline.agent.active import ActiveAgent, Surroundings
 from hookline.agent.context.budget import room_for_context
 from hookline.agent.context.context import Context
-from hookline.agent.context.library import library_of
+from hookline.agent.context.library import Adjustments, library_of
 from hookline.agent.context.sources import Sources
 from hookline.agent.transcript import Transcript
 from hookline.api.options import Options
@@ -44,6 +44,7 @@ class Assembly:
         self._trust = FolderTrust(workspace, options)
         self._session_trust = trust_from(options)
         self._accepts_broken_hooks = False
+        self.adjustments = Adjustments()
         jobs = Jobs(workspace.secrets.child_environ)
         cleanup.push_async_callback(jobs.close)
         self._builtins = builtin_tools(jobs, shutil.which("rg", path=workspace.environ.get("PATH")))
@@ -74,7 +75,15 @@ class Assembly:
         )
         policy = self._policy(agent)
         around = Surroundings(self._builtins, transcript, self._frontend, outputs)
-        return ActiveAgent(agent, policy, self._context(agent, window, policy), hooks, around)
+        context = self._context(agent, window, policy)
+        return ActiveAgent(agent, policy, context, hooks, around, window)
+
+    def forget_session(self) -> None:
+        """What was granted for one session is not granted for the next. What was withheld is."""
+        trust, flags = self._session_trust, trust_from(self._options)
+        trust.trusts_all, trust.trusted = flags.trusts_all, flags.trusted
+        trust.forget_approvals()
+        self.adjustments = Adjustments()
 
     async def _accept_broken_hooks(self) -> None:
         errors = self._workspace.hook_errors
@@ -103,4 +112,5 @@ class Assembly:
             trusted=self._trust.granted,
             limit=limit,
         )
-        return Context(agent, library_of(agent, workspace.folder, inherits, Findings()), sources)
+        library = library_of(agent, workspace.folder, inherits, Findings())
+        return Context(agent, library, sources, self.adjustments)

@@ -12,18 +12,16 @@ from hookline.agent.arguments import find_tool, validated
 from hookline.agent.transcript import Transcript
 from hookline.api.assembly import Assembly
 from hookline.api.options import Options
+from hookline.api.sessions import sessions_of
 from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Frontend
 from hookline.core.messages import ToolCall
 from hookline.core.text import one_line
-from hookline.kiro.agent import Agent
 from hookline.kiro.cases import Case, read_cases
 from hookline.kiro.discovery import files_under
 from hookline.kiro.tool_names import granted_by
-from hookline.sessions.log import SessionLog
-from hookline.sessions.records import FORMAT_VERSION, Header
 
 
 class CaseResult(Struct, frozen=True):
@@ -54,17 +52,12 @@ async def run_cases(
             for case in suite.cases:
                 agent = workspace.agent(case.agent or suite.agent or options.agent)
                 await assembly.get_consent(agent, None)
-                active = assembly.build(agent, None, _unwritten_transcript(workspace, agent))
+                unwritten = Transcript(sessions_of(workspace).new(agent.name, ""))
+                active = assembly.build(agent, None, unwritten)
                 name = case.name or one_line(
                     f"{case.tool} {' '.join(map(str, case.input.values()))}", 70
                 )
                 yield CaseResult(name, case.place, await _difference(case, active))
-
-
-def _unwritten_transcript(workspace: Workspace, agent: Agent) -> Transcript:
-    """No record is added to it, so no file is made."""
-    header = Header(FORMAT_VERSION, "test", str(workspace.homes.root), agent.name, "")
-    return Transcript(SessionLog(workspace.homes.hookline / "sessions", header, workspace.secrets))
 
 
 async def _difference(case: Case, active: ActiveAgent) -> str | None:

@@ -1,10 +1,12 @@
-"""A conversation: an agent, a model and one log, and everything that they start."""
+"""A conversation: an agent, a model and a session, and everything that they start."""
 
-import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from hookline.agent.active import ActiveAgent
+from hookline.agent.compaction.carry import start_output
+from hookline.agent.compaction.compactor import Compactable, Compactor
+from hookline.agent.context.library import Adjustments
 from hookline.agent.loop import Limits, Turn
 from hookline.agent.transcript import Transcript
 from hookline.api.assembly import Assembly
@@ -12,19 +14,22 @@ from hookline.api.greeting import agent_notices, workspace_notices
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
 from hookline.api.permissions import flag_warnings
+from hookline.api.sessions import notices_on_resume, session_to_resume, sessions_of
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, HookRun, Notice, Outcome
-from hookline.core.messages import Prompt, Reply, Usage
+from hookline.core.messages import Reply, Usage
 from hookline.core.text import well_formed
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks import Hook
 from hookline.models.choice import Model
-from hookline.models.failures import ModelError
 from hookline.models.wire import Request
+from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
-from hookline.sessions.records import FORMAT_VERSION, AgentSwitched, Header, Withdrawn
+from hookline.sessions.memory import Memory
+from hookline.sessions.reader import Line
+from hookline.sessions.records import AgentSwitched, Checkpoint, Entry
 
 
 @asynccontextmanager
@@ -32,30 +37,46 @@ async def start_conversation(
     workspace: Workspace, options: Options, frontend: Frontend
 ) -> AsyncIterator["Conversation"]:
     """Raises `HooklineError`. Leaving ends every process that the conversation started."""
-    agent = workspace.agent(options.agent)
     async with AsyncExitStack() as cleanup:
         conversation = Conversation(workspace, options, frontend, cleanup)
-        await conversation._start(agent)
+        await conversation._start()
+        cleanup.push_async_callback(conversation._end)
         yield conversation
 
 
 class Conversation:
+    """Its methods raise `HooklineError`, and then it is as it was."""
+
     active: ActiveAgent
 
     def __init__(
         self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
     ) -> None:
-        self.id = str(uuid.uuid4())
         self.workspace = workspace
+        self.frontend = frontend
+        self.sessions = sessions_of(workspace)
         self._options = options
-        self._frontend = frontend
-        self._cleanup = cleanup
+        self._transcript = Transcript(self.sessions.new("", ""))
+        cleanup.callback(self._transcript.close)
         self._link = ModelLink(workspace, frontend.show)
         cleanup.push_async_callback(self._link.close)
         self._assembly = Assembly(workspace, options, frontend, cleanup, self._record)
         self._has_begun = False
         self._start_hooks: list[Hook] = []
         """They wait for the first prompt, as in Kiro V3."""
+
+    @property
+    def id(self) -> str:
+        """The session's. A fork changes it."""
+        return self.log.id
+
+    @property
+    def log(self) -> SessionLog:
+        return self._transcript.log
+
+    @property
+    def history(self) -> History:
+        return self._transcript.history
 
     @property
     def agent(self) -> Agent:
@@ -67,82 +88,164 @@ class Conversation:
 
     @property
     def usage(self) -> Usage:
+        """Of this run. That of the whole session is in `history`."""
         return self._transcript.usage
 
     @property
     def context_used(self) -> float | None:
         """The percentage of the model's window that is full, if the window is known."""
-        window = self.model.traits.context_window
-        return round(100 * self._transcript.context_tokens / window, 2) if window else None
+        return self.active.gauge.percent(self.history)
+
+    @property
+    def adjustments(self) -> Adjustments:
+        return self._assembly.adjustments
 
     async def send(self, text: str, document: Document | None = None) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
-        active, text = self.active, well_formed(text)
-        self._has_begun = True
+        active, text, self._has_begun = self.active, well_formed(text), True
+        typed = f"/{document.name} {text}" if document else text
+        self._transcript.name_after(self.workspace.secrets.mask(typed))
+        self._transcript.close_open_calls()
         await active.start(self._start_hooks, text)
-        before = set(active.context.sources.included)
         prompt = await active.prompt_for(text, document)
-        self._brought_in = active.context.sources.included - before
         limits = Limits(self._options.max_turns, self._options.max_tokens)
-        stop, emit = active.session_hooks.stop, self._frontend.show
-        return await Turn(self._ask_model, active.road, stop, self._transcript, limits, emit).run(
-            prompt
-        )
+        stop, emit = active.session_hooks.stop, self.frontend.show
+        turn = Turn(self._reply, active.road, stop, self._transcript, limits, emit)
+        return await turn.run(prompt)
 
     async def switch_agent(self, name: str) -> None:
-        """Raises `HooklineError`, and then nothing has changed."""
         agent = self.workspace.agent(name)
         await self._prepare(agent)
         self._transcript.add(AgentSwitched(agent.name, str(self.model)))
         self._activate(agent)
 
-    async def _start(self, agent: Agent) -> None:
-        await self._prepare(agent)
-        flags = map(Notice, flag_warnings(self._options))
-        for notice in (*workspace_notices(self.workspace), *flags):
-            self._frontend.show(notice)
-        homes = self.workspace.homes
-        header = Header(FORMAT_VERSION, self.id, str(homes.root), agent.name, str(self.model))
-        log = SessionLog(homes.hookline / "sessions", header, self.workspace.secrets)
-        self._cleanup.callback(log.close)
-        self._transcript = Transcript(log)
-        self._activate(agent)
-        self._cleanup.push_async_callback(self._end)
+    async def switch_model(self, name: str) -> None:
+        await self._link.connect(self._link.named(name))
+        self._transcript.add(AgentSwitched(self.agent.name, str(self.model)))
+        self._build(self.agent)
 
-    async def _prepare(self, agent: Agent) -> None:
+    def adjust_context(self, adjustments: Adjustments) -> None:
+        self._assembly.adjustments = adjustments
+        self._build(self.agent)
+
+    async def compact(self, instructions: str = "") -> None:
+        self._transcript.close_open_calls()
+        await self._compactor.compact("manual", instructions)
+
+    def clear(self) -> None:
+        """Empty the context, but for what the start hooks said. The log keeps everything."""
+        history = self.history
+        if history.context:
+            memory = Memory(start_output=start_output(history.memory, history.messages))
+            state = history.agent, history.model, history.usage
+            self._transcript.add(Checkpoint("clear", *state, memory))
+        self.active.context.recall(self.history.context)
+
+    async def start_new(self, lines: Sequence[Line] = (), title: str = "") -> None:
+        """Go on in a new session, which begins with a copy of `lines`."""
+        log = self.sessions.new(self.agent.name, str(self.model), title, "load" if lines else None)
+        await self._end()
+        self._transcript.start_over(log, self._with_our_agent(lines))
+        self._assembly.forget_session()
+        self._activate(self.agent)
+
+    def fork(self, lines: Sequence[Line]) -> None:
+        """Go on in a fork that has only `lines`."""
+        log = self.sessions.fork(self.log, "rewind", self.agent.name, str(self.model))
+        self._transcript.start_over(log, self._with_our_agent(lines))
+        self.active.context.recall(self.history.context)
+
+    async def resume(self, session_id: str, agent_name: str | None = None) -> None:
+        """The session keeps its agent and its model, unless a flag names another."""
+        log, found = self.sessions.open(session_id)
+        try:
+            agent = self.workspace.agent(agent_name or found.history.agent)
+            is_replaced = self._options.model or (agent_name and agent.file.model)
+            await self._prepare(agent, None if is_replaced else found.history.model)
+            await self._end()
+        except BaseException:
+            log.close()
+            raise
+        self._transcript.move_to(log, found.history)
+        self._assembly.forget_session()
+        self._activate(agent)
+        for notice in notices_on_resume(log, found, self.workspace):
+            self.frontend.show(notice)
+        if (agent.name, str(self.model)) != (self.history.agent, self.history.model):
+            self._transcript.add(AgentSwitched(agent.name, str(self.model)))
+
+    async def _start(self) -> None:
+        options, workspace = self._options, self.workspace
+        if (
+            session_id := await session_to_resume(self.sessions, options, self.frontend)
+        ) is not None:
+            await self.resume(session_id, options.agent)
+        else:
+            await self._prepare(agent := workspace.agent(options.agent))
+            self._transcript.add(AgentSwitched(agent.name, str(self.model)))
+            self._activate(agent)
+        for notice in (*workspace_notices(workspace), *map(Notice, flag_warnings(options))):
+            self.frontend.show(notice)
+
+    async def _prepare(self, agent: Agent, kept_model: str | None = None) -> None:
         """All that can fail, or needs the user's consent."""
-        model = self._link.choose(self._options.model, agent.file.model)
-        await self._assembly.get_consent(agent, model)
-        await self._link.connect(model)
+        link = self._link
+        model = (
+            link.named(kept_model)
+            if kept_model
+            else link.choose(self._options.model, agent.file.model)
+        )
+        await self._assembly.get_consent(agent, None if kept_model else model)
+        await link.connect(model)
 
     def _activate(self, agent: Agent) -> None:
-        self.active = self._assembly.build(
-            agent, self.model.traits.context_window, self._transcript
-        )
+        self._build(agent)
         starting = self.active.hooks.on("SessionStart")
         self._start_hooks = [h for h in starting if not self._has_begun or h in agent.hooks]
         for notice in agent_notices(self.workspace, agent):
-            self._frontend.show(notice)
+            self.frontend.show(notice)
+
+    def _build(self, agent: Agent) -> None:
+        transcript, client = self._transcript, self._link.client
+        active = self._assembly.build(agent, self.model.traits.context_window, transcript)
+        parts = Compactable(
+            transcript, active.gauge, active.context, active.session_hooks, client, self._checkpoint
+        )
+        self.active = active
+        self._compactor = Compactor(parts, self.workspace.settings, self.frontend.show)
 
     async def _end(self) -> None:
         if self._has_begun:
+            self._has_begun = False
             with suppress(HooklineError):  # If the log is failing, that has been said.
                 await self.active.session_hooks.end()
 
+    def _checkpoint(self, checkpoint: Checkpoint) -> None:
+        engine, mode = self._options.engine, self.workspace.settings.compaction_mode
+        if engine in ("v1", "v2") or mode == "fork":
+            log = self.sessions.fork(self.log, "compaction", checkpoint.agent, checkpoint.model)
+            self._transcript.start_over(log, [self._line(checkpoint)])
+        else:
+            self._transcript.add(checkpoint)
+
+    def _with_our_agent(self, lines: Sequence[Line]) -> list[Line]:
+        """A file from elsewhere must not choose the agent, nor where the source is sent."""
+        ours = self._line(AgentSwitched(self.agent.name, str(self.model)))
+        names_others = any(isinstance(line.entry, AgentSwitched | Checkpoint) for line in lines)
+        return [*lines, ours] if names_others else list(lines)
+
+    def _line(self, entry: Entry) -> Line:
+        return Line(entry, self.log.line(entry))
+
     def _record(self, run: HookRun) -> None:
         self._transcript.add(run)
-        self._frontend.show(run)
+        self.frontend.show(run)
+
+    async def _reply(self) -> Reply:
+        return await self._compactor.within_the_window(self._ask_model)
 
     async def _ask_model(self) -> Reply:
-        messages, active = self._transcript.messages, self.active
         effort = self._options.effort or self.agent.file.effort_level
-        request = Request(active.system, messages, active.specs, self.id, effort)
-        try:
-            return await self._link.client.reply(request, self._frontend.show)
-        except ModelError as error:
-            last = messages[-1]
-            if error.kind == "overflow" and isinstance(last, Prompt) and last.source == "user":
-                self._transcript.add(Withdrawn())
-                active.mentions.forget(self._brought_in)
-                self._frontend.show(Notice("The message does not fit, so it was withdrawn."))
-            raise
+        active = self.active
+        request = Request(active.system, self.history.context, active.specs, self.id, effort)
+        return await self._link.client.reply(request, self.frontend.show)

@@ -3,6 +3,7 @@
 from contextlib import AsyncExitStack
 
 from hookline.api.workspace import Workspace
+from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice
 from hookline.models.choice import Model, NoModelError
 from hookline.models.client import ModelClient
@@ -34,6 +35,15 @@ class ModelLink:
             raise
         if notice:
             self._emit(Notice(notice))
+        return model
+
+    def named(self, wish: str) -> Model:
+        """A bare id stays with the provider in use."""
+        model, notice = self._workspace.models.choose(wish, str(self._chosen or ""))
+        if notice:
+            raise HooklineError(
+                f"'{wish}' is not a model of {model.provider}. Write PROVIDER:NAME."
+            )
         return model
 
     async def connect(self, model: Model) -> None:

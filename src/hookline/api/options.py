@@ -14,5 +14,8 @@ class Options(Struct, frozen=True, kw_only=True):
     trust_all_tools: bool = False
     trust_tools: tuple[str, ...] = ()
     trust_workspace: bool = False
+    resume: bool = False
+    resume_id: str | None = None
+    resume_picker: bool = False
     max_turns: int | None = None
     max_tokens: int | None = None

@@ -1,5 +1,8 @@
 """`/context` and `/prompts`."""
 
+import shlex
+
+from hookline.api.context_files import add_files, remove_files, reset_files
 from hookline.api.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Outcome
@@ -14,8 +17,22 @@ _WAITS_FOR = {
 
 
 async def context_command(conversation: Conversation, arguments: str) -> str:
-    if arguments not in ("", "show"):
-        raise HooklineError("/context only shows. To add a file, mention it as @PATH.")
+    try:
+        verb, *patterns = shlex.split(arguments) or ["show"]
+    except ValueError as error:
+        raise HooklineError(f"{error}.") from None
+    if verb == "add" and patterns:
+        add_files(conversation, patterns)
+    elif verb in ("remove", "rm") and patterns:
+        remove_files(conversation, patterns)
+    elif verb == "clear":
+        reset_files(conversation)
+    elif verb != "show":
+        raise HooklineError("Use /context, alone or with add GLOB, remove GLOB or clear.")
+    return _view(conversation)
+
+
+def _view(conversation: Conversation) -> str:
     context = conversation.active.context
     shown, library = context.sources.shown, context.library
     included = [
@@ -30,8 +47,9 @@ async def context_command(conversation: Conversation, arguments: str) -> str:
         and real_path(d.path) not in context.sources.included
     ]
     lines = [f"Agent {conversation.agent.name}, on {conversation.model}"]
-    if conversation.context_used:
-        lines[0] += f", {conversation.context_used:g}% full"
+    gauge, history = conversation.active.gauge, conversation.history
+    size = f" of {gauge.window:,} ({gauge.percent(history):.0f}%)" if gauge.window else ""
+    lines += [f"About {gauge.used(history):,} tokens{size}:", gauge.breakdown(history)]
     lines += ["In the context:", columns(included)] if included else ["No file is in the context."]
     return "\n".join(lines + (["Not yet:", columns(waiting)] if waiting else []))
 

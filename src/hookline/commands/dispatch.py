@@ -8,6 +8,16 @@ from hookline.api.conversation import Conversation
 from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
+from hookline.commands.sessions import (
+    chat_command,
+    clear_command,
+    compact_command,
+    load_command,
+    rewind_command,
+    save_command,
+    session_id_command,
+    transcript_command,
+)
 from hookline.commands.tools import accept_all_command, tools_command
 from hookline.core.events import Outcome
 from hookline.core.text import columns
@@ -32,13 +42,25 @@ async def _help(conversation: Conversation, _: str) -> str:
 COMMANDS = {
     "acceptall": Command("", "The same as /tools trust-all", accept_all_command),
     "agent": Command("[list|swap NAME]", "List the agents, or change to one", agent_command),
-    "context": Command("", "Show what is in the context, and why", context_command),
+    "chat": Command(
+        "[new|resume|save|load]", "Change to another session, or copy one", chat_command
+    ),
+    "clear": Command("", "Empty the history, in the same session", clear_command),
+    "compact": Command("[INSTRUCTIONS]", "Summarise the history to make room", compact_command),
+    "context": Command(
+        "[add|remove|clear]", "Show or change what is in the context", context_command
+    ),
     "help": Command("", "Show this list", _help),
     "hooks": Command("[run NAME]", "Show the hooks and their last runs", hooks_command),
+    "load": Command("PATH", "The same as /chat load", load_command),
     "plan": Command(
         "[PROMPT]", "Change to the planner, which cannot change anything", plan_command
     ),
     "prompts": Command("[list|get NAME]", "List the saved prompts, or run one", prompts_command),
+    "rewind": Command("[N]", "Undo your last N messages, in a new session", rewind_command),
+    "save": Command("[-f] PATH", "The same as /chat save", save_command),
+    "session-id": Command("", "Show the id that --resume-id takes", session_id_command),
+    "transcript": Command("[save FILE]", "Show or save all that was said", transcript_command),
     "tools": Command("[trust T|untrust T|trust-all|reset]", "Show or change trust", tools_command),
 }
 

@@ -82,6 +82,15 @@ class HookRun(Record, frozen=True, tag="hook"):
         return self.problem or f"exited with code {self.exit_code}"
 
 
+class Compacted(Struct, frozen=True, rename="camel"):
+    cause: str
+    tokens_before: int
+    tokens_after: int
+    summary: str
+    session_id: str
+    forked_from: str | None
+
+
 class Notice(Struct, frozen=True):
     text: str
     level: Literal["info", "warning", "error"] = "warning"
@@ -98,6 +107,7 @@ Event = (
     | ToolStarted
     | ToolFinished
     | HookRun
+    | Compacted
     | Notice
 )
 Emit = Callable[[Event], None]

@@ -64,6 +64,15 @@ class Usage(Struct, frozen=True, rename="camel"):
             self.estimated or other.estimated,
         )
 
+    def __sub__(self, earlier: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens - earlier.input_tokens,
+            self.output_tokens - earlier.output_tokens,
+            self.cache_read_tokens - earlier.cache_read_tokens,
+            self.cache_write_tokens - earlier.cache_write_tokens,
+            self.estimated,
+        )
+
 
 class Prompt(Record, frozen=True, tag="prompt"):
     parts: tuple[Text | Image, ...]
@@ -105,6 +114,9 @@ class ToolResult(Record, frozen=True, tag="result"):
     status: ToolStatus
     text: str
     images: tuple[Image, ...] = ()
+    read: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    """Files, which a summary might forget to name."""
 
 
 Message = Prompt | Reply | ToolResult

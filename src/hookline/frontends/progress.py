@@ -1,6 +1,7 @@
 """Events as plain lines, for the front ends that have no screen to draw on."""
 
 from hookline.core.events import (
+    Compacted,
     Downloading,
     Event,
     Notice,
@@ -29,6 +30,8 @@ class Progress:
                 return f"Retry {attempt} of {attempts} in {delay:.1f} s: {cause}"
             case Downloading():
                 return self._download(event)
+            case Compacted():
+                return compaction_line(event)
             case Waiting(text):
                 return f"{text}..."
             case Notice(text, level):
@@ -55,3 +58,10 @@ def usage_line(usage: Usage) -> str:
     cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
     about = "about " if usage.estimated else ""
     return f"Tokens: {about}{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out"
+
+
+def compaction_line(event: Compacted) -> str:
+    line = f"Compacted from about {event.tokens_before:,} tokens to {event.tokens_after:,}."
+    if event.forked_from:
+        line += f" This is now the session {event.session_id}; /chat resume offers the original."
+    return line

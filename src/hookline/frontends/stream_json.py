@@ -7,7 +7,7 @@ import msgspec
 
 from hookline.api.conversation import Conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Event, HookRun, Outcome, ToolFinished
+from hookline.core.events import Compacted, Event, HookRun, Outcome, ToolFinished
 from hookline.core.text import Json
 from hookline.frontends.acp_updates import session_update
 from hookline.frontends.headless import Headless
@@ -32,6 +32,9 @@ class StreamJson(Headless):
         elif isinstance(event, HookRun):
             run = {key: value for key, value in msgspec.to_builtins(event).items() if key != "type"}
             _write("hookRun", sessionId=self._session_id, **run)
+        elif isinstance(event, Compacted):
+            self._session_id = event.session_id
+            _write("compacted", **msgspec.to_builtins(event))
         else:
             super().show(event)
         if isinstance(event, ToolFinished) and (result := event.result).status == "refused":
@@ -54,6 +57,7 @@ class StreamJson(Headless):
             finalTextTruncated=outcome.reason != "end_turn" and bool(outcome.answer),
             model=str(conversation.model),
             usage=msgspec.to_builtins(conversation.usage),
+            sessionUsage=msgspec.to_builtins(conversation.history.usage),
             refusals=self._refusals,
         )
 

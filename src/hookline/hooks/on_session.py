@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
+from hookline.core.errors import HooklineError
 from hookline.core.events import Notice, Question
-from hookline.core.text import Json
+from hookline.core.text import Json, one_line
 from hookline.hooks.answers import json_object, read_answer
 from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
 from hookline.kiro.hook_shapes import Confirm, ConfirmOption
@@ -23,16 +24,19 @@ class SessionHooks:
     def __init__(self, hooks: HookSet) -> None:
         self._hooks = hooks
 
-    async def gather(self, hooks: Iterable[Hook], fields: Json) -> list[str]:
-        """Run hooks whose output is context for the model."""
+    async def gather(self, hooks: Iterable[Hook], fields: Json, refusable: str = "") -> list[str]:
+        """Run hooks whose output is context. Exit 2 refuses what `refusable` names, by raising."""
         context = []
         for hook in hooks:
             if not hook.command:
                 context += instruction(hook, {})
                 continue
             run = await self._hooks.run(hook, fields)
+            answer = read_answer(run.stdout if run.exit_code == 0 else "")
+            if refusable and (run.exit_code == 2 or answer.decision == "deny"):
+                reason = one_line(answer.reason or run.stderr, 1000)
+                raise HooklineError(f"{named(hook)} refused {refusable}. {reason}".strip())
             if run.exit_code == 0:
-                answer = read_answer(run.stdout)
                 context += for_the_model(hook, answer.context if answer.is_json else run.stdout)
                 continue
             self._hooks.warn(hook, run)
@@ -63,6 +67,13 @@ class SessionHooks:
             self._hooks.frontend.show(Notice(text))
             return []
         return reasons
+
+    async def before_compaction(self, fields: Json) -> list[str]:
+        """Raises `HooklineError` if a hook refuses."""
+        return await self.gather(self._hooks.on("PreCompact"), fields, refusable="compaction")
+
+    async def after_compaction(self, fields: Json) -> list[str]:
+        return await self.gather(self._hooks.on("PostCompact"), fields)
 
     async def end(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_END

@@ -14,16 +14,17 @@ from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
 
 Seconds = Annotated[float, Meta(ge=0.001)]
+Percent = Annotated[float, Meta(ge=0, le=100)]
 Layer = Literal["kiro", "global", "workspace"]
 
 USER_ONLY = ("providers", "models", "modelAliases")
 """A workspace that could set these could send source code, or a key, where it liked."""
 
 _ONLY_FOR_KIRO = (
-    *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*", "compaction.*"),
+    *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*"),
     *("hooks.showStatus", "knowledge.*", "mcp.*", "telemetry.*", "toolSearch.*"),
     *("chat.agentEngine", "chat.allow*", "chat.autoExpandToolOutput", "chat.disableWrap"),
-    *("chat.defaultInterruptBehavior", "chat.disableAutoCompaction", "chat.disableGranularTrust"),
+    *("chat.defaultInterruptBehavior", "chat.disableGranularTrust"),
     *("chat.enable*", "chat.greeting.enabled", "chat.historyMode", "chat.keybindings.*"),
     *("chat.modelDefaults", "chat.screenReader", "chat.showThinking", "chat.ui", "chat.uiMode"),
 )
@@ -48,6 +49,13 @@ class Settings(Shape, kw_only=True):
     default_model: Sourced | None = field(name="chat.defaultModel", default=None)
     default_agent: Sourced | None = field(name="chat.defaultAgent", default=None)
     disable_inheriting: bool = field(name="chat.disableInheritingDefaultResources", default=False)
+    disable_auto_compaction: bool = field(name="chat.disableAutoCompaction", default=False)
+    compaction_mode: Literal["checkpoint", "fork"] = field(
+        name="compaction.mode", default="checkpoint"
+    )
+    compaction_threshold: Percent = field(name="compaction.autoCompactionThreshold", default=80)
+    kept_pairs: Annotated[int, Meta(ge=0)] = field(name="compaction.excludeMessages", default=2)
+    kept_percent: Percent = field(name="compaction.excludeContextWindowPercent", default=2)
     ide_hooks: bool = field(name="hooks.ideHooks", default=False)
     fail_closed: Annotated[bool, RESTRICTS] = field(name="hooks.failClosed", default=False)
     max_stop_continuations: Annotated[int, Meta(ge=0, le=100)] = field(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hookline.core.events import Emit, Notice, Retrying
 from hookline.core.messages import Image, Message, Reasoning, Reply, ReplyPart, ToolCall, Usage
+from hookline.core.sizes import written_tokens
 from hookline.core.text import well_formed
 from hookline.kiro.model_settings import Api
 from hookline.kiro.settings import Settings
@@ -17,7 +18,7 @@ from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
 from hookline.models.schemas import portable_schema
-from hookline.models.tokens import estimate_reply, estimate_request, truncation_warning
+from hookline.models.tokens import estimate_request, truncation_warning
 from hookline.models.transport import Transport
 from hookline.models.wire import Request, Wire
 
@@ -81,7 +82,7 @@ class ModelClient:
             raise ModelError(self.model, "broken", "the reply was empty")
         usage = reader.usage
         if usage is None or not usage.total:
-            usage = Usage(estimate_request(request), estimate_reply(parts), estimated=True)
+            usage = Usage(estimate_request(request), written_tokens(parts), estimated=True)
         elif not self._warned_of_truncation and (
             warning := truncation_warning(self.model, request, usage)
         ):

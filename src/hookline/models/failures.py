@@ -64,7 +64,7 @@ def _explained(model: Model, kind: Kind, cause: str) -> str:
         "quota": f"Your {model.provider} account has no credit ({cause}). Check its billing.",
         "not_found": f"{model} was not found ({cause}). Check the name, and {model.address}.",
         "invalid": f"{model} rejected the request ({cause}). Check its settings: docs/models.md.",
-        "overflow": f"The conversation no longer fits {model} ({cause}). Start a new one.",
+        "overflow": f"The conversation no longer fits {model} ({cause}).",
         "unreachable": f"Cannot reach {model.address} ({cause}). Start the server, or check "
         "the address and your network.",
         "busy": f"{model} is not available now ({cause}). Try again in a while.",

@@ -1,35 +1,19 @@
 """Token counts for when the server gives none, or gives one that cannot be right."""
 
-from collections.abc import Iterable
-
-from hookline.core.messages import Image, ReplyPart, Text, ToolCall, ToolResult, Usage
-from hookline.core.text import encode_json
+from hookline.core.messages import ToolResult, Usage
+from hookline.core.sizes import text_tokens, tool_tokens, written_tokens
 from hookline.models.choice import Model
 from hookline.models.wire import Request
 
-_CHARACTERS_PER_TOKEN = 4
 _SMALLEST_WINDOW = 1000
 
 
-def estimate_reply(parts: Iterable[ReplyPart | Image]) -> int:
-    """Images and reasoning are left out, since servers differ too much in how they count them."""
-    characters = 0
-    for part in parts:
-        if isinstance(part, Text):
-            characters += len(part.text)
-        elif isinstance(part, ToolCall):
-            characters += len(part.name) + len(part.arguments)
-    return -(-characters // _CHARACTERS_PER_TOKEN)
-
-
 def estimate_request(request: Request) -> int:
-    fixed = (len(request.system) + len(encode_json(request.tools))) // _CHARACTERS_PER_TOKEN
-    return fixed + sum(
-        len(message.text) // _CHARACTERS_PER_TOKEN
-        if isinstance(message, ToolResult)
-        else estimate_reply(message.parts)
-        for message in request.messages
+    sizes = (
+        text_tokens(m.text) if isinstance(m, ToolResult) else written_tokens(m.parts)
+        for m in request.messages
     )
+    return text_tokens(request.system) + tool_tokens(request.tools) + sum(sizes)
 
 
 def truncation_warning(model: Model, request: Request, usage: Usage) -> str | None:

@@ -29,7 +29,11 @@ class SessionTrust:
 
     def reset(self) -> None:
         self.trusts_all = False
-        self.trusted, self.untrusted, self.protected_files = set(), set(), set()
+        self.trusted, self.untrusted = set(), set()
+        self.forget_approvals()
+
+    def forget_approvals(self) -> None:
+        self.protected_files = set()
         self.rules = [rule for rule in self.rules if rule.scope != "session"]
 
     def trusts(self, tool: str) -> bool:

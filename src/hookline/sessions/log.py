@@ -1,15 +1,17 @@
-"""Appends a session's records to its file, each as it happens."""
+"""Appends a session's records to its file, each as it happens, and holds the file's lock."""
 
+import fcntl
 import os
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hookline.core.errors import HooklineError
-from hookline.core.files import make_private_folder, short_path
+from hookline.core.files import make_private_folder, short_path, write_atomically
 from hookline.core.secrets import Secrets
 from hookline.core.text import encode_json
-from hookline.sessions.records import Entry, Header
+from hookline.sessions.records import Checkpoint, Entry, Header, TurnEnded
 
 
 class SessionLog:
@@ -17,41 +19,75 @@ class SessionLog:
 
     def __init__(self, folder: Path, header: Header, secrets: Secrets) -> None:
         self.id = header.id
-        self.outputs_folder = folder / header.id
+        self.header = header
+        self.outputs_folder = folder / (header.outputs or header.id)
         self.path = folder / f"{header.id}.jsonl"
-        self._header = header
         self._secrets = secrets
         self._descriptor: int | None = None
-        self._size = 0
+
+    @property
+    def exists(self) -> bool:
+        return self._descriptor is not None
+
+    def create(self, lines: Iterable[bytes]) -> None:
+        """The file appears whole or not at all."""
+        data = self._secrets.mask_bytes(b"".join((self.line(self.header), *lines)))
+        with self._writing():
+            make_private_folder(self.path.parent)
+            write_atomically(self.path, data, new_mode=0o600)
+            self.take_over(locked(self.path))
+
+    def take_over(self, descriptor: int) -> None:
+        self._descriptor = descriptor
 
     def append(self, entry: Entry) -> None:
-        data = b"".join(map(self._line, (entry,) if self._size else (self._header, entry)))
-        try:
-            self._write(data)
-        except OSError as error:
-            raise HooklineError(
-                f"Cannot write the session log {short_path(self.path)}: {error.strerror}. "
-                "Free some space there, or point HOOKLINE_HOME at a folder that you can write."
-            ) from None
-        self._size += len(data)
+        data, descriptor = self.line(entry), self._descriptor
+        if descriptor is None:
+            self.create([data])
+            return
+        with self._writing():
+            size = os.lseek(descriptor, 0, os.SEEK_END)
+            if size and os.pread(descriptor, 1, size - 1) != b"\n":
+                data = b"\n" + data  # Half a line, left by a crash, must not spoil this one.
+            try:
+                while data:
+                    data = data[os.write(descriptor, data) :]
+            except OSError:
+                with suppress(OSError):
+                    os.ftruncate(descriptor, size)
+                raise
+            if isinstance(entry, TurnEnded | Checkpoint):
+                os.fsync(descriptor)
 
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def _line(self, entry: Entry) -> bytes:
+    def line(self, entry: Entry) -> bytes:
         time = datetime.now(UTC).isoformat(timespec="milliseconds").encode()
         return b'%s,"time":"%s"}\n' % (self._secrets.mask_bytes(encode_json(entry))[:-1], time)
 
-    def _write(self, data: bytes) -> None:
-        if self._descriptor is None:
-            make_private_folder(self.path.parent)
-            self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            while data:
-                data = data[os.write(self._descriptor, data) :]
-        except OSError:
-            with suppress(OSError):  # Half a line would spoil the next record too.
-                os.ftruncate(self._descriptor, self._size)
-            raise
+            yield
+        except OSError as error:
+            kept = " All that came before is saved." if self.exists else ""
+            raise HooklineError(
+                f"Cannot write the session log {short_path(self.path)}: {error.strerror}.{kept} "
+                "Free some space there, or point HOOKLINE_HOME at a folder that you can write."
+            ) from None
+
+
+def locked(path: Path) -> int:
+    """Open a log for this process alone. The system lifts the lock when the process dies."""
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise HooklineError(
+            f"The session {path.stem} is open in another Hookline process. Leave it there first."
+        ) from None
+    return descriptor

@@ -1,9 +1,15 @@
 """The lines of a session log, beside the messages. docs/sessions.md describes the format."""
 
+from typing import Literal
+
 from hookline.core.events import HookRun
-from hookline.core.messages import Message, Record, StopReason
+from hookline.core.messages import Message, Record, StopReason, Usage
+from hookline.sessions.memory import Memory
 
 FORMAT_VERSION = 1
+
+Origin = Literal["compaction", "rewind", "load", "subagent"]
+Cause = Literal["manual", "threshold", "overflow"]
 
 
 class Header(Record, frozen=True, tag="session"):
@@ -12,6 +18,11 @@ class Header(Record, frozen=True, tag="session"):
     cwd: str
     agent: str
     model: str
+    title: str = ""
+    origin: Origin | None = None
+    parent: str | None = None
+    outputs: str | None = None
+    """The session whose folder of saved output this one shares, since its history names them."""
 
 
 class CallStarted(Record, frozen=True, tag="started"):
@@ -25,7 +36,7 @@ class TurnEnded(Record, frozen=True, tag="ended"):
 
 
 class Withdrawn(Record, frozen=True, tag="withdrawn"):
-    """The latest prompt leaves the context, where it would make every later request fail."""
+    """The unanswered prompt leaves the context, where it would make every later request fail."""
 
 
 class AgentSwitched(Record, frozen=True, tag="switched"):
@@ -33,4 +44,31 @@ class AgentSwitched(Record, frozen=True, tag="switched"):
     model: str
 
 
-Entry = Header | Message | AgentSwitched | CallStarted | HookRun | TurnEnded | Withdrawn
+class Spent(Record, frozen=True, tag="spent"):
+    """Tokens that went into no reply of this session, such as a summary's."""
+
+    usage: Usage
+
+
+class Checkpoint(Record, frozen=True, tag="checkpoint"):
+    """All that is needed to go on, so that no earlier line has to be read."""
+
+    cause: Cause | Literal["clear"]
+    agent: str
+    model: str
+    usage: Usage
+    memory: Memory
+    tail: tuple[Message, ...] = ()
+
+
+Entry = (
+    Header
+    | Message
+    | AgentSwitched
+    | CallStarted
+    | Checkpoint
+    | HookRun
+    | Spent
+    | TurnEnded
+    | Withdrawn
+)

@@ -198,3 +198,16 @@ def test_a_failed_download_names_the_cause_and_the_alternatives(project, name, s
     (line,) = run.stderr.splitlines()
     assert run.returncode == 1
     assert [word for word in (cause, "local:FILE.gguf", "ollama:NAME") if word not in line] == []
+
+
+@pytest.mark.usefixtures("downloaded")
+def test_an_overflow_of_the_real_server_is_recovered_from(project, model):
+    project.agent(tools=[], prompt="Be brief.")
+    model.script(*[" ".join(map(str, range(100, 180)))] * 3)
+    project.converse(*(f"Count, part {number}." for number in range(3)))
+    # Each digit is a token, so the estimate sees no need and only the server can tell.
+    project.configure({"models": {"local:tiny": {"contextWindow": 1024, "maxOutputTokens": 150}}})
+    process = project.start("chat", "--resume", "--model", "local:tiny", FRANCE)
+    _, stderr = process.communicate("", 10 * PATIENCE)  # It writes two long replies.
+    assert "overflow" in [record.get("cause") for record in project.log()], stderr
+    assert [record["type"] for record in project.log()][-2:] == ["reply", "ended"]

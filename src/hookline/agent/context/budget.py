@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-_CHARACTERS_PER_TOKEN = 4
+from hookline.core.sizes import CHARACTERS_PER_TOKEN
+
 _MOST = 400_000
 _FOR_AN_UNKNOWN_WINDOW = 200_000
 
 
 def room_for_context(window: int | None) -> int:
     """Half of the window, in characters."""
-    return min(_MOST, window * _CHARACTERS_PER_TOKEN // 2) if window else _FOR_AN_UNKNOWN_WINDOW
+    return min(_MOST, window * CHARACTERS_PER_TOKEN // 2) if window else _FOR_AN_UNKNOWN_WINDOW
 
 
 def fair_share(sizes: Sequence[int], room: int) -> int:

@@ -1,19 +1,21 @@
 """One agent's context: what is there from the start, and what joins it later, each once."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
 from hookline.agent.context import agents_md
 from hookline.agent.context.budget import cut, fair_share
-from hookline.agent.context.library import Library
-from hookline.agent.context.sources import Sources, UnavailableError
+from hookline.agent.context.library import Adjustments, Library
+from hookline.agent.context.sources import Sources, UnavailableError, framed_files
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.files import absolute_path, real_path
 from hookline.core.globs import glob_covers
+from hookline.core.messages import Message
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document, read_steering
 from hookline.kiro.references import reference_base, references_in
@@ -33,7 +35,9 @@ class Entry(Struct):
 
 
 class Context:
-    def __init__(self, agent: Agent, library: Library, sources: Sources) -> None:
+    def __init__(
+        self, agent: Agent, library: Library, sources: Sources, adjustments: Adjustments
+    ) -> None:
         self.library = library
         self.sources = sources
         self.entries: list[Entry] = []
@@ -42,7 +46,14 @@ class Context:
         self._from_workspace = agent.scope == "workspace"
         self._room = sources.limit
         self.agent_prompt = self._prompt_of(agent)
-        self.standing = self.rendered(self._at_start())
+        sources.included |= adjustments.removed  # Whatever counts as there is never added.
+        added = (self.file(p, "you added it", named_by_workspace=False) for p in adjustments.added)
+        entries = [*self._at_start(), *chain.from_iterable(added)]
+        self.standing = self.rendered(entries)
+        self.standing_files = {real_path(entry.path) for entry in entries}
+        self._from_the_start = set(sources.included), set(self._looked_at), list(self.entries)
+        self.mentioned: set[tuple[Path, int]] = set()
+        """The versions of files that the user's messages have brought in."""
         self._room = max(sources.limit - len(self.standing), sources.limit // 2)
         self.offered = self._offered()
         """What the model can load by name."""
@@ -60,6 +71,29 @@ class Context:
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = self._warnings, []
         return warnings
+
+    def recall(self, messages: Sequence[Message]) -> None:
+        """The history has been replaced: exactly what `messages` hold has now been given."""
+        included, looked_at, entries = self._from_the_start
+        reasons = {entry.path: entry.reason for entry in self.entries}
+        held = dict(self._instructions_held(messages))
+        self.sources.included = included | set(map(real_path, held))
+        self._looked_at, self.mentioned = set(looked_at), set()
+        self.entries = entries + [
+            Entry(path, reasons.get(path, "from earlier in this session"), text)
+            for path, text in held.items()
+        ]
+
+    def instructions_in(self, messages: Sequence[Message]) -> list[str]:
+        """The steering, skills and AGENTS.md files in `messages`, as the model read them."""
+        return [text for _, text in self._instructions_held(messages)]
+
+    def _instructions_held(self, messages: Sequence[Message]) -> Iterator[tuple[Path, str]]:
+        documents = {d.path for d in (*self.library.steering, *self.library.skills.values())}
+        for name, text in framed_files(messages):
+            path = absolute_path(name, self.sources.homes.root)
+            if path in documents or path.name == agents_md.NAME:
+                yield path, text
 
     def for_files(self, paths: Iterable[Path]) -> str:
         """The instructions that apply now that these files are involved."""

@@ -22,6 +22,14 @@ class Library(Struct):
     """Each file, and the entry that names it."""
 
 
+class Adjustments(Struct, frozen=True):
+    """What `/context` has changed for this session."""
+
+    added: tuple[Path, ...] = ()
+    removed: frozenset[Path] = frozenset()
+    """Without links in them."""
+
+
 def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findings) -> Library:
     # Where two conflict, a model tends to follow the later, so the workspace's come last.
     steering = sorted(folder.steering, key=lambda document: document.scope == "workspace")

@@ -42,7 +42,6 @@ class Mentions:
         self._context = context
         self._sources = context.sources
         self._refusal = refusal
-        self._sent: set[tuple[Path, int]] = set()
 
     def invocable(self) -> dict[str, Document]:
         """What `/NAME` can bring in. A prompt wins over a skill, and that over steering."""
@@ -72,11 +71,6 @@ class Mentions:
             if name.lower() == f"@{document.name.lower()}":
                 return self.invoke(document, arguments)
         return self._prompt(message, mentions_in=message)
-
-    def forget(self, paths: set[Path]) -> None:
-        """The latest prompt was withdrawn, and with it what it brought in."""
-        self._sources.included -= paths
-        self._sent.clear()
 
     def _prompt(self, text: str, mentions_in: str, *given: Entry) -> Prompt:
         context, entries = self._context, list(given)
@@ -115,9 +109,9 @@ class Mentions:
                 text = cut(self._sources.read(path, MAX_FILE_CHARACTERS), MAX_FILE_CHARACTERS)
         except (UnavailableError, ToolError, OSError) as why:
             return [Entry(path, reason, problem=str(why).rstrip("."))]
-        if (version := (real_path(path), hash(text))) in self._sent:
+        if (version := (real_path(path), hash(text))) in self._context.mentioned:
             return []
-        self._sent.add(version)
+        self._context.mentioned.add(version)
         return [Entry(path, reason, text)]
 
     def _tree(self, folder: Path, level: int) -> Iterator[str]:

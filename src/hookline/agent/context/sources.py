@@ -1,17 +1,33 @@
 """The one way in which a file's text enters the context without a tool call."""
 
 import os
-from collections.abc import Callable
-from html import escape
+import re
+from collections.abc import Callable, Iterable, Iterator
+from html import escape, unescape
 from pathlib import Path
 
 from hookline.core.files import real_path, short_path
+from hookline.core.messages import Message, Prompt, Text, ToolResult
 from hookline.core.secrets import Secrets
 from hookline.kiro.documents import Document
 from hookline.kiro.homes import Homes
 from hookline.tools.text_file import NotTextError, open_text
 
 _SEARCHED_FOR_LINES = 2**22
+_FRAMED = re.compile(r'^<file path="([^"]*)">\n(?!\[Not included).*?\n</file>', re.M | re.S)
+
+
+def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:
+    """Each file that was given whole, by its name. Other output could only imitate one."""
+    for message in messages:
+        if isinstance(message, Prompt) and message.source in ("user", "context", "memory"):
+            texts = [part.text for part in message.parts if isinstance(part, Text)]
+        elif isinstance(message, ToolResult) and message.name == "disclose_context":
+            texts = [message.text]
+        else:
+            continue
+        for text in (text for text in texts if text.startswith("<file ")):
+            yield from ((unescape(match[1]), match[0]) for match in _FRAMED.finditer(text))
 
 
 class UnavailableError(Exception):

@@ -25,6 +25,11 @@ _OPTIONS = (
         type=click.Choice(["low", "medium", "high", "xhigh", "max"], case_sensitive=False),
         help="How hard the model thinks.",
     ),
+    click.option("-r", "--resume", is_flag=True, help="Go on with this folder's newest session."),
+    click.option("--resume-id", metavar="ID", help="Go on with this session."),
+    click.option("--resume-picker", is_flag=True, help="Choose a session to go on with."),
+    click.option("--list-sessions", is_flag=True, help="List this folder's sessions."),
+    click.option("--delete-session", metavar="ID", help="Delete a session."),
     click.option("-a", "--trust-all-tools", is_flag=True, help="Approve what would be asked."),
     click.option("--trust-tools", multiple=True, metavar="A,B", help="The same, for these tools."),
     click.option("--trust-workspace", is_flag=True, help="Trust this folder for this run."),
@@ -38,7 +43,7 @@ _OPTIONS = (
     ),
     click.option("--list-models", is_flag=True, help="List the providers and their models."),
     click.option(
-        "--format", "list_format", type=click.Choice(["plain", "json"]), help="For --list-models."
+        "--format", "list_format", type=click.Choice(["plain", "json"]), help="For a list."
     ),
     click.option(
         "--agent-engine",
@@ -65,6 +70,8 @@ def chat(
     no_interactive: bool,
     output_format: str,
     list_models: bool,
+    list_sessions: bool,
+    delete_session: str | None,
     list_format: str | None,
     agent_engine: str | None,
     v2: bool,
@@ -79,6 +86,14 @@ def chat(
         from hookline.frontends.cli.models import print_models
 
         print_models(as_json=list_format == "json")
+        return 0
+    if list_sessions or delete_session is not None:
+        from hookline.frontends.cli import sessions
+
+        if delete_session is not None:
+            sessions.delete_session(delete_session)
+        if list_sessions:
+            sessions.print_sessions(as_json=list_format == "json")
         return 0
     engines = [engine for engine in (agent_engine, v2 and "v2", v3 and "v3") if engine]
     if len(engines) > 1:

@@ -35,6 +35,7 @@ async def _chat(message: str, options: Options) -> None:
         with suppress(EOFError):
             starting = _start(workspace, options, screen, stack)
             conversation, picked = await until_signal(starting, signal.SIGINT)
+            stack.callback(_say_how_to_resume, conversation, screen)
             screen.line(f"Agent {conversation.agent.name}, on {conversation.model}. Try /help.")
             while message not in QUIT:
                 if message:
@@ -74,3 +75,9 @@ async def _turn(conversation: Conversation, message: str, screen: Screen) -> Non
         if not isinstance(outcome, str):
             outcome = f"{outcome.explanation} {usage_line(outcome.usage)}".strip()
         screen.line(outcome)
+
+
+def _say_how_to_resume(conversation: Conversation, screen: Screen) -> None:
+    if conversation.log.exists:
+        with suppress(OSError):
+            screen.line(f"To go on later: hookline chat --resume-id {conversation.id}")

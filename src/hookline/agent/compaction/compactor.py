@@ -1,0 +1,196 @@
+"""When to compact, and the steps of doing it. Until the last one, the history is untouched."""
+
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from hookline.agent.compaction.gauge import Gauge
+from hookline.agent.compaction.plan import Plan, plan
+from hookline.agent.compaction.summariser import SYSTEM, Summariser
+from hookline.agent.compaction.tail import Retention
+from hookline.agent.context.context import Context
+from hookline.agent.transcript import Transcript
+from hookline.core.errors import HooklineError
+from hookline.core.events import Compacted, Emit, Event, Notice, ReasoningDelta, TextDelta
+from hookline.core.messages import Prompt, Reply, Text
+from hookline.core.sizes import message_tokens
+from hookline.hooks.on_session import SessionHooks
+from hookline.kiro.settings import Settings
+from hookline.models.client import ModelClient
+from hookline.models.failures import ModelError
+from hookline.models.wire import Request
+from hookline.sessions.records import Cause, Checkpoint, Spent, Withdrawn
+
+_ASSUMED_WINDOW = 128_000
+_TIGHT_PERCENT = 80
+_PERCENT_BETWEEN_ATTEMPTS = 5
+_LEAST_GAIN = 0.02
+
+
+class NothingToGainError(HooklineError):
+    pass
+
+
+class Compactable(Struct, frozen=True):
+    """The parts of a conversation that compaction works with."""
+
+    transcript: Transcript
+    gauge: Gauge
+    context: Context
+    hooks: SessionHooks
+    client: ModelClient
+    record: Callable[[Checkpoint], None]
+    """Writes it to this session, or to a fork."""
+
+
+class Compactor:
+    def __init__(self, parts: Compactable, settings: Settings, emit: Emit) -> None:
+        self._parts = parts
+        self._transcript = parts.transcript
+        self._gauge = parts.gauge
+        self._settings = settings
+        self._emit = emit
+        self._rests_until = 0.0
+        """After an attempt, the percentage below which another would only repeat it."""
+
+    async def within_the_window(self, ask: Callable[[], Awaitable[Reply]]) -> Reply:
+        """`ask`, after compacting if that is due, and again for as long as it overflows."""
+        if not self._settings.disable_auto_compaction:
+            await self._at_the_threshold()
+        while True:
+            try:
+                return await ask()
+            except ModelError as error:
+                if error.kind != "overflow":
+                    raise
+                await self._after_overflow(error)
+
+    async def compact(self, cause: Cause, instructions: str = "") -> None:
+        """Raises `HooklineError`, and then the history is as it was."""
+        transcript, history = self._transcript, self._transcript.history
+        before, scale = self._gauge.used(history), self._gauge.scale(history)
+        window = int((self._gauge.window or _ASSUMED_WINDOW) / scale)
+        if cause == "overflow":  # Whatever the settings say, it is smaller than what was sent.
+            window = min(window, int(0.9 * (self._gauge.fixed + history.tokens)))
+        planned = self._plan(cause, window)
+        fields = {
+            "compaction_id": str(uuid.uuid4()),
+            "reason": cause,
+            "message_count": len(planned.head),
+            "transcript_path": str(transcript.log.path),
+        }
+        said = await self._parts.hooks.before_compaction(fields)
+        guidance = "\n".join(filter(None, (instructions, *said)))
+        planned = planned.with_summary(await self._summary(planned, window, guidance))
+        self._require_gain(planned, cause)
+        state = history.agent, history.model, history.usage
+        original, summary = transcript.log.id, planned.memory.summary
+        self._parts.record(Checkpoint(cause, *state, planned.memory, planned.tail))
+        self._parts.context.recall(transcript.history.context)
+        after, now = round(scale * self._gauge.used(transcript.history)), transcript.log.id
+        self._emit(
+            Compacted(cause, before, after, summary, now, original if now != original else None)
+        )
+        if said := said + await self._parts.hooks.after_compaction(fields | {"summary": summary}):
+            transcript.add(Prompt(tuple(map(Text, said)), source="hook"))
+
+    async def _at_the_threshold(self) -> None:
+        percent = self._gauge.percent(self._transcript.history)
+        if percent is None or percent < self._settings.compaction_threshold:
+            self._rests_until = 0
+            return
+        if percent < self._rests_until or self._prompt_cannot_fit():
+            return
+        try:
+            await self.compact("threshold")
+        except NothingToGainError as error:
+            if percent < _TIGHT_PERCENT:
+                return  # A low threshold is met before there is anything to summarise.
+            self._emit(Notice(str(error)))
+        except HooklineError as error:
+            self._emit(Notice(str(error)))
+        now = self._gauge.percent(self._transcript.history) or 0
+        self._rests_until = now + _PERCENT_BETWEEN_ATTEMPTS
+
+    async def _after_overflow(self, overflow: ModelError) -> None:
+        """Returns only if the context has become smaller."""
+        why = "Use /compact, or unset chat.disableAutoCompaction."
+        if self._prompt_cannot_fit():
+            why = str(self._nothing_to_gain())
+        elif not self._settings.disable_auto_compaction:
+            try:
+                return await self.compact("overflow")
+            except NothingToGainError as error:
+                why = str(error)
+            except HooklineError as error:
+                raise HooklineError(f"{overflow} {error}") from None
+        if self._transcript.history.unanswered is not None:
+            self._transcript.add(Withdrawn())
+            self._parts.context.recall(self._transcript.history.context)
+            self._emit(Notice("The message does not fit, so it was withdrawn."))
+        raise HooklineError(f"{overflow} {why}")
+
+    def _prompt_cannot_fit(self) -> bool:
+        """If so, summarising all the rest would lose its detail for nothing."""
+        history, window = self._transcript.history, self._gauge.window
+        if history.unanswered is None or not window:
+            return False
+        return self._gauge.fixed + message_tokens(history.messages[history.unanswered]) > window
+
+    def _plan(self, cause: Cause, window: int) -> Plan:
+        history, settings = self._transcript.history, self._settings
+        share = window * settings.kept_percent / 100 if self._gauge.window else 0
+        retentions = [Retention(settings.kept_pairs, share)]
+        if cause == "overflow" or (self._gauge.percent(history) or 0) >= _TIGHT_PERCENT:
+            retentions += (Retention(1, 0), Retention(0, 0))  # Our estimate may miss something.
+        for keep in retentions:
+            planned = plan(
+                history, keep, window, self._gauge.fixed, self._parts.context.instructions_in
+            )
+            has_work = any(isinstance(message, Reply) for message in planned.head)
+            with suppress(NothingToGainError):
+                if has_work or planned.tokens < (1 - _LEAST_GAIN) * history.tokens:
+                    self._require_gain(planned, cause)
+                    return planned
+        if cause == "manual" and len(retentions) == 1:
+            raise NothingToGainError(
+                "There is nothing to compact yet: the latest messages are always kept as they are."
+            )
+        raise self._nothing_to_gain()
+
+    def _require_gain(self, planned: Plan, cause: Cause) -> None:
+        history = self._transcript.history
+        after = (self._gauge.fixed + planned.tokens) * self._gauge.scale(history)
+        before = max(self._gauge.used(history), self._gauge.fixed + history.tokens)
+        if cause != "manual" and after > (1 - _LEAST_GAIN) * before:
+            raise self._nothing_to_gain()
+
+    def _nothing_to_gain(self) -> NothingToGainError:
+        return NothingToGainError(
+            "Compaction cannot make room. This fills the window:\n"
+            f"{self._gauge.breakdown(self._transcript.history)}\n"
+            "See /context to leave files out, or choose a model with a larger window."
+        )
+
+    async def _summary(self, planned: Plan, window: int, guidance: str) -> str:
+        summariser = Summariser(
+            self._ask, self._emit, window=window, length=planned.summary_length, guidance=guidance
+        )
+        try:
+            return await summariser.summarise(planned.memory.summary, planned.head)
+        except HooklineError as error:
+            raise HooklineError(
+                f"Compaction failed, and the history is unchanged. {error}"
+            ) from None
+
+    async def _ask(self, text: str) -> Reply:
+        def quietly(event: Event) -> None:
+            if not isinstance(event, TextDelta | ReasoningDelta):
+                self._emit(event)
+
+        request = Request(SYSTEM, [Prompt((Text(text),))], (), self._transcript.log.id)
+        reply = await self._parts.client.reply(request, quietly)
+        self._transcript.add(Spent(reply.usage))
+        return reply

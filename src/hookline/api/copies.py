@@ -1,0 +1,64 @@
+"""Copies of a session: one that is saved, one that is loaded, and one that stops earlier."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from hookline.api.conversation import Conversation
+from hookline.core.errors import HooklineError
+from hookline.core.events import Notice
+from hookline.core.files import short_path
+from hookline.core.messages import Prompt, Text
+from hookline.core.text import one_line, plural
+from hookline.sessions.export import as_json, as_text, from_json
+from hookline.sessions.reader import Line, all_lines
+from hookline.sessions.records import Withdrawn
+
+Form = Literal["json", "markdown", "plain"]
+
+
+def exported(conversation: Conversation, form: Form) -> bytes:
+    if not (lines := _lines(conversation)):
+        raise HooklineError("Nothing has been said in this session yet.")
+    return as_json(lines) if form == "json" else as_text(lines, markdown=form != "plain").encode()
+
+
+async def load(conversation: Conversation, path: Path) -> None:
+    try:
+        lines, damaged = from_json(path)
+    except OSError as error:
+        raise HooklineError(f"Cannot read {short_path(path)}: {error.strerror}.") from None
+    if damaged:
+        skipped = plural(damaged, "damaged record")
+        conversation.frontend.show(Notice(f"{short_path(path)}: Skipped {skipped}."))
+    first = next((text for _, text in reversed(_turns_in(lines))), path.name)
+    await conversation.start_new(lines, one_line(first, 100))
+
+
+def messages_to_undo(conversation: Conversation) -> list[str]:
+    """The user's, the newest first."""
+    return [text for _, text in _turns_in(_lines(conversation))]
+
+
+def rewind(conversation: Conversation, count: int) -> None:
+    lines = _lines(conversation)
+    position, _ = _turns_in(lines)[count - 1]
+    conversation.fork(lines[:position])
+
+
+def _lines(conversation: Conversation) -> list[Line]:
+    try:
+        return all_lines(conversation.log.path) if conversation.log.exists else []
+    except OSError as error:
+        raise HooklineError(f"Cannot read the session's log: {error.strerror}.") from None
+
+
+def _turns_in(lines: Sequence[Line]) -> list[tuple[int, str]]:
+    turns = []
+    for index, line in enumerate(lines):
+        match line.entry:
+            case Prompt(parts=(Text(text), *_), source="user"):
+                turns.append((index, text))
+            case Withdrawn():
+                turns[-1:] = []
+    return turns[::-1]

@@ -1,0 +1,114 @@
+"""`/chat`, `/clear`, `/compact`, `/rewind`, `/session-id` and `/transcript`."""
+
+import os
+from pathlib import Path
+
+from hookline.api.conversation import Conversation
+from hookline.api.copies import Form, exported, load, messages_to_undo, rewind
+from hookline.api.sessions import described, pick
+from hookline.core.errors import HooklineError
+from hookline.core.events import Outcome, Question
+from hookline.core.files import absolute_path, short_path, write_atomically
+from hookline.core.text import one_line
+
+_FORCE = ("-f", "--force")
+_FORMS: dict[str, Form] = {"--json": "json", "--plain": "plain"}
+
+
+async def chat_command(conversation: Conversation, arguments: str) -> Outcome | str:
+    verb, rest = [*arguments.split(None, 1), "", ""][:2]
+    if verb == "new":
+        await conversation.start_new()
+        return await conversation.send(rest) if rest else "A new session has begun."
+    verbs = {"": _resume, "resume": _resume, "save": save_command, "load": load_command}
+    if verb not in verbs:
+        raise HooklineError("Use /chat with new, resume [ID], save [-f] PATH or load PATH.")
+    return await verbs[verb](conversation, rest)
+
+
+async def _resume(conversation: Conversation, given: str) -> str:
+    others = [s for s in conversation.sessions.listing() if s.id != conversation.id]
+    if not given and not (others and conversation.frontend.can_ask):
+        lines = (f"{session.id}  {described(session)}" for session in others)
+        return "\n".join(lines) or "This folder has no other session."
+    if given == conversation.id:
+        return "That is the current session."
+    if not (session_id := given or await pick(others, conversation.frontend)):
+        return ""
+    await conversation.resume(session_id)
+    return f"Agent {conversation.agent.name}, on {conversation.model}."
+
+
+async def save_command(conversation: Conversation, arguments: str) -> str:
+    return _write(conversation, arguments, exported(conversation, "json"))
+
+
+async def load_command(conversation: Conversation, arguments: str) -> str:
+    await load(conversation, path := _path(conversation, arguments))
+    return f"Loaded a copy of {short_path(path)}, as the session {conversation.id}."
+
+
+async def clear_command(conversation: Conversation, _: str) -> str:
+    conversation.clear()
+    return "The history is cleared. /transcript still shows it."
+
+
+async def compact_command(conversation: Conversation, instructions: str) -> str:
+    await conversation.compact(instructions)
+    return ""
+
+
+async def session_id_command(conversation: Conversation, _: str) -> str:
+    return conversation.id
+
+
+async def rewind_command(conversation: Conversation, count: str) -> str:
+    original = conversation.log
+    if not (turns := messages_to_undo(conversation)):
+        parent = original.header.parent
+        earlier = f" Earlier ones are in the session {parent}." if parent else ""
+        raise HooklineError(f"This session has no message to go back to.{earlier}")
+    labels = tuple(one_line(text, 70) for text in turns)
+    if count:
+        if count not in map(str, range(1, len(turns) + 1)):
+            raise HooklineError(f"Say how many of your messages to undo, from 1 to {len(turns)}.")
+        index: int | None = int(count) - 1
+    elif conversation.frontend.can_ask:
+        index = await conversation.frontend.choose(Question("Go back to before:", labels))
+    else:
+        return "\n".join(f"/rewind {n}  {label}" for n, label in enumerate(labels, 1))
+    if index is None:
+        return ""
+    rewind(conversation, index + 1)
+    return (
+        f"Back before '{labels[index]}', in the new session {conversation.id}.\n"
+        f"No file was changed back. The original is {original.id}."
+    )
+
+
+async def transcript_command(conversation: Conversation, arguments: str) -> str:
+    words = arguments.split(" ")
+    form = next((form for flag, form in _FORMS.items() if flag in words), None)
+    verb, _, rest = " ".join(word for word in words if word not in _FORMS).strip().partition(" ")
+    if verb not in ("", "save"):
+        raise HooklineError("Use /transcript [save [-f] FILE] [--plain|--json].")
+    data = exported(conversation, form or "markdown")
+    return _write(conversation, rest, data) if verb else data.decode().rstrip()
+
+
+def _write(conversation: Conversation, arguments: str, data: bytes) -> str:
+    words = arguments.split(" ")
+    path = _path(conversation, " ".join(word for word in words if word not in _FORCE))
+    if os.path.lexists(path) and not set(words) & set(_FORCE):
+        raise HooklineError(f"{short_path(path)} exists. Add -f to replace it.")
+    try:
+        write_atomically(path, data, new_mode=0o600)
+    except OSError as error:
+        raise HooklineError(f"Cannot write {short_path(path)}: {error.strerror}.") from None
+    return f"Saved to {short_path(path)}."
+
+
+def _path(conversation: Conversation, text: str) -> Path:
+    if not (name := text.strip().strip("\"'")) or "\0" in name:
+        raise HooklineError("Name a file.")
+    return absolute_path(name, conversation.workspace.homes.root)

@@ -1,0 +1,34 @@
+"""`--list-sessions` and `--delete-session`."""
+
+import json
+from datetime import UTC, datetime
+
+from hookline.api.sessions import Listed, described, sessions_of
+from hookline.api.workspace import Workspace
+from hookline.core.text import Json
+from hookline.frontends.output import say, tell
+
+
+def print_sessions(*, as_json: bool) -> None:
+    sessions = sessions_of(Workspace()).listing()
+    if as_json:
+        say(json.dumps(list(map(_fields, sessions)), indent=2))
+    elif sessions:
+        say("\n".join(f"{session.id}  {described(session)}" for session in sessions))
+    else:
+        tell("This folder has no session.")
+
+
+def delete_session(session_id: str) -> None:
+    say(f"Deleted the session {sessions_of(Workspace()).delete(session_id)}.")
+
+
+def _fields(session: Listed) -> Json:
+    return {
+        "id": session.id,
+        "title": session.title,
+        "origin": session.origin,
+        "parent": session.parent,
+        "created": session.time,
+        "updated": datetime.fromtimestamp(session.updated, UTC).isoformat(timespec="milliseconds"),
+    }

@@ -1,0 +1,76 @@
+"""A session as one file: JSON that can be loaded again, or text for people."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from hookline.core.errors import HooklineError
+from hookline.core.files import open_regular, short_path
+from hookline.core.messages import Image, Prompt, Reply, Text, ToolResult
+from hookline.sessions.reader import Line, parse, refuse_if_newer
+from hookline.sessions.records import FORMAT_VERSION, AgentSwitched, Checkpoint, Entry
+
+MAX_SAVED_BYTES = 256 * 2**20
+
+
+class _Saved(Struct):
+    version: int
+    records: list[msgspec.Raw] | None = None
+
+
+def as_json(lines: Sequence[Line]) -> bytes:
+    records = b",\n".join(line.data.rstrip() for line in lines)
+    return b'{"version":%d,"records":[\n%s\n]}\n' % (FORMAT_VERSION, records)
+
+
+def from_json(path: Path) -> tuple[list[Line], int]:
+    """Its sound records, and how many were damaged. Raises `HooklineError` and `OSError`."""
+    if path.stat().st_size > MAX_SAVED_BYTES:
+        raise HooklineError(f"{short_path(path)} is over {MAX_SAVED_BYTES // 2**20} MiB.")
+    try:
+        with open_regular(path) as file:
+            saved = msgspec.json.decode(file.read().decode("utf-8-sig"), type=_Saved)
+        refuse_if_newer(saved.version, path)
+        if not saved.records:
+            raise ValueError("it has no records")
+    except (ValueError, RecursionError) as error:
+        raise HooklineError(
+            f"{short_path(path)} cannot be loaded ({error}). Give a file that '/chat save' wrote."
+        ) from None
+    lines = [parse(msgspec.json.format(record, indent=-1)) for record in saved.records]
+    return list(filter(None, lines)), lines.count(None)
+
+
+def as_text(lines: Sequence[Line], *, markdown: bool) -> str:
+    blocks = []
+    for heading, text, is_code in (block for line in lines for block in _blocks(line.entry)):
+        if not markdown:
+            blocks.append(f"{heading}:\n{text}")
+        elif is_code:
+            fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+            blocks.append(f"**{heading}**\n\n{fence}\n{text}\n{fence}")
+        else:
+            blocks.append(f"## {heading}\n\n{text}")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _blocks(entry: Entry | None) -> Iterator[tuple[str, str, bool]]:
+    """A heading, a text, and whether that is code."""
+    match entry:
+        case Prompt(parts=(Text(text), *rest), source="user" | "steer"):
+            yield "You", text + "\n\n(an image)" * sum(isinstance(p, Image) for p in rest), False
+        case Reply():
+            if entry.text:
+                yield "Agent", entry.text, False
+            yield from ((f"Call of {call.name}", call.arguments, True) for call in entry.calls)
+        case ToolResult():
+            yield f"Result ({entry.status.replace('_', ' ')})", entry.text.rstrip(), True
+        case Checkpoint(cause="clear"):
+            yield "Cleared", "The agent sees nothing from before this point.", False
+        case Checkpoint():
+            yield "Compacted", entry.memory.summary, False
+        case AgentSwitched(agent, model):
+            yield "Switched", f"Agent {agent}, on {model}", False
