@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hookline.api.workspace import Workspace
 from hookline.check.files import SUFFIXES, Kind, check_file
+from hookline.check.generations import check_generations
 from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
 from hookline.kiro.discovery import files_under
 from hookline.kiro.schemas import json_schema
@@ -40,6 +41,8 @@ def check(
 
 def _check_whole(workspace: Workspace, findings: Findings) -> None:
     findings += workspace.findings
+    for agent in workspace.folder.agents.values():  # Too slow to do at every start.
+        check_generations(agent, findings)
     for path in files_under(workspace.homes.workspace_kiro / "specs", ("tasks.md",), findings):
         with findings.catching():
             read_tasks(path, findings)

@@ -16,7 +16,7 @@ def check_engines(agent: Agent, findings: Findings) -> None:
         written = agent.file.written
         place = (written.get("allowed_tools") or written["tools_settings"]).place
         message = "Kiro V3 skips an agent that has 2.x trust fields and no 'permissions'."
-        findings.warning("v3-skips", place, message, "Add the same rules as 'permissions'.")
+        findings.warning("v3-skips", place, message, "Run 'hookline agent upgrade'.")
     else:
         _check_for_v3(agent, findings)
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hookline.check.agents import check_agent
 from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
+from hookline.check.generations import check_generations
 from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_stray_permissions
 from hookline.check.rules import check_agent_rules, check_rules
@@ -116,6 +117,7 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
                 check_agent(agent, homes, skills, findings)
                 check_engines(agent, findings)
                 check_agent_rules(agent, homes, (), findings)
+                check_generations(agent, findings)
                 check_hooks(agent.hooks, homes.root, findings)
         case "hooks":
             check_hooks(read_hook_file(path, findings), homes.root, findings)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from msgspec import Struct
 
 from hookline.api.conversation import Conversation
+from hookline.api.workspace import Workspace
 from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
@@ -19,7 +20,7 @@ from hookline.commands.sessions import (
     transcript_command,
 )
 from hookline.commands.tools import accept_all_command, tools_command
-from hookline.core.events import Outcome
+from hookline.core.events import Frontend, Outcome
 from hookline.core.text import columns
 
 
@@ -37,6 +38,16 @@ async def _help(conversation: Conversation, _: str) -> str:
         d for name, d in conversation.active.mentions.invocable().items() if name not in COMMANDS
     )
     return columns(rows + [(f"/{d.name}", f"({d.kind}) {d.description[:80]}") for d in documents])
+
+
+async def _upgrade(conversation: Conversation, arguments: str) -> str:
+    return await upgrade_without_a_model(conversation.workspace, conversation.frontend, arguments)
+
+
+async def upgrade_without_a_model(workspace: Workspace, frontend: Frontend, arguments: str) -> str:
+    from hookline.commands.upgrade import upgrade_command  # The proof is slow to import.
+
+    return await upgrade_command(workspace, frontend, arguments)
 
 
 COMMANDS = {
@@ -62,6 +73,7 @@ COMMANDS = {
     "session-id": Command("", "Show the id that --resume-id takes", session_id_command),
     "transcript": Command("[save FILE]", "Show or save all that was said", transcript_command),
     "tools": Command("[trust T|untrust T|trust-all|reset]", "Show or change trust", tools_command),
+    "upgrade-agent": Command("[run|diagnostics]", "Convert 2.x agents to V3", _upgrade),
 }
 
 

@@ -91,6 +91,12 @@ class Compacted(Struct, frozen=True, rename="camel"):
     forked_from: str | None
 
 
+class Proposed(Struct, frozen=True):
+    """A change to a file that a command is about to offer."""
+
+    change: Change
+
+
 class Notice(Struct, frozen=True):
     text: str
     level: Literal["info", "warning", "error"] = "warning"
@@ -108,6 +114,7 @@ Event = (
     | ToolFinished
     | HookRun
     | Compacted
+    | Proposed
     | Notice
 )
 Emit = Callable[[Event], None]

@@ -6,7 +6,7 @@ import signal
 from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
-from hookline.commands.dispatch import submit
+from hookline.commands.dispatch import submit, upgrade_without_a_model
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
 from hookline.core.messages import Usage
@@ -18,6 +18,7 @@ from hookline.frontends.stdin import prompt_from
 
 class Headless:
     can_ask = False
+    needs_a_session = False
 
     def __init__(self) -> None:
         self._progress = Progress()
@@ -32,6 +33,10 @@ class Headless:
             return error.exit_code
 
     async def _run(self, prompt: str, options: Options, *, may_be_command: bool) -> int:
+        command, _, arguments = prompt.strip().partition(" ")
+        if may_be_command and command.lower() == "/upgrade-agent" and not self.needs_a_session:
+            say(await upgrade_without_a_model(Workspace(), self, arguments.strip()))
+            return 0
         async with start_conversation(Workspace(), options, self) as conversation:
             self.started(conversation)
             ending = await (

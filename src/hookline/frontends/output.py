@@ -1,15 +1,25 @@
 """Writing to the user. Nothing that passes through here can command a terminal."""
 
+import os
 import sys
 from contextlib import suppress
 
 from hookline.core.text import printable
+
+_DIFF_COLOURS = {"+": 32, "-": 31, "@": 36}
 
 
 def say(text: str = "", *, end: str = "\n") -> None:
     """Write to stdout."""
     sys.stdout.write(printable(text) + end)
     sys.stdout.flush()
+
+
+def say_diff(diff: str) -> None:
+    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for line in printable(diff).split("\n"):
+        colour = _DIFF_COLOURS.get(line[:1]) if is_coloured else None
+        sys.stdout.write(f"\x1b[{colour}m{line}\x1b[0m\n" if colour else f"{line}\n")
 
 
 def tell(text: str, *, end: str = "\n") -> None:

@@ -5,6 +5,7 @@ from hookline.core.events import (
     Downloading,
     Event,
     Notice,
+    Proposed,
     Retrying,
     ToolFinished,
     ToolRequested,
@@ -30,6 +31,8 @@ class Progress:
                 return f"Retry {attempt} of {attempts} in {delay:.1f} s: {cause}"
             case Downloading():
                 return self._download(event)
+            case Proposed(change):
+                return change.diff
             case Compacted():
                 return compaction_line(event)
             case Waiting(text):

@@ -16,6 +16,8 @@ from hookline.frontends.signals import SignalledError
 
 
 class StreamJson(Headless):
+    needs_a_session = True
+
     def __init__(self, engine: str) -> None:
         super().__init__()
         self._session_id: str | None = None

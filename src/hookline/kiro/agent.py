@@ -83,6 +83,13 @@ def read_agent(path: Path, name: str, scope: Scope, findings: Findings) -> Agent
     return agent
 
 
+def agent_in_json(text: str, path: Path, scope: Scope) -> Agent:
+    agent = Agent(name=path.stem, scope=scope, place=Place(path))
+    with agent.findings.catching():
+        _fill(agent, parse_json(text, path, agent.findings), None)
+    return agent
+
+
 def _parse(path: Path, findings: Findings) -> tuple[Node | None, Sourced | None]:
     if path.suffix.lower() != ".md":
         return parse_json(read_source(path), path, findings), None

@@ -14,6 +14,8 @@ from hookline.core.files import make_private_folder, short_path, write_atomicall
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import Node, read_source
 
+_ON_ONE_LINE = 70
+_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _COMMA_AHEAD = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+,", re.DOTALL)
 
 
@@ -34,14 +36,51 @@ def rewrite(path: Path, edit: Callable[[str], str]) -> None:
         raise HooklineError(f"Cannot write {short_path(path)}: {error.strerror}.") from None
 
 
+def comments_in(text: str) -> list[str]:
+    return list(filter(None, _STRING_OR_COMMENT.findall(text)))
+
+
 def with_key(text: str, path: Path, key: str, value: object) -> str:
+    return _with_member(text, path, key, json.dumps(value, ensure_ascii=False))
+
+
+def with_block(text: str, path: Path, key: str, value: object) -> str:
+    """The same, over several lines that are indented like the rest."""
+    members = _parse_object(text, path).members
+    margins = (text[: node.key_start].rpartition("\n")[2] for node in members.values())
+    indent = next(filter(str.isspace, margins), "")
+    was_one_line = key in members and "\n" not in text[slice(*members[key].span)]
+    if not indent or (was_one_line and _is_flat(value)):
+        return with_key(text, path, key, value)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return _with_member(text, path, key, _laid_out(value, indent, newline + indent))
+
+
+def _is_flat(value: object) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return not any(isinstance(item, dict | list) for item in items)
+
+
+def _laid_out(value: object, indent: str, new_line: str) -> str:
+    text, inner = json.dumps(value, ensure_ascii=False), new_line + indent
+    if not isinstance(value, dict | list) or (_is_flat(value) and len(text) <= _ON_ONE_LINE):
+        return text
+    if isinstance(value, dict):
+        items = [f"{_laid_out(k, '', '')}: {_laid_out(v, indent, inner)}" for k, v in value.items()]
+    else:
+        items = [_laid_out(item, indent, inner) for item in value]
+    if len(items) > 20 and all(len(item) < 16 for item in items):
+        items = [", ".join(items[start : start + 7]) for start in range(0, len(items), 7)]
+    return f"{text[0]}{inner}{f',{inner}'.join(items)}{new_line}{text[-1]}"
+
+
+def _with_member(text: str, path: Path, key: str, encoded: str) -> str:
     document = _parse_object(text, path)
     newline = "\r\n" if "\r\n" in text else "\n"
-    encoded = json.dumps(value, ensure_ascii=False)
     if node := document.members.get(key):
         return text[: node.span[0]] + encoded + text[node.span[1] :]
     if document.span == (0, 0):
-        return with_key(f"{text}{newline if text else ''}{{}}{newline}", path, key, value)
+        return _with_member(f"{text}{newline if text else ''}{{}}{newline}", path, key, encoded)
 
     closer = document.span[1] - 1
     inside, indent = text[:closer].rstrip(), "  "

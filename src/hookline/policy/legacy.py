@@ -34,6 +34,10 @@ def legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
     for name in filter(names_mcp, agent.allowed_tools):
         pattern = "*" if name == "@mcp" else name[1:] if "/" in name else f"{name[1:]}/*"
         rules.append(make_rule("mcp", "allow", "agent", homes, [pattern], place=name.place))
+    for name in agent.allowed_tools:  # So that a read-only command may read what the tool may.
+        if "read_file" in (tools := granted_by(name)):
+            label = f"allowedTools: {name}"
+            rules.append(Rule("fs_read", "allow", "agent", name.place, tools=tools, label=label))
     return [rule for rule in rules if rule.effect != "allow" or legacy_allows_count(agent)]
 
 

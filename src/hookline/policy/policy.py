@@ -16,7 +16,7 @@ from hookline.policy.decision import Decision, Reason
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.path_judge import PathJudge
 from hookline.policy.rule_set import RuleSet
-from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope
+from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope, closed_lists
 from hookline.policy.session import SessionTrust
 
 _REWRITE_IT = "write the command out plainly"
@@ -47,6 +47,7 @@ class Policy:
             if section.settings.deny_by_default
             for id in ({"*"} if section.tool == "*" else guarded_by(section.tool))
         }
+        self._closed_lists = closed_lists(self._own_rules)
 
     @property
     def rules(self) -> RuleSet:
@@ -128,6 +129,10 @@ class Policy:
             reason = _as(reason, effect="allow", scope="agent", pattern=label, place=name.place)
         if reason.effect == "ask" and (place := _first(self._denied_by_default, [*tools, "*"])):
             return _as(reason, effect="deny", scope="agent", pattern="denyByDefault", place=place)
+        is_open = reason.effect == "ask" and (reason.scope in (None, "kiro") or reason.in_doubt)
+        lists = [reason.capability, *["shell"] * (tool == "execute_bash")]
+        if is_open and (closing := _first(self._closed_lists, lists)):
+            return _as(reason, effect="deny", scope="agent", pattern="*", place=closing.place)
         if reason.effect == "deny":
             return reason
         if untrusted := next((name for name in tools if name in session.untrusted), None):

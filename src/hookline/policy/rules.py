@@ -73,3 +73,20 @@ def rules_of_entry(entry: RuleEntry, scope: RuleScope, homes: Homes) -> Iterator
         yield make_rule(
             capability, entry.effect, scope, homes, entry.match, entry.exclude, entry.place
         )
+
+
+def closed_lists(rules: Iterable[Rule]) -> dict[str, Rule]:
+    """An agent's denies of all but what it allows, which is how V3 writes `denyByDefault`."""
+    own = [rule for rule in rules if rule.scope == "agent"]
+    allows = [(r.capability, str(p.text)) for r in own if r.effect == "allow" for p in r.match]
+    allowed = {*allows, *((capability, text.removesuffix(" *")) for capability, text in allows)}
+    for rule in (rule for rule in own if rule.effect == "allow" and not rule.match):
+        allowed |= {(rule.capability, "*"), (rule.capability, "/**")}
+    return {
+        rule.capability: rule
+        for rule in own
+        if rule.effect == "deny"
+        and rule.exclude
+        and all(pattern.text == "*" for pattern in rule.match)
+        and all((rule.capability, pattern.text) in allowed for pattern in rule.exclude)
+    }

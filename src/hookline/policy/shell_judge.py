@@ -20,6 +20,7 @@ TOOL_FOR = {"fs_read": "read_file", "fs_write": "fs_write"}
 
 _GUARDS: tuple[Effect, ...] = ("deny", "ask")
 _LONGEST_RUN = 6
+_START_OF_A_NAME = re.compile(r"([\w-]+)\*")
 _OPERATOR = re.compile("[|<>]|&&")
 
 T = TypeVar("T")
@@ -115,6 +116,9 @@ class ShellJudge:
         """Whether a pattern that allows fits the command, its wrapper, or its `&&` chain."""
         if not isinstance(pattern, TextPattern):
             return True
+        name = _START_OF_A_NAME.fullmatch(pattern.text)
+        if name and not any(c.program.startswith(name[1].lower()) for c in _lineage(command)):
+            return False  # `git*` does not speak for `git=1 rm`, nor for `git/rm`.
         for outer in _lineage(command):
             # `sudo apt *` speaks for apt, but `xargs *` does not speak for whatever follows it.
             speaks_for_it = outer is command or pattern.is_exact or command.program in pattern.words
@@ -189,19 +193,22 @@ def _windows(items: Sequence[T], length: int) -> Iterator[Sequence[T]]:
 
 def _may_be_excluded(rule: Rule, command: Command) -> bool:
     return any(
-        any(map(pattern.fits, command.guard_texts)) or _may_fit(pattern, command)
+        any(map(pattern.fits, outer.guard_texts)) or _may_fit(pattern, outer)
         for pattern in rule.exclude
+        for outer in _lineage(command)
     )
 
 
 def _may_fit(pattern: Pattern | None, command: Command) -> bool:
     """Whether a pattern about this program could fit, once the arguments are expanded."""
-    if not isinstance(pattern, TextPattern) or command.program not in map(str.lower, pattern.words):
+    names = {command.program, command.program.partition(".")[0]}
+    if not isinstance(pattern, TextPattern) or names.isdisjoint(map(str.lower, pattern.words)):
         return False
     for words in command.plain_forms():
         start = _known_start(words, pattern)
-        if start is not None and (pattern.may_fit(start) or pattern.fits(start.rstrip())):
-            return True
+        for text in () if start is None else {start, re.sub(r"\s+", " ", start)}:
+            if pattern.may_fit(text) or pattern.fits(text.rstrip()):
+                return True
     return False
 
 

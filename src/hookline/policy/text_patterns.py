@@ -18,6 +18,7 @@ _REGEX_SECONDS = 0.1
 _MOST_REPEATS = 100_000
 _REGEX_SYNTAX = re.compile(r"[\\^$|?+()\[\]{}]|\.\*")
 _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
+_ENDS = ("$", r"\z", r"\Z")
 _OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
 
 
@@ -56,18 +57,19 @@ class Glob(TextPattern):
             forms += [f"{form} *" for form in forms]
         forms += [form[:-2] for form in forms if form.endswith(" *")]
         escaped = [form.replace(LITERAL_STAR, "\0") for form in forms] + (forms if wide else [])
-        self._forms = [[p.replace("\0", "*") for p in f.split("*")] for f in dict.fromkeys(escaped)]
+        self.forms = [[p.replace("\0", "*") for p in f.split("*")] for f in dict.fromkeys(escaped)]
+        """Each way to read it, as the pieces between its wildcards."""
         self.needle = max(re.split(r"[*\[\]]", forms[0]), key=len).strip(" :")
-        self.is_exact = all(len(pieces) == 1 for pieces in self._forms)
+        self.is_exact = all(len(pieces) == 1 for pieces in self.forms)
         self.fits_everything = set(forms[0]) == {"*"}
 
     def fits(self, subject: str) -> bool:
-        return any(_holds_in_order(subject, pieces) for pieces in self._forms)
+        return any(_holds_in_order(subject, pieces) for pieces in self.forms)
 
     def may_fit(self, start: str) -> bool:
         return any(
             pieces[0].startswith(start) or (len(pieces) > 1 and start.startswith(pieces[0]))
-            for pieces in self._forms
+            for pieces in self.forms
         )
 
 
@@ -109,16 +111,18 @@ class Regex(TextPattern):
             return str(error)
         return None
 
+    @property
+    def as_read(self) -> str:
+        """In an allow, a dot with no quantifier is a dot."""
+        dot = "." if self.wide else r"\."
+        return _REGEX_TOKEN.sub(lambda token: dot if token[0] == "." else token[0], self.text)
+
     @cached_property
     def _compiled(self) -> "Pattern[str]":
         import regex  # Slow to import; unlike `re`, it can give up.
 
-        def reread(token: re.Match[str]) -> str:
-            if token[0] in ("$", r"\z", r"\Z"):
-                return r"(?=\s|\Z)" if self.wide else r"\Z"
-            return r"\." if token[0] == "." and not self.wide else token[0]
-
-        body = _REGEX_TOKEN.sub(reread, self.text)
+        end = r"(?=\s|\Z)" if self.wide else r"\Z"
+        body = _REGEX_TOKEN.sub(lambda token: end if token[0] in _ENDS else token[0], self.as_read)
         ending = r"(?:(?<=\s)|(?=\s|\Z))" if self.wide else r"\Z"
         return regex.compile(f"(?:{body}){ending}", regex.DOTALL)
 

@@ -20,6 +20,7 @@ from hookline.sessions.log import SessionLog, locked
 from hookline.sessions.reader import LONGEST_HEADER, Reloaded, reload
 from hookline.sessions.records import FORMAT_VERSION, Header, Origin
 
+_BESIDE_THE_MARK = 2048
 _ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 
 
@@ -124,7 +125,7 @@ class SessionStore:
                 with suppress(OSError):
                     descriptor = os.open(entry.path, os.O_RDONLY | os.O_NONBLOCK)
                     try:
-                        data = os.read(descriptor, LONGEST_HEADER).partition(b"\n")[0]
+                        data = os.read(descriptor, _BESIDE_THE_MARK + len(mark)).partition(b"\n")[0]
                         if mark in data:
                             yield entry.name[: -len(".jsonl")], data, os.fstat(descriptor).st_mtime
                     finally:

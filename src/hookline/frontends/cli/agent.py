@@ -9,6 +9,7 @@ import click
 
 from hookline.core.files import short_path
 from hookline.frontends.cli.check import report
+from hookline.frontends.cli.upgrade import upgrade
 from hookline.frontends.output import say
 
 
@@ -27,7 +28,7 @@ def _required(name: str | None) -> str:
 @click.group(invoke_without_command=True)
 @click.pass_context
 def agent(context: click.Context) -> None:
-    """List, create, edit and validate agents."""
+    """List, create, edit, validate and upgrade agents."""
     if not context.invoked_subcommand:
         context.invoke(list_agents)
 
@@ -97,6 +98,9 @@ def set_default(name: str | None, by_option: str | None) -> None:
     editor = SettingsEditor(workspace, in_workspace=overridden or chosen.scope == "workspace")
     path = editor.set("chat.defaultAgent", chosen.name)
     say(f"The default agent is now {chosen.name}, in {short_path(path)}.")
+
+
+agent.add_command(upgrade)
 
 
 def _edited(path: Path) -> int:

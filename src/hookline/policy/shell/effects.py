@@ -69,11 +69,13 @@ class Command:
 
     @cached_property
     def guard_texts(self) -> list[str]:
-        """Also without variables, the program's folder and git's own options."""
+        """Also without variables, the program's folder, git's own options and extra white space."""
         texts = dict.fromkeys(self.allow_texts)
         for words in self.plain_forms():
             texts[" ".join(word.source for word in words)] = None
             texts[" ".join(word.text for word in words)] = None
+        for text in list(texts):
+            texts |= dict.fromkeys((re.sub(r"\s", " ", text), " ".join(text.split())))
         return list(texts)
 
     def plain_forms(self) -> Iterator[list[Word]]:

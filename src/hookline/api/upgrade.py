@@ -1,0 +1,166 @@
+"""Finds the agents to upgrade, plans each, and writes the result."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+
+from hookline.api.workspace import Workspace
+from hookline.check.generations import check_generations
+from hookline.check.hooks import check_hooks
+from hookline.check.rules import check_agent_rules
+from hookline.core.diagnostics import ConfigError, Findings, errors_in
+from hookline.core.errors import HooklineError
+from hookline.core.files import real_path, short_path, write_atomically
+from hookline.core.tool import Change
+from hookline.kiro.agent import Agent, agent_in_json
+from hookline.kiro.agents import agent_folders
+from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
+from hookline.kiro.homes import Homes, Scope
+from hookline.kiro.nodes import read_source
+from hookline.upgrade.agent import AgentUpgrade, UpgradeOptions
+from hookline.upgrade.report import PatternReport, Report
+
+__all__ = ["PatternReport", "Upgrade", "UpgradeOptions", "plan_upgrades", "write_upgrade"]
+
+_OF_AN_AGENT = {"prompt", "tools", "hooks", "allowed_tools", "tools_settings", "permissions"}
+_FROM_CHECK = {"matcher-dialect": "engine-specific-matcher", "dead-matcher": "dead-matcher"}
+
+
+class NoSuchFolderError(HooklineError):
+    exit_code = 2
+
+
+class Upgrade(Struct):
+    path: Path
+    status: Literal["pending", "upgraded", "unchanged", "skipped", "failed"]
+    name: str | None = None
+    problem: str = ""
+    report: Report = field(default_factory=Report)
+    changes: list[Change] = []
+    backup: Path | None = None
+
+
+def plan_upgrades(
+    workspace: Workspace, folder: Path | None, options: UpgradeOptions
+) -> list[Upgrade]:
+    """Reads files and runs nothing. Without a `folder`, the workspace's agents and the user's."""
+    upgrades, seen = [], set[Path]()
+    for scope, top, path in _files(workspace.homes, folder):
+        real = real_path(path)
+        # A repository's link must not get a file from elsewhere rewritten.
+        inside = (real_path(top), workspace.homes.root)
+        if real in seen or (scope == "workspace" and not any(map(real.is_relative_to, inside))):
+            upgrades.append(
+                Upgrade(path, "skipped", problem=f"It is a link to {short_path(real)}.")
+            )
+            continue
+        seen.add(real)
+        try:
+            upgrades.append(_planned(path, scope, workspace.homes, options))
+        except HooklineError as error:
+            upgrades.append(Upgrade(path, "failed", problem=str(error)))
+    return upgrades
+
+
+def write_upgrade(upgrade: Upgrade, *, backup: bool = True) -> None:
+    """If any of its files cannot be written, none is changed."""
+    if upgrade.status != "pending":
+        return
+    try:
+        with ExitStack() as undo:
+            original = upgrade.path.read_bytes()
+            if read_source(upgrade.path) != upgrade.changes[-1].before:
+                raise HooklineError("It has changed since the diff was made. Run this again.")
+            mode = upgrade.path.stat().st_mode & 0o777  # It may hold a server's key.
+            if backup:
+                names = (f"{upgrade.path}.bak{f'.{n}' if n else ''}" for n in count())
+                upgrade.backup = Path(next(name for name in names if not os.path.lexists(name)))
+                _create(upgrade.backup, original, mode, undo)
+            *created, last = upgrade.changes
+            for change in created:
+                _create(change.path, (change.after or "").encode(), mode, undo)
+            if last.after is None:
+                last.path.unlink()
+            else:
+                encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8"
+                write_atomically(last.path, last.after.encode(encoding))
+            undo.pop_all()
+    except (OSError, HooklineError) as error:
+        upgrade.status, upgrade.backup, upgrade.problem = "failed", None, str(error)
+    else:
+        upgrade.status = "upgraded"
+
+
+def _create(path: Path, data: bytes, mode: int, undo: ExitStack) -> None:
+    _require_free(path)
+    write_atomically(path, data, new_mode=mode)
+    undo.callback(path.unlink)
+
+
+def _require_free(path: Path) -> None:
+    if os.path.lexists(path):
+        raise HooklineError(f"{short_path(path)} already exists. Move it away first.")
+
+
+def _files(homes: Homes, folder: Path | None) -> Iterator[tuple[Scope, Path, Path]]:
+    folders, depth = list(agent_folders(homes)), MAX_FOLDER_DEPTH
+    if folder:
+        if not folder.is_dir() or not os.access(folder, os.R_OK | os.X_OK):
+            raise NoSuchFolderError(
+                f"{folder} is not a readable folder. Name one that holds agents."
+            )
+        top = Path(os.path.abspath(folder))
+        within = (top / ".kiro/agents", top / "agents" if top.name == ".kiro" else top)
+        top, depth = next(filter(Path.is_dir, within), top), 1
+        folders = [("global" if top.is_relative_to(homes.kiro) else "workspace", top)]
+    for scope, top in folders:
+        paths = files_under(top, (".json",), Findings(), depth)
+        yield from ((scope, top, path) for path in sorted(paths, key=Path.is_symlink))
+
+
+def _planned(path: Path, scope: Scope, homes: Homes, options: UpgradeOptions) -> Upgrade:
+    agent = agent_in_json(text := read_source(path), path, scope)
+    if _OF_AN_AGENT.isdisjoint(agent.file.written) and not agent.errors:
+        return Upgrade(path, "skipped", problem="It has nothing that an agent has.")
+    _require_sound(agent, homes)
+    top = next((above for above in path.parents if above.name == ".kiro"), None)
+    kiro = homes.kiro if scope == "global" else top or homes.workspace_kiro
+    root = homes.root if scope == "global" else kiro.parent
+    planned = AgentUpgrade(agent, text, root, kiro / "hooks", options)
+    for change in planned.changes[:-1]:
+        _require_free(change.path)
+    _require_sound(result := agent_in_json(planned.json, path, scope), homes)
+
+    findings = Findings()
+    check_hooks(agent.hooks, root, findings)
+    rewritten = {m for h in agent.hooks for m in h.matchers} - {
+        m for h in result.hooks for m in h.matchers
+    }
+    check_generations(agent, findings)
+    for found in findings:
+        is_mended = any(
+            found.message.startswith(f"'{matcher}'") for matcher in rewritten if result.hooks
+        )
+        if found.code in _FROM_CHECK and not is_mended:
+            planned.report.warn(_FROM_CHECK[found.code], found.place.line, found.message)
+        elif (
+            found.code == "loosened-rule"
+            and found.severity == "warning"
+            and " allows " in found.message
+        ):
+            planned.report.warn(found.code, found.place.line, f"{found.message} {found.fix}")
+    status: Literal["pending", "unchanged"] = "pending" if planned.changes else "unchanged"
+    return Upgrade(path, status, agent.name, "", planned.report, planned.changes)
+
+
+def _require_sound(agent: Agent, homes: Homes) -> None:
+    findings = Findings(agent.errors)
+    check_agent_rules(agent, homes, (), findings)
+    if errors := errors_in(findings):
+        raise ConfigError(*errors)

@@ -1,0 +1,67 @@
+"""`hookline agent upgrade`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hookline.core.text import Json
+from hookline.frontends.output import say, say_diff
+
+if TYPE_CHECKING:
+    from hookline.api.upgrade import Upgrade
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=Path, required=False)
+@click.option("--dry-run", is_flag=True, help="Show the changes, and write nothing.")
+@click.option("--no-backup", is_flag=True, help="Leave no .json.bak.")
+@click.option("--v3-only", is_flag=True, help="Remove the 2.x fields.")
+@click.option("--markdown", is_flag=True, help="Replace the JSON by Markdown, which only V3 reads.")
+@click.option("--standalone-hooks", is_flag=True, help="Move the hooks to .kiro/hooks/.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **options: bool) -> int:
+    """Convert 2.x agents to V3, so that no rule gets looser."""
+    from hookline.api.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
+    from hookline.api.workspace import Workspace
+    from hookline.commands.upgrade import described, totals
+
+    upgrades = plan_upgrades(Workspace(), folder, UpgradeOptions(**options))
+    for each in upgrades:
+        for change in each.changes if form == "text" else ():
+            say_diff(change.diff)
+        if not dry_run:
+            write_upgrade(each, backup=not no_backup)
+        if form == "text":
+            say(described(each) + "\n" * bool(each.changes))
+    say(totals(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2))
+    return int(any(each.status == "failed" for each in upgrades))
+
+
+def _fields(upgrade: "Upgrade") -> Json:
+    import msgspec
+
+    patterns = [
+        {
+            "capability": entry.capability,
+            "effect": entry.effect,
+            "pattern": entry.pattern,
+            "line": entry.line,
+            "status": entry.converted.status,
+            "rules": msgspec.to_builtins(entry.converted.globs),
+            "example": entry.converted.example,
+            "reason": entry.converted.reason or None,
+        }
+        for entry in upgrade.report.patterns
+    ]
+    return {
+        "file": str(upgrade.path),
+        "agent": upgrade.name,
+        "status": upgrade.status,
+        "problem": upgrade.problem or None,
+        "backup": upgrade.backup and str(upgrade.backup),
+        "patterns": patterns,
+        "warnings": msgspec.to_builtins(upgrade.report.warnings),
+        "diff": "\n".join(change.diff for change in upgrade.changes),
+    }

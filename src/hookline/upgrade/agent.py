@@ -1,0 +1,181 @@
+"""Plans the upgrade of one agent's file. Nothing is written here."""
+
+import io
+import json
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import HooklineError
+from hookline.core.files import real_path, short_path
+from hookline.core.text import Json
+from hookline.core.tool import Change
+from hookline.kiro.agent import Agent
+from hookline.kiro.json_editor import comments_in, with_block, without_key
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.nodes import Node, read_source
+from hookline.upgrade.hooks import as_array, as_standalone
+from hookline.upgrade.permissions import PermissionsUpgrade
+from hookline.upgrade.report import Report
+from hookline.upgrade.tools import gained_tools, upgraded_tools
+
+_ONLY_IN_2X = ("allowed_tools", "tools_settings", "use_legacy_mcp_json")
+
+
+class UpgradeOptions(Struct, frozen=True, kw_only=True):
+    v3_only: bool = False
+    markdown: bool = False
+    standalone_hooks: bool = False
+
+
+class AgentUpgrade:
+    """Raises `HooklineError` if the agent cannot be converted as asked."""
+
+    def __init__(
+        self, agent: Agent, text: str, root: Path, hooks_folder: Path, options: UpgradeOptions
+    ) -> None:
+        self.report = Report()
+        self.changes: list[Change] = []
+        """In the order in which they can be made without a moment that lacks a guard."""
+        self._agent, self._root, self._path = agent, root, agent.place.file
+        self._document = parse_json(text, self._path, Findings())
+        self._v3_only = options.v3_only or options.markdown
+        self._fields: dict[str, object] = {}
+        """By the key as it is written. None removes it."""
+        self._tools_and_permissions()
+        self._hooks(hooks_folder if options.standalone_hooks else None)
+        self._other_fields()
+        self.json = self._edited(text)
+        if options.markdown:
+            markdown = Change(self._path.with_suffix(".md"), None, self._as_markdown())
+            self.changes += (markdown, Change(self._path, text, None))
+        elif self.json != text:
+            self.changes.append(Change(self._path, text, self.json))
+        kept = [] if options.markdown else comments_in(self.json)
+        for comment in (comment for comment in comments_in(text) if comment not in kept):
+            line = text.count("\n", 0, text.find(comment)) + 1
+            self.report.warn("lost-comment", line, f"This comment is lost: {comment}")
+
+    def _set(self, field: str, key: str, value: object) -> None:
+        """The file may spell the key in another case, which Kiro would not read."""
+        node = self._agent.file.written.get(field)
+        for written, member in self._document.members.items():
+            if node and written != key and member.key_start == node.key_start:
+                self._fields[written] = None
+        if (
+            (old := self._document.members.get(key)) is None
+            or old.plain() != value
+            or value is None
+        ):
+            self._fields[key] = value
+
+    def _tools_and_permissions(self) -> None:
+        agent = self._agent
+        tools = upgraded_tools(agent, self.report, v3_only=self._v3_only)
+        if tools != list(dict.fromkeys(agent.tools)):
+            self._set("tools", "tools", tools)
+        excluded = gained_tools(agent, tools)
+        if agent.has_legacy_trust:
+            upgrade = PermissionsUpgrade(agent, self.report, v3_only=self._v3_only)
+            excluded += upgrade.excluded_tools
+            if agent.permissions is None:
+                self._set("permissions", "permissions", upgrade.whole)
+            elif rules := upgrade.new_rules:
+                self._set(
+                    "permissions",
+                    "permissions",
+                    _with_rules(agent.file.written["permissions"], rules),
+                )
+        if excluded:
+            self._set(
+                "excluded_tools", "excludedTools", [*map(str, agent.excluded_tools), *excluded]
+            )
+
+    def _hooks(self, folder: Path | None) -> None:
+        if not (node := self._agent.file.written.get("hooks")):
+            return
+        entries = (
+            as_array(node, self._root, self.report)
+            if isinstance(node.value, dict)
+            else node.plain()
+        )
+        if folder and entries:
+            text = json.dumps(as_standalone(entries), indent=2, ensure_ascii=False) + "\n"
+            self.changes.append(Change(path := folder / f"{self._path.stem}.json", None, text))
+            message = (
+                f"In {short_path(path)} the hooks run for every agent and get V3's payload. "
+                "Kiro 2.x does not read them there."
+            )
+            self.report.warn("standalone-hooks", node.place.line, message)
+            self._set("hooks", "hooks", None)
+        elif isinstance(node.value, dict):
+            self._set("hooks", "hooks", entries)
+
+    def _other_fields(self) -> None:
+        file, prompt = self._agent.file, self._agent.prompt
+        if prompt and prompt.startswith(("file:///", "file://~")):
+            message = "Kiro V3 skips an agent whose prompt file has an absolute or ~ path."
+            self.report.warn("file-prompt", prompt.place.line, message)
+        if file.use_legacy_mcp_json and not file.include_mcp_json:  # 2.x refuses both together.
+            self._set("use_legacy_mcp_json", "useLegacyMcpJson", None)
+            self._set("include_mcp_json", "includeMcpJson", True)
+        if self._v3_only:
+            keys = ("allowedTools", "toolsSettings", "useLegacyMcpJson")
+            for field, key in zip(_ONLY_IN_2X, keys, strict=True):
+                self._set(field, key, None)
+            self._warn_of_unread_settings()
+
+    def _warn_of_unread_settings(self) -> None:
+        node = self._agent.file.written.get("tools_settings")
+        lines = range(node.place.line, _last_line(node) + 1) if node else ()
+        for found in self._agent.findings:
+            if found.place.line in lines and found.code != "not-strict-json":
+                message = f"This is removed with toolsSettings. {found.message}"
+                self.report.warn("setting-dropped", found.place.line, message)
+
+    def _edited(self, text: str) -> str:
+        for key, value in self._fields.items():
+            if value is None:
+                text = without_key(text, self._path, key)
+            else:
+                text = with_block(text, self._path, key, value)
+        return text
+
+    def _as_markdown(self) -> str:
+        from ruamel.yaml import YAML
+
+        fields = parse_json(self.json, self._path, Findings()).plain()
+        fields = {
+            key: value for key, value in fields.items() if key.lower() not in ("prompt", "$schema")
+        }
+        body = str(self._agent.prompt or "")
+        if path := self._agent.prompt_file:
+            # A repository must not get a file from elsewhere copied into it.
+            near = (self._root, real_path(self._path.parent.parent))
+            if not any(map(real_path(path).is_relative_to, near)):
+                raise HooklineError(
+                    f"Its prompt, {short_path(path)}, is elsewhere. Move it here first."
+                )
+            body = read_source(path).replace("\r\n", "\n").strip()
+            message = f"The prompt is now a copy of {short_path(path)}."
+            self.report.warn(
+                "file-prompt", self._agent.prompt.place.line if self._agent.prompt else 1, message
+            )
+        yaml, output = YAML(pure=True), io.StringIO()
+        yaml.width = 2**20
+        yaml.indent(sequence=4, offset=2)
+        yaml.dump(fields, output)
+        return f"---\n{output.getvalue()}---\n\n{body}".rstrip() + "\n"
+
+
+def _with_rules(permissions: Node, rules: list[Json]) -> Json:
+    written = permissions.plain()
+    written = {"rules": written} if isinstance(written, list) else written
+    key = next((key for key in written if key.lower() == "rules"), "rules")
+    merged: Json = written | {key: [*(written.get(key) or ()), *rules]}
+    return merged
+
+
+def _last_line(node: Node) -> int:
+    return max([node.place.line, *map(_last_line, (*node.members.values(), *node.items))])

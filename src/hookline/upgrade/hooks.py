@@ -1,0 +1,111 @@
+"""2.x hooks become the array that Kiro's converter writes, or a standalone file."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hookline.core.diagnostics import ConfigError, Findings
+from hookline.core.files import real_path
+from hookline.core.text import Json
+from hookline.kiro.hooks import Hook, read_hooks
+from hookline.kiro.nodes import Node, read_source
+from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by, guarded_by
+from hookline.kiro.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
+from hookline.upgrade.report import Report
+
+_DEFAULT_SECONDS = 10
+_OF_THE_OLD_PAYLOAD = re.compile(
+    r"\b(tool_tags|file_text|old_str|new_str|working_dir|fs_read|use_subagent|(?:pre|post)ToolUse)\b"
+    r"|(?<=tool_input)\W{1,6}(operations)\b|(?<=tool_response)\W{1,6}(success|result)\b"
+)
+_CANNOT_FAIL = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|^(?:echo|printf) [^;&|]*$")
+
+
+def as_array(hooks: Node, root: Path, report: Report) -> list[Json]:
+    entries, counts = [], Counter[str]()
+    for key, listed in hooks.members.items():
+        items = listed.items if isinstance(listed.value, list) else [listed]
+        for item in (item for item in items if item.value is not None):
+            problems = Findings()
+            found = read_hooks(Node({key: Node([item], item.place)}, item.place), problems)
+            if not found or found[0].trigger == "Manual":
+                why = problems[-1].message if problems else "V3 has no such trigger."
+                report.warn(
+                    "unconvertible-hook", item.place.line, f"A {key} hook is dropped. {why}"
+                )
+                continue
+            trigger = LEGACY_NAMES.get(found[0].trigger, found[0].trigger)
+            entries.append(_entry(found[0], item, trigger, counts[trigger], report))
+            counts[trigger] += 1
+            for id, message in _what_changes(found[0], root):
+                report.warn(id, item.place.line, f"{entries[-1]['name']}: {message}")
+    return entries
+
+
+def as_standalone(entries: list[Json]) -> Json:
+    def renamed(entry: Json) -> Json:
+        trigger = isinstance(entry, dict) and trigger_named(str(entry.get("trigger")))
+        return entry | {"trigger": trigger} if trigger else entry
+
+    return {"version": "v1", "hooks": list(map(renamed, entries))}
+
+
+def _entry(hook: Hook, written: Node, trigger: str, index: int, report: Report) -> Json:
+    entry: Json = {"name": f"{trigger}-{index}", "trigger": trigger}
+    for matcher in hook.matchers:
+        group = _group_of(matcher) if hook.trigger in TOOL_TRIGGERS else None
+        entry["matcher"] = group or str(matcher)
+        if group and (gained := _in_2x(guarded_by(group)) - _in_2x(guarded_by(matcher))):
+            names = ", ".join(
+                n for n in dict.fromkeys(t.legacy for t in TOOLS.values()) if n in gained
+            )
+            message = f"{entry['name']}: '{matcher}' becomes '{group}', which also matches {names}."
+            report.warn("widened-hook-matcher", matcher.place.line, message)
+    entry["action"] = {"type": "command", "command": str(hook.command)}
+    entry["timeout"] = math.ceil(hook.timeout or _DEFAULT_SECONDS)
+    limits = {
+        "max_output_size": ("maxOutputSize", hook.max_output),
+        "cache_ttl_seconds": ("cacheTtlSeconds", hook.cache_seconds),
+    }
+    for key in (key for key in written.members if key in limits):
+        entry.update([limits[key]])
+        message = f"{entry['name']}: Kiro V3 ignores {key}. It is kept for Hookline."
+        report.warn("hook-limit", written.members[key].place.line, message)
+    if about := written.members.get("description") or written.members.get("name"):
+        entry["description"] = str(about.plain())
+    return entry
+
+
+def _group_of(matcher: str) -> str | None:
+    name = ALIASES.get(matcher.strip(), matcher.strip())
+    tags = {tool.tags for tool in TOOLS.values() if tool.legacy == name and name != "introspect"}
+    return next((tag[0] for tag in tags if len(tag) == 1), None) if granted_by(name) else None
+
+
+def _in_2x(ids: frozenset[str]) -> set[str]:
+    return {name for id in ids if (name := TOOLS[id].legacy)}
+
+
+def _what_changes(hook: Hook, root: Path) -> Iterator[tuple[str, str]]:
+    command = str(hook.command)
+    if hook.trigger == "Stop" and not _CANNOT_FAIL.search(command):
+        yield (
+            "stop-hook-exit-code",
+            "In Kiro V3, its exit code 1 starts another turn. Add '|| true' if that is not wanted.",
+        )
+    if hook.trigger not in LEGACY_NAMES:
+        yield "hook-payload", "It has no 2.x trigger, so from now on it gets V3's payload."
+    for where, text in (("Its command", command), *_scripts_in(command, root)):
+        if fields := dict.fromkeys(map("".join, _OF_THE_OLD_PAYLOAD.findall(text))):
+            yield "hook-payload", f"{where} reads {', '.join(fields)}, which Kiro V3 does not send."
+
+
+def _scripts_in(command: str, root: Path) -> Iterator[tuple[str, str]]:
+    for word in dict.fromkeys(
+        re.findall(r"[\w~.-]*[./][\w./-]+", command.replace("${WORKSPACE_ROOT}", "."))
+    ):
+        with suppress(ConfigError, RuntimeError):
+            yield word, read_source(real_path(root / Path(word).expanduser()))

@@ -1,0 +1,151 @@
+"""Turns a 2.x allow into globs that fit as much of it as they can, and nothing else.
+
+The candidates are guesses. Only those that the automata prove to be inside the original are kept.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice, product
+
+from hookline.kiro.shapes import Sourced
+from hookline.policy.text_patterns import Glob, Regex, legacy_patterns
+from hookline.upgrade.proof.automata import Regular, Union
+from hookline.upgrade.proof.languages import (
+    allowed_by,
+    any_text,
+    language_of,
+    parsed,
+    plain_commands,
+)
+from hookline.upgrade.proof.syntax import (
+    ANY,
+    Chars,
+    Choice,
+    Parsed,
+    Repeat,
+    Sequence,
+    Tree,
+    UndecidedError,
+)
+from hookline.upgrade.report import Converted, Globs
+
+MAX_GLOBS = 256
+_LARGEST_SET = 10
+_BOUNDARY = Repeat(Sequence())
+
+Shape = tuple[str | Repeat, ...]
+"""Characters, and wildcards over a set."""
+
+
+@cache
+def narrowed(text: str) -> Converted:
+    if not (readings := legacy_patterns(Sourced(text), wide=False)):
+        return Converted("exact", reason="it is not a valid pattern, and never allowed anything")
+    try:
+        [reading] = readings
+        return _of_regex(reading) if isinstance(reading, Regex) else _of_glob(text)
+    except UndecidedError as why:
+        return Converted("stricter", reason=str(why))
+
+
+def _of_glob(text: str) -> Converted:
+    """It already reads as a glob here, which is more than Kiro 2.x made of it."""
+    match = (text.strip(), *[f"{text.strip()[:-2]} *"] * text.endswith(":*"))
+    gained = allowed_by(match) & plain_commands()
+    with suppress(UndecidedError):
+        gained -= Regular(Parsed(text).tree)
+    return Converted("reinterpreted", (Globs(match),), gained.example())
+
+
+def _of_regex(regex: Regex) -> Converted:
+    if (syntax := parsed(regex)).is_widened:
+        raise UndecidedError("look-around and back-references are beyond the proof")
+    original = language_of(regex)
+    kept = []
+    for spellings in map(_spellings, dict.fromkeys(_shapes(syntax.tree))):
+        for globs in (globs for globs in spellings if _is_judged_alike(globs, regex)):
+            allowed = allowed_by(globs.match, globs.exclude) & any_text()
+            if (allowed - original).example() is None and (allowed & plain_commands()).example():
+                kept.append(globs)
+                break
+    kept = _merged(dict.fromkeys(kept))
+    allowed = Union(allowed_by(globs.match, globs.exclude) for globs in kept)
+    lost = ((original & plain_commands()) - allowed).example()
+    return Converted("exact" if lost is None else "stricter", tuple(kept), lost)
+
+
+def _is_judged_alike(globs: Globs, regex: Regex) -> bool:
+    """The evaluator treats some patterns specially, which the automata cannot see."""
+    [text] = globs.match
+    if Glob(Sourced(text), wide=False).fits_everything:  # It would also allow risky options.
+        return regex.fits_everything
+    # It is tried on a chain of its own length, of which an exclusion sees only the parts.
+    is_plain_chain = text.count("&&") == regex.text.count("&&") and not globs.exclude
+    return "[*]" not in text and ("&&" not in text or is_plain_chain)
+
+
+def _merged(candidates: Iterable[Globs]) -> list[Globs]:
+    """`ls` and `ls *` less `ls` are `ls` and `ls *`, which holds whichever way Kiro reads ` *`."""
+    found = list(candidates)
+    plain = {globs.match[0] for globs in found if not globs.exclude}
+    return [Globs(g.match, tuple(text for text in g.exclude if text not in plain)) for g in found]
+
+
+def _shapes(tree: Tree) -> list[Shape]:
+    match tree:
+        case Chars(literals, classes, negated=False) if classes <= set("sd"):
+            chars = {*literals, *" " * ("s" in classes), *"0123456789" * ("d" in classes)}
+            return [(c,) for c in sorted(chars) if c != "*"] if len(chars) <= _LARGEST_SET else []
+        case Chars():
+            return []
+        case Choice(options):
+            return [shape for option in options for shape in _shapes(option)][:MAX_GLOBS]
+        case Sequence(items):
+            return _joined(map(_shapes, items))
+        case Repeat(Chars(_, classes, negated), _, None) if negated or classes & set("SDW"):
+            return [(tree,)]
+        case Repeat(item, least, most):
+            once, more = _shapes(item), 1 if most is None else most - least
+            counts = range(least, least + min(more, 3) + 1) if least <= 100 else ()
+            return [shape for count in counts for shape in _joined([once] * count)][:MAX_GLOBS]
+    return [(_BOUNDARY,)] if tree == "boundary" else [()]
+
+
+def _joined(parts: Iterable[list[Shape]]) -> list[Shape]:
+    return [sum(shapes, ()) for shapes in islice(product(*parts), MAX_GLOBS)]
+
+
+def _spellings(shape: Shape) -> Iterator[Globs]:
+    """Ways to write one shape, the simplest first."""
+    pieces, wildcards = [""], list[Repeat]()
+    for index, atom in enumerate(shape):
+        if isinstance(atom, str):
+            pieces[-1] += atom
+        elif atom != _BOUNDARY:
+            # Of all that may stand at a word's edge, only a space can be written.
+            pieces[-1] += " " * (shape[index - 1 : index] == (_BOUNDARY,))
+            wildcards.append(atom)
+            pieces.append(" " * (shape[index + 1 : index + 2] == (_BOUNDARY,)))
+
+    def filled(place: int = -1, filling: str = "") -> str:
+        fillings = [filling if n == place else "*" for n in range(len(wildcards))]
+        return "".join(map(str.__add__, pieces, [*fillings, ""]))
+
+    def exclusion(text: str) -> str:
+        return re.sub(r"\*+", "*", text) + "*" * text.endswith(" *")  # ` **` needs an argument.
+
+    glob = re.sub(r"\*+", "*", filled())
+    forbidden = [(n, c) for n, wildcard in enumerate(wildcards) for c in _forbidden(wildcard)]
+    empty = [filled(n).strip() for n, wildcard in enumerate(wildcards) if wildcard.least]
+    anywhere = [exclusion(filled(n, f"*{c}*") if c in glob else f"*{c}*") for n, c in forbidden]
+    for exclude in ([], [*anywhere, *empty], [*anywhere, *empty, glob.removesuffix(" *")]):
+        yield Globs((glob,), tuple(filter(None, dict.fromkeys(exclude))))
+
+
+def _forbidden(wildcard: Repeat) -> list[str]:
+    chars = wildcard.item
+    assert isinstance(chars, Chars)
+    suspects = {*chars.literals, " "} if chars != ANY else ()
+    return sorted({" " if c.isspace() else c for c in suspects if c not in chars})

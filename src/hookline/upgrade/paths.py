@@ -1,0 +1,108 @@
+"""Path patterns keep their style. In 2.x a deny's `*` also crosses `/`, so some need company."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from itertools import product
+from os.path import normpath
+
+from hookline.core.globs import expand_braces
+from hookline.upgrade.proof.automata import Language, Union
+from hookline.upgrade.proof.languages import fitting
+from hookline.upgrade.proof.syntax import UndecidedError
+from hookline.upgrade.report import Converted, Globs
+
+_MOST_CROSSINGS = 4
+_SET = r"\[!?\]?[^\]]*\]"
+_TOKEN_IN_V2 = re.compile(rf"(?<![^/])\*\*(?![^/])|\*+|{_SET}|.", re.DOTALL)
+_TOKEN_IN_GIT = re.compile(rf"(?<![^/])\*\*(?:/|$)|\\.|{_SET}|.", re.DOTALL)
+_IN_GIT = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def without_variable(text: str) -> str:
+    return re.sub(r"(?<![^{,])(\$HOME|\$\{HOME\})(?=[/,}]|$)", "~", text.strip())
+
+
+@cache
+def denied_paths(text: str) -> Converted:
+    match = [text := without_variable(text)]
+    try:
+        for form in _forms(text):
+            for candidate in _crossings(form):
+                if missed_by(match, covered_by([candidate]) & denied_in_v2(form)) is not None:
+                    match.append(candidate)
+        if missed_by(match, denied_in_v2(text)) is not None:
+            raise UndecidedError("it has too many wildcards")
+        extra = missed_by([text], covered_by(match) - denied_in_v2(text))
+    except UndecidedError as why:
+        starts = (re.split(r"[*?\[\\]", form)[0] + "*" for form in _forms(text))
+        return Converted(
+            "stricter", (Globs(tuple(dict.fromkeys((text, *starts)))),), reason=str(why)
+        )
+    return Converted("exact" if extra is None else "stricter", (Globs(tuple(match)),), extra)
+
+
+def missed_by(patterns: Iterable[str], paths: Language) -> str | None:
+    name = r"(?:[^/.]|\.[^/.]|\.\.[^/])[^/]*"
+    return ((paths & fitting(f"/?{name}(?:/{name})*")) - covered_by(patterns)).example()
+
+
+def covered_by(patterns: Iterable[str]) -> Language:
+    """What V3 denies fit, as paths from the workspace or the root."""
+    regexes = []
+    for form in (form for pattern in patterns for form in _forms(pattern)):
+        tokens = _TOKEN_IN_GIT.findall(form.removeprefix("./").removesuffix("/**"))
+        body = "".join(_IN_GIT.get(t) or _regex(t.removeprefix("\\"), "/") for t in tokens)
+        start = "" if "/" in form else "(?:.*/)?"
+        regexes.append(".*" if form == "./." else f"{start}{body}(?:/.*)?")
+    return Union(map(fitting, regexes))
+
+
+def denied_in_v2(text: str) -> Language:
+    """What Kiro 2.x's reading adds."""
+    wild = {"*": ".*", "?": "."}
+    regexes = []
+    for form in _forms(without_variable(text)):
+        tokens = _TOKEN_IN_V2.findall(form.removeprefix("./"))
+        regexes.append("".join(wild.get(t[0]) or _regex(t) for t in tokens) + "(?:/.*)?")
+    inside = Union(map(fitting, regexes))
+    return inside if any(f.startswith("/") for f in _forms(text)) else inside - fitting("/.*")
+
+
+def _forms(text: str) -> list[str]:
+    forms = []
+    for form in expand_braces(text.strip()):
+        is_anchored = form.startswith("./") or form == "." or "/" in form.rstrip("/")
+        form = normpath(form)
+        forms.append(f"./{form}" if is_anchored and "/" not in form else form)
+    return forms
+
+
+def _regex(token: str, never: str = "") -> str:
+    if len(token) < 3:
+        return re.escape(token or "\\")
+    members = re.sub(r"[\\\[\]^]", r"\\\g<0>", token[1:-1].removeprefix("!"))
+    return f"[^{never}{members}]" if token[1] == "!" else f"[{members}]"
+
+
+def _crossings(form: str) -> list[str]:
+    """`form` with some of its wildcards across folders, the nearest to it first."""
+    tokens = _TOKEN_IN_V2.findall(form)
+    choices = []
+    for index, token in enumerate(tokens):
+        before, after = "".join(tokens[:index])[-1:], "".join(tokens[index + 1 :])[:1]
+        if token == "**" and before in ("", "/") and after in ("", "/"):
+            choices.append([token])
+        elif token.startswith("*") and after:
+            across = "*/" * (before not in ("", "/")) + "**/*"
+            choices.append(["*", across])
+        elif token == "?" or token.startswith("[!"):
+            choices.append([token, "/"])
+        else:
+            choices.append([token.replace("\\", "\\\\")])
+    if sum(len(options) > 1 for options in choices) > _MOST_CROSSINGS:
+        return []
+    texts = map("".join, product(*choices))
+    return [
+        text for text in texts if "//" not in text and text.startswith("/") == form.startswith("/")
+    ]

@@ -1,0 +1,1 @@
+"""Patterns as regular languages, which can be compared exactly."""

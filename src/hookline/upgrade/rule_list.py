@@ -1,0 +1,123 @@
+"""Collects converted patterns into as few rules as keep their meaning."""
+
+from contextlib import suppress
+
+from hookline.core.text import Json
+from hookline.core.tool import Capability
+from hookline.kiro.permission_files import CAPABILITIES, Permissions, RuleEntry
+from hookline.kiro.shapes import Sourced
+from hookline.policy.text_patterns import Glob
+from hookline.upgrade.paths import covered_by, missed_by
+from hookline.upgrade.proof.automata import Union
+from hookline.upgrade.proof.languages import any_text, denied_by
+from hookline.upgrade.proof.syntax import UndecidedError
+from hookline.upgrade.report import Globs
+
+EVERYTHING = Globs(())
+
+
+def rules_for(permissions: Permissions | None, capability: str, effect: str) -> list[RuleEntry]:
+    return [
+        rule
+        for rule in (permissions.rules if permissions else ())
+        if rule.effect == effect and capability in CAPABILITIES.get(rule.capability, ())
+    ]
+
+
+class RuleList:
+    def __init__(self, existing: Permissions | None) -> None:
+        self._existing = existing
+        self._added: dict[tuple[Capability, str], list[Globs]] = {}
+
+    def add(self, capability: Capability, effect: str, globs: Globs) -> bool:
+        """False if the existing rules already deny all of it."""
+        if is_new := effect != "deny" or not self._already_denies(capability, globs):
+            self._added.setdefault((capability, effect), []).append(globs)
+        return is_new
+
+    def allows_all(self, capability: Capability) -> bool:
+        return any(g in (EVERYTHING, Globs(("*",))) for g in self._allows(capability))
+
+    def deny_the_rest(self, capability: Capability) -> None:
+        allows, is_path = self._allows(capability), capability.startswith("fs_")
+        allowed = tuple(dict.fromkeys(text for globs in allows for text in globs.match))
+        if self.allows_all(capability):  # The rule still turns a protection's ask into a deny.
+            allows, allowed = [], ("/**" if is_path else "*",)
+        self.add(capability, "deny", Globs(() if is_path else ("*",), allowed))
+        # `ls *` is excluded from that deny, and with it the bare `ls`, which nothing allows.
+        bare = (text for globs in allows for text in globs.exclude if "*" not in text)
+        for text in bare if capability == "shell" else ():
+            if not any(
+                _fits(globs.match, text) and not _fits(globs.exclude, text) for globs in allows
+            ):
+                self.add(capability, "deny", Globs((text,)))
+
+    def written(self) -> list[Json]:
+        return [
+            {"capability": capability, "effect": effect}
+            | ({"match": list(globs.match)} if globs.match else {})
+            | ({"exclude": list(globs.exclude)} if globs.exclude else {})
+            for (capability, effect), added in self._added.items()
+            for globs in _grouped(added, effect)
+        ]
+
+    def _allows(self, capability: Capability) -> list[Globs]:
+        written = (
+            Globs(tuple(map(str, rule.match)), tuple(map(str, rule.exclude)))
+            for rule in rules_for(self._existing, capability, "allow")
+        )
+        return [*written, *self._added.get((capability, "allow"), ())]
+
+    def _already_denies(self, capability: Capability, globs: Globs) -> bool:
+        if not (rules := rules_for(self._existing, capability, "deny")):
+            return False
+        if any(
+            set(r.match) >= set(globs.match)
+            and bool(r.match) <= bool(globs.match)
+            and set(r.exclude) <= set(globs.exclude)
+            for r in rules
+        ):
+            return True
+        with suppress(UndecidedError, ValueError):
+            if capability.startswith("fs_"):
+                patterns = [text for rule in rules if not rule.exclude for text in rule.match]
+                return missed_by(patterns, covered_by(globs.match or ["**"])) is None
+            denied = Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
+            return ((denied_by(globs.match, globs.exclude) & any_text()) - denied).example() is None
+        return False
+
+
+def _grouped(added: list[Globs], effect: str) -> list[Globs]:
+    if EVERYTHING in added:
+        return [EVERYTHING]
+    groups: list[Globs] = []
+    for globs in dict.fromkeys(added):
+        index = next(
+            (i for i, group in enumerate(groups) if _can_share(group, globs, effect)), None
+        )
+        if index is None:
+            groups.append(globs)
+        else:
+            match, exclude = (
+                groups[index].match + globs.match,
+                groups[index].exclude + globs.exclude,
+            )
+            groups[index] = Globs(tuple(dict.fromkeys(match)), tuple(dict.fromkeys(exclude)))
+    return groups
+
+
+def _can_share(one: Globs, other: Globs, effect: str) -> bool:
+    """Whether neither's exclusions would take anything from the other."""
+    if not one.match or not other.match:
+        return False
+    if one.exclude == other.exclude:
+        return True
+    return effect == "allow" and not any(
+        "*" in text or _fits(b.match, text)
+        for a, b in ((one, other), (other, one))
+        for text in a.exclude
+    )
+
+
+def _fits(patterns: tuple[str, ...], text: str) -> bool:
+    return any(Glob(Sourced(pattern), wide=False).fits(text) for pattern in patterns)

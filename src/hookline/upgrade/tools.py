@@ -1,0 +1,47 @@
+"""2.x names of tools become V3's tags, and `excludedTools` takes back what a tag would add."""
+
+from hookline.kiro.agent import Agent
+from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by, selected
+from hookline.kiro.tools_settings import SubagentSettings
+from hookline.upgrade.report import Report
+
+_TAGS = {
+    "fs_read": "read",
+    "fs_write": "write",
+    "execute_bash": "shell",
+    "use_subagent": "subagent",
+}
+# Kiro 2.x would read their tag as another tool, so without that tool they get their V3 id.
+_BESIDE = {"grep": "fs_read", "glob": "fs_read", "web_search": "web_fetch"}
+
+
+def upgraded_tools(agent: Agent, report: Report, *, v3_only: bool) -> list[str]:
+    names: list[str] = []
+    for given in agent.tools:
+        name = ALIASES.get(given, str(given))
+        if name == "use_aws":
+            message = "Kiro V3 has no aws tool. Use the aws program through the shell there."
+            report.warn("deprecated-aws-tool", given.place.line, message)
+        if name in _BESIDE:
+            [tool] = granted_by(name)
+            has_the_rest = granted_by(_BESIDE[name]) <= set(agent.tool_ids)
+            names += [*[name] * (not v3_only), TOOLS[tool].tags[0] if has_the_rest else tool]
+        elif _TAGS.get(name) == "subagent":
+            names += [f"subagent/{each}" for each in _available(agent)] or ["subagent"]
+        else:
+            names.append(_TAGS.get(name, str(given)))
+    if v3_only and "web" in names:
+        names = [name for name in names if name != "web_fetch"]
+    return list(dict.fromkeys(names))
+
+
+def gained_tools(agent: Agent, names: list[str]) -> list[str]:
+    gained = selected(names, agent.excluded_tools) - set(agent.tool_ids)
+    return [name for name in TOOLS if name in gained]
+
+
+def _available(agent: Agent) -> list[str]:
+    """Those that it may start, if each is named outright."""
+    sections = (section.settings for section in agent.tool_settings)
+    names = [n for s in sections if isinstance(s, SubagentSettings) for n in s.available_agents]
+    return [] if any("*" in name for name in names) else list(map(str, names))

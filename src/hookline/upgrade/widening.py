@@ -1,0 +1,150 @@
+"""Turns a 2.x deny into globs that fit all of it, and as little else as they can.
+
+The candidates go from tight to loose, and the first that the automata prove to be enough is taken.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from string import ascii_lowercase
+
+from hookline.kiro.shapes import Sourced
+from hookline.policy.text_patterns import Glob, Regex, TextPattern, legacy_patterns
+from hookline.upgrade.narrowing import MAX_GLOBS
+from hookline.upgrade.proof.automata import Language, Union
+from hookline.upgrade.proof.languages import (
+    any_text,
+    denied_by,
+    globs,
+    language_of,
+    parsed,
+    plain_commands,
+    tree_of,
+)
+from hookline.upgrade.proof.syntax import (
+    SPACE,
+    Chars,
+    Choice,
+    Repeat,
+    Sequence,
+    Tree,
+    UndecidedError,
+)
+from hookline.upgrade.report import Converted, Globs
+
+_LARGEST_SET = 10
+_MOST_FROM_SETS = 24
+
+
+@cache
+def widened(text: str) -> Converted:
+    readings = legacy_patterns(Sourced(text), wide=True)
+    try:
+        return _proved(readings)
+    except UndecidedError as why:
+        # Whatever the rest means, a command must start with the pattern's first plain characters.
+        match = _fewest(f"{_plain_start(reading)}*" for reading in readings)
+        return Converted("stricter", (Globs(match),), reason=str(why))
+
+
+def _proved(readings: list[TextPattern]) -> Converted:
+    original, reason = Union(map(language_of, readings)), ""
+    if any(isinstance(reading, Regex) and parsed(reading).is_widened for reading in readings):
+        reason = "look-around and back-references are beyond the proof"
+    for candidate in dict.fromkeys(_candidates(readings)):
+        try:
+            if _covers(candidate, original & any_text()):
+                tight = _without_longer_names(candidate, original)
+                extra = ((_denied(tight) & plain_commands()) - original).example()
+                return Converted("stricter" if extra or reason else "exact", tight, extra, reason)
+        except UndecidedError as why:
+            reason = str(why)
+    raise UndecidedError(reason or "no glob comes closer")
+
+
+def _covers(candidate: tuple[Globs, ...], original: Language) -> bool:
+    """The first test is enough for most, and far quicker."""
+    as_written = globs((text for each in candidate for text in each.match), wide=True)
+    return any((original - denied).example() is None for denied in (as_written, _denied(candidate)))
+
+
+def _denied(rules: Iterable[Globs]) -> Language:
+    return Union(denied_by(rule.match, rule.exclude) for rule in rules)
+
+
+def _plain_start(reading: TextPattern) -> str:
+    if isinstance(reading, Glob):
+        return reading.forms[0][0].rstrip(" :")
+    start = re.match(r"\^?((?:[\w /:=-](?![*?{]))*)", reading.text)
+    return start[1].rstrip() if start and not re.search(r"\||\(\?[a-zA-Z]", reading.text) else ""
+
+
+def _candidates(readings: list[TextPattern]) -> Iterator[tuple[Globs, ...]]:
+    trees = [
+        tree_of(r) if isinstance(r, Glob) else parsed(r).tree
+        for r in readings
+        if isinstance(r, Glob | Regex)
+    ]
+    for space in (" ", "*"):
+        texts = [text for tree in trees for text in _texts(tree, space)]
+        # A 2.x deny also stops whatever starts with its words.
+        texts = [t if t.endswith("*") else f"{t.rstrip()} *" for t in texts]
+        yield (Globs(_fewest(re.sub(" +", " ", t).lstrip() for t in texts)),) if texts else ()
+    yield (Globs(_fewest(f"{text.partition('*')[0].rstrip()}*" for text in texts)),)
+
+
+def _texts(tree: Tree, space: str) -> list[str]:
+    match tree:
+        case Chars(literals, classes, negated=False) if classes <= SPACE.classes:
+            chars = {space if c.isspace() else c for c in (*literals, *" " * len(classes))}
+            return sorted(chars) if len(chars) <= _LARGEST_SET else ["*"]
+        case Chars():
+            return ["*"]
+        case Choice(options):
+            return _bounded(text for option in options for text in _texts(option, space))
+        case Sequence(items):
+            texts = [""]
+            for item in items:
+                endings = _texts(item, space)
+                most = _MOST_FROM_SETS if isinstance(item, Chars) else MAX_GLOBS
+                if len(endings) > 1 and len(texts) * len(endings) > most:
+                    endings = ["*"]
+                texts = _bounded(text + ending for text in texts for ending in endings)
+            return texts
+        case Repeat(item, least, most):
+            once = _texts(item, space)
+            several = once if most == 1 or once == [" "] else [f"{text}*" for text in once]
+            if len(once) == 1 and len(once[0]) == 1 and most == least <= MAX_GLOBS:
+                several = [once[0] * least]
+            return _bounded([""] * (least == 0) + several)
+    return [""]
+
+
+def _bounded(texts: Iterable[str]) -> list[str]:
+    found = list(dict.fromkeys(re.sub(r"\*+", "*", text) for text in texts))
+    return ["*"] if len(found) > MAX_GLOBS or "*" in found else found
+
+
+def _fewest(texts: Iterable[str]) -> tuple[str, ...]:
+    """A glob that fits another's text, stars and all, fits all that the other does."""
+    kept = {text: Glob(Sourced(text), wide=True) for text in texts}
+    for text in sorted(kept, key=len, reverse=True):
+        forms = text, text.removesuffix(" *")
+        if any(all(map(glob.fits, forms)) for other, glob in kept.items() if other != text):
+            del kept[text]
+    return tuple(kept)
+
+
+def _without_longer_names(rules: tuple[Globs, ...], original: Language) -> tuple[Globs, ...]:
+    """`su\\b.*` needs `su*`, which would also stop `sum` and `supabase`."""
+    plain, own = [], []
+    for text in (text for rule in rules for text in rule.match):
+        exclude = tuple(f"{text[:-1]}{letter}*" for letter in ascii_lowercase)
+        with suppress(UndecidedError):
+            is_a_name = re.fullmatch(r"[\w-]+\*", text)
+            if is_a_name and (original & denied_by(exclude)).example() is None:
+                own.append(Globs((text,), exclude))
+                continue
+        plain.append(text)
+    return (*[Globs(tuple(plain))] * bool(plain), *own)
