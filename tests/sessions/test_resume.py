@@ -109,7 +109,7 @@ def test_a_kill_at_any_moment_loses_no_completed_step(project, kill):
     strict.script("ok")
     assert project.chat("--resume", "go on").stdout == "ok\n"
     logs = project.path("~/.hookline/sessions").glob("*.jsonl")
-    records = [json.loads(line.data) for log in logs for line in all_lines(log)]
+    records = [json.loads(line.data) for log in logs for line in all_lines(log)[0]]
     calls = {p["id"]: p["arguments"] for r in records for p in r.get("parts", ()) if "id" in p}
     results = {r["callId"]: r for r in records if r["type"] == "result"}
     assert results.keys() == calls.keys()
@@ -130,7 +130,7 @@ def test_damage_costs_only_the_damaged_records(project, model):
         start = rng.randrange(len(whole))
         end = start + rng.choice([1, 10, 300])
         path.write_bytes(whole[:start] + rng.choice([b"\0", b"\xff"]) * (end - start) + whole[end:])
-        kept = {line.data.strip() for line in all_lines(path)}
+        kept = {line.data.strip() for line in all_lines(path)[0]}
         assert kept >= {data for (a, b), data in records[1:] if b <= start or a >= end}
 
 
@@ -162,8 +162,8 @@ def test_a_log_of_version_1_opens_whole(project, model, api, ending):
     project.write(
         "~/.hookline/sessions/old.jsonl", "\ufeff" * (ending != "\n") + text.replace("\n", ending)
     )
-    assert all(line.entry for line in all_lines(only_log(project)))
-    assert len(all_lines(only_log(project))) == text.count("\n") - 1
+    assert all(line.entry for line in all_lines(only_log(project))[0])
+    assert len(all_lines(only_log(project))[0]) == text.count("\n") - 1
     model.script("ok")
     assert "damaged" not in project.chat("--resume-id", "old", "next").stderr
     for kept in ("branch: fig", "SUMMARY-1.", "Leave vendor/ alone.", "three", "after"):
@@ -203,3 +203,22 @@ def test_start_hooks_run_again_and_nothing_is_included_twice(project, model):
         1,
         1,
     )
+
+
+def test_a_damaged_header_never_brings_the_default_agent(project, model):
+    project.first_request(agent="kiro_planner")
+    path = only_log(project)
+    path.write_bytes(bytes(100) + path.read_bytes()[100:])
+    assert "is damaged" in project.chat("-r", "hi").stderr
+    assert "Give --agent" in project.chat("--resume-id", path.stem, "hi").stderr
+    assert project.first_request("hi", resume_id=path.stem, agent="kiro_planner").prompts == [
+        "go",
+        "hi",
+    ]
+
+
+def test_a_call_whose_reply_is_damaged_is_still_told_of(project, model, api):
+    project.results_of(bash("echo $((6 * 7))th"))
+    path = only_log(project)
+    path.write_bytes(path.read_bytes().replace(b'"reply"', b"\0", 1))
+    assert "42th" in project.first_request(resume=True).text

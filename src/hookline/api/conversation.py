@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from msgspec.structs import replace
+
 from hookline.agent.active import ActiveAgent
 from hookline.agent.compaction.carry import start_output
 from hookline.agent.compaction.compactor import Compactable, Compactor
@@ -159,9 +161,7 @@ class Conversation:
         """The session keeps its agent and its model, unless a flag names another."""
         log, found = self.sessions.open(session_id)
         try:
-            agent = self.workspace.agent(agent_name or found.history.agent)
-            is_replaced = self._options.model or (agent_name and agent.file.model)
-            await self._prepare(agent, None if is_replaced else found.history.model)
+            agent = await self._prepare_as_before(found.history, agent_name)
             await self._end()
         except BaseException:
             log.close()
@@ -197,6 +197,19 @@ class Conversation:
         )
         await self._assembly.get_consent(agent, None if kept_model else model)
         await link.connect(model)
+
+    async def _prepare_as_before(self, history: History, agent_name: str | None) -> Agent:
+        if not (name := agent_name or history.agent):  # The default might have more rights.
+            raise HooklineError("The record of this session's agent is damaged. Give --agent.")
+        try:
+            agent = self.workspace.agent(name)
+            is_replaced = self._options.model or (agent_name and agent.file.model)
+            await self._prepare(agent, None if is_replaced else history.model)
+        except HooklineError as error:
+            kept = f"The session had the agent {history.agent}, on {history.model}"
+            error.args = (f"{error}\n{kept}; --agent and --model choose others.",)
+            raise
+        return agent
 
     def _activate(self, agent: Agent) -> None:
         self._build(agent)
@@ -248,4 +261,5 @@ class Conversation:
         effort = self._options.effort or self.agent.file.effort_level
         active = self.active
         request = Request(active.system, self.history.context, active.specs, self.id, effort)
-        return await self._link.client.reply(request, self.frontend.show)
+        reply = await self._link.client.reply(request, self.frontend.show)
+        return replace(reply, overhead=active.gauge.fixed)

@@ -28,9 +28,7 @@ async def load(conversation: Conversation, path: Path) -> None:
         lines, damaged = from_json(path)
     except OSError as error:
         raise HooklineError(f"Cannot read {short_path(path)}: {error.strerror}.") from None
-    if damaged:
-        skipped = plural(damaged, "damaged record")
-        conversation.frontend.show(Notice(f"{short_path(path)}: Skipped {skipped}."))
+    _report(conversation, path, damaged)
     first = next((text for _, text in reversed(_turns_in(lines))), path.name)
     await conversation.start_new(lines, one_line(first, 100))
 
@@ -48,9 +46,17 @@ def rewind(conversation: Conversation, count: int) -> None:
 
 def _lines(conversation: Conversation) -> list[Line]:
     try:
-        return all_lines(conversation.log.path) if conversation.log.exists else []
+        lines, damaged = all_lines(conversation.log.path) if conversation.log.exists else ([], 0)
     except OSError as error:
         raise HooklineError(f"Cannot read the session's log: {error.strerror}.") from None
+    _report(conversation, conversation.log.path, damaged)
+    return lines
+
+
+def _report(conversation: Conversation, path: Path, damaged: int) -> None:
+    if damaged:
+        skipped = plural(damaged, "damaged record")
+        conversation.frontend.show(Notice(f"{short_path(path)}: Skipped {skipped}."))
 
 
 def _turns_in(lines: Sequence[Line]) -> list[tuple[int, str]]:

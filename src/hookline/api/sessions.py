@@ -44,7 +44,14 @@ async def session_to_resume(
     if not (sessions := store.listing()):
         frontend.show(Notice("This folder has no session yet, so a new one starts.", "info"))
         return None
-    return await pick(sessions, frontend) if options.resume_picker else sessions[0].id
+    if options.resume_picker:
+        return await pick(sessions, frontend)
+    if sessions[0].origin == "unknown":
+        raise HooklineError(
+            f"The first line of the newest session, {sessions[0].id}, is damaged, so its folder is "
+            "unknown. Choose one with --resume-id; see --list-sessions."
+        )
+    return sessions[0].id
 
 
 async def pick(sessions: Sequence[Listed], frontend: Frontend) -> str | None:

@@ -8,7 +8,7 @@ from hookline.api.copies import Form, exported, load, messages_to_undo, rewind
 from hookline.api.sessions import described, pick
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
-from hookline.core.files import absolute_path, short_path, write_atomically
+from hookline.core.files import absolute_path, real_path, short_path, write_atomically
 from hookline.core.text import one_line
 
 _FORCE = ("-f", "--force")
@@ -99,6 +99,8 @@ async def transcript_command(conversation: Conversation, arguments: str) -> str:
 def _write(conversation: Conversation, arguments: str, data: bytes) -> str:
     words = arguments.split(" ")
     path = _path(conversation, " ".join(word for word in words if word not in _FORCE))
+    if real_path(path).is_relative_to(real_path(conversation.log.path.parent)):
+        raise HooklineError("That is the folder of the sessions' own logs. Choose another.")
     if os.path.lexists(path) and not set(words) & set(_FORCE):
         raise HooklineError(f"{short_path(path)} exists. Add -f to replace it.")
     try:

@@ -95,6 +95,8 @@ class Reply(Record, frozen=True, tag="reply"):
     author: Author
     stop: Stop
     usage: Usage
+    overhead: int = 0
+    """Our estimate of the system prompt and the tools that `usage` includes."""
 
     @property
     def text(self) -> str:

@@ -46,7 +46,10 @@ def from_json(path: Path) -> tuple[list[Line], int]:
 
 def as_text(lines: Sequence[Line], *, markdown: bool) -> str:
     blocks = []
-    for heading, text, is_code in (block for line in lines for block in _blocks(line.entry)):
+    entries = [line.entry for line in lines]
+    if entries and isinstance(entries[0], Checkpoint):  # In a fork, only it has these messages.
+        entries[1:1] = entries[0].tail
+    for heading, text, is_code in (block for entry in entries for block in _blocks(entry)):
         if not markdown:
             blocks.append(f"{heading}:\n{text}")
         elif is_code:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from hookline.core.messages import Message, Prompt, Reply, ToolCall, ToolResult, Usage
+from hookline.core.messages import Message, Prompt, Reply, Text, ToolCall, ToolResult, Usage
 from hookline.core.sizes import message_tokens
 from hookline.sessions.memory import Memory
 from hookline.sessions.records import (
@@ -11,6 +11,7 @@ from hookline.sessions.records import (
     Checkpoint,
     Entry,
     Header,
+    Overflowed,
     Spent,
     Withdrawn,
 )
@@ -35,6 +36,7 @@ class History:
         self.agent = ""
         self.model = ""
         self.usage = Usage()
+        self.has_overflowed = False
         self.measurement: Measurement | None = None
         self._open: dict[str, tuple[ToolCall, str]] = {}
         self._restart(Memory(), ())
@@ -55,22 +57,17 @@ class History:
         return None
 
     def apply(self, entry: Entry) -> None:
+        if isinstance(entry, CallStarted | ToolResult) and entry.call_id not in self._open:
+            entry = _note_of(entry)
         if isinstance(entry, Header | AgentSwitched | Checkpoint):
             self.agent, self.model, self.measurement = entry.agent, entry.model, None
-        if isinstance(entry, Message):
-            self.messages.append(entry)
-            self.tokens += message_tokens(entry)
+        if isinstance(entry, Reply | Checkpoint | Overflowed):
+            self.has_overflowed = isinstance(entry, Overflowed)
         match entry:
-            case Reply():
-                self.usage += entry.usage
-                self.measurement = Measurement(entry.usage.total, self.tokens)
-                self._open = {call.id: (call, _NOT_RUN) for call in entry.calls}
-            case CallStarted(call_id) if call_id in self._open:
+            case Prompt() | Reply() | ToolResult():
+                self._add(entry)
+            case CallStarted(call_id):
                 self._open[call_id] = self._open[call_id][0], _CUT_SHORT
-            case ToolResult():
-                self._open.pop(entry.call_id, None)
-            case Prompt():
-                self._open = {}
             case Spent(usage):
                 self.usage += usage
             case Withdrawn() if (index := self.unanswered) is not None:
@@ -78,6 +75,18 @@ class History:
             case Checkpoint():
                 self.usage = entry.usage
                 self._restart(entry.memory, entry.tail)
+
+    def _add(self, message: Message) -> None:
+        self.messages.append(message)
+        self.tokens += message_tokens(message)
+        if isinstance(message, ToolResult):
+            del self._open[message.call_id]
+        elif isinstance(message, Prompt):
+            self._open = {}
+        else:
+            self.usage += message.usage
+            self.measurement = Measurement(message.usage.total, message.overhead + self.tokens)
+            self._open = {call.id: (call, _NOT_RUN) for call in message.calls}
 
     def note_damage(self) -> None:
         """The lost record may be the one that said that a call had started."""
@@ -98,3 +107,11 @@ class History:
         self._remembered = memory.prompts()
         self.tokens = sum(map(message_tokens, self.context))
         self._open = {}
+
+
+def _note_of(orphan: CallStarted | ToolResult) -> Prompt:
+    """No provider accepts a result without its call, yet the model must learn what happened."""
+    text = "The record of a call of yours is damaged. That call was started."
+    if isinstance(orphan, ToolResult):
+        text = f"A damaged call of {orphan.name} ended as {orphan.status}:\n{orphan.text}"
+    return Prompt((Text(text),), source="hookline")

@@ -85,13 +85,15 @@ def reload(path: Path) -> Reloaded:
     return Reloaded(header, history, [skipped + number for number in damaged])
 
 
-def all_lines(path: Path) -> list[Line]:
-    """Every sound record after the header."""
+def all_lines(path: Path) -> tuple[list[Line], int]:
+    """Every sound record after the header, and how many are damaged."""
     with open_regular(path) as file:
         _header(file, path)
         file.seek(0)
-        lines = (line for data in file for line in _records_in(data) if line)
-        return [line for line in lines if not isinstance(line.entry, Header)]
+        lines = [line for data in file for line in _records_in(data)]
+    return [line for line in lines if line and not isinstance(line.entry, Header)], lines.count(
+        None
+    )
 
 
 def _header(file: BinaryIO, path: Path) -> Header | None:

@@ -39,6 +39,10 @@ class Withdrawn(Record, frozen=True, tag="withdrawn"):
     """The unanswered prompt leaves the context, where it would make every later request fail."""
 
 
+class Overflowed(Record, frozen=True, tag="overflowed"):
+    """The provider refused the context as too long, which the next compaction must know."""
+
+
 class AgentSwitched(Record, frozen=True, tag="switched"):
     agent: str
     model: str
@@ -68,6 +72,7 @@ Entry = (
     | CallStarted
     | Checkpoint
     | HookRun
+    | Overflowed
     | Spent
     | TurnEnded
     | Withdrawn

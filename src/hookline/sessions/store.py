@@ -61,12 +61,14 @@ class SessionStore:
     def listing(self) -> list[Listed]:
         """The workspace's sessions, the newest first."""
         sessions = []
-        # Looking for bytes is quick, and also finds a session whose header is damaged elsewhere.
-        for name, data, updated in self._headers_with(b'"cwd":%s' % encode_json(str(self._root))):
+        mark = b'"cwd":%s' % encode_json(str(self._root))
+        for name, data, updated in self._headers_with(mark, or_damaged=True):
             try:
                 session = _listed(data[data.find(b"{") :])
             except ValueError:
-                session = Listed(title="(its first line is damaged)")
+                session = Listed(
+                    title="(damaged; it may belong to another folder)", origin="unknown"
+                )
             session.id, session.updated = name, updated
             if session.origin != "subagent":
                 sessions.append(session)
@@ -117,7 +119,10 @@ class SessionStore:
             shutil.rmtree(self._folder / folder, ignore_errors=True)
         return path.stem
 
-    def _headers_with(self, mark: bytes) -> Iterator[tuple[str, bytes, float]]:
+    def _headers_with(
+        self, mark: bytes, or_damaged: bool = False
+    ) -> Iterator[tuple[str, bytes, float]]:
+        """Looking for bytes is far quicker than parsing each."""
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self._folder) as entries:
             for entry in entries:
                 if not entry.name.endswith(".jsonl"):
@@ -126,7 +131,7 @@ class SessionStore:
                     descriptor = os.open(entry.path, os.O_RDONLY | os.O_NONBLOCK)
                     try:
                         data = os.read(descriptor, _BESIDE_THE_MARK + len(mark)).partition(b"\n")[0]
-                        if mark in data:
+                        if mark in data or (or_damaged and b'"cwd":"/' not in data):
                             yield entry.name[: -len(".jsonl")], data, os.fstat(descriptor).st_mtime
                     finally:
                         os.close(descriptor)

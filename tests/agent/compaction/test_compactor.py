@@ -176,3 +176,30 @@ def test_a_summary_counts_in_the_totals_and_is_not_shown_as_the_answer(project, 
     assert totals["sessionUsage"]["outputTokens"] == 10 * len(model.requests)
     assert totals["usage"]["outputTokens"] == 10 * (len(model.requests) - 1)
     assert {line["type"] for line in lines if "SUMMARY" in str(line)} == {"compacted"}
+
+
+def test_the_command_helps_after_an_overflow_of_an_unknown_window(project, model):
+    project.configure({"chat.disableAutoCompaction": True})
+    Windowed(model, 8000, [noise(1, 29_000)])
+    assert "Use /compact" in project.chat("-a", "go").stderr
+    project.chat("-r", "/compact")
+    assert project.chat("-r", "go on").stdout == "Done.\n"
+
+
+def test_a_long_first_message_keeps_its_start_and_a_long_hook_cannot_undo_the_gain(project, model):
+    project.use_api("chat", contextWindow=8000), install(project, hook("PostCompact", "seq 3000"))
+    server = Windowed(model, 8000, ["word " * 1000] * 9)
+    project.converse("NEVER touch vendor/. " + "spec " * 900, *["continue"] * 8)
+    assert (server.overflows, "NEVER touch vendor/." in model.last.text) == (0, True)
+
+
+def test_a_summary_longer_than_the_history_is_not_taken(project, model):
+    Windowed(model, 10**6, summary="word " * 2000)
+    with pytest.raises(HooklineError, match="longer than"):
+        project.converse(*CHAT, "/compact")
+
+
+def test_the_meter_falls_when_context_is_removed(project, model):
+    project.write(".kiro/steering/a.md", "rule " * 3000), Windowed(model, 10**6)
+    view = project.converse("hi", "/context remove .kiro/steering/a.md").outcome
+    assert re.search(r"About 1,\d+ tokens", view)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from hookline.core.messages import Message, Prompt, Text, ToolResult
-from hookline.core.sizes import text_tokens
+from hookline.core.sizes import shortened, text_tokens
 from hookline.sessions.memory import Memory
 
 _MOST_FOR_MESSAGES = 20_000
@@ -74,6 +74,8 @@ def _latest(texts: Sequence[str]) -> list[str]:
 
 def _first_and_newest(texts: Sequence[str], tokens: int) -> tuple[str, ...]:
     """The first message usually sets the terms for all the rest."""
+    if texts and text_tokens(texts[0]) >= tokens:
+        texts = [shortened(texts[0], tokens // 2), *texts[1:]]
     return _within(texts, [*texts[:1], *texts[:0:-1]], tokens)
 
 

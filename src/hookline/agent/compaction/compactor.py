@@ -15,18 +15,19 @@ from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
 from hookline.core.events import Compacted, Emit, Event, Notice, ReasoningDelta, TextDelta
 from hookline.core.messages import Prompt, Reply, Text
-from hookline.core.sizes import message_tokens
+from hookline.core.sizes import message_tokens, shortened
 from hookline.hooks.on_session import SessionHooks
 from hookline.kiro.settings import Settings
 from hookline.models.client import ModelClient
 from hookline.models.failures import ModelError
 from hookline.models.wire import Request
-from hookline.sessions.records import Cause, Checkpoint, Spent, Withdrawn
+from hookline.sessions.records import Cause, Checkpoint, Overflowed, Spent, Withdrawn
 
 _ASSUMED_WINDOW = 128_000
 _TIGHT_PERCENT = 80
 _PERCENT_BETWEEN_ATTEMPTS = 5
 _LEAST_GAIN = 0.02
+_FRAMING_TOKENS = 200
 
 
 class NothingToGainError(HooklineError):
@@ -72,7 +73,7 @@ class Compactor:
         transcript, history = self._transcript, self._transcript.history
         before, scale = self._gauge.used(history), self._gauge.scale(history)
         window = int((self._gauge.window or _ASSUMED_WINDOW) / scale)
-        if cause == "overflow":  # Whatever the settings say, it is smaller than what was sent.
+        if history.has_overflowed:  # Whatever the settings say, it is smaller than what was sent.
             window = min(window, int(0.9 * (self._gauge.fixed + history.tokens)))
         planned = self._plan(cause, window)
         fields = {
@@ -82,7 +83,7 @@ class Compactor:
             "transcript_path": str(transcript.log.path),
         }
         said = await self._parts.hooks.before_compaction(fields)
-        guidance = "\n".join(filter(None, (instructions, *said)))
+        guidance = f"{instructions}\n{shortened(' '.join(said), planned.summary_length)}".strip()
         planned = planned.with_summary(await self._summary(planned, window, guidance))
         self._require_gain(planned, cause)
         state = history.agent, history.model, history.usage
@@ -94,7 +95,8 @@ class Compactor:
             Compacted(cause, before, after, summary, now, original if now != original else None)
         )
         if said := said + await self._parts.hooks.after_compaction(fields | {"summary": summary}):
-            transcript.add(Prompt(tuple(map(Text, said)), source="hook"))
+            text = shortened("\n\n".join(said), planned.summary_length)
+            transcript.add(Prompt((Text(text),), source="hook"))
 
     async def _at_the_threshold(self) -> None:
         percent = self._gauge.percent(self._transcript.history)
@@ -116,6 +118,7 @@ class Compactor:
 
     async def _after_overflow(self, overflow: ModelError) -> None:
         """Returns only if the context has become smaller."""
+        self._transcript.add(Overflowed())
         why = "Use /compact, or unset chat.disableAutoCompaction."
         if self._prompt_cannot_fit():
             why = str(self._nothing_to_gain())
@@ -143,7 +146,7 @@ class Compactor:
         history, settings = self._transcript.history, self._settings
         share = window * settings.kept_percent / 100 if self._gauge.window else 0
         retentions = [Retention(settings.kept_pairs, share)]
-        if cause == "overflow" or (self._gauge.percent(history) or 0) >= _TIGHT_PERCENT:
+        if history.has_overflowed or (self._gauge.percent(history) or 0) >= _TIGHT_PERCENT:
             retentions += (Retention(1, 0), Retention(0, 0))  # Our estimate may miss something.
         for keep in retentions:
             planned = plan(
@@ -164,6 +167,8 @@ class Compactor:
         history = self._transcript.history
         after = (self._gauge.fixed + planned.tokens) * self._gauge.scale(history)
         before = max(self._gauge.used(history), self._gauge.fixed + history.tokens)
+        if cause == "manual" and after > before + _FRAMING_TOKENS:
+            raise NothingToGainError("The summary is longer than what it would replace.")
         if cause != "manual" and after > (1 - _LEAST_GAIN) * before:
             raise self._nothing_to_gain()
 

@@ -35,17 +35,17 @@ class Gauge:
         """This model's tokens for each estimated one. Some scripts take several times as many."""
         if not (measured := history.measurement):
             return 1
-        return min(_LARGEST_SCALE, max(1, measured.counted / (self.fixed + measured.estimated)))
+        return min(_LARGEST_SCALE, max(1, measured.counted / measured.estimated))
 
     def used(self, history: History) -> int:
         """The server's latest count, and an estimate of what came after it."""
         estimate = self.fixed + history.tokens
         measured = history.measurement
         # A server that drops the start of a long prompt counts only what it kept.
-        if not measured or measured.counted < (self.fixed + measured.estimated) / 2:
+        if not measured or measured.counted < measured.estimated / 2:
             return estimate
-        since = (history.tokens - measured.estimated) * self.scale(history)
-        return round(measured.counted + since)
+        since = (estimate - measured.estimated) * self.scale(history)
+        return max(round(measured.counted + since), estimate // 2)
 
     def percent(self, history: History) -> float | None:
         return round(100 * self.used(history) / self.window, 2) if self.window else None
