@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from typing import Any
 
 PROGRAM = Path(sys.executable).with_name("hookline")
 
@@ -25,10 +26,11 @@ class Run:
     first_request_bytes: int
 
 
-class _InstantModel(HTTPServer):
-    def __init__(self, steps: int) -> None:
+class InstantModel(HTTPServer):
+    def __init__(self, steps: int, answer: Sequence[str] = ("Done.",)) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.steps = steps
+        self.answer = answer
         self.arrivals: list[float] = []
         self.departures: list[float] = []
         self.first_request_bytes = 0
@@ -40,16 +42,22 @@ class _InstantModel(HTTPServer):
         self.results_seen += b"step %d\\n" % (number - 1) in request[-200:]
         arguments = json.dumps({"command": f"echo step {number}"})
         call = {"id": f"c{number}", "function": {"name": "execute_bash", "arguments": arguments}}
-        delta = {"tool_calls": [call]} if number <= self.steps else {"content": "Done."}
-        usage = {"prompt_tokens": len(request) // 4, "completion_tokens": 10}
-        event = {"choices": [{"delta": delta, "finish_reason": "stop"}], "usage": usage}
-        return f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode()
+        is_last = number > self.steps
+        deltas = (
+            [{"content": text} for text in self.answer] if is_last else [{"tool_calls": [call]}]
+        )
+        events: list[dict[str, Any]] = [{"choices": [{"delta": delta}]} for delta in deltas]
+        events[-1]["choices"][0]["finish_reason"] = "stop"
+        events[-1]["usage"] = {"prompt_tokens": len(request) // 4, "completion_tokens": 10}
+        return "".join(
+            f"data: {data}\n\n" for data in (*map(json.dumps, events), "[DONE]")
+        ).encode()
 
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _InstantModel
+    server: InstantModel
 
     def do_POST(self) -> None:
         request = self.rfile.read(int(self.headers["content-length"]))
@@ -67,7 +75,7 @@ def run(
     environ: Mapping[str, str] | None = None,
 ) -> Run:
     """One headless run of `steps` shell commands, in a new workspace that holds `files`."""
-    with tempfile.TemporaryDirectory() as home, _InstantModel(steps) as model:
+    with tempfile.TemporaryDirectory() as home, InstantModel(steps) as model:
         root = Path(home, "project")
         for name, text in {"README.md": "", **(files or {})}.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -117,8 +117,8 @@ class Project:
         return subprocess.Popen(command, cwd=self.root, env=self.environ, text=True, **pipes)
 
     def terminal(self, *arguments):
-        """The installed command on a real pseudo-terminal."""
-        environ = self.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+        """The installed command on a real pseudo-terminal that cannot draw."""
+        environ = self.environ | {"TERM": "dumb"}
         return pexpect.spawn(
             COMMAND, list(arguments), PATIENCE, cwd=self.root, env=environ, encoding="utf-8"
         )

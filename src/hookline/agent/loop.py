@@ -34,6 +34,7 @@ class Turn:
         ask_model: Callable[[], Awaitable[Reply]],
         road: ToolRoad,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
+        steering: Callable[[], Awaitable[list[Prompt]]],
         transcript: Transcript,
         limits: Limits,
         emit: Emit,
@@ -41,6 +42,7 @@ class Turn:
         self._ask_model = ask_model
         self._road = road
         self._stop_hooks = stop_hooks
+        self._steering = steering
         self._continuations = 0
         self._transcript = transcript
         self._limits = limits
@@ -90,6 +92,8 @@ class Turn:
                     return "repeating", "Stopped: the model kept repeating the same calls."
                 case "warn":
                     self._transcript.add(Prompt((Text(WARNING),), source="hookline"))
+            for prompt in await self._steering():
+                self._transcript.add(prompt)
         return "end_turn", ""
 
     async def _may_stop(self) -> bool:

@@ -10,6 +10,7 @@ from hookline.agent.arguments import ValidCall, decode_arguments, find_tool, val
 from hookline.agent.context.context import Context
 from hookline.agent.file_watch import FileWatch
 from hookline.agent.gate import Gate
+from hookline.agent.running import RunningCall
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import ToolError
@@ -109,7 +110,7 @@ class ToolRoad:
         self._transcript.add(CallStarted(call.id))
         self._frontend.show(ToolStarted(call.id))
         try:
-            output = await valid.tool.run(valid.args, self)
+            output = await valid.tool.run(valid.args, RunningCall(call.id, self, self._frontend))
         except (ToolError, OSError) as error:
             output = self._failure(error)
         except asyncio.CancelledError as cancellation:

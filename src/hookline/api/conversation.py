@@ -1,6 +1,6 @@
 """A conversation: an agent, a model and a session, and everything that they start."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from msgspec.structs import replace
@@ -16,15 +16,16 @@ from hookline.api.greeting import agent_notices, workspace_notices
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
 from hookline.api.permissions import flag_warnings
-from hookline.api.sessions import notices_on_resume, session_to_resume, sessions_of
+from hookline.api.sessions import notices_on_resume, recap_of, session_to_resume, sessions_of
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, HookRun, Notice, Outcome
-from hookline.core.messages import Reply, Usage
+from hookline.core.messages import Prompt, Reply, Usage
 from hookline.core.text import well_formed
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks import Hook
+from hookline.kiro.model_settings import Effort
 from hookline.models.choice import Model
 from hookline.models.wire import Request
 from hookline.sessions.history import History
@@ -57,7 +58,10 @@ class Conversation:
         self.workspace = workspace
         self.frontend = frontend
         self.sessions = sessions_of(workspace)
+        self.steering: Callable[[], list[str]] = list
+        """Asked at each tool boundary for what the user has typed meanwhile."""
         self._options = options
+        self._effort = options.effort
         self._transcript = Transcript(self.sessions.new("", ""))
         cleanup.callback(self._transcript.close)
         self._link = ModelLink(workspace, frontend.show)
@@ -99,6 +103,19 @@ class Conversation:
         return self.active.gauge.percent(self.history)
 
     @property
+    def effort(self) -> Effort | None:
+        return self._effort or self.agent.file.effort_level
+
+    @effort.setter
+    def effort(self, level: Effort) -> None:
+        self._effort = level
+
+    @property
+    def last_answer(self) -> str:
+        replies = (m.text for m in reversed(self.history.messages) if isinstance(m, Reply))
+        return next(filter(None, replies), "")
+
+    @property
     def adjustments(self) -> Adjustments:
         return self._assembly.adjustments
 
@@ -112,7 +129,7 @@ class Conversation:
         prompt = await active.prompt_for(text, document)
         limits = Limits(self._options.max_turns, self._options.max_tokens)
         stop, emit = active.session_hooks.stop, self.frontend.show
-        turn = Turn(self._reply, active.road, stop, self._transcript, limits, emit)
+        turn = Turn(self._reply, active.road, stop, self._steer, self._transcript, limits, emit)
         return await turn.run(prompt)
 
     async def switch_agent(self, name: str) -> None:
@@ -169,8 +186,9 @@ class Conversation:
         self._transcript.move_to(log, found.history)
         self._assembly.forget_session()
         self._activate(agent)
-        for notice in notices_on_resume(log, found, self.workspace):
-            self.frontend.show(notice)
+        recap = recap_of(found.history) if self.frontend.can_ask else ()
+        for event in (*recap, *notices_on_resume(log, found, self.workspace)):
+            self.frontend.show(event)
         if (agent.name, str(self.model)) != (self.history.agent, self.history.model):
             self._transcript.add(AgentSwitched(agent.name, str(self.model)))
 
@@ -254,12 +272,15 @@ class Conversation:
         self._transcript.add(run)
         self.frontend.show(run)
 
+    async def _steer(self) -> list[Prompt]:
+        prompts = [await self.active.prompt_for(text, None) for text in self.steering()]
+        return [replace(prompt, source="steer") for prompt in prompts]
+
     async def _reply(self) -> Reply:
         return await self._compactor.within_the_window(self._ask_model)
 
     async def _ask_model(self) -> Reply:
-        effort = self._options.effort or self.agent.file.effort_level
         active = self.active
-        request = Request(active.system, self.history.context, active.specs, self.id, effort)
+        request = Request(active.system, self.history.context, active.specs, self.id, self.effort)
         reply = await self._link.client.reply(request, self.frontend.show)
         return replace(reply, overhead=active.gauge.fixed)

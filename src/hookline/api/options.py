@@ -3,7 +3,9 @@
 from msgspec import Struct
 
 from hookline.kiro.hooks import Dialect
-from hookline.kiro.model_settings import Effort
+from hookline.kiro.model_settings import EFFORTS, Effort
+
+__all__ = ["EFFORTS", "Options"]
 
 
 class Options(Struct, frozen=True, kw_only=True):

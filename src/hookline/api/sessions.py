@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Question
+from hookline.core.events import Event, Frontend, Notice, Question, ReplyFinished, Said, TextDelta
 from hookline.core.files import short_path
+from hookline.core.messages import Prompt, Reply, Text
 from hookline.core.text import one_line, plural
+from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.reader import Reloaded
 from hookline.sessions.store import Listed, SessionStore
@@ -72,3 +74,12 @@ def notices_on_resume(log: SessionLog, found: Reloaded, workspace: Workspace) ->
     for result in found.history.missing_results():
         if result.status == "interrupted":
             yield Notice(f"A call of {result.name} has no result, and may have had effects.")
+
+
+def recap_of(history: History) -> Iterator[Event]:
+    """The latest exchange, to remind the user where things stand."""
+    typed = [m.parts[0] for m in history.messages if isinstance(m, Prompt) and m.source == "user"]
+    if typed and isinstance(typed[-1], Text):
+        yield Said(typed[-1].text)
+    if history.messages and isinstance(last := history.messages[-1], Reply):
+        yield from (TextDelta(last.text), ReplyFinished(last))

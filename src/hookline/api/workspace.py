@@ -42,6 +42,11 @@ class Workspace:
     def findings(self) -> list[Diagnostic]:
         return in_order([*self.settings_findings, *check_workspace(self.folder, self.settings)])
 
+    def reload(self) -> None:
+        """Read the agents, hooks and documents again when they are next needed."""
+        for name in ("folder", "findings"):
+            vars(self).pop(name, None)
+
     @property
     def default_agent(self) -> str:
         return str(self.settings.default_agent or DEFAULT_AGENT)

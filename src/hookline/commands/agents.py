@@ -1,20 +1,50 @@
 """`/agent` and `/plan`."""
 
+from pathlib import Path
+
+from hookline.api.agent_files import agent_file, create_agent
 from hookline.api.conversation import Conversation
 from hookline.api.workspace import Agent, Workspace
 from hookline.core.diagnostics import errors_in
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome
+from hookline.core.events import Outcome, Question
+from hookline.core.files import short_path
 from hookline.core.text import columns, one_line
 
 
 async def agent_command(conversation: Conversation, arguments: str) -> str:
-    verb, _, name = arguments.partition(" ")
+    verb, name = [*arguments.split(None, 1), "", ""][:2]
+    workspace = conversation.workspace
+    if verb in ("", "swap") and not name and conversation.frontend.can_ask:
+        return await _pick(conversation)
     if verb in ("", "list"):
-        return agent_table(conversation.workspace, conversation.agent.name)
-    if verb != "swap" and arguments not in conversation.workspace.folder.agents:
-        raise HooklineError("Use '/agent list' or '/agent swap NAME'.")
-    return await _swap(conversation, name.strip() if verb == "swap" else arguments)
+        return agent_table(workspace, conversation.agent.name)
+    if verb == "create" and name:
+        path = create_agent(workspace, name, None, None)
+        return f"Created {short_path(path)}. {await _edit(conversation, path)}"
+    if verb == "edit":
+        return await _edit(conversation, agent_file(workspace, name or conversation.agent.name))
+    if verb != "swap" and arguments not in workspace.folder.agents:
+        raise HooklineError("Use /agent with list, swap NAME, create NAME or edit [NAME].")
+    return await _swap(conversation, name if verb == "swap" else arguments)
+
+
+async def _pick(conversation: Conversation) -> str:
+    workspace = conversation.workspace
+    rows = agent_table(workspace, conversation.agent.name).split("\n")
+    index = await conversation.frontend.choose(Question("Which agent?", tuple(rows)))
+    names = sorted({agent.name for agent in workspace.folder.agents.values()})
+    return "" if index is None else await _swap(conversation, names[index])
+
+
+async def _edit(conversation: Conversation, path: Path) -> str:
+    if conversation.frontend.can_ask:
+        await conversation.frontend.edit(path)
+    conversation.workspace.reload()
+    found = (
+        f for f in conversation.workspace.findings if f.place.file == path and f.severity != "note"
+    )
+    return "\n".join(("A change applies when you swap to the agent.", *map(str, found)))
 
 
 async def plan_command(conversation: Conversation, prompt: str) -> Outcome | str:
@@ -30,10 +60,18 @@ async def _swap(conversation: Conversation, name: str) -> str:
 def agent_table(workspace: Workspace, marked: str) -> str:
     def about(agent: Agent) -> str:
         errors = errors_in(workspace.findings_of(agent))
-        return f"error: {errors[0]}" if errors else one_line(agent.file.description or "", 80)
+        return (
+            one_line(f"error: {errors[0]}", 1000)
+            if errors
+            else one_line(agent.file.description or "", 80)
+        )
 
     agents = {agent.name: agent for agent in workspace.folder.agents.values()}
     return columns(
-        (f"{'*' if name == marked else ' '} {name}", agents[name].scope, about(agents[name]))
+        (
+            f"{'*' if name == marked else ' '} {one_line(name)}",
+            agents[name].scope,
+            about(agents[name]),
+        )
         for name in sorted(agents)
     )

@@ -5,10 +5,14 @@ from collections.abc import Awaitable, Callable
 from msgspec import Struct
 
 from hookline.api.conversation import Conversation
+from hookline.api.options import EFFORTS
 from hookline.api.workspace import Workspace
+from hookline.commands import arguments as names
 from hookline.commands.agents import agent_command, plan_command
+from hookline.commands.arguments import Arguments, one_of, verbs
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
+from hookline.commands.model import effort_command, model_command, settings_command, usage_command
 from hookline.commands.sessions import (
     chat_command,
     clear_command,
@@ -20,6 +24,7 @@ from hookline.commands.sessions import (
     transcript_command,
 )
 from hookline.commands.tools import accept_all_command, tools_command
+from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Outcome
 from hookline.core.text import columns
 
@@ -29,15 +34,49 @@ class Command(Struct, frozen=True):
     about: str
     run: Callable[[Conversation, str], Awaitable[Outcome | str]]
     """Returns text for the user, or the outcome of a turn that it ran."""
+    arguments: Arguments = verbs()
+
+
+QUIT = ("/quit", "/exit", "/q")
+_AT_THE_TERMINAL = {
+    "copy": "Copy the last answer",
+    "editor": "Write the message in your editor",
+    "quit": "Leave",
+}
+_ONLY_IN_KIRO = (
+    *("autonomous", "changelog", "checkpoint", "code", "config", "experiment", "feedback"),
+    *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "mcp", "memories", "paste"),
+    *("powers", "reply", "sandbox", "sessions", "spawn", "spec", "stats", "tangent", "theme"),
+    *("title", "todos", "voice", "workflow"),
+)
+_KEYS = (
+    ("Enter", "Send; while the agent works, steer it"),
+    ("Alt+Enter, Ctrl+J", "A new line"),
+    ("Esc, Ctrl+C", "Stop the turn"),
+    ("Up, Ctrl+R", "Earlier messages; search them"),
+    ("Shift+Tab", "To the planner, and back"),
+    ("@PATH, !COMMAND", "Attach a file; run a command yourself"),
+)
+
+
+def command_names(conversation: Conversation) -> dict[str, str]:
+    """All that may follow a slash, and what each does; nothing for those that only Kiro has."""
+    documents = conversation.active.mentions.invocable()
+    return {
+        **dict.fromkeys(_ONLY_IN_KIRO, ""),
+        **{name: f"({d.kind}) {d.description[:80]}" for name, d in documents.items()},
+        **{name: command.about for name, command in COMMANDS.items()},
+        **_AT_THE_TERMINAL,
+    }
 
 
 async def _help(conversation: Conversation, _: str) -> str:
-    rows = [(f"/{name} {command.usage}", command.about) for name, command in COMMANDS.items()]
-    rows.append(("/quit", "Leave"))
-    documents = (
-        d for name, d in conversation.active.mentions.invocable().items() if name not in COMMANDS
-    )
-    return columns(rows + [(f"/{d.name}", f"({d.kind}) {d.description[:80]}") for d in documents])
+    rows = [
+        (f"/{name} {COMMANDS[name].usage if name in COMMANDS else ''}", about)
+        for name, about in sorted(command_names(conversation).items())
+        if about
+    ]
+    return columns((*rows, ("", ""), *_KEYS))
 
 
 async def _upgrade(conversation: Conversation, arguments: str) -> str:
@@ -52,28 +91,65 @@ async def upgrade_without_a_model(workspace: Workspace, frontend: Frontend, argu
 
 COMMANDS = {
     "acceptall": Command("", "The same as /tools trust-all", accept_all_command),
-    "agent": Command("[list|swap NAME]", "List the agents, or change to one", agent_command),
+    "agent": Command(
+        "[swap|create|edit]",
+        "Choose, list or change the agents",
+        agent_command,
+        verbs("list", "create", swap=names.agents, edit=names.agents),
+    ),
     "chat": Command(
-        "[new|resume|save|load]", "Change to another session, or copy one", chat_command
+        "[new|resume|save|load]",
+        "Change to another session, or copy one",
+        chat_command,
+        verbs("new", "save", "load", resume=names.sessions),
     ),
     "clear": Command("", "Empty the history, in the same session", clear_command),
     "compact": Command("[INSTRUCTIONS]", "Summarise the history to make room", compact_command),
     "context": Command(
-        "[add|remove|clear]", "Show or change what is in the context", context_command
+        "[add|remove|clear]",
+        "Show or change what is in the context",
+        context_command,
+        verbs("show", "add", "remove", "clear"),
     ),
-    "help": Command("", "Show this list", _help),
-    "hooks": Command("[run NAME]", "Show the hooks and their last runs", hooks_command),
+    "effort": Command("[LEVEL]", "Set how hard the model thinks", effort_command, verbs(*EFFORTS)),
+    "help": Command("", "Show the commands and keys", _help),
+    "hooks": Command(
+        "[run NAME]",
+        "Show the hooks and their last runs",
+        hooks_command,
+        verbs(run=names.manual_hooks),
+    ),
     "load": Command("PATH", "The same as /chat load", load_command),
-    "plan": Command(
-        "[PROMPT]", "Change to the planner, which cannot change anything", plan_command
+    "model": Command("[NAME]", "Change the model", model_command, one_of(names.models)),
+    "plan": Command("[PROMPT]", "Change to the planner, which only reads", plan_command),
+    "prompts": Command(
+        "[get NAME]",
+        "List the saved prompts, or run one",
+        prompts_command,
+        verbs("list", get=names.prompts, details=names.prompts),
     ),
-    "prompts": Command("[list|get NAME]", "List the saved prompts, or run one", prompts_command),
     "rewind": Command("[N]", "Undo your last N messages, in a new session", rewind_command),
     "save": Command("[-f] PATH", "The same as /chat save", save_command),
     "session-id": Command("", "Show the id that --resume-id takes", session_id_command),
-    "transcript": Command("[save FILE]", "Show or save all that was said", transcript_command),
-    "tools": Command("[trust T|untrust T|trust-all|reset]", "Show or change trust", tools_command),
-    "upgrade-agent": Command("[run|diagnostics]", "Convert 2.x agents to V3", _upgrade),
+    "settings": Command(
+        "[KEY [VALUE]]", "Show the settings, or set one", settings_command, one_of(names.settings)
+    ),
+    "tools": Command(
+        "[trust|untrust|reset]",
+        "Show or change what runs unasked",
+        tools_command,
+        verbs("trust-all", "reset", trust=names.tools, untrust=names.tools),
+    ),
+    "transcript": Command(
+        "[save FILE]",
+        "Show or save all that was said",
+        transcript_command,
+        verbs("save", "--plain", "--json"),
+    ),
+    "upgrade-agent": Command(
+        "[diagnostics]", "Convert 2.x agents to V3", _upgrade, verbs("run", "diagnostics")
+    ),
+    "usage": Command("", "Show the tokens used", usage_command),
 }
 
 
@@ -85,4 +161,8 @@ async def submit(conversation: Conversation, text: str) -> Outcome | str:
         return await COMMANDS[name].run(conversation, arguments.strip())
     if document := conversation.active.mentions.invocable().get(name):
         return await conversation.send(arguments.strip(), document)
+    if name in _ONLY_IN_KIRO:
+        raise HooklineError(f"/{name} is a command of Kiro's that Hookline does not have.")
+    if name in _AT_THE_TERMINAL:
+        raise HooklineError(f"/{name} works only at the terminal.")
     return await conversation.send(text)

@@ -42,8 +42,9 @@ async def upgrade_command(workspace: Workspace, frontend: Frontend, verb: str) -
         return "Nothing was written."
     for upgrade in (chosen := list(groups.values())[index]):
         write_upgrade(upgrade)
+    workspace.reload()
     lines = (f"{_headline(upgrade)} {upgrade.problem}".strip() for upgrade in chosen)
-    return "\n".join((*lines, "The changes apply from the next start."))
+    return "\n".join((*lines, "A change applies when you swap to the agent."))
 
 
 def described(upgrade: Upgrade) -> str:

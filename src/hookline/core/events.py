@@ -19,6 +19,12 @@ class ReasoningDelta(Struct, frozen=True):
     text: str
 
 
+class Said(Struct, frozen=True):
+    """A message of the user's from before, when a session is taken up again."""
+
+    text: str
+
+
 class ReplyFinished(Struct, frozen=True):
     reply: Reply
 
@@ -54,6 +60,13 @@ class ToolRequested(Struct, frozen=True):
 
 class ToolStarted(Struct, frozen=True):
     call_id: str
+
+
+class ToolProgress(Struct, frozen=True):
+    """Some of the output of a call that is still running."""
+
+    call_id: str
+    text: str
 
 
 class ToolFinished(Struct, frozen=True):
@@ -105,12 +118,14 @@ class Notice(Struct, frozen=True):
 Event = (
     TextDelta
     | ReasoningDelta
+    | Said
     | ReplyFinished
     | Waiting
     | Retrying
     | Downloading
     | ToolRequested
     | ToolStarted
+    | ToolProgress
     | ToolFinished
     | HookRun
     | Compacted
@@ -170,6 +185,9 @@ class Frontend(Protocol):
 
     async def choose(self, question: Question) -> int | None:
         """The index of the chosen option, or None for no answer."""
+
+    async def edit(self, path: Path) -> None:
+        """Let the user edit a file. Raises `HooklineError` if that cannot be done."""
 
 
 class Outcome(Struct, frozen=True):

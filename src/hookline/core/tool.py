@@ -84,6 +84,13 @@ class ToolContext(Protocol):
         """Whether a search or a listing must leave out this path, which has no links in it."""
 
 
+class RunContext(ToolContext, Protocol):
+    """What it may ask while it runs."""
+
+    def report(self, text: str) -> None:
+        """Show some output before the call ends."""
+
+
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
     """A misspelt `cwd` must not be ignored, so unknown arguments are refused."""
 
@@ -123,7 +130,7 @@ class Tool(ABC, Generic[A]):
         return None
 
     @abstractmethod
-    async def run(self, args: A, context: ToolContext) -> ToolOutput: ...
+    async def run(self, args: A, context: RunContext) -> ToolOutput: ...
 
 
 AnyTool = Tool[Any]

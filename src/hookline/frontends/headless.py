@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from pathlib import Path
 
 from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
@@ -9,6 +10,7 @@ from hookline.api.workspace import Workspace
 from hookline.commands.dispatch import submit, upgrade_without_a_model
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
+from hookline.core.files import short_path
 from hookline.core.messages import Usage
 from hookline.frontends.output import say, tell
 from hookline.frontends.progress import Progress, usage_line
@@ -51,6 +53,9 @@ class Headless:
 
     async def choose(self, question: Question) -> None:
         return None
+
+    async def edit(self, path: Path) -> None:
+        raise HooklineError(f"Nobody is here to edit {short_path(path)}.")
 
     def show(self, event: Event) -> None:
         if isinstance(event, ReplyFinished) and event.reply.calls and event.reply.text:

@@ -14,6 +14,7 @@ from hookline.core.events import (
 from hookline.core.messages import ToolResult, Usage
 from hookline.core.text import one_line
 
+KEPT_FOR = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
 _SMALLEST_DOWNLOAD_SHOWN = 10_000_000
 
 
@@ -27,8 +28,8 @@ class Progress:
                 return f"> {one_line(event.title, 200)}"
             case ToolFinished(result) if result.status != "ok":
                 return f"  {_problem(result)}"
-            case Retrying(cause, attempt, attempts, delay):
-                return f"Retry {attempt} of {attempts} in {delay:.1f} s: {cause}"
+            case Retrying():
+                return retry_line(event)
             case Downloading():
                 return self._download(event)
             case Proposed(change):
@@ -68,3 +69,7 @@ def compaction_line(event: Compacted) -> str:
     if event.forked_from:
         line += f" This is now the session {event.session_id}; /chat resume offers the original."
     return line
+
+
+def retry_line(event: Retrying) -> str:
+    return f"Retry {event.attempt} of {event.attempts} in {event.delay:.1f} s: {event.cause}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 
@@ -22,12 +22,14 @@ _UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
 }
+_BYTES_WATCHED = 2000
 
 
 class Job:
     child: Child
 
-    def __init__(self, command: str, outputs: OutputStore) -> None:
+    def __init__(self, command: str, outputs: OutputStore, watcher: Callable[[str], None]) -> None:
+        self.watcher: Callable[[str], None] | None = watcher
         self.command = command
         self._outputs = outputs
         self._capture = Capture(outputs)
@@ -39,6 +41,8 @@ class Job:
 
     def write(self, data: bytes) -> None:
         self._capture.write(data)
+        if self.watcher:
+            self.watcher(data[-_BYTES_WATCHED:].decode(errors="replace"))
 
     def take_output(self) -> str:
         """What it has printed since the last time."""
@@ -54,8 +58,10 @@ class Jobs:
         self._live: set[Job] = set()
         self.background: dict[int, Job] = {}
 
-    async def start(self, command: str, cwd: Path, outputs: OutputStore) -> Job:
-        job = Job(command, outputs)
+    async def start(
+        self, command: str, cwd: Path, outputs: OutputStore, watcher: Callable[[str], None]
+    ) -> Job:
+        job = Job(command, outputs, watcher)
         argv = ("bash", "-c", "--", command)
         job.child = await Child.start(argv, cwd=cwd, environ=self._environ, sink=job.write)
         self._live.add(job)

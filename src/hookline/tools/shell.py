@@ -12,6 +12,7 @@ from hookline.core.tool import (
     Access,
     Arguments,
     InterruptedCallError,
+    RunContext,
     Tool,
     ToolContext,
     ToolOutput,
@@ -54,9 +55,9 @@ class ExecuteBash(Tool[BashArguments]):
             raise ToolError("The command is too long. Write it to a file, and run that.")
         return [Access("shell", args.command, cwd)]
 
-    async def run(self, args: BashArguments, context: ToolContext) -> ToolOutput:
+    async def run(self, args: BashArguments, context: RunContext) -> ToolOutput:
         cwd = absolute_path(args.cwd, context.root)
-        job = await self._jobs.start(args.command, cwd, context.outputs)
+        job = await self._jobs.start(args.command, cwd, context.outputs, context.report)
         try:
             if args.run_in_background:
                 return await self._leave(job)
@@ -64,6 +65,8 @@ class ExecuteBash(Tool[BashArguments]):
         except asyncio.CancelledError:
             await self._jobs.stop(job)
             raise InterruptedCallError(job.take_output()) from None
+        finally:
+            job.watcher = None
 
     async def _leave(self, job: Job) -> ToolOutput:
         if await job.child.ends_within(_SECONDS_TO_FAIL_EARLY):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +16,7 @@ from hookline.kiro.agent import Agent
 from hookline.kiro.json_editor import comments_in, with_block, without_key
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import Node, read_source
-from hookline.upgrade.hooks import as_array, as_standalone
+from hookline.upgrade.hooks import as_array, as_standalone, warn_of_changes
 from hookline.upgrade.permissions import PermissionsUpgrade
 from hookline.upgrade.report import Report
 from hookline.upgrade.tools import gained_tools, upgraded_tools
@@ -52,8 +53,8 @@ class AgentUpgrade:
             self.changes += (markdown, Change(self._path, text, None))
         elif self.json != text:
             self.changes.append(Change(self._path, text, self.json))
-        kept = [] if options.markdown else comments_in(self.json)
-        for comment in (comment for comment in comments_in(text) if comment not in kept):
+        kept = Counter(() if options.markdown else comments_in(self.json))
+        for comment in Counter(comments_in(text)) - kept:
             line = text.count("\n", 0, text.find(comment)) + 1
             self.report.warn("lost-comment", line, f"This comment is lost: {comment}")
 
@@ -100,6 +101,11 @@ class AgentUpgrade:
             if isinstance(node.value, dict)
             else node.plain()
         )
+        if isinstance(node.value, list):
+            for hook in (
+                hook for hook in self._agent.hooks if hook.command and hook.dialect == "v2"
+            ):
+                warn_of_changes(hook, hook.name, self._root, self.report)
         if folder and entries:
             text = json.dumps(as_standalone(entries), indent=2, ensure_ascii=False) + "\n"
             self.changes.append(Change(path := folder / f"{self._path.stem}.json", None, text))
@@ -108,7 +114,7 @@ class AgentUpgrade:
                 "Kiro 2.x does not read them there."
             )
             self.report.warn("standalone-hooks", node.place.line, message)
-            self._set("hooks", "hooks", None)
+            self._set("hooks", "hooks", None if len(self._document.members) > 1 else [])
         elif isinstance(node.value, dict):
             self._set("hooks", "hooks", entries)
 
@@ -128,6 +134,10 @@ class AgentUpgrade:
 
     def _warn_of_unread_settings(self) -> None:
         node = self._agent.file.written.get("tools_settings")
+        if self._agent.permissions is not None and self._agent.has_legacy_trust:
+            message = "The 2.x allows are removed. Only those in 'permissions' counted, and stay."
+            line = self._agent.file.written["permissions"].place.line
+            self.report.warn("setting-dropped", line, message)
         lines = range(node.place.line, _last_line(node) + 1) if node else ()
         for found in self._agent.findings:
             if found.place.line in lines and found.code != "not-strict-json":

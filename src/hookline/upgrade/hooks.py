@@ -1,6 +1,7 @@
 """2.x hooks become the array that Kiro's converter writes, or a standalone file."""
 
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from hookline.kiro.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
 from hookline.upgrade.report import Report
 
 _DEFAULT_SECONDS = 10
+_OF_SCRIPTS = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
+_CONVERTED = ("command", "matcher", "timeout_ms", "name", "description")
 _OF_THE_OLD_PAYLOAD = re.compile(
     r"\b(tool_tags|file_text|old_str|new_str|working_dir|fs_read|use_subagent|(?:pre|post)ToolUse)\b"
     r"|(?<=tool_input)\W{1,6}(operations)\b|(?<=tool_response)\W{1,6}(success|result)\b"
@@ -40,9 +43,13 @@ def as_array(hooks: Node, root: Path, report: Report) -> list[Json]:
             trigger = LEGACY_NAMES.get(found[0].trigger, found[0].trigger)
             entries.append(_entry(found[0], item, trigger, counts[trigger], report))
             counts[trigger] += 1
-            for id, message in _what_changes(found[0], root):
-                report.warn(id, item.place.line, f"{entries[-1]['name']}: {message}")
+            warn_of_changes(found[0], entries[-1]["name"], root, report)
     return entries
+
+
+def warn_of_changes(hook: Hook, name: str, root: Path, report: Report) -> None:
+    for id, message in _what_changes(hook, root):
+        report.warn(id, hook.place.line, f"{name}: {message}")
 
 
 def as_standalone(entries: list[Json]) -> Json:
@@ -74,6 +81,9 @@ def _entry(hook: Hook, written: Node, trigger: str, index: int, report: Report) 
         entry.update([limits[key]])
         message = f"{entry['name']}: Kiro V3 ignores {key}. It is kept for Hookline."
         report.warn("hook-limit", written.members[key].place.line, message)
+    for key in (key for key in written.members if key not in (*limits, *_CONVERTED)):
+        message = f"{entry['name']}: '{key}' meant nothing in 2.x, and is left out."
+        report.warn("setting-dropped", written.members[key].place.line, message)
     if about := written.members.get("description") or written.members.get("name"):
         entry["description"] = str(about.plain())
     return entry
@@ -108,4 +118,6 @@ def _scripts_in(command: str, root: Path) -> Iterator[tuple[str, str]]:
         re.findall(r"[\w~.-]*[./][\w./-]+", command.replace("${WORKSPACE_ROOT}", "."))
     ):
         with suppress(ConfigError, RuntimeError):
-            yield word, read_source(real_path(root / Path(word).expanduser()))
+            path = real_path(root / Path(word).expanduser())
+            if path.suffix in _OF_SCRIPTS or os.access(path, os.X_OK):
+                yield word, read_source(path)

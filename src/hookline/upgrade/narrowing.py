@@ -15,6 +15,7 @@ from hookline.upgrade.proof.automata import Regular, Union
 from hookline.upgrade.proof.languages import (
     allowed_by,
     any_text,
+    command_in,
     language_of,
     parsed,
     plain_commands,
@@ -72,7 +73,7 @@ def _of_regex(regex: Regex) -> Converted:
                 break
     kept = _merged(dict.fromkeys(kept))
     allowed = Union(allowed_by(globs.match, globs.exclude) for globs in kept)
-    lost = ((original & plain_commands()) - allowed).example()
+    lost = command_in(original - allowed)
     return Converted("exact" if lost is None else "stricter", tuple(kept), lost)
 
 
@@ -107,7 +108,7 @@ def _shapes(tree: Tree) -> list[Shape]:
         case Repeat(Chars(_, classes, negated), _, None) if negated or classes & set("SDW"):
             return [(tree,)]
         case Repeat(item, least, most):
-            once, more = _shapes(item), 1 if most is None else most - least
+            once, more = _shapes(item), int(not least) if most is None else most - least
             counts = range(least, least + min(more, 3) + 1) if least <= 100 else ()
             return [shape for count in counts for shape in _joined([once] * count)][:MAX_GLOBS]
     return [(_BOUNDARY,)] if tree == "boundary" else [()]

@@ -35,11 +35,17 @@ def denied_paths(text: str) -> Converted:
             raise UndecidedError("it has too many wildcards")
         extra = missed_by([text], covered_by(match) - denied_in_v2(text))
     except UndecidedError as why:
-        starts = (re.split(r"[*?\[\\]", form)[0] + "*" for form in _forms(text))
+        starts = map(_around, _forms(text))
         return Converted(
             "stricter", (Globs(tuple(dict.fromkeys((text, *starts)))),), reason=str(why)
         )
     return Converted("exact" if extra is None else "stricter", (Globs(tuple(match)),), extra)
+
+
+def _around(form: str) -> str:
+    """Whatever its wildcards do, a path must have a pattern's plain start, and its plain end."""
+    pieces = re.split(r"[*?\[\]\\]", form.removeprefix("./"))
+    return f"{pieces[0]}*" if pieces[0] else f"*{pieces[-1].rpartition('/')[2]}"
 
 
 def missed_by(patterns: Iterable[str], paths: Language) -> str | None:

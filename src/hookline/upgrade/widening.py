@@ -15,11 +15,11 @@ from hookline.upgrade.narrowing import MAX_GLOBS
 from hookline.upgrade.proof.automata import Language, Union
 from hookline.upgrade.proof.languages import (
     any_text,
+    command_in,
     denied_by,
     globs,
     language_of,
     parsed,
-    plain_commands,
     tree_of,
 )
 from hookline.upgrade.proof.syntax import (
@@ -34,7 +34,6 @@ from hookline.upgrade.proof.syntax import (
 from hookline.upgrade.report import Converted, Globs
 
 _LARGEST_SET = 10
-_MOST_FROM_SETS = 24
 
 
 @cache
@@ -56,7 +55,7 @@ def _proved(readings: list[TextPattern]) -> Converted:
         try:
             if _covers(candidate, original & any_text()):
                 tight = _without_longer_names(candidate, original)
-                extra = ((_denied(tight) & plain_commands()) - original).example()
+                extra = command_in(_denied(tight) - original)
                 return Converted("stricter" if extra or reason else "exact", tight, extra, reason)
         except UndecidedError as why:
             reason = str(why)
@@ -107,8 +106,7 @@ def _texts(tree: Tree, space: str) -> list[str]:
             texts = [""]
             for item in items:
                 endings = _texts(item, space)
-                most = _MOST_FROM_SETS if isinstance(item, Chars) else MAX_GLOBS
-                if len(endings) > 1 and len(texts) * len(endings) > most:
+                if len(texts) * len(endings) > MAX_GLOBS:
                     endings = ["*"]
                 texts = _bounded(text + ending for text in texts for ending in endings)
             return texts

@@ -10,8 +10,8 @@ from hookline.sessions.history import History
 
 _LARGEST_SCALE = 4
 _SOURCES = {
-    "user": "Your messages, and their files",
-    "steer": "Your messages, and their files",
+    "user": "Your messages",
+    "steer": "Your messages",
     "memory": "What compaction kept",
     "start": "Hook output",
     "hook": "Hook output",

@@ -20,7 +20,7 @@ _FRAMED = re.compile(r'^<file path="([^"]*)">\n(?!\[Not included).*?\n</file>', 
 def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:
     """Each file that was given whole, by its name. Other output could only imitate one."""
     for message in messages:
-        if isinstance(message, Prompt) and message.source in ("user", "context", "memory"):
+        if isinstance(message, Prompt) and message.source in ("user", "steer", "context", "memory"):
             texts = [part.text for part in message.parts if isinstance(part, Text)]
         elif isinstance(message, ToolResult) and message.name == "disclose_context":
             texts = [message.text]

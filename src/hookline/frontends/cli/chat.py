@@ -2,11 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from hookline.frontends.cli.completion import agent_names, session_ids
 from hookline.frontends.cli.hosted import kiro_only_options
+
+if TYPE_CHECKING:
+    from hookline.api.options import Options
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +22,13 @@ _OPTIONS = (
         is_flag=True,
         help="Answer one prompt and exit. Piped stdin implies it.",
     ),
-    click.option("--agent", "--profile", metavar="NAME", help="The agent to start with."),
+    click.option(
+        "--agent",
+        "--profile",
+        metavar="NAME",
+        shell_complete=agent_names,
+        help="The agent to start with.",
+    ),
     click.option("--model", metavar="PROVIDER:NAME", help="The model, or a Kiro model id."),
     click.option(
         "--effort",
@@ -26,7 +36,9 @@ _OPTIONS = (
         help="How hard the model thinks.",
     ),
     click.option("-r", "--resume", is_flag=True, help="Go on with this folder's newest session."),
-    click.option("--resume-id", metavar="ID", help="Go on with this session."),
+    click.option(
+        "--resume-id", metavar="ID", shell_complete=session_ids, help="Go on with this session."
+    ),
     click.option("--resume-picker", is_flag=True, help="Choose a session to go on with."),
     click.option("--list-sessions", is_flag=True, help="List this folder's sessions."),
     click.option("--delete-session", metavar="ID", help="Delete a session."),
@@ -80,8 +92,6 @@ def chat(
     **choices: Any,
 ) -> int:
     """Work with the agent, starting from INPUT."""
-    from hookline.api.options import Options
-
     if list_models:
         from hookline.frontends.cli.models import print_models
 
@@ -101,11 +111,15 @@ def chat(
     trust_tools += click.get_current_context().find_root().params["trust_tools"]
     names = (name.strip() for names in dict.fromkeys(trust_tools) for name in names.split(","))
     engine: Any = next(iter(engines), None)
-    options = Options(engine=engine, trust_tools=tuple(filter(None, names)), **choices)
+
+    def options() -> "Options":
+        from hookline.api.options import Options  # The prompt should not wait for it.
+
+        return Options(engine=engine, trust_tools=tuple(filter(None, names)), **choices)
 
     at_terminal = bool(sys.stdin and sys.stdin.isatty())
     if at_terminal and not no_interactive and output_format == "text":
-        from hookline.frontends.terminal.chat import run_terminal
+        from hookline.frontends.terminal.start import run_terminal
 
         return run_terminal(text or "", options)
 
@@ -113,4 +127,4 @@ def chat(
     from hookline.frontends.stream_json import StreamJson
 
     frontend = Headless() if output_format == "text" else StreamJson(engine or "v3")
-    return frontend.run(text, options)
+    return frontend.run(text, options())

@@ -14,6 +14,7 @@ from hookline.core.errors import HooklineError
 from hookline.frontends.cli.agent import agent
 from hookline.frontends.cli.chat import chat, chat_options
 from hookline.frontends.cli.check import check, schema
+from hookline.frontends.cli.completion import completion
 from hookline.frontends.cli.hooks import hooks, test
 from hookline.frontends.cli.hosted import hosted_commands
 from hookline.frontends.cli.settings import settings
@@ -51,7 +52,18 @@ def version() -> None:
     click.echo(f"hookline {__version__}")
 
 
-for command in (agent, chat, check, hooks, schema, settings, test, why, *hosted_commands()):
+for command in (
+    agent,
+    chat,
+    check,
+    completion,
+    hooks,
+    schema,
+    settings,
+    test,
+    why,
+    *hosted_commands(),
+):
     hookline.add_command(command)
 
 

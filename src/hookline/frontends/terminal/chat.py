@@ -1,8 +1,10 @@
-"""The interactive session: read a message, run a turn, and again."""
+"""The interactive session: read a message, run it, and again."""
 
 import asyncio
-import signal
+import re
+import tempfile
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,74 +12,122 @@ from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
 from hookline.api.settings import SettingsEditor
 from hookline.api.workspace import NoModelError, Workspace
-from hookline.commands.dispatch import submit
-from hookline.core.errors import HooklineError
+from hookline.commands.dispatch import QUIT, command_names, submit
+from hookline.core.errors import HooklineError, closest
+from hookline.core.events import Notice, Outcome, Said
 from hookline.core.files import short_path
-from hookline.frontends.progress import usage_line
-from hookline.frontends.signals import ENDING, SignalledError, until_signal
+from hookline.core.text import plural
+from hookline.frontends.signals import SignalledError
+from hookline.frontends.terminal.clipboard import copy
+from hookline.frontends.terminal.console import Console
 from hookline.frontends.terminal.first_run import ask_for_model
-from hookline.frontends.terminal.keyboard import QUIT, MessageEditor
-from hookline.frontends.terminal.screen import Screen
 
 
-def run_terminal(first_message: str, options: Options) -> int:
-    """The exit code. Raises `HooklineError` if the conversation cannot start."""
-    try:
-        asyncio.run(until_signal(_chat(first_message, options), *ENDING))
-    except SignalledError as error:
-        return error.exit_code
-    return 0
+class Chat:
+    _conversation: Conversation
 
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._picked: str | None = None
+        """The model of a first run, until it is saved as the default."""
 
-async def _chat(message: str, options: Options) -> None:
-    screen, editor, workspace = Screen(), MessageEditor(), Workspace()
-    async with AsyncExitStack() as stack:
-        with suppress(EOFError):
-            starting = _start(workspace, options, screen, stack)
-            conversation, picked = await until_signal(starting, signal.SIGINT)
-            stack.callback(_say_how_to_resume, conversation, screen)
-            screen.line(f"Agent {conversation.agent.name}, on {conversation.model}. Try /help.")
-            while message not in QUIT:
+    async def run(self, message: str, options: Options) -> None:
+        async with AsyncExitStack() as stack:
+            with suppress(EOFError):
+                await self._console.interruptible(self._start(options, stack))
+                stack.callback(self._say_how_to_resume)
+                self._console.attach(self._conversation)
                 if message:
-                    await _turn(conversation, message, screen)
-                # A mistyped name must not become the default, so the model has to prove itself.
-                if picked and (conversation.usage.total or conversation.model.provider == "local"):
-                    path = short_path(SettingsEditor(workspace).set("chat.defaultModel", picked))
-                    screen.line(f"Saved {picked} as your default in {path}.")
-                    picked = None
-                screen.line("")
-                message = await editor.read("you> ")
+                    self._console.show(Said(message))
+                is_typed = False
+                while message.lower() not in QUIT:
+                    if message:
+                        await self._take(message, is_typed=is_typed)
+                    self._save_picked_model()
+                    message, is_typed = (await self._console.read()).strip(), True
 
+    async def _start(self, options: Options, stack: AsyncExitStack) -> None:
+        workspace, console = Workspace(), self._console
+        while True:
+            starting = start_conversation(
+                workspace, replace(options, model=self._picked or options.model), console
+            )
+            try:
+                self._conversation = await stack.enter_async_context(starting)
+                return
+            except HooklineError as error:
+                if self._picked:
+                    console.show(Notice(str(error), "error"))
+                elif not isinstance(error, NoModelError):
+                    raise
+            self._picked = await ask_for_model(console)
 
-async def _start(
-    workspace: Workspace, options: Options, screen: Screen, stack: AsyncExitStack
-) -> tuple[Conversation, str | None]:
-    """The conversation, and the model if the user had to pick one."""
-    with suppress(NoModelError):
-        return await stack.enter_async_context(start_conversation(workspace, options, screen)), None
-    while True:
-        model = await ask_for_model()
-        starting = start_conversation(workspace, replace(options, model=model), screen)
+    async def _take(self, message: str, *, is_typed: bool) -> None:
+        console = self._console
         try:
-            return await stack.enter_async_context(starting), model
+            if is_typed and message.startswith("!"):
+                console.finished(await self._shell(message[1:]))
+            else:
+                console.finished(await console.interruptible(self._submit(message)))
+        except SignalledError:
+            console.show(Notice("Interrupted.", "info"))
         except HooklineError as error:
-            screen.line(f"error: {error}")
+            console.show(Notice(str(error), "error"))
 
+    async def _submit(self, message: str) -> Outcome | str:
+        word, rest = [*message.split(None, 1), ""][:2]
+        if word.lower() == "/editor":
+            return await self._compose(rest)
+        if word.lower() == "/copy":
+            return await self._copy()
+        names = command_names(self._conversation)
+        is_unknown = re.fullmatch(r"/[\w-]+", word) and word[1:].lower() not in names
+        if is_unknown and (meant := closest(word[1:], names)):
+            raise HooklineError(f"There is no command {word}. Did you mean /{meant}?")
+        return await submit(self._conversation, message)
 
-async def _turn(conversation: Conversation, message: str, screen: Screen) -> None:
-    try:
-        outcome = await until_signal(submit(conversation, message), signal.SIGINT)
-    except SignalledError:
-        screen.line("Interrupted.")
-    except HooklineError as error:
-        screen.line(f"error: {error}")
-    else:
-        if not isinstance(outcome, str):
-            outcome = f"{outcome.explanation} {usage_line(outcome.usage)}".strip()
-        screen.line(outcome)
+    async def _compose(self, text: str) -> str:
+        with tempfile.TemporaryDirectory(prefix="hookline-") as folder:
+            (path := Path(folder, "message.md")).write_text(text)
+            await self._console.edit(path)
+            if path.is_file():
+                self._console.draft(path.read_text("utf-8-sig", "replace").strip())
+        return ""
 
+    async def _copy(self) -> str:
+        if not (answer := self._conversation.last_answer):
+            raise HooklineError("There is no answer to copy yet.")
+        return f"Sent the last answer, {plural(len(answer), 'character')}, to {await copy(answer)}."
 
-def _say_how_to_resume(conversation: Conversation, screen: Screen) -> None:
-    if conversation.log.exists:
-        with suppress(OSError):
-            screen.line(f"To go on later: hookline chat --resume-id {conversation.id}")
+    async def _shell(self, command: str) -> str:
+        """The user's own command: no rule applies, and the model sees nothing of it."""
+        if not command.strip() or "\0" in command:
+            raise HooklineError("Write a command after the '!'.")
+        workspace = self._conversation.workspace
+        shell = workspace.environ.get("SHELL") or "bash"
+        async with self._console.handed_over():
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    shell, "-c", command, cwd=workspace.homes.root
+                )
+            except OSError as error:
+                raise HooklineError(f"Cannot start {shell}: {error.strerror}.") from None
+            code = await process.wait()
+        return f"Exit code {code}." if code > 0 else ""
+
+    def _save_picked_model(self) -> None:
+        """A mistyped name must not become the default, so the model has to prove itself."""
+        conversation = self._conversation
+        if self._picked and (conversation.usage.total or conversation.model.provider == "local"):
+            picked, self._picked = self._picked, None
+            path = SettingsEditor(conversation.workspace).set("chat.defaultModel", picked)
+            self._console.show(
+                Notice(f"Saved {picked} as your default in {short_path(path)}.", "info")
+            )
+
+    def _say_how_to_resume(self) -> None:
+        if self._conversation.log.exists:
+            with suppress(OSError):
+                self._console.finished(
+                    f"To go on later: hookline chat --resume-id {self._conversation.id}"
+                )

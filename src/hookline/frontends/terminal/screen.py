@@ -1,88 +1,184 @@
-"""Shows events as plain text, and asks for approvals."""
+"""The few live rows at the bottom of the terminal. All that is finished is printed above them."""
 
-from contextlib import suppress
+import asyncio
+import signal
+import sys
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
 
-from hookline.core.events import (
-    Approval,
-    ApprovalRequest,
-    Event,
-    Question,
-    ReplyFinished,
-    TextDelta,
-    Tier,
-)
-from hookline.core.files import short_path
-from hookline.frontends.output import say
-from hookline.frontends.progress import Progress
-from hookline.frontends.terminal.keyboard import read_answer
+from prompt_toolkit.application import Application, in_terminal
+from prompt_toolkit.application.current import set_app
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import DynamicContainer, FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.layout.containers import VerticalAlign
+from prompt_toolkit.output import ColorDepth
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.styles import Style
 
-_KEPT_FOR = {"session": "This session", "workspace": "This workspace", "user": "Every workspace"}
+from hookline.frontends.terminal.composer import Composer
+from hookline.frontends.terminal.dialogs import Dialog
+
+T = TypeVar("T")
+
+# Only the terminal's own colours, so that its theme decides, whether light or dark.
+_STYLE = {
+    "accent": "ansicyan bold",
+    "quiet": "dim",
+    "completion-menu": "noinherit",
+    "completion-menu.completion.current": "noinherit ansicyan bold",
+    "completion-menu.meta.completion": "noinherit dim",
+    "completion-menu.meta.completion.current": "noinherit ansicyan",
+    "scrollbar.background": "noinherit",
+    "scrollbar.button": "noinherit reverse",
+}
+_FRAME_SECONDS = 0.04
+_SILENCE_SECONDS = 0.3
+_SILENCE_IN_A_DRAFT_SECONDS = 1.0
 
 
 class Screen:
-    can_ask = True
-
     def __init__(self) -> None:
-        self._progress = Progress()
-        self._mid_line = False
-
-    def show(self, event: Event) -> None:
-        if isinstance(event, TextDelta) and event.text:
-            say(event.text, end="")
-            self._mid_line = not event.text.endswith("\n")
-        elif isinstance(event, ReplyFinished):
-            self._end_line()
-        elif line := self._progress.line_for(event):
-            self.line(line)
-
-    def line(self, text: str) -> None:
-        self._end_line()
-        say(text)
-
-    async def approve(self, request: ApprovalRequest) -> Approval:
-        self.line(request.change.diff if request.change else request.title)
-        say(f"This needs your approval: {request.reason}.")
-        question = f"Allow? [y]es, {'[t]rust, ' if request.tiers else ''}or [n]o and a reason: "
-        with suppress(EOFError):
-            while True:
-                answer = await read_answer(question)
-                word, _, message = answer.partition(" ")
-                if answer.lower() in ("y", "yes"):
-                    return Approval(granted=True)
-                if word.lower().rstrip(",.:") in ("n", "no"):
-                    return Approval(granted=False, message=message.strip())
-                wants_trust = answer.lower() in ("t", "trust") and request.tiers
-                if wants_trust and (approval := await self._trust(request.tiers)):
-                    return approval
-        return Approval(granted=False)
-
-    async def _trust(self, tiers: tuple[Tier, ...]) -> Approval | None:
-        widths = tuple(f"{tier.label:<20} → {', '.join(tier.patterns)}" for tier in tiers)
-        if (index := await self.choose(Question("Trust what?", widths))) is None:
-            return None
-        tier = tiers[index]
-        rules = tuple(
-            f"allow {name}: {text}" for name, texts in tier.rules for text in texts or "*"
+        self.activity: Callable[[], StyleAndTextTuples] = list
+        self.status: Callable[[], str] = str
+        self.stop: Callable[[], object] | None = None
+        """Ends what is running, if anything is."""
+        self.composer = Composer()
+        self._dialog: Dialog[Any] | None = None
+        self._unprinted: list[str] = []
+        self._last_key = 0.0
+        self._is_handed_over = False
+        rows = [
+            _text(lambda: self.activity() if not self._dialog else [("", " ")]),
+            DynamicContainer(lambda: (self._dialog or self.composer).container),
+            _text(lambda: [("class:quiet", self.composer.hint or self.status())]),
+        ]
+        depth = ColorDepth.from_env() or ColorDepth.DEPTH_4_BIT
+        self.app = Application[None](
+            Layout(HSplit(rows, align=VerticalAlign.TOP), self.composer.buffer),
+            Style.from_dict(_STYLE),
+            include_default_pygments_style=False,
+            key_bindings=self._keys(),
+            erase_when_done=True,
+            min_redraw_interval=_FRAME_SECONDS,
+            before_render=self._print_above,
+            output=Vt100_Output.from_pty(sys.stdout, default_color_depth=depth),
         )
-        keeps = (_KEPT_FOR[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps)
-        index = await self.choose(Question("Keep this rule for:", tuple(keeps), rules))
-        return (
-            None if index is None else Approval(granted=True, tier=tier, keep=tier.keeps[index][0])
+        # Asking where the cursor is only serves to fill the screen, and its answer can get lost.
+        self.app.output.enable_cpr = False  # type: ignore[attr-defined]
+        self.app.ttimeoutlen = self.app.timeoutlen = 0.05
+        self.app.key_processor.before_key_press += self._note_key
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.app.output.get_size()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["Screen"]:
+        loop, drawn, caller = asyncio.get_running_loop(), asyncio.Event(), asyncio.current_task()
+        self.app.after_render += lambda _: drawn.set()
+        task = asyncio.create_task(
+            self.app.run_async(handle_sigint=False, set_exception_handler=False)
         )
 
-    async def choose(self, question: Question) -> int | None:
-        self.line(question.text)
-        numbers = [str(number) for number, _ in enumerate(question.options, 1)]
-        options = (f"  {n}. {option}" for n, option in zip(numbers, question.options, strict=True))
-        for line in (*(f"    {detail}" for detail in question.details), *options):
-            say(line.replace("\n", "\\n"))  # A line break could pass for another option.
-        with suppress(EOFError):
-            while (answer := await read_answer("Your choice: ")) not in numbers:
-                say(f"Type a number from 1 to {len(numbers)}.")
-            return numbers.index(answer)
-        return None
+        def hung_up(_: object) -> None:
+            assert caller
+            caller.cancel()
 
-    def _end_line(self) -> None:
-        if self._mid_line:
-            self._mid_line = False
-            say()
+        task.add_done_callback(hung_up)
+        loop.add_signal_handler(
+            signal.SIGINT, lambda: self._is_handed_over or (self.stop and self.stop())
+        )
+        try:
+            await drawn.wait()
+            with set_app(self.app):
+                yield self
+        finally:
+            task.remove_done_callback(hung_up)
+            if self.app.is_running and not self.app.is_done:
+                self.app.exit()
+            with suppress(EOFError, OSError):  # The terminal may be gone.
+                await task
+                self.app.output.disable_bracketed_paste()
+                self._flush()
+
+    def print(self, text: str) -> None:
+        """`text` is whole lines, and may hold only our own escape codes."""
+        self._unprinted.append(text)
+        self.app.invalidate()
+
+    async def ask(self, dialog: Dialog[T], *, at_once: bool = False) -> T:
+        """It appears only once the keyboard is silent, so that no key typed ahead counts."""
+        self._last_key = max(self._last_key, time.monotonic() - _SILENCE_SECONDS / 2)
+        while not at_once and (wait := self._last_key + self._silence() - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        self._show(dialog)
+        try:
+            return await dialog.answer
+        finally:
+            self._show(None)
+
+    @asynccontextmanager
+    async def handed_over(self) -> AsyncIterator[None]:
+        async with in_terminal():
+            self._flush()
+            self._is_handed_over = True
+            try:
+                yield
+            finally:
+                await asyncio.sleep(0)  # A Ctrl-C that was meant for the program may still arrive.
+                self._is_handed_over = False
+
+    def _silence(self) -> float:
+        return _SILENCE_IN_A_DRAFT_SECONDS if self.composer.buffer.text else _SILENCE_SECONDS
+
+    def _show(self, dialog: Dialog[Any] | None) -> None:
+        self._dialog = dialog
+        self.app.layout.focus((dialog or self.composer).container)
+        self.app.invalidate()
+
+    def _note_key(self, _: object) -> None:
+        self._last_key = time.monotonic()
+        self.composer.hint = ""
+
+    def _print_above(self, _: object) -> None:
+        if self._unprinted:
+            self.app.renderer.erase()
+            self.app.output.enable_bracketed_paste()  # Erasing turns it off.
+            self._flush()
+
+    def _flush(self) -> None:
+        text, self._unprinted = "".join(self._unprinted), []
+        self.app.output.write_raw(text)
+        self.app.output.flush()
+
+    def _keys(self) -> KeyBindings:
+        keys = KeyBindings()
+        is_busy = Condition(lambda: self.stop is not None)
+
+        @keys.add("c-c")
+        def _(event: KeyPressEvent) -> None:
+            if self.stop:
+                self.stop()
+            else:
+                self.composer.clear_or_leave()
+
+        @keys.add("escape", filter=is_busy)
+        def _(event: KeyPressEvent) -> None:
+            assert self.stop
+            self.stop()
+
+        keys.add("c-z")(lambda event: event.app.suspend_to_background())
+        return keys
+
+
+def _text(fragments: Callable[[], StyleAndTextTuples]) -> Window:
+    def height() -> int:
+        text = "".join(fragment[1] for fragment in fragments())
+        return text.count("\n") + 1 if text else 0
+
+    return Window(FormattedTextControl(fragments), height=height)

@@ -31,6 +31,14 @@ def plain_commands() -> Language:
     return fitting(r"\S+( \S+)*")
 
 
+def command_in(language: Language) -> str | None:
+    """A shortest one, in ASCII if there is such a one."""
+    example = (language & plain_commands()).example()
+    if example and not example.isascii():
+        return (language & fitting("[!-~]+( [!-~]+)*")).example() or example
+    return example
+
+
 def parsed(pattern: Regex) -> Parsed:
     return Parsed(pattern.as_read, "before a space" if pattern.wide else "end")
 

@@ -1,7 +1,7 @@
 import pexpect
 
 from tests.support.project import wait_until
-from tests.support.script import Failure, Stream, bash, call
+from tests.support.script import Stream, bash, call
 
 
 def leave(terminal):
@@ -46,22 +46,12 @@ def test_ctrl_c_stops_the_turn_and_the_chat_goes_on(project, model):
     assert model.last.prompts == ["go\n\nagain"]
 
 
-def test_a_long_paste_arrives_whole_and_is_withdrawn_if_it_does_not_fit(project, model):
-    model.script(Failure(400, {"error": {"message": "prompt is too long"}}), "Four.")
-    terminal = project.terminal()
-    terminal.expect("you>")
-    terminal.sendline("\x1b[200~" + "x" * 6000 + "\r\n/quit\x1b[201~")
-    terminal.expect("withdrawn.*you>")
-    terminal.sendline("2+2?")
-    terminal.expect("Four")
-    leave(terminal)
-    assert [r.prompts for r in model.requests] == [["x" * 6000 + "\n/quit"], ["2+2?"]]
-
-
 def test_the_first_run_offers_models_and_remembers_the_answer(project, model):
     project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
     terminal = project.terminal()
-    terminal.expect(r"local .*2\.5 GB.*local:tiny .*270 MB.*Model: ")
+    terminal.expect(r"local .*2\.5 GB.*local:tiny .*270 MB.*choice")
+    terminal.sendline("3")
+    terminal.expect("Name it")
     model.script("ok", "ok")
     terminal.sendline("mock:chosen")
     terminal.expect("you>")

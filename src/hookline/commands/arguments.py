@@ -1,0 +1,51 @@
+"""What may follow each command, given the words so far, for completing it."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from hookline.api.conversation import Conversation
+from hookline.api.settings import SettingsEditor
+from hookline.commands.model import SAVE, known_models
+
+Names = Callable[[Conversation], Iterable[str]]
+Arguments = Callable[[Conversation, Sequence[str]], Iterable[str]]
+
+
+def verbs(*plain: str, **followed: Names) -> Arguments:
+    def arguments(conversation: Conversation, words: Sequence[str]) -> Iterable[str]:
+        if not words:
+            return sorted((*plain, *followed))
+        return followed[words[0]](conversation) if words[0] in followed else ()
+
+    return arguments
+
+
+def one_of(names: Names) -> Arguments:
+    return lambda conversation, words: () if words else names(conversation)
+
+
+def agents(conversation: Conversation) -> Iterable[str]:
+    return sorted(conversation.workspace.folder.agents)
+
+
+def models(conversation: Conversation) -> Iterable[str]:
+    return (*known_models(conversation), SAVE)
+
+
+def tools(conversation: Conversation) -> Iterable[str]:
+    return ("read", "write", "shell", *conversation.active.tools)
+
+
+def prompts(conversation: Conversation) -> Iterable[str]:
+    return (prompt.name for prompt in conversation.active.context.library.prompts)
+
+
+def manual_hooks(conversation: Conversation) -> Iterable[str]:
+    return (hook.name for hook in conversation.active.hooks.on("Manual"))
+
+
+def sessions(conversation: Conversation) -> Iterable[str]:
+    return (session.id for session in conversation.sessions.listing())
+
+
+def settings(_: Conversation) -> Iterable[str]:
+    return sorted(SettingsEditor.defaults())

@@ -1,0 +1,83 @@
+"""`/model`, `/effort`, `/usage` and `/settings`."""
+
+import json
+from collections.abc import Iterator
+
+from hookline.api.conversation import Conversation
+from hookline.api.options import EFFORTS
+from hookline.api.settings import SettingsEditor
+from hookline.core.errors import HooklineError
+from hookline.core.events import Question
+from hookline.core.files import short_path
+from hookline.core.messages import Usage
+from hookline.core.text import columns
+
+SAVE = "set-current-as-default"
+
+
+async def model_command(conversation: Conversation, name: str) -> str:
+    if name == SAVE:
+        path = SettingsEditor(conversation.workspace).set(
+            "chat.defaultModel", str(conversation.model)
+        )
+        return f"Saved {conversation.model} as your default in {short_path(path)}."
+    if not name:
+        names = list(known_models(conversation))
+        if not conversation.frontend.can_ask:
+            return "\n".join(
+                f"{'*' if index == 0 else ' '} {each}" for index, each in enumerate(names)
+            )
+        question = Question("Which model? For another, write /model PROVIDER:NAME.", tuple(names))
+        if (index := await conversation.frontend.choose(question)) is None:
+            return ""
+        name = names[index]
+    await conversation.switch_model(name)
+    return f"The model is now {conversation.model}."
+
+
+def known_models(conversation: Conversation) -> Iterator[str]:
+    """The current one first. No server is asked."""
+    settings = conversation.workspace.settings
+    named = (settings.default_model or "", *settings.model_aliases.values(), *settings.models)
+    ready = (listed.model for listed in conversation.workspace.models.listing() if listed.ready)
+    names = dict.fromkeys(map(str, (conversation.model, *named, *ready)))
+    return (name for name in names if name and "*" not in name and not name.endswith(":NAME"))
+
+
+async def effort_command(conversation: Conversation, level: str) -> str:
+    if not level and conversation.frontend.can_ask:
+        index = await conversation.frontend.choose(Question("How hard should it think?", EFFORTS))
+        level = "" if index is None else EFFORTS[index]
+    if level:
+        if not (chosen := next((effort for effort in EFFORTS if effort == level.lower()), None)):
+            raise HooklineError(f"The levels are: {', '.join(EFFORTS)}.")
+        conversation.effort = chosen
+    return f"The effort is {conversation.effort or 'left to the model'}."
+
+
+async def usage_command(conversation: Conversation, _: str) -> str:
+    def row(name: str, usage: Usage) -> tuple[str, ...]:
+        counts = usage.input_tokens, usage.cache_read_tokens, usage.output_tokens
+        return name, *(f"{'~' * usage.estimated}{count:,}" for count in counts)
+
+    rows = row("This run", conversation.usage), row("This session", conversation.history.usage)
+    return columns([("Tokens", "In", "Of those, cached", "Out"), *rows])
+
+
+async def settings_command(conversation: Conversation, arguments: str) -> str:
+    key, value = [*arguments.split(None, 1), "", ""][:2]
+    editor = SettingsEditor(conversation.workspace)
+    if value:
+        path = editor.set(key, value)
+        return f"Saved in {short_path(path)}. It applies from the next start."
+    values = {
+        name: (default, "default") for name, default in editor.defaults().items()
+    } | editor.values()
+    if key:
+        editor.require_known(key)
+    rows = (
+        (name, f"{json.dumps(found)} ({scope})")
+        for name, (found, scope) in sorted(values.items())
+        if key in ("", name)
+    )
+    return columns(rows) or f"'{key}' is not set."

@@ -1,0 +1,62 @@
+"""Completes slash commands, their arguments and `@paths`."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+
+from hookline.api.conversation import Conversation
+from hookline.api.paths import names_in, workspace_files
+from hookline.commands.dispatch import COMMANDS, command_names
+from hookline.core.text import one_line, printable
+
+_MOST = 100
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]*)|(\S*))$')
+
+
+class Completions(Completer):
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
+        text = document.text_before_cursor
+        if mention := _MENTION.search(text[-1000:]):
+            for path in islice(self._paths(mention[1] or mention[2] or ""), _MOST):
+                quoted = f'"{path}' + '"' * (not path.endswith("/")) if " " in path else path
+                yield Completion(quoted, 1 - len(mention[0]), printable(path))
+        elif re.fullmatch(r"/[\w-]*", text):
+            for name, about in sorted(command_names(self._conversation).items()):
+                if about and name.startswith(text[1:].lower()):
+                    yield Completion(
+                        f"/{name}",
+                        -len(text),
+                        printable(f"/{name}"),
+                        printable(one_line(about, 60)),
+                    )
+        elif typed := re.fullmatch(r"/([\w-]+) +((?:\S+ +)*)(\S*)", text[:1000]):
+            command = COMMANDS.get(typed[1].lower())
+            words = command.arguments(self._conversation, typed[2].split()) if command else ()
+            for word in islice((word for word in words if word.startswith(typed[3])), _MOST):
+                yield Completion(word, -len(typed[3]), printable(word))
+
+    def _paths(self, typed: str) -> Iterator[str]:
+        """Those in the folder that is being typed, and then any that holds the text."""
+        folder, slash, start = typed.rpartition("/")
+        names = names_in(self._conversation, folder + slash)
+        near = [
+            folder + slash + name
+            for name in names
+            if name.startswith(start) and (start or name[0] != ".")
+        ]
+        yield from near
+        if len(typed) > 1:
+            yield from (
+                path for path in self._files if typed.lower() in path.lower() and path not in near
+            )
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return sorted(workspace_files(self._conversation), key=len)

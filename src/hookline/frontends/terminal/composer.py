@@ -1,0 +1,106 @@
+"""Where the user writes: editing keys, paste, history, search and the menu of completions."""
+
+import asyncio
+import time
+from collections import deque
+
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.completion import Completer, DynamicCompleter, ThreadedCompleter
+from prompt_toolkit.filters import Condition, has_completions, is_searching
+from prompt_toolkit.history import History
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout import BufferControl, CompletionsMenu, Dimension, HSplit, Window
+from prompt_toolkit.widgets import SearchToolbar
+
+from hookline.core.text import well_formed
+
+PROMPT = "> "
+_SECONDS_FOR_A_SECOND_CTRL_C = 2
+# Shift+Enter, in the two ways that terminals report it.
+ANSI_SEQUENCES.update(dict.fromkeys(("\x1b[13;2u", "\x1b[27;2;13~"), Keys.ControlJ))
+
+
+class Composer:
+    def __init__(self) -> None:
+        self.completer: Completer | None = None
+        self.hint = ""
+        """Shown instead of the status until the next key."""
+        self.sent: deque[str] = deque()
+        """Messages that wait for their turn."""
+        self.keys = self._keys()
+        self._arrival = asyncio.Event()
+        self._last_ctrl_c = 0.0
+        completer = ThreadedCompleter(DynamicCompleter(lambda: self.completer))
+        self.buffer = Buffer(completer=completer, complete_while_typing=True)
+        search = SearchToolbar(
+            backward_search_prompt="Search back: ",
+            forward_search_prompt="Search on: ",
+            ignore_case=True,
+        )
+        control = BufferControl(
+            self.buffer,
+            search_buffer_control=search.control,
+            preview_search=True,
+            key_bindings=self.keys,
+        )
+        window = Window(
+            control,
+            height=Dimension(min=1, max=40),
+            dont_extend_height=True,
+            wrap_lines=True,
+            get_line_prefix=lambda line, wrap: [("class:accent", "  " if line or wrap else PROMPT)],
+        )
+        self.container = HSplit([window, search, CompletionsMenu(max_height=8)])
+
+    async def next_message(self) -> str:
+        while not self.sent:
+            self._arrival.clear()
+            await self._arrival.wait()
+        return self.sent.popleft()
+
+    def send(self, text: str) -> None:
+        self.sent.append(text)
+        self._arrival.set()
+
+    def draft(self, text: str) -> None:
+        self.buffer.text = "\n".join(filter(None, (text, self.buffer.text)))
+        self.buffer.cursor_position = len(self.buffer.text)
+
+    def use_history(self, history: History) -> None:
+        self.buffer.history = history
+        self.buffer.reset(self.buffer.document)
+
+    def clear_or_leave(self) -> None:
+        if self.buffer.text:
+            self.buffer.reset(append_to_history=True)
+        elif time.monotonic() < self._last_ctrl_c + _SECONDS_FOR_A_SECOND_CTRL_C:
+            self.send("/quit")
+        else:
+            self.hint, self._last_ctrl_c = "Press Ctrl-C again to leave", time.monotonic()
+
+    def _keys(self) -> KeyBindings:
+        keys, is_empty = KeyBindings(), Condition(lambda: not self.buffer.text)
+
+        @keys.add("enter", filter=~is_searching)
+        def _(event: KeyPressEvent) -> None:
+            state, text = self.buffer.complete_state, self.buffer.text
+            if state and state.current_completion and not text.startswith("/"):
+                self.buffer.complete_state = None
+            elif self.buffer.document.char_before_cursor == "\\":
+                self.buffer.delete_before_cursor()
+                self.buffer.newline(copy_margin=False)
+            elif text.strip():
+                self.buffer.text = text = well_formed(text)
+                self.buffer.reset(append_to_history=True)
+                self.send(text)
+
+        @keys.add("c-j")
+        @keys.add("escape", "enter")
+        def _(event: KeyPressEvent) -> None:
+            self.buffer.newline(copy_margin=False)
+
+        keys.add("escape", filter=has_completions)(lambda _: self.buffer.cancel_completion())
+        keys.add("c-d", filter=is_empty)(lambda _: self.send("/quit"))
+        return keys

@@ -1,0 +1,161 @@
+"""The console of a terminal that can draw: it joins the screen, the view and the conversation."""
+
+import asyncio
+import re
+import signal
+from collections.abc import Awaitable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import TypeVar
+
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+
+from hookline.api.conversation import Conversation
+from hookline.core import events
+from hookline.core.text import one_line, printable
+from hookline.frontends.editor import open_in_editor
+from hookline.frontends.progress import KEPT_FOR
+from hookline.frontends.signals import SignalledError
+from hookline.frontends.terminal.approval import ask_for_approval
+from hookline.frontends.terminal.cells import fitted
+from hookline.frontends.terminal.completion import Completions
+from hookline.frontends.terminal.composer import PROMPT
+from hookline.frontends.terminal.dialogs import OneLine, Picker
+from hookline.frontends.terminal.history import StoredHistory
+from hookline.frontends.terminal.printer import Printer
+from hookline.frontends.terminal.screen import Screen
+from hookline.frontends.terminal.shortcuts import bind_agent_keys
+from hookline.frontends.terminal.status import status_line
+from hookline.frontends.terminal.view import View
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 0.1
+
+
+class Inline:
+    can_ask = True
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen, self._composer = screen, screen.composer
+        self._printer = Printer(screen.print, lambda: screen.size[1])
+        self._view = View(self._printer)
+        self._one_question = asyncio.Lock()
+        screen.activity = self._activity
+        self._printer.block("steps")
+
+    def attach(self, conversation: Conversation) -> None:
+        workspace = conversation.workspace
+        conversation.steering = self._take_steering
+        self._screen.status = lambda: status_line(conversation, self._printer.width() - 1)
+        self._composer.completer = Completions(conversation)
+        self._composer.use_history(
+            StoredHistory(workspace.homes.hookline / "history", workspace.secrets)
+        )
+        bind_agent_keys(self._composer, conversation)
+        self._screen.app.invalidate()
+
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.Said):
+            self._echo(event.text)
+        else:
+            self._view.show(event)
+        self._screen.app.invalidate()
+
+    async def read(self) -> str:
+        self._echo(message := await self._composer.next_message())
+        return message
+
+    async def approve(self, request: events.ApprovalRequest) -> events.Approval:
+        async with self._one_question:
+            self._view.preview(request)
+            approval = await ask_for_approval(self._screen, request)
+        if approval.tier:
+            patterns = ", ".join(approval.tier.patterns)
+            self._printer.prose(f"Trusted for {KEPT_FOR[approval.keep]}: {patterns}", "dim")
+        return approval
+
+    async def choose(self, question: events.Question) -> int | None:
+        async with self._one_question:
+            self._view.end_stream()
+            self._printer.block("question")
+            self._printer.prose(question.text, "bold")
+            for detail in question.details:
+                self._printer.line(detail.replace("\n", "\\n"), margin="  ")
+            index = await self._screen.ask(Picker(question.options))
+        self._printer.line(
+            "(none)" if index is None else one_line(question.options[index]), "dim", "→ "
+        )
+        return index
+
+    async def ask(self, question: str) -> str | None:
+        return await self._screen.ask(OneLine(question), at_once=True)
+
+    async def edit(self, path: Path) -> None:
+        async with self.handed_over():
+            await asyncio.to_thread(open_in_editor, path)
+
+    def handed_over(self) -> AbstractAsyncContextManager[None]:
+        return self._screen.handed_over()
+
+    def draft(self, text: str) -> None:
+        self._composer.draft(text)
+
+    async def interruptible(self, work: Awaitable[T]) -> T:
+        task, caller = asyncio.ensure_future(work), asyncio.current_task()
+        ticking = asyncio.create_task(self._tick())
+        self._screen.stop = task.cancel
+        self._view.begin()
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if caller and caller.cancelling():
+                raise
+            # What was typed for a turn that is now stopped may no longer be meant.
+            self._composer.draft("\n".join(self._composer.sent))
+            self._composer.sent.clear()
+            raise SignalledError(signal.SIGINT) from None
+        finally:
+            ticking.cancel()
+            self._screen.stop = None
+            self._view.end()
+            self._screen.app.invalidate()
+
+    def finished(self, outcome: events.Outcome | str) -> None:
+        if isinstance(outcome, events.Outcome):
+            if outcome.explanation:
+                self.show(events.Notice(outcome.explanation))
+        elif outcome:
+            self._printer.block("result")
+            for line in outcome.split("\n"):
+                is_too_wide = len(line) > self._printer.width()  # A table's padding would wrap.
+                self._printer.line(re.sub(r"(?<=\S) {3,}", "  ", line) if is_too_wide else line)
+
+    async def _tick(self) -> None:
+        while True:
+            self._screen.app.invalidate()
+            await asyncio.sleep(_TICK_SECONDS)
+
+    def _echo(self, message: str) -> None:
+        self._view.end_stream()
+        self._printer.block("message")
+        self._printer.line(PROMPT + message.replace("\n", "\n  "), "bold cyan")
+
+    def _take_steering(self) -> list[str]:
+        """A command waits for the end of the turn, and so does all that was typed after it."""
+        taken, sent = [], self._composer.sent
+        while sent and not re.match(r"\s*[/!]", sent[0]):
+            self._echo(sent[0])
+            taken.append(sent.popleft())
+        return taken
+
+    def _activity(self) -> StyleAndTextTuples:
+        height, width = self._screen.size
+        waiting = (
+            fitted(f"↳ {printable(one_line(text))}", width - 1) for text in self._composer.sent
+        )
+        rows = [
+            *self._view.activity(max(1, height // 2)),
+            *(("class:quiet", f"{row}\n") for row in waiting),
+        ]
+        return [("", "\n"), *rows] if rows else [("", " ")]

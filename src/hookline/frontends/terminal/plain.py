@@ -1,0 +1,156 @@
+"""The console of a dumb terminal: plain lines out, and whole lines in."""
+
+import asyncio
+import os
+import signal
+import sys
+import termios
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from hookline.api.conversation import Conversation
+from hookline.core.events import (
+    Approval,
+    ApprovalRequest,
+    Event,
+    Outcome,
+    Question,
+    ReplyFinished,
+    TextDelta,
+    Tier,
+)
+from hookline.core.files import short_path
+from hookline.frontends.editor import open_in_editor
+from hookline.frontends.output import say
+from hookline.frontends.progress import KEPT_FOR, Progress, usage_line
+from hookline.frontends.signals import SignalledError, until_signal
+
+T = TypeVar("T")
+
+
+class Plain:
+    can_ask = True
+
+    def __init__(self) -> None:
+        self._progress = Progress()
+        self._mid_line = False
+        self._draft = ""
+
+    def attach(self, conversation: Conversation) -> None:
+        self.line(f"Agent {conversation.agent.name}, on {conversation.model}. Try /help.")
+
+    async def read(self) -> str:
+        draft, self._draft = self._draft, ""
+        while not draft:
+            say("\nyou> ", end="")
+            try:
+                return await until_signal(_read_line(), signal.SIGINT)
+            except SignalledError:
+                say("To leave, type /quit or press Ctrl-D.")
+        return draft
+
+    async def ask(self, question: str) -> str | None:
+        with suppress(EOFError):
+            return await read_answer(f"{question} ")
+        return None
+
+    async def interruptible(self, work: Awaitable[T]) -> T:
+        return await until_signal(work, signal.SIGINT)
+
+    def finished(self, outcome: Outcome | str) -> None:
+        if isinstance(outcome, Outcome):
+            outcome = f"{outcome.explanation} {usage_line(outcome.usage)}".strip()
+        self.line(outcome)
+
+    def draft(self, text: str) -> None:
+        self._draft = text
+
+    async def edit(self, path: Path) -> None:
+        open_in_editor(path)
+
+    @asynccontextmanager
+    async def handed_over(self) -> AsyncIterator[None]:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
+        yield
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, TextDelta) and event.text:
+            say(event.text, end="")
+            self._mid_line = not event.text.endswith("\n")
+        elif isinstance(event, ReplyFinished):
+            self._end_line()
+        elif line := self._progress.line_for(event):
+            self.line(line)
+
+    def line(self, text: str) -> None:
+        self._end_line()
+        say(text)
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        self.line(request.change.diff if request.change else request.title)
+        say(f"This needs your approval: {request.reason}.")
+        question = f"Allow? [y]es, {'[t]rust, ' if request.tiers else ''}or [n]o and a reason: "
+        with suppress(EOFError):
+            while True:
+                answer = await read_answer(question)
+                word, _, message = answer.partition(" ")
+                if answer.lower() in ("y", "yes"):
+                    return Approval(granted=True)
+                if word.lower().rstrip(",.:") in ("n", "no"):
+                    return Approval(granted=False, message=message.strip())
+                wants_trust = answer.lower() in ("t", "trust") and request.tiers
+                if wants_trust and (approval := await self._trust(request.tiers)):
+                    return approval
+        return Approval(granted=False)
+
+    async def _trust(self, tiers: tuple[Tier, ...]) -> Approval | None:
+        widths = tuple(f"{tier.label:<20} → {', '.join(tier.patterns)}" for tier in tiers)
+        if (index := await self.choose(Question("Trust what?", widths))) is None:
+            return None
+        tier = tiers[index]
+        rules = tuple(
+            f"allow {name}: {text}" for name, texts in tier.rules for text in texts or "*"
+        )
+        keeps = (KEPT_FOR[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps)
+        index = await self.choose(Question("Keep this rule for:", tuple(keeps), rules))
+        return (
+            None if index is None else Approval(granted=True, tier=tier, keep=tier.keeps[index][0])
+        )
+
+    async def choose(self, question: Question) -> int | None:
+        self.line(question.text)
+        numbers = [str(number) for number, _ in enumerate(question.options, 1)]
+        options = (f"  {n}. {option}" for n, option in zip(numbers, question.options, strict=True))
+        for line in (*(f"    {detail}" for detail in question.details), *options):
+            say(line.replace("\n", "\\n"))  # A line break could pass for another option.
+        with suppress(EOFError):
+            while (answer := await read_answer("Your choice: ")) not in numbers:
+                say(f"Type a number from 1 to {len(numbers)}.")
+            return numbers.index(answer)
+        return None
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            self._mid_line = False
+            say()
+
+
+async def read_answer(question: str) -> str:
+    """What was typed before the question appeared is no answer to it. Raises `EOFError`."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    say(question, end="")
+    return await _read_line()
+
+
+async def _read_line() -> str:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    if not (line := os.read(sys.stdin.fileno(), 2**16)):
+        raise EOFError
+    return line.decode(errors="replace").strip()

@@ -1,0 +1,90 @@
+"""Turns what is finished into lines for the scrollback."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from rich.cells import cell_len
+from rich.color import ColorSystem
+from rich.console import Console, RenderableType
+from rich.style import Style
+from rich.text import Text
+
+from hookline.core.text import printable
+from hookline.core.tool import Change
+
+CODE = "cyan"
+_DIFF = {"+": "green", "-": "red", "@": "dim"}
+
+
+class Printer:
+    def __init__(self, write: Callable[[str], None], width: Callable[[], int]) -> None:
+        self.width = width
+        self._write = write
+        self._console = Console(
+            force_terminal=True, color_system="standard", markup=False, emoji=False, highlight=False
+        )
+        self._kind = ""
+
+    def block(self, kind: str) -> None:
+        """Leave an empty line where one kind of output follows another."""
+        if self._kind and kind != self._kind:
+            self._write("\n")
+        self._kind = kind
+
+    def show(self, renderable: RenderableType) -> None:
+        """Text is never wrapped here, so that the terminal can wrap it anew and copy it whole."""
+        if isinstance(renderable, Text):
+            segments = renderable.render(self._console, "\n")
+        else:
+            segments = self._console.render(
+                renderable, self._console.options.update_width(self.width() - 1)
+            )
+        self._write("".join(_styled(segment.text, segment.style) for segment in segments))
+
+    def line(self, text: str, style: str = "", margin: str = "") -> None:
+        for line in printable(text).split("\n"):
+            self.show(Text.assemble((margin + line, style)))
+
+    def prose(self, text: str, style: str = "", margin: str = "") -> None:
+        for line in printable(text).split("\n"):
+            for row in wrapped(Text(line), self.width() - len(margin)):
+                self.line(row.plain, style, margin)
+
+    def diff(self, change: Change, most: int | None = None, margin: str = "") -> None:
+        lines = change.diff.split("\n")
+        lines = lines[2:] or lines  # The line before it has named the file.
+        for line in lines[:most]:
+            self.line(line, _DIFF.get(line[:1], ""), margin)
+        if most and len(lines) > most:
+            self.line(f"… and {len(lines) - most:,} more lines", "dim", margin)
+
+
+def _styled(text: str, style: Style | None) -> str:
+    if not style:
+        return text
+    return (style.without_color if _is_colourless() else style).render(
+        text, color_system=ColorSystem.STANDARD
+    )
+
+
+@cache
+def _is_colourless() -> bool:
+    return bool(os.environ.get("NO_COLOR"))
+
+
+def wrapped(text: Text, width: int) -> Iterator[Text]:
+    """Between words, but never inside code or a word, which the terminal then wraps itself."""
+    plain = list(text.plain)
+    for span in (span for span in text.spans if span.style == CODE):
+        plain[span.start : span.end] = text.plain[span.start : span.end].replace(" ", "_")
+    breaks, used = [], 0
+    for word in re.finditer(r" *[^ ]+ *", "".join(plain)):
+        if used and used + cell_len(word[0].rstrip()) >= width:
+            breaks.append(word.start())
+            used = 0
+        used += cell_len(word[0])
+    for row in text.divide(breaks):
+        row.rstrip()
+        yield row

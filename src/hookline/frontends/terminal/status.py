@@ -1,0 +1,21 @@
+"""The line under the prompt."""
+
+from prompt_toolkit.utils import get_cwidth
+
+from hookline.api.conversation import Conversation
+from hookline.core.text import one_line, printable
+from hookline.frontends.terminal.cells import fitted
+
+
+def status_line(conversation: Conversation, width: int) -> str:
+    """Where it is narrow, the model's name gives way to the numbers."""
+    used, tokens = conversation.context_used, conversation.usage.total
+    names = [conversation.agent.name, f"{conversation.model} {conversation.effort or ''}"]
+    if conversation.active.policy.session.trusts_all:
+        names.insert(0, "trust-all")
+    numbers = [] if used is None else [f"{used:.0f}% context"]
+    numbers.append(f"{tokens / 1000:.1f}k tokens" if tokens >= 1000 else f"{tokens} tokens")
+    left, right = printable(" · ".join(map(one_line, names))), " · " + " · ".join(numbers)
+    if get_cwidth(left + right) > width:
+        right = right.replace(" context", "").replace(" tokens", "")
+    return fitted(left, max(2, width - len(right))) + right

@@ -1,0 +1,176 @@
+"""Events as the user sees them: live while they last, and then once in the scrollback."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from rich.console import RenderableType
+from rich.text import Text
+
+from hookline.core import events
+from hookline.core.files import short_path
+from hookline.core.messages import ToolResult
+from hookline.core.text import one_line, plural, printable
+from hookline.frontends.progress import compaction_line, retry_line
+from hookline.frontends.terminal.cells import fitted, rows_of
+from hookline.frontends.terminal.markdown import MarkdownStream
+from hookline.frontends.terminal.printer import Printer
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_OUTPUT_ROWS = 4
+_TEXT_ROWS = 8
+_DIFF_LINES = 40
+_NOTICES = {"info": ("", "dim"), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
+
+
+@dataclass
+class _Call:
+    request: events.ToolRequested
+    output: str = ""
+    started: float | None = None
+    was_previewed: bool = False
+
+
+@dataclass
+class View:
+    printer: Printer
+    busy_since: float | None = None
+    _doing: str = ""
+    _calls: dict[str, _Call] = field(default_factory=dict)
+    _stream: tuple[str, MarkdownStream] | None = None
+
+    def show(self, event: events.Event) -> None:
+        self._doing = ""
+        match event:
+            case events.TextDelta(text):
+                self._stream_of("answer", "").feed(text)
+            case events.ReasoningDelta(text):
+                self._stream_of("reasoning", "dim italic").feed(text)
+            case events.Waiting(text):
+                self._doing = text
+            case events.Downloading(name, received, size):
+                self._doing = f"Downloading {name}: {received / size:.0%} of {size / 1e6:,.0f} MB"
+            case events.ToolRequested():
+                self._calls[event.call_id] = _Call(event)
+            case events.ToolStarted(call_id):
+                self._calls[call_id].started = time.monotonic()
+            case events.ToolProgress(call_id, text) if call := self._calls.get(call_id):
+                call.output = (call.output + text)[-2000:]
+            case _:
+                self._print(event)
+
+    def end_stream(self) -> None:
+        if self._stream:
+            self._stream[1].close()
+            self._stream = None
+
+    def begin(self) -> None:
+        self.busy_since = time.monotonic()
+
+    def end(self) -> None:
+        self.end_stream()
+        self.busy_since, self._doing, self._calls = None, "", {}
+
+    def preview(self, request: events.ApprovalRequest) -> None:
+        """All of it, since what is not shown cannot be approved."""
+        self.end_stream()
+        self.printer.block(f"approval {request.call_id}")
+        self.printer.line(request.title, "bold")
+        if request.change:
+            self.printer.diff(request.change)
+        if call := self._calls.get(request.call_id):
+            call.was_previewed = True
+        self.printer.prose(f"Needs approval: {request.reason}.", "yellow")
+
+    def activity(self, most_rows: int) -> StyleAndTextTuples:
+        if self.busy_since is None:
+            return []
+        now, width, rows = time.monotonic(), self.printer.width() - 1, list[tuple[str, str]]()
+        mark = _SPINNER[int(now * 10) % len(_SPINNER)]
+        if self._stream:
+            lines = _lines(self._stream[1].unfinished(width * _TEXT_ROWS))
+            style = "class:quiet" if self._stream[0] == "reasoning" else ""
+            rows += [(style, row) for line in lines for row in rows_of(line, width)][-_TEXT_ROWS:]
+        for call in self._calls.values():
+            rows.append(
+                ("", fitted(f"{mark if call.started else '·'} {_title(call.request)}", width))
+            )
+            lines = _lines(call.output.rstrip())[-_OUTPUT_ROWS:]
+            rows += (("class:quiet", fitted(f"  {line}", width)) for line in lines)
+        doing = printable(one_line(self._doing)) or "Working"
+        doing = doing if self._calls else f"{mark} {doing}"
+        state = f"{doing} · {now - self.busy_since:.0f} s · Esc stops"
+        rows.append(("class:quiet", fitted(state, width)))
+        return [(style, f"{text}\n") for style, text in rows[-most_rows:]]
+
+    def _stream_of(self, kind: str, style: str) -> MarkdownStream:
+        if not self._stream or self._stream[0] != kind:
+            self.end_stream()
+
+            def show(renderable: RenderableType) -> None:
+                self.printer.block(kind)
+                self.printer.show(renderable)
+
+            self._stream = kind, MarkdownStream(show, self.printer.width, style)
+        return self._stream[1]
+
+    def _print(self, event: events.Event) -> None:
+        self.end_stream()
+        match event:
+            case events.ToolFinished(result, change):
+                call = self._calls.pop(result.call_id)
+                self._result(call, result)
+                if change and not call.was_previewed:
+                    self.printer.diff(change, _DIFF_LINES, margin="  ")
+            case events.HookRun():
+                where = f"{short_path(Path(event.file))}:{event.line}"
+                ending = f"{event.milliseconds:,} ms" if event.exit_code == 0 else event.ending
+                self._step(f"· {event.trigger} hook {event.name} ({where}), {ending}", "dim")
+            case events.Retrying():
+                self._step(retry_line(event), "yellow")
+                self._doing = "Retrying"
+            case events.Compacted():
+                self._step(f"· {compaction_line(event)}", "dim")
+            case events.Proposed(change):
+                self.printer.block(f"diff {change.path}")
+                self.printer.line(short_path(change.path), "bold")
+                self.printer.diff(change)
+            case events.Notice(text, level):
+                self._step(_NOTICES[level][0] + text, _NOTICES[level][1])
+
+    def _step(self, text: str, style: str) -> None:
+        self.printer.block("steps")
+        self.printer.prose(text, style)
+
+    def _result(self, call: _Call, result: ToolResult) -> None:
+        lines, width = _lines(result.text.rstrip()), self.printer.width() - 1
+        is_ok, capability = result.status == "ok", call.request.capability
+        note = ""
+        if (
+            is_ok
+            and capability != "fs_write"
+            and (capability != "shell" or len(lines) > _OUTPUT_ROWS)
+        ):
+            note = f" · {plural(len(lines), 'line')}"
+        self.printer.block("steps")
+        title = fitted(_title(call.request), width - 2 - len(note))
+        self.printer.show(
+            Text.assemble(("✓ ", "green") if is_ok else ("✗ ", "red"), title, (note, "dim"))
+        )
+        if result.status == "refused":
+            self.printer.prose(result.text, "yellow", margin="  ")
+        elif not is_ok or (capability == "shell" and result.text != "[Exit code 0.]"):
+            for line in lines[-_OUTPUT_ROWS * (1 if is_ok else 2) :]:
+                self.printer.line(
+                    fitted(line, (width - 2) * (1 if is_ok else 3)), "dim", margin="  "
+                )
+
+
+def _title(request: events.ToolRequested) -> str:
+    return printable(one_line(request.title))
+
+
+def _lines(text: str) -> list[str]:
+    return [printable(line).expandtabs(4) for line in re.split("\r\n|[\r\n]", text)] if text else []

@@ -1,0 +1,96 @@
+"""The installed command on a real pseudo-terminal, read through a terminal emulator."""
+
+import re
+import termios
+import time
+from contextlib import suppress
+
+import pexpect
+import pyte
+
+from tests.support.project import COMMAND, PATIENCE
+
+UP, DOWN, ENTER, ESC, TAB, SHIFT_TAB, CTRL_C = (
+    "\x1b[A",
+    "\x1b[B",
+    "\r",
+    "\x1b",
+    "\t",
+    "\x1b[Z",
+    "\x03",
+)
+
+
+class Emulator:
+    def __init__(self, project, *arguments, size=(24, 80), **environ):
+        self.screen = pyte.HistoryScreen(size[1], size[0], history=100_000)
+        self.raw = ""
+        self._stream = pyte.Stream(self.screen)
+        environ = project.environ | {"TERM": "xterm-256color"} | environ
+        self.child = pexpect.spawn(
+            COMMAND,
+            list(arguments),
+            cwd=project.root,
+            env=environ,
+            encoding="utf-8",
+            dimensions=size,
+        )
+        self.child.delaybeforesend = None
+
+    @property
+    def rows(self):
+        """The scrollback, and then the screen."""
+        screen = self.screen
+        rows = [*screen.history.top, *(screen.buffer[number] for number in range(screen.lines))]
+        return [
+            "".join(row[x].data for x in range(max(row, default=-1) + 1)).rstrip() for row in rows
+        ]
+
+    @property
+    def text(self):
+        return "\n".join(self.rows).rstrip()
+
+    def send(self, *keys):
+        self.child.send("".join(keys))
+
+    def say(self, message):
+        """Send a message once nothing is running."""
+        self.idle()
+        self.send(message, ENTER)
+
+    def wait_for(self, pattern):
+        self._until(lambda: re.search(pattern, self.text, re.DOTALL), pattern)
+
+    def idle(self):
+        def is_idle():
+            return "Esc stops" not in self.text and re.search(r"^>\n.* · .*\Z", self.text, re.M)
+
+        self._until(is_idle, "an empty prompt")
+
+    def resize(self, rows, columns):
+        self.screen.resize(rows, columns)
+        self.child.setwinsize(rows, columns)
+
+    def ended(self):
+        """The exit code, once the terminal has been checked to be as it was."""
+        self._until(lambda: self.child.flag_eof, "the end")
+        modes = termios.tcgetattr(self.child.child_fd)[3]
+        assert modes & termios.ECHO
+        assert modes & termios.ICANON
+        assert not self.screen.cursor.hidden
+        assert self.raw.rfind("\x1b[?2004l") > self.raw.rfind("\x1b[?2004h")
+        assert "Traceback" not in self.raw
+        return self.child.wait()
+
+    def _until(self, condition, what):
+        deadline = time.monotonic() + PATIENCE
+        while self._read() or not condition():
+            assert time.monotonic() < deadline, f"never saw {what}:\n{self.text[-3000:]}"
+
+    def _read(self):
+        with suppress(pexpect.TIMEOUT, pexpect.EOF):
+            data = self.child.read_nonblocking(2**16, 0.02)
+            self.raw += data
+            self._stream.feed(data)
+            return True
+        return False
