@@ -7,6 +7,7 @@ from tests.support.script import bash, call
 READ = ["read_file", "list_directory", "file_search", "grep_search"]
 WRITE = ["fs_write", "fs_append", "str_replace", "delete_file"]
 SHELL = ["execute_bash", "shell_job"]
+BASIC = READ + WRITE + SHELL
 
 
 def agents(project):
@@ -30,7 +31,7 @@ def test_a_2x_agent_shows_its_prompt_resources_tools_and_welcome(project, model)
     run = project.chat("--agent", "my-agent", "--trust-workspace", "hi")
     assert model.last.system.startswith("You answer in haiku.")
     assert model.last.text.count("Indent with tabs.") == 1
-    assert model.last.tools == READ + WRITE[:3] + SHELL
+    assert model.last.tools == [*READ, *WRITE[:3], *SHELL, "code"]
     assert "Ready when you are." in run.stderr
 
 
@@ -50,7 +51,7 @@ def test_a_2x_agent_shows_its_prompt_resources_tools_and_welcome(project, model)
 )
 def test_tools_are_selected_in_any_vocabulary(project, tools, excluded, expected):
     project.agent(tools=tools, excludedTools=excluded)
-    assert project.first_request().tools == expected
+    assert [name for name in project.first_request().tools if name in BASIC] == expected
 
 
 def test_an_alias_renames_a_tool_for_the_model(project, model):

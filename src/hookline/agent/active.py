@@ -32,12 +32,15 @@ from hookline.policy.policy import Policy
 
 
 class Surroundings(Struct, frozen=True):
-    """What stays when the agent changes."""
+    """What an agent is given, beside its own configuration."""
 
-    builtins: Sequence[AnyTool]
+    tools: Sequence[AnyTool]
     transcript: Transcript
     frontend: Frontend
     outputs: OutputStore
+    window: int | None
+    depth: int
+    """How many agents are above it."""
 
 
 class ActiveAgent:
@@ -48,7 +51,6 @@ class ActiveAgent:
         context: Context,
         hooks: HookSet,
         around: Surroundings,
-        window: int | None,
     ) -> None:
         self.agent = agent
         self.context = context
@@ -58,25 +60,29 @@ class ActiveAgent:
         self.policy.always_readable = [around.outputs.folder]
         self.gate = Gate(self.policy, ToolHooks(hooks), around.frontend)
         self.mentions = Mentions(context, self._refusal_of_mention)
-        self.tools = toolbox(agent, around.builtins, context)
+        self.tools = toolbox(agent, around.tools, context)
         self.road = ToolRoad(
             self.tools, self.gate, context, around.transcript, around.frontend, around.outputs
         )
         self.specs = [replace(tool.spec(), name=name) for name, tool in self.tools.items()]
         self.system = around.outputs.secrets.mask(system_prompt(context))
-        self.gauge = Gauge(self.system, context.standing, self.specs, window)
-        self._around = around
+        self.gauge = Gauge(self.system, context.standing, self.specs, around.window)
+        self.transcript, self.frontend, self.depth = (
+            around.transcript,
+            around.frontend,
+            around.depth,
+        )
         context.recall(around.transcript.history.context)
         self._show_context_warnings()
 
     async def start(self, waiting: list[Hook], prompt: str) -> None:
         """Take and run start hooks. What they print stays in the context for good."""
         self.hooks.runner.note_prompt(prompt)
-        history = self._around.transcript.history
+        history = self.transcript.history
         while waiting:  # An interruption costs only the one that is running.
             said = await self.session_hooks.gather([waiting.pop(0)], {})
             if not set(said) <= set(start_output(history.memory, history.messages)):
-                self._around.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
+                self.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
 
     async def prompt_for(self, text: str, document: Document | None) -> Prompt:
         """What the user typed, with what it mentions and what the prompt hooks add."""
@@ -95,9 +101,9 @@ class ActiveAgent:
     def _refusal_of_mention(self, path: Path) -> str | None:
         """At the terminal, typing a path approves it. A headless prompt may quote anybody."""
         decision = self.policy.decide("read_file", [Access("fs_read", str(path))])
-        is_approved = decision.effect == "ask" and self._around.frontend.can_ask
+        is_approved = decision.effect == "ask" and self.frontend.can_ask
         return None if decision.effect == "allow" or is_approved else decision.explanation
 
     def _show_context_warnings(self) -> None:
         for warning in self.context.take_warnings():
-            self._around.frontend.show(Notice(warning))
+            self.frontend.show(Notice(warning))

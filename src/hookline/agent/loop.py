@@ -49,6 +49,7 @@ class Turn:
         self._emit = emit
         self._ruts = Ruts()
         self._answer = ""
+        self._was_refused = False
 
     async def run(self, prompt: Prompt) -> Outcome:
         """Raises `HooklineError`. However it ends, the transcript can be continued."""
@@ -62,7 +63,9 @@ class Turn:
                 self._transcript.add(TurnEnded("error" if failed else "cancelled"))
             raise
         self._transcript.add(TurnEnded(reason))
-        return Outcome(reason, self._answer, self._transcript.usage - before, explanation)
+        return Outcome(
+            reason, self._answer, self._transcript.usage - before, explanation, self._was_refused
+        )
 
     async def _loop(self) -> tuple[StopReason, str]:
         for requests in count():
@@ -87,6 +90,7 @@ class Turn:
                 results = self._road.skip(reply.calls, _CUT_OFF)
             else:
                 results = await self._road.run(reply.calls)
+            self._was_refused = bool(results) and results[-1].status == "refused"
             match self._ruts.observe(reply.calls, results):
                 case "stop":
                     return "repeating", "Stopped: the model kept repeating the same calls."
@@ -107,6 +111,6 @@ class Turn:
         turns, tokens = self._limits.max_turns, self._limits.max_tokens
         if turns is not None and requests >= turns:
             return "max_turn_requests", f"Stopped at the limit of --max-turns {turns}."
-        if tokens is not None and (used := self._transcript.usage.total) >= tokens:
+        if tokens is not None and (used := self._transcript.top.usage.total) >= tokens:
             return "max_tokens", f"Stopped after {used:,} tokens, at --max-tokens {tokens}."
         return None

@@ -1,6 +1,7 @@
 """The one road for every tool call: validate, guard, decide, run, bound, record, post-hooks."""
 
 import asyncio
+import json
 import os
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -17,6 +18,7 @@ from hookline.core.errors import ToolError
 from hookline.core.events import Frontend, Notice, ToolFinished, ToolRequested, ToolStarted
 from hookline.core.files import short_path
 from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
+from hookline.core.text import Json
 from hookline.core.tool import Access, AnyTool, Capability, InterruptedCallError, ToolOutput
 from hookline.sessions.records import CallStarted
 
@@ -45,15 +47,17 @@ class ToolRoad:
         self._frontend = frontend
         self._results: dict[str, ToolResult] = {}
         self._announced: set[str] = set()
+        self._outer_of: dict[str, str] = {}
+        """For a call that a tool made, the model's call. Only the model's are in the transcript."""
         self._files_used: list[Path] = []
         self._from_hooks: list[str] = []
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
-        """Calls run in order, but neighbours that only read run together."""
-        self._results, self._announced = {}, set()
+        """Calls run in order, but neighbours that only read, or only delegate, run together."""
+        self._results, self._announced, self._outer_of = {}, set(), {}
         self._gate.hooks.next_reply()
         try:
-            for together, neighbours in groupby(calls, self._only_reads):
+            for together, neighbours in groupby(calls, self._runs_together):
                 for batch in [list(neighbours)] if together else [[call] for call in neighbours]:
                     await self._run_batch([v for call in batch if (v := await self._clear(call))])
         except asyncio.CancelledError:
@@ -69,14 +73,21 @@ class ToolRoad:
     def hides(self, path: str) -> bool:
         return self._gate.policy.hiding(path, self._paths) is not None
 
-    def _only_reads(self, call: ToolCall) -> bool:
-        return call.name in self._tools and self._tools[call.name].read_only
+    def _runs_together(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].runs_together
 
-    async def _clear(self, call: ToolCall) -> ValidCall | None:
+    async def _call_within(self, outer: str, tool: AnyTool, given: Json) -> ToolResult:
+        call = ToolCall(f"{outer}.{len(self._outer_of) + 1}", tool.name, json.dumps(given))
+        self._outer_of[call.id] = outer
+        if valid := await self._clear(call, tool):
+            await self._run_batch([valid])
+        return self._results[call.id]
+
+    async def _clear(self, call: ToolCall, tool: AnyTool | None = None) -> ValidCall | None:
         """The call as it may run, or else None, and then it has its result."""
         status: ToolStatus = "invalid"
         try:
-            tool = find_tool(call.name, self._tools)
+            tool = tool or find_tool(call.name, self._tools)
             valid = validated(call, tool, decode_arguments(call.arguments), self)
             self._announce(call, valid)
             status = "failed"
@@ -107,10 +118,13 @@ class ToolRoad:
 
     async def _execute(self, valid: ValidCall) -> None:
         call = valid.call
-        self._transcript.add(CallStarted(call.id))
+        if call.id not in self._outer_of:
+            self._transcript.add(CallStarted(call.id))
         self._frontend.show(ToolStarted(call.id))
         try:
-            output = await valid.tool.run(valid.args, RunningCall(call.id, self, self._frontend))
+            output = await valid.tool.run(
+                valid.args, RunningCall(call.id, self, self._frontend, self._call_within)
+            )
         except (ToolError, OSError) as error:
             output = self._failure(error)
         except asyncio.CancelledError as cancellation:
@@ -154,10 +168,13 @@ class ToolRoad:
         if call.id not in self._announced:
             self._announce(call, None)
         text = self.outputs.bound(output.text)
-        files = self._files_in(made, "fs_read"), self._files_in(made, "fs_write")
+        inner = (r for id, r in self._results.items() if self._outer_of.get(id) == call.id)
+        changed = (*self._files_in(made, "fs_write"), *(path for r in inner for path in r.changed))
+        files = self._files_in(made, "fs_read"), changed
         result = ToolResult(call.id, call.name, status, text, output.images, *files)
         self._results[call.id] = result
-        self._transcript.add(result)
+        if call.id not in self._outer_of:
+            self._transcript.add(result)
         self._frontend.show(ToolFinished(result, output.change))
         return result
 

@@ -15,7 +15,10 @@ _TITLE_WIDTH = 100
 
 
 class Transcript:
-    def __init__(self, log: SessionLog) -> None:
+    def __init__(self, log: SessionLog, parent: "Transcript | None" = None) -> None:
+        self._parent = parent
+        self.top: Transcript = parent.top if parent else self
+        """The user's own, above all subagents."""
         self.log = log
         self.history = History()
         self.history.apply(log.header)
@@ -30,6 +33,8 @@ class Transcript:
         self.history.apply(entry)
         if isinstance(entry, Reply | Spent):
             self.usage += entry.usage
+            if self._parent:
+                self._parent.add(Spent(entry.usage))
 
     def name_after(self, text: str) -> None:
         if not self.log.exists:

@@ -1,7 +1,7 @@
 """Puts an agent together from a workspace's configuration, once the user has trusted it."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from hookline.agent.active import ActiveAgent, Surroundings
@@ -9,6 +9,7 @@ from hookline.agent.context.budget import room_for_context
 from hookline.agent.context.context import Context
 from hookline.agent.context.library import Adjustments, library_of
 from hookline.agent.context.sources import Sources
+from hookline.agent.roster import Roster
 from hookline.agent.transcript import Transcript
 from hookline.api.options import Options
 from hookline.api.permissions import policy_for, trust_from
@@ -16,15 +17,19 @@ from hookline.api.trust import FolderTrust
 from hookline.api.workspace import Workspace
 from hookline.core.capture import OutputStore
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, HookRun, Question
+from hookline.core.errors import HooklineError, ToolError
+from hookline.core.events import Frontend, Outcome, Question, TodosChanged
+from hookline.core.messages import Todo
 from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.hooks.runner import HookRunner
 from hookline.kiro.agent import Agent
+from hookline.kiro.triggers import INHERITED
 from hookline.models.choice import Model
 from hookline.policy.policy import Policy
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.jobs import Jobs
+from hookline.tools.subagent import InvokeSubagent
+from hookline.tools.todos import TodoList
 
 LARGEST_RESULT_BYTES = 30_000
 
@@ -36,7 +41,6 @@ class Assembly:
         options: Options,
         frontend: Frontend,
         cleanup: AsyncExitStack,
-        report: Callable[[HookRun], None],
     ) -> None:
         self._workspace = workspace
         self._options = options
@@ -45,10 +49,11 @@ class Assembly:
         self._session_trust = trust_from(options)
         self._accepts_broken_hooks = False
         self.adjustments = Adjustments()
-        jobs = Jobs(workspace.secrets.child_environ)
-        cleanup.push_async_callback(jobs.close)
-        self._builtins = builtin_tools(jobs, shutil.which("rg", path=workspace.environ.get("PATH")))
-        self._runner = HookRunner(workspace.homes.root, workspace.secrets, report)
+        self.delegate: Callable[[ActiveAgent, str, str], Awaitable[Outcome]] = _no_subagents
+        self._jobs = Jobs(workspace.secrets.child_environ)
+        cleanup.push_async_callback(self._jobs.close)
+        self._ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
+        self._runner = HookRunner(workspace.homes.root, workspace.secrets)
         cleanup.push_async_callback(self._runner.close)
 
     async def get_consent(self, agent: Agent, model: Model | None) -> None:
@@ -59,24 +64,58 @@ class Assembly:
             outside = self._context(agent, None, policy).sources.withheld
             await self._trust.require(self._trust.needs(agent, model, outside), self._frontend)
 
-    def build(self, agent: Agent, window: int | None, transcript: Transcript) -> ActiveAgent:
-        workspace, settings = self._workspace, self._workspace.settings
+    def build(
+        self,
+        agent: Agent,
+        window: int | None,
+        transcript: Transcript,
+        parent: ActiveAgent | None = None,
+        frontend: Frontend | None = None,
+    ) -> ActiveAgent:
+        workspace, frontend, policy = (
+            self._workspace,
+            frontend or self._frontend,
+            self._policy(agent),
+        )
+        if parent:
+            policy = policy.beneath(parent.policy, keeps_allows=agent.has_legacy_trust)
         # As many bytes as the window has tokens is about a quarter of it.
         limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
         outputs = OutputStore(transcript.log.outputs_folder, limit, workspace.secrets)
-        hooks = HookSet(
-            workspace.folder.hooks_of(agent),
+
+        def save_todos(tasks: tuple[Todo, ...]) -> None:
+            transcript.add(changed := TodosChanged(tasks))
+            frontend.show(changed)
+
+        tools = builtin_tools(self._jobs, self._ripgrep, may_rewrite=agent.may_rewrite_code)
+        tools.append(TodoList(save_todos))
+        if (depth := parent.depth + 1 if parent else 0) < workspace.settings.subagent_depth:
+            roster = Roster(agent, workspace.folder.agents, policy)
+            tools.append(
+                InvokeSubagent(
+                    roster.offered, roster.resolve, lambda *task: self.delegate(active, *task)
+                )
+            )
+        around = Surroundings(tools, transcript, frontend, outputs, window, depth)
+        hooks = self._hooks(agent, parent, around)
+        active: ActiveAgent = ActiveAgent(
+            agent, policy, self._context(agent, window, policy), hooks, around
+        )
+        return active
+
+    def _hooks(self, agent: Agent, parent: ActiveAgent | None, around: Surroundings) -> HookSet:
+        settings, own = self._workspace.settings, self._workspace.folder.hooks_of(agent)
+        inherited = (h for h in (parent.hooks.hooks if parent else ()) if h.trigger in INHERITED)
+        return HookSet(
+            [*(hook for hook in inherited if hook not in own), *own],
             HookOptions(
                 self._options.engine, settings.fail_closed, settings.max_stop_continuations
             ),
             self._runner,
-            self._frontend,
-            lambda: {"session_id": transcript.log.id, "agent_name": agent.name},
+            around.frontend,
+            lambda: {"session_id": around.transcript.top.log.id, "agent_name": agent.name},
+            around.transcript.add,
         )
-        policy = self._policy(agent)
-        around = Surroundings(self._builtins, transcript, self._frontend, outputs)
-        context = self._context(agent, window, policy)
-        return ActiveAgent(agent, policy, context, hooks, around, window)
 
     def forget_session(self) -> None:
         """What was granted for one session is not granted for the next. What was withheld is."""
@@ -114,3 +153,7 @@ class Assembly:
         )
         library = library_of(agent, workspace.folder, inherits, Findings())
         return Context(agent, library, sources, self.adjustments)
+
+
+async def _no_subagents(parent: ActiveAgent, name: str, prompt: str) -> Outcome:
+    raise ToolError("Without a conversation, no subagent can run.")

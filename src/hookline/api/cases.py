@@ -22,6 +22,7 @@ from hookline.core.text import one_line
 from hookline.kiro.cases import Case, read_cases
 from hookline.kiro.discovery import files_under
 from hookline.kiro.tool_names import granted_by
+from hookline.sessions.records import Entry
 
 
 class CaseResult(Struct, frozen=True):
@@ -47,17 +48,22 @@ async def run_cases(
         )
     suites = list(map(read_cases, files))
     async with AsyncExitStack() as cleanup:
-        assembly = Assembly(workspace, options, frontend, cleanup, frontend.show)
+        assembly = Assembly(workspace, options, frontend, cleanup)
         for suite in suites:
             for case in suite.cases:
                 agent = workspace.agent(case.agent or suite.agent or options.agent)
                 await assembly.get_consent(agent, None)
-                unwritten = Transcript(sessions_of(workspace).new(agent.name, ""))
+                unwritten = _Unwritten(sessions_of(workspace).new(agent.name, ""))
                 active = assembly.build(agent, None, unwritten)
                 name = case.name or one_line(
                     f"{case.tool} {' '.join(map(str, case.input.values()))}", 70
                 )
                 yield CaseResult(name, case.place, await _difference(case, active))
+
+
+class _Unwritten(Transcript):
+    def add(self, entry: Entry) -> None:
+        """Trying a case is no session."""
 
 
 async def _difference(case: Case, active: ActiveAgent) -> str | None:

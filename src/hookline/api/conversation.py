@@ -3,31 +3,29 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from msgspec.structs import replace
-
 from hookline.agent.active import ActiveAgent
 from hookline.agent.compaction.carry import start_output
-from hookline.agent.compaction.compactor import Compactable, Compactor
 from hookline.agent.context.library import Adjustments
-from hookline.agent.loop import Limits, Turn
+from hookline.agent.loop import Limits
 from hookline.agent.transcript import Transcript
+from hookline.agent.worker import Worker
 from hookline.api.assembly import Assembly
 from hookline.api.greeting import agent_notices, workspace_notices
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
 from hookline.api.permissions import flag_warnings
 from hookline.api.sessions import notices_on_resume, recap_of, session_to_resume, sessions_of
+from hookline.api.subagents import Subagents
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, HookRun, Notice, Outcome
-from hookline.core.messages import Prompt, Reply, Usage
+from hookline.core.events import Frontend, Notice, Outcome
+from hookline.core.messages import Prompt, Reply, Text, Usage
 from hookline.core.text import well_formed
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks import Hook
 from hookline.kiro.model_settings import Effort
 from hookline.models.choice import Model
-from hookline.models.wire import Request
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
@@ -66,7 +64,9 @@ class Conversation:
         cleanup.callback(self._transcript.close)
         self._link = ModelLink(workspace, frontend.show)
         cleanup.push_async_callback(self._link.close)
-        self._assembly = Assembly(workspace, options, frontend, cleanup, self._record)
+        self._assembly = Assembly(workspace, options, frontend, cleanup)
+        self._subagents = Subagents(workspace, options, self._assembly, self._link, cleanup)
+        self._assembly.delegate = self._subagents.run
         self._has_begun = False
         self._start_hooks: list[Hook] = []
         """They wait for the first prompt, as in Kiro V3."""
@@ -121,16 +121,30 @@ class Conversation:
 
     async def send(self, text: str, document: Document | None = None) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
-        active, text, self._has_begun = self.active, well_formed(text), True
-        typed = f"/{document.name} {text}" if document else text
-        self._transcript.name_after(self.workspace.secrets.mask(typed))
-        self._transcript.close_open_calls()
+        active, text = self.active, well_formed(text)
+        self.begin(f"/{document.name} {text}" if document else text)
         await active.start(self._start_hooks, text)
         prompt = await active.prompt_for(text, document)
-        limits = Limits(self._options.max_turns, self._options.max_tokens)
-        stop, emit = active.session_hooks.stop, self.frontend.show
-        turn = Turn(self._reply, active.road, stop, self._steer, self._transcript, limits, emit)
-        return await turn.run(prompt)
+        limits, stop = (
+            Limits(self._options.max_turns, self._options.max_tokens),
+            active.session_hooks.stop,
+        )
+        return await self._worker.run(prompt, limits, self.effort, stop, self.steering)
+
+    def begin(self, typed: str) -> None:
+        """Get ready for work that the user has asked for."""
+        self._has_begun, self._subagents.started = True, 0
+        self._transcript.name_after(self.workspace.secrets.mask(typed))
+        self._transcript.close_open_calls()
+
+    async def delegate(self, prompt: str) -> Outcome:
+        """Have the agent do this in a fresh context. Raises `ToolError`."""
+        self._subagents.started = 0
+        return await self._subagents.run(self.active, self.agent.name, prompt)
+
+    def note(self, text: str) -> None:
+        """Tell the model, at its next turn, what happened without it."""
+        self._transcript.add(Prompt((Text(text),), source="hookline"))
 
     async def switch_agent(self, name: str) -> None:
         agent = self.workspace.agent(name)
@@ -149,7 +163,7 @@ class Conversation:
 
     async def compact(self, instructions: str = "") -> None:
         self._transcript.close_open_calls()
-        await self._compactor.compact("manual", instructions)
+        await self._worker.compactor.compact("manual", instructions)
 
     def clear(self) -> None:
         """Empty the context, but for what the start hooks said. The log keeps everything."""
@@ -237,13 +251,12 @@ class Conversation:
             self.frontend.show(notice)
 
     def _build(self, agent: Agent) -> None:
-        transcript, client = self._transcript, self._link.client
-        active = self._assembly.build(agent, self.model.traits.context_window, transcript)
-        parts = Compactable(
-            transcript, active.gauge, active.context, active.session_hooks, client, self._checkpoint
+        self.active = self._assembly.build(
+            agent, self.model.traits.context_window, self._transcript
         )
-        self.active = active
-        self._compactor = Compactor(parts, self.workspace.settings, self.frontend.show)
+        self._worker = Worker(
+            self.active, self._link.client, self.workspace.settings, self._checkpoint
+        )
 
     async def _end(self) -> None:
         if self._has_begun:
@@ -267,20 +280,3 @@ class Conversation:
 
     def _line(self, entry: Entry) -> Line:
         return Line(entry, self.log.line(entry))
-
-    def _record(self, run: HookRun) -> None:
-        self._transcript.add(run)
-        self.frontend.show(run)
-
-    async def _steer(self) -> list[Prompt]:
-        prompts = [await self.active.prompt_for(text, None) for text in self.steering()]
-        return [replace(prompt, source="steer") for prompt in prompts]
-
-    async def _reply(self) -> Reply:
-        return await self._compactor.within_the_window(self._ask_model)
-
-    async def _ask_model(self) -> Reply:
-        active = self.active
-        request = Request(active.system, self.history.context, active.specs, self.id, self.effort)
-        reply = await self._link.client.reply(request, self.frontend.show)
-        return replace(reply, overhead=active.gauge.fixed)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from hookline.api.conversation import Conversation
 from hookline.api.options import EFFORTS
+from hookline.api.specs import spec_names
 from hookline.api.workspace import Workspace
 from hookline.commands import arguments as names
 from hookline.commands.agents import agent_command, plan_command
@@ -23,6 +24,7 @@ from hookline.commands.sessions import (
     session_id_command,
     transcript_command,
 )
+from hookline.commands.specs import spec_command, todos_command
 from hookline.commands.tools import accept_all_command, tools_command
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Outcome
@@ -46,8 +48,8 @@ _AT_THE_TERMINAL = {
 _ONLY_IN_KIRO = (
     *("autonomous", "changelog", "checkpoint", "code", "config", "experiment", "feedback"),
     *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "mcp", "memories", "paste"),
-    *("powers", "reply", "sandbox", "sessions", "spawn", "spec", "stats", "tangent", "theme"),
-    *("title", "todos", "voice", "workflow"),
+    *("powers", "reply", "sandbox", "sessions", "spawn", "stats", "tangent", "theme"),
+    *("title", "voice", "workflow"),
 )
 _KEYS = (
     ("Enter", "Send; while the agent works, steer it"),
@@ -134,6 +136,13 @@ COMMANDS = {
     "settings": Command(
         "[KEY [VALUE]]", "Show the settings, or set one", settings_command, one_of(names.settings)
     ),
+    "spec": Command(
+        "[new|view|run] NAME",
+        "Plan a feature, and carry out its tasks",
+        spec_command,
+        verbs("new", view=spec_names, run=spec_names),
+    ),
+    "todos": Command("", "Show the agent's task list", todos_command),
     "tools": Command(
         "[trust|untrust|reset]",
         "Show or change what runs unasked",

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from hookline.core.messages import Record, Reply, StopReason, ToolResult, Usage
+from hookline.core.messages import Record, Reply, StopReason, Todo, ToolResult, Usage
 from hookline.core.text import Json
 from hookline.core.tool import Capability, Change
 
@@ -95,6 +95,12 @@ class HookRun(Record, frozen=True, tag="hook"):
         return self.problem or f"exited with code {self.exit_code}"
 
 
+class TodosChanged(Record, frozen=True, tag="todos"):
+    """It is also a record of the session's log."""
+
+    tasks: tuple[Todo, ...]
+
+
 class Compacted(Struct, frozen=True, rename="camel"):
     cause: str
     tokens_before: int
@@ -128,6 +134,7 @@ Event = (
     | ToolProgress
     | ToolFinished
     | HookRun
+    | TodosChanged
     | Compacted
     | Proposed
     | Notice
@@ -198,3 +205,5 @@ class Outcome(Struct, frozen=True):
     usage: Usage
     explanation: str = ""
     """For the user, when the turn ended early."""
+    ended_on_a_refusal: bool = False
+    """Whether its last call was refused."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookline.core.text import Json
+from hookline.core.text import Json, one_line
 
 
 class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -122,6 +122,15 @@ class ToolResult(Record, frozen=True, tag="result"):
 
 
 Message = Prompt | Reply | ToolResult
+
+
+class Todo(Record, frozen=True):
+    text: str
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+    def __str__(self) -> str:
+        box = {"pending": " ", "in_progress": "-", "completed": "x"}[self.status]
+        return f"[{box}] {one_line(self.text)}"
 
 
 class ToolSpec(Struct, frozen=True):

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from hookline.core.capture import OutputStore
-from hookline.core.messages import Image, ToolSpec
+from hookline.core.messages import Image, ToolResult, ToolSpec
 from hookline.core.text import Json
 
 Capability = Literal[
@@ -90,6 +90,9 @@ class RunContext(ToolContext, Protocol):
     def report(self, text: str) -> None:
         """Show some output before the call ends."""
 
+    async def call(self, tool: "AnyTool", given: Json) -> ToolResult:
+        """Make a call of its own, which takes the same road as the model's."""
+
 
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
     """A misspelt `cwd` must not be ignored, so unknown arguments are refused."""
@@ -102,17 +105,14 @@ class Tool(ABC, Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    read_only = False
+    runs_together = False
     """Whether calls may run beside each other."""
 
     def spec(self) -> ToolSpec:
         _, definitions = msgspec.json.schema_components([self.arguments])
-        schema: Json = definitions[self.arguments.__name__]
-        for parameter in schema["properties"].values():
-            if not parameter.get("default"):
-                parameter.pop("default", None)
-        kept = {key: schema[key] for key in ("type", "properties", "required")}
-        return ToolSpec(self.name, self.description, kept)
+        return ToolSpec(
+            self.name, self.description, _plain(definitions[self.arguments.__name__], definitions)
+        )
 
     def parse(self, given: Json) -> A:
         """Raises `msgspec.ValidationError`. Small models write "5" for 5, which is accepted."""
@@ -134,3 +134,17 @@ class Tool(ABC, Generic[A]):
 
 
 AnyTool = Tool[Any]
+
+
+def _plain(schema: Json, definitions: Json) -> Json:
+    """A schema without references, nulls, or anything that costs tokens and says nothing."""
+    if "$ref" in schema:
+        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in schema:
+        return _plain(next(s for s in schema["anyOf"] if s.get("type") != "null"), definitions)
+    if "properties" in schema:
+        properties = {name: _plain(s, definitions) for name, s in schema["properties"].items()}
+        return {"type": "object", "properties": properties, "required": schema["required"]}
+    items = {"items": _plain(schema["items"], definitions)} if "items" in schema else {}
+    kept = {key: value for key, value in schema.items() if value or key != "default"}
+    return ({"type": "string"} if "enum" in schema else {}) | kept | items

@@ -4,6 +4,7 @@ from hookline.core.events import (
     Event,
     ReasoningDelta,
     TextDelta,
+    TodosChanged,
     ToolFinished,
     ToolRequested,
     ToolStarted,
@@ -35,6 +36,9 @@ def session_update(event: Event) -> Json | None:
             status = "completed" if result.status == "ok" else "failed"
             content = [{"type": "content", "content": _text(result.text)}]
             return _call_update(result.call_id, status) | {"content": content}
+        case TodosChanged(tasks):
+            entries = [{"content": t.text, "priority": "medium", "status": t.status} for t in tasks]
+            return {"sessionUpdate": "plan", "entries": entries}
     return None
 
 

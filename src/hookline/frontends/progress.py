@@ -7,6 +7,7 @@ from hookline.core.events import (
     Notice,
     Proposed,
     Retrying,
+    TodosChanged,
     ToolFinished,
     ToolRequested,
     Waiting,
@@ -34,6 +35,8 @@ class Progress:
                 return self._download(event)
             case Proposed(change):
                 return change.diff
+            case TodosChanged(tasks):
+                return "\n".join(f"  {task}" for task in tasks)
             case Compacted():
                 return compaction_line(event)
             case Waiting(text):

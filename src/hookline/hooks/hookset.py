@@ -10,7 +10,7 @@ from msgspec import Struct
 from hookline.core.events import Frontend, HookRun, Notice, Waiting
 from hookline.core.text import Json, one_line
 from hookline.hooks.dialects import event_name
-from hookline.hooks.runner import HookRunner, clipped
+from hookline.hooks.runner import HookRunner, Report, clipped
 from hookline.kiro.hooks import Dialect, Hook
 from hookline.kiro.triggers import Trigger
 
@@ -34,12 +34,14 @@ class HookSet:
         runner: HookRunner,
         frontend: Frontend,
         identity: Callable[[], Json],
+        record: Report,
     ) -> None:
         self.hooks = hooks
         self.options = options
         self.runner = runner
         self.frontend = frontend
         self._identity = identity
+        self._record = record
         self._enabled: dict[Trigger, list[Hook]] = {}
         for hook in hooks:
             if hook.enabled:
@@ -64,9 +66,15 @@ class HookSet:
         waiting = Waiting(f"Waiting for the {hook.trigger} hook '{hook.name}'")
         timer = asyncio.get_running_loop().call_later(_SILENT_SECONDS, self.frontend.show, waiting)
         try:
-            return await self.runner.run(hook, payload, min(seconds, at_most or seconds), file)
+            return await self.runner.run(
+                hook, payload, min(seconds, at_most or seconds), file, self._report
+            )
         finally:
             timer.cancel()
+
+    def _report(self, run: HookRun) -> None:
+        self._record(run)
+        self.frontend.show(run)
 
     def warn(self, hook: Hook, run: HookRun, problem: str = "") -> str:
         """Tell the user that it failed, and return the words."""

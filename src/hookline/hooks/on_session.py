@@ -14,6 +14,7 @@ from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
 from hookline.kiro.hook_shapes import Confirm, ConfirmOption
 from hookline.kiro.hooks import Hook
 from hookline.kiro.shapes import Sourced
+from hookline.kiro.triggers import Trigger
 
 _SECONDS_TO_END = 5
 _SECONDS_TO_CONFIRM = 10
@@ -39,7 +40,9 @@ class SessionHooks:
             if run.exit_code == 0:
                 context += for_the_model(hook, answer.context if answer.is_json else run.stdout)
                 continue
-            self._hooks.warn(hook, run)
+            failure = self._hooks.warn(hook, run)
+            if hook.trigger == "PreTaskExec" and self._hooks.options.fail_closed:
+                raise HooklineError(f"Blocked, since hooks.failClosed is set. {failure}")
             if hook.trigger == "UserPromptSubmit" and self._hooks.dialect(hook) == "v3":
                 context += for_the_model(
                     hook, f"This hook {run.ending}.\n{run.stdout}\n{run.stderr}"
@@ -49,7 +52,7 @@ class SessionHooks:
     async def prompt_submitted(self, text: str) -> list[str]:
         return await self.gather(self._hooks.on("UserPromptSubmit"), {"prompt": text})
 
-    async def stop(self, answer: str, continuations: int) -> list[str]:
+    async def stop(self, answer: str, continuations: int, trigger: Trigger = "Stop") -> list[str]:
         """Why the agent must go on, if it must."""
         fields = {
             "assistant_response": answer,
@@ -57,13 +60,13 @@ class SessionHooks:
             "stop_hook_active": continuations > 0,
         }
         reasons = []
-        for hook in self._hooks.on("Stop"):
+        for hook in self._hooks.on(trigger):
             if hook.command:
                 reasons += await self._stop_command(hook, fields)
             elif not continuations:  # It cannot tell when it is satisfied, so it speaks once.
                 reasons += instruction(hook, {})
         if reasons and continuations >= (cap := self._hooks.options.max_continuations):
-            text = f"A Stop hook wants another turn, but hooks.maxStopContinuations is {cap}."
+            text = f"A {trigger} hook wants another turn, but hooks.maxStopContinuations is {cap}."
             self._hooks.frontend.show(Notice(text))
             return []
         return reasons
@@ -74,6 +77,16 @@ class SessionHooks:
 
     async def after_compaction(self, fields: Json) -> list[str]:
         return await self.gather(self._hooks.on("PostCompact"), fields)
+
+    async def before_task(self, fields: Json) -> list[str]:
+        """Raises `HooklineError` if a hook refuses."""
+        return await self.gather(self._hooks.on("PreTaskExec"), fields, refusable="this task")
+
+    async def after_task(self, fields: Json) -> list[str]:
+        """What agent actions ask for. What commands print is dropped, as in Kiro."""
+        hooks = self._hooks.on("PostTaskExec")
+        await self.gather((hook for hook in hooks if hook.command), fields)
+        return [text for hook in hooks if not hook.command for text in instruction(hook, fields)]
 
     async def end(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_END

@@ -26,13 +26,14 @@ _SECONDS_FOR_LATE_OUTPUT = 0.25
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _USER_PROMPT_BYTES = 4096
 
+Report = Callable[[HookRun], None]
+
 
 class HookRunner:
-    def __init__(self, root: Path, secrets: Secrets, report: Callable[[HookRun], None]) -> None:
+    def __init__(self, root: Path, secrets: Secrets) -> None:
         self.root = root
         self.recent: deque[HookRun] = deque(maxlen=_RUNS_REMEMBERED)
         self._secrets = secrets
-        self._report = report
         self._environ = {**secrets.child_environ, "WORKSPACE_ROOT": str(root), "USER_PROMPT": ""}
         self._environ.pop("KIRO_FILE_PATH", None)
         self._cache: dict[tuple[int, bytes], tuple[float, HookRun]] = {}
@@ -43,7 +44,9 @@ class HookRunner:
         start = text.encode(errors="replace")[:_USER_PROMPT_BYTES].decode(errors="ignore")
         self._environ["USER_PROMPT"] = _CONTROL.sub("", self._secrets.mask(start))
 
-    async def run(self, hook: Hook, payload: Json, seconds: float, file: str | None) -> HookRun:
+    async def run(
+        self, hook: Hook, payload: Json, seconds: float, file: str | None, report: Report
+    ) -> HookRun:
         stdin = self._secrets.mask_bytes(encode_json(payload))
         # Kiro's cache ignores the input, with which a guard would skip its check.
         key = (id(hook), stdin if payload.keys() & {"tool_input", "file_path"} else b"")
@@ -54,7 +57,7 @@ class HookRunner:
         if file:
             environ["KIRO_FILE_PATH"] = file
         async with self._one_at_a_time:
-            run = await self._execute(hook, stdin, environ, seconds)
+            run = await self._execute(hook, stdin, environ, seconds, report)
         if hook.cache_seconds and run.exit_code == 0:
             self._cache[key] = time.monotonic() + hook.cache_seconds, run
         return run
@@ -63,7 +66,7 @@ class HookRunner:
         await asyncio.gather(*(child.stop() for child in self._left_running))
 
     async def _execute(
-        self, hook: Hook, stdin: bytes, environ: dict[str, str], seconds: float
+        self, hook: Hook, stdin: bytes, environ: dict[str, str], seconds: float, report: Report
     ) -> HookRun:
         stdout, stderr, started = bytearray(), bytearray(), time.monotonic()
 
@@ -73,7 +76,7 @@ class HookRunner:
             identity = hook.name, hook.trigger, str(hook.place.file), hook.place.line
             run = HookRun(*identity, exit_code, elapsed, out, err, problem)
             self.recent.append(replace(run, stdout=clipped(out, hook), stderr=clipped(err, hook)))
-            self._report(self.recent[-1])
+            report(self.recent[-1])
             return run
 
         try:

@@ -17,7 +17,7 @@ from hookline.kiro.mcp_files import check_servers
 from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.permission_files import Permissions, read_permissions
 from hookline.kiro.shapes import BUILT_IN, Sourced, read_shape
-from hookline.kiro.tool_names import TOOLS, selected
+from hookline.kiro.tool_names import TOOLS, granted_by, selected
 from hookline.kiro.tools_settings import Section, read_tools_settings
 
 _NAME_IN_BROKEN_FILE = re.compile(r"""^(?:\{?\s{0,4}"name"|name)\s*:\s*["']?([^"'\r\n]+)""", re.M)
@@ -56,6 +56,13 @@ class Agent(Struct, kw_only=True):
             return None
         path = absolute_path(self.prompt.removeprefix("file://").strip(), self.place.file.parent)
         return path if os.path.lexists(path) else Path(os.path.normpath(path))
+
+    @property
+    def may_rewrite_code(self) -> bool:
+        """`code` belongs to `read` too, which gives it only for reading."""
+        return any(
+            granted_by(name) == {"code"} or "fs_write" in granted_by(name) for name in self.tools
+        )
 
     @property
     def tool_ids(self) -> list[str]:

@@ -56,6 +56,11 @@ class Settings(Shape, kw_only=True):
     compaction_threshold: Percent = field(name="compaction.autoCompactionThreshold", default=80)
     kept_pairs: Annotated[int, Meta(ge=0)] = field(name="compaction.excludeMessages", default=2)
     kept_percent: Percent = field(name="compaction.excludeContextWindowPercent", default=2)
+    subagent_depth: Annotated[int, Meta(ge=0, le=10)] = field(name="subagents.maxDepth", default=3)
+    parallel_subagents: Annotated[int, Meta(ge=1, le=64)] = field(
+        name="subagents.maxParallel", default=4
+    )
+    max_subagents: Annotated[int, Meta(ge=1)] = field(name="subagents.maxPerPrompt", default=50)
     ide_hooks: bool = field(name="hooks.ideHooks", default=False)
     fail_closed: Annotated[bool, RESTRICTS] = field(name="hooks.failClosed", default=False)
     max_stop_continuations: Annotated[int, Meta(ge=0, le=100)] = field(

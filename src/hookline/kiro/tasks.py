@@ -1,12 +1,18 @@
 """A spec's `tasks.md`: a checklist, and perhaps a graph that says which tasks run together."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookline.core.diagnostics import ConfigError, Findings, Place
+from hookline.core.errors import HooklineError
+from hookline.core.files import short_path, write_atomically
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import read_source
 
@@ -25,6 +31,14 @@ class Task(Struct, frozen=True):
     optional: bool
     indent: int
     place: Place
+    details: str = ""
+    namesakes: int = 0
+    """How many earlier tasks have the same title."""
+
+    @property
+    def identity(self) -> tuple[str, int]:
+        """It holds while the file is being edited, which a line number does not."""
+        return self.title, self.namesakes
 
 
 class TaskList(Struct, frozen=True):
@@ -41,6 +55,7 @@ def read_tasks(path: Path, findings: Findings) -> TaskList:
         for line, content in enumerate(prose.split("\n"), 1)
         if (match := _TASK.match(content))
     ]
+    tasks = list(_with_details(tasks, text.split("\n")))
     if not tasks:
         message = "There is no task here that a spec run could find."
         findings.warning("no-tasks", Place(path), message, "Write each as '- [ ] 1. Title'.")
@@ -49,6 +64,27 @@ def read_tasks(path: Path, findings: Findings) -> TaskList:
         return TaskList(tasks, [])
     padding = "\n" * text.count("\n", 0, graph.start(2))  # So that its lines are the file's.
     return TaskList(tasks, _waves(padding + graph[2], path, tasks, findings))
+
+
+def mark_task(path: Path, task: Task, status: Status) -> None:
+    """Change its box, and no other byte. Raises `HooklineError` if the task is gone."""
+    tasks = read_tasks(path, Findings()).tasks
+    if not (now := next((each for each in tasks if each.identity == task.identity), None)):
+        raise HooklineError(f"'{task.title}' is no longer in {short_path(path)}.")
+    box = next(box for box, meaning in _STATUSES.items() if meaning == status)
+    lines = path.read_bytes().splitlines(keepends=True)
+    line = lines[now.place.line - 1].decode()
+    lines[now.place.line - 1] = re.sub(r"\[.?\]", f"[{box}]", line, count=1).encode()
+    write_atomically(path, b"".join(lines))
+
+
+def _with_details(tasks: list[Task], lines: list[str]) -> Iterator[Task]:
+    seen = Counter[str]()
+    for task, following in zip(tasks, [*tasks[1:], None], strict=False):
+        below = lines[task.place.line : following.place.line - 1 if following else None]
+        own = takewhile(lambda line: not line[:1].strip(), below)
+        yield replace(task, details="\n".join(own).strip("\n"), namesakes=seen[task.title])
+        seen[task.title] += 1
 
 
 def _task(match: re.Match[str], place: Place, findings: Findings) -> Task:

@@ -40,17 +40,18 @@ TOOLS = {
         ToolName("execute_bash", "execute_bash", ("shell",), "shell"),
         ToolName("shell_job", "execute_bash", ("shell",), "shell"),
         ToolName("disclose_context", None, ("context",), "skill"),
-        ToolName("code", "code", ("read", "write"), "fs_read", provided=False),
+        ToolName("code", "code", ("read", "write"), "fs_read"),
         ToolName("introspect", "introspect", ("read",), None, provided=False),
         ToolName("web_fetch", "web_fetch", ("web",), "web_fetch", provided=False),
         ToolName("remote_web_search", "web_search", ("web",), "web_search", provided=False),
-        ToolName("invoke_sub_agent", "use_subagent", ("subagent",), "subagent", provided=False),
+        ToolName("invoke_sub_agent", "use_subagent", ("subagent",), "subagent"),
         ToolName("kiro_powers", None, ("@powers",), "power", provided=False),
         ToolName("knowledge", "knowledge", (), None, provided=False),
         ToolName("createHook", None, ("spec",), None, provided=False),
         _only_in_v2("tool_search", "read"),
         ToolName("use_aws", "use_aws", (), "aws", provided=False, in_v3=False),
-        *map(_only_in_v2, ("todo_list", "thinking", "delegate", "report_issue")),
+        ToolName("todo_list", "todo_list", (), None, in_v3=False),
+        *map(_only_in_v2, ("thinking", "delegate", "report_issue")),
         *map(_only_in_v2, ("session", "goal")),
     )
 }
@@ -127,7 +128,8 @@ def guarded_by(selector: str) -> frozenset[str]:
 
 
 def selected(names: Iterable[str], excluded: Iterable[str]) -> set[str]:
-    return set().union(*map(granted_by, names)).difference(*map(guarded_by, excluded))
+    whole = (name for name in excluded if not name.startswith("subagent/"))
+    return set().union(*map(granted_by, names)).difference(*map(guarded_by, whole))
 
 
 def aliased_tool(name: str, aliases: Mapping[str, str]) -> str | None:

@@ -31,6 +31,8 @@ LEGACY_NAMES: dict[Trigger, str] = {
 GUARDS: tuple[Trigger, ...] = ("PreToolUse", "PermissionRequest")
 TOOL_TRIGGERS: tuple[Trigger, ...] = (*GUARDS, "PostToolUse")
 FILE_TRIGGERS: tuple[Trigger, ...] = ("PostFileCreate", "PostFileSave", "PostFileDelete")
+INHERITED: tuple[Trigger, ...] = (*TOOL_TRIGGERS, *FILE_TRIGGERS, "SubagentStop")
+"""An agent's hooks on these also fire for its subagents."""
 
 _OTHER_NAMES: dict[Trigger, tuple[str, ...]] = {
     "SessionStart": ("sessionStart", "agentSpawn"),

@@ -62,6 +62,15 @@ class Policy:
         other._rules, other._session_rules = RuleSet(other._own_rules), []
         return other
 
+    def beneath(self, parent: "Policy", *, keeps_allows: bool) -> "Policy":
+        """This policy for a subagent: its parent's denies and asks bind it too."""
+        granting, other = (self, parent) if keeps_allows else (parent, self)
+        guards = (r for r in other._own_rules if r.scope == "agent" and r.effect != "allow")
+        child = copy(self)
+        child._own_rules, child.allowed_tools = granting._own_rules, granting.allowed_tools
+        child._closed_lists = granting._closed_lists | self._closed_lists
+        return child.with_rules(guards)
+
     def denies_by_default(self, tool: str) -> bool:
         return bool(_first(self._denied_by_default, [tool, "*"]))
 

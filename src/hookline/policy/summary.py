@@ -31,8 +31,10 @@ def status_of(tool: str, policy: Policy) -> str:
     status = "denied by default" if policy.denies_by_default(tool) else "asks"
     if tool in policy.session.untrusted:
         status = "always asks"
-    elif tool == "shell_job" or (
-        "ask" not in blanket and ("allow" in blanket or tool in policy.allowed_tools)
+    elif (
+        tool == "shell_job"
+        or not capability
+        or ("ask" not in blanket and ("allow" in blanket or tool in policy.allowed_tools))
     ):
         status = "allowed"
     elif status == "asks" and policy.session.trusts(tool):

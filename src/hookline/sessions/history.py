@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from hookline.core.messages import Message, Prompt, Reply, Text, ToolCall, ToolResult, Usage
+from hookline.core.events import TodosChanged
+from hookline.core.messages import Message, Prompt, Reply, Text, Todo, ToolCall, ToolResult, Usage
 from hookline.core.sizes import message_tokens
 from hookline.sessions.memory import Memory
 from hookline.sessions.records import (
@@ -38,6 +39,7 @@ class History:
         self.usage = Usage()
         self.has_overflowed = False
         self.measurement: Measurement | None = None
+        self.todos: tuple[Todo, ...] = ()
         self._open: dict[str, tuple[ToolCall, str]] = {}
         self._restart(Memory(), ())
 
@@ -68,6 +70,8 @@ class History:
                 self._add(entry)
             case CallStarted(call_id):
                 self._open[call_id] = self._open[call_id][0], _CUT_SHORT
+            case TodosChanged(tasks):
+                self.todos = tasks
             case Spent(usage):
                 self.usage += usage
             case Withdrawn() if (index := self.unanswered) is not None:
@@ -102,6 +106,7 @@ class History:
 
     def _restart(self, memory: Memory, tail: tuple[Message, ...]) -> None:
         self.memory = memory
+        self.todos = memory.todos
         self.messages = list(tail)
         """Those since the memory."""
         self._remembered = memory.prompts()

@@ -1,6 +1,6 @@
 """What stands in for the messages that compaction took out of the context."""
 
-from hookline.core.messages import Prompt, Record, Text
+from hookline.core.messages import Prompt, Record, Text, Todo
 
 _LEAD = "This conversation was compacted. What follows replaces its earlier part."
 
@@ -16,12 +16,14 @@ class Memory(Record, frozen=True):
     """The user's latest message, unless that is still in the context."""
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
+    todos: tuple[Todo, ...] = ()
 
     def prompts(self) -> list[Prompt]:
         sections = [
             _section("summary", self.summary),
             _section("files_read", "\n".join(self.read)),
             _section("files_changed", "\n".join(self.changed)),
+            _section("your_task_list", "\n".join(map(str, self.todos))),
             *(_section("earlier_user_message", text) for text in self.said),
             _section("current_task", self.task),
         ]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hookline.core.events import HookRun
+from hookline.core.events import HookRun, TodosChanged
 from hookline.core.messages import Message, Record, StopReason, Usage
 from hookline.sessions.memory import Memory
 
@@ -74,6 +74,7 @@ Entry = (
     | HookRun
     | Overflowed
     | Spent
+    | TodosChanged
     | TurnEnded
     | Withdrawn
 )

@@ -1,7 +1,8 @@
-"""One conversation's set of built-in tools."""
+"""The built-in tools that need nothing of the agent that has them."""
 
 from hookline.core.tool import AnyTool
 from hookline.tools.candidates import Candidates
+from hookline.tools.code.tool import Code
 from hookline.tools.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
 from hookline.tools.jobs import Jobs
 from hookline.tools.read import ListDirectory, ReadFile
@@ -10,7 +11,7 @@ from hookline.tools.seen import SeenFiles
 from hookline.tools.shell import ExecuteBash, ShellJob
 
 
-def builtin_tools(jobs: Jobs, ripgrep: str | None) -> list[AnyTool]:
+def builtin_tools(jobs: Jobs, ripgrep: str | None, *, may_rewrite: bool) -> list[AnyTool]:
     seen, candidates = SeenFiles(), Candidates(ripgrep)
     return [
         ReadFile(seen),
@@ -23,4 +24,5 @@ def builtin_tools(jobs: Jobs, ripgrep: str | None) -> list[AnyTool]:
         DeleteFile(seen),
         ExecuteBash(jobs),
         ShellJob(jobs),
+        Code(candidates, may_rewrite=may_rewrite),
     ]

@@ -113,6 +113,15 @@ class WriteFile(_WritesText[TextArguments]):
         return _Plan(before, after, f"Overwrote {args.path} ({size}).")
 
 
+class WriteExactly(WriteFile):
+    """For text that was made from the file's own, whose line ends are therefore right."""
+
+    verb = "Rewrite"
+
+    def _plan(self, args: TextArguments, path: Path) -> _Plan:
+        return replace(super()._plan(args, path), after=args.text)
+
+
 class AppendFile(_WritesText[TextArguments]):
     name = "fs_append"
     description = "Add text to the end of a file, exactly as given. Creates a missing file."

@@ -41,7 +41,7 @@ class ReadFile(Tool[ReadArguments]):
     name = "read_file"
     description = "Read a text file, with line numbers, or look at an image."
     arguments = ReadArguments
-    read_only = True
+    runs_together = True
 
     def __init__(self, seen: SeenFiles) -> None:
         self._seen = seen
@@ -116,7 +116,7 @@ class ListDirectory(Tool[ListArguments]):
     name = "list_directory"
     description = "List a folder. Folders that git ignores are shown but not entered."
     arguments = ListArguments
-    read_only = True
+    runs_together = True
 
     def title(self, args: ListArguments) -> str:
         return f"List {args.path}"

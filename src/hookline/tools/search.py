@@ -42,7 +42,7 @@ S = TypeVar("S", bound=SearchArguments)
 
 
 class _Search(Tool[S]):
-    read_only = True
+    runs_together = True
 
     def __init__(self, candidates: Candidates) -> None:
         self._candidates = candidates

@@ -81,7 +81,10 @@ def test_keys_typed_ahead_answer_nothing(project, model, terminal):
     screen.send("yy")
     screen.wait_for(r"Allow\?")
     assert not project.path("a").exists()
-    screen.send("yy")
+    for words in ("you said", "try this one"):
+        screen.send(words), screen.wait_for(f"{words}\n"), screen.wait_for(r"Allow\?")
+    assert not project.path("a").exists()
+    screen.send("y")
     screen.wait_for(r"touch b.*Allow\?"), screen.send(CTRL_C)
     screen.wait_for("Interrupted.*> yyy")
     assert (project.path("a").exists(), project.path("b").exists()) == (True, False)

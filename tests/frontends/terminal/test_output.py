@@ -120,3 +120,12 @@ def test_40_columns_wide_characters_and_no_colour(model, terminal):
     screen.wait_for("too long for one\nrow"), screen.idle()
     assert re.search(r"kiro_default · mock:m · [\d.]+k tokens$", screen.text)
     assert not re.search(r"\x1b\[(\d+;)*[349]\d(;\d+)*m", screen.raw)
+
+
+def test_stars_in_globs_and_commands_survive():
+    lines = [
+        "    rm a/*.o \\* b/*.o",
+        "See src/*.py and *.md, 2*3*4",
+        'git commit -m "a: b. C" --amend',
+    ]
+    assert [plain for plain, _ in rendered(["\n".join(lines)], 45)] == lines

@@ -47,7 +47,8 @@ def plan(
     earlier = replace(earlier, summary=shortened(earlier.summary, 2 * length))
 
     def memory_of(head: Sequence[Message], tail: Sequence[Message]) -> Memory:
-        return carried(earlier, head, tail, instructions_in([*earlier.prompts(), *head]), room)
+        memory = carried(earlier, head, tail, instructions_in([*earlier.prompts(), *head]), room)
+        return replace(memory, todos=history.todos)
 
     largest = replace(memory_of(messages[:latest], messages[latest:]), summary="")
     reserved = length + sum(map(message_tokens, largest.prompts()))

@@ -1,29 +1,37 @@
 """Asks whether a call may run, and how widely to trust it from now on."""
 
 from collections.abc import Sequence
-from itertools import count
 
 from hookline.core.events import Approval, ApprovalRequest, Tier
 from hookline.core.files import short_path
 from hookline.frontends.progress import KEPT_FOR
-from hookline.frontends.terminal.dialogs import OneKey, OneLine, Picker
+from hookline.frontends.terminal.dialogs import OneKey, OneLine, Picker, StillTypingError
 from hookline.frontends.terminal.screen import Screen
 
 
 async def ask_for_approval(screen: Screen, request: ApprovalRequest) -> Approval:
     choices = {"y": "once", "n": "no"} | ({"t": "trust"} if request.tiers else {})
-    for attempt in count():
-        match await screen.ask(OneKey("Allow?", choices), at_once=attempt > 0):
-            case "y":
-                break
-            case "n":
-                question = OneLine("Tell the agent why, or just press Enter:")
-                if (message := await screen.ask(question, at_once=True)) is not None:
-                    return Approval(granted=False, message=message)
-            case _:
-                if approval := await _trust(screen, request.tiers):
-                    return approval
-    return Approval(granted=True)
+    at_once = False
+    while True:
+        try:
+            question = OneKey("Allow?", choices, screen.composer.buffer)
+            if approval := await _follow(
+                await screen.ask(question, at_once=at_once), screen, request
+            ):
+                return approval
+            at_once = True
+        except StillTypingError:
+            at_once = False
+
+
+async def _follow(key: str, screen: Screen, request: ApprovalRequest) -> Approval | None:
+    """None if the user goes back."""
+    if key == "t":
+        return await _trust(screen, request.tiers)
+    if key == "y":
+        return Approval(granted=True)
+    message = await screen.ask(OneLine("Tell the agent why, or just press Enter:"), at_once=True)
+    return None if message is None else Approval(granted=False, message=message)
 
 
 async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
@@ -48,6 +56,7 @@ async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
     width = 22 if tiers[0].rules[0][0] == "shell" else 21  # As Kiro draws them.
     options = [f"{tier.label:<{width}}→ {', '.join(tier.patterns)}" for tier in tiers]
     picker = Picker(options, what="scope", footer=footer)
+    picker.gives_way_to(screen.composer.buffer, "t")
     picker.keys.add("s")(next_scope)
     if (index := await screen.ask(picker, at_once=True)) is None:
         return None

@@ -40,7 +40,7 @@ class Chat:
                 if message:
                     self._console.show(Said(message))
                 is_typed = False
-                while message.lower() not in QUIT:
+                while message.lower().partition(" ")[0] not in QUIT:
                     if message:
                         await self._take(message, is_typed=is_typed)
                     self._save_picked_model()
@@ -82,16 +82,19 @@ class Chat:
             return await self._copy()
         names = command_names(self._conversation)
         is_unknown = re.fullmatch(r"/[\w-]+", word) and word[1:].lower() not in names
-        if is_unknown and (meant := closest(word[1:], names)):
+        longer = (name for name, about in names.items() if about and name.startswith(word[1:]))
+        if is_unknown and (meant := next(longer, None) or closest(word[1:], names)):
             raise HooklineError(f"There is no command {word}. Did you mean /{meant}?")
         return await submit(self._conversation, message)
 
     async def _compose(self, text: str) -> str:
         with tempfile.TemporaryDirectory(prefix="hookline-") as folder:
             (path := Path(folder, "message.md")).write_text(text)
-            await self._console.edit(path)
-            if path.is_file():
-                self._console.draft(path.read_text("utf-8-sig", "replace").strip())
+            try:
+                await self._console.edit(path)
+            finally:
+                if path.is_file():
+                    self._console.draft(path.read_text("utf-8-sig", "replace").strip())
         return ""
 
     async def _copy(self) -> str:

@@ -17,6 +17,11 @@ from hookline.frontends.terminal.cells import fitted
 T = TypeVar("T")
 
 _MOST_OPTIONS_SHOWN = 10
+_SECONDS_ALONE = 0.6
+
+
+class StillTypingError(Exception):
+    """The keys were meant for the draft, where they now are."""
 
 
 class Dialog(Generic[T]):
@@ -25,10 +30,27 @@ class Dialog(Generic[T]):
     def __init__(self) -> None:
         self.answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self.keys = KeyBindings()
+        self._typed_for_it = ""
 
     def close_with(self, answer: T) -> None:
         if not self.answer.done():
             self.answer.set_result(answer)
+
+    def gives_way_to(self, draft: Buffer, typed: str = "") -> None:
+        """A letter that is no choice shows that the user is writing, and not answering."""
+        self._typed_for_it = typed
+
+        def back_to_the_draft(event: KeyPressEvent) -> None:
+            if event.data.isprintable():
+                self._give_way(draft, event.data)
+
+        self.keys.add(Keys.Any)(back_to_the_draft)
+
+    def _give_way(self, draft: Buffer, key: str) -> None:
+        draft.insert_text(self._typed_for_it + key)
+        self._typed_for_it = ""
+        if not self.answer.done():
+            self.answer.set_exception(StillTypingError())
 
     def _window(self, rows: Callable[[], StyleAndTextTuples]) -> Window:
         # Without a binding of its own, a key or a paste would end up in no buffer.
@@ -40,14 +62,26 @@ class Dialog(Generic[T]):
 
 
 class OneKey(Dialog[str]):
-    def __init__(self, question: str, choices: Mapping[str, str]) -> None:
+    def __init__(self, question: str, choices: Mapping[str, str], draft: Buffer) -> None:
         super().__init__()
+        self._draft = draft
+        self.gives_way_to(draft)
         row: StyleAndTextTuples = [("bold", question)]
         for key, meaning in choices.items():
             row += [("class:accent", f"  {key}"), ("", f" {meaning}")]
             for spelling in (key, key.upper()):
-                self.keys.add(spelling)(lambda event: self.close_with(event.data.lower()))
+                self.keys.add(spelling)(lambda event: self._pressed(event.data))
         self.container = self._window(lambda: row)
+
+    def _pressed(self, key: str) -> None:
+        """In the middle of a draft it counts only if no other follows, as in "you"."""
+        if self._typed_for_it or self.answer.done():
+            self._give_way(self._draft, key)
+        elif self._draft.text:
+            self._typed_for_it = key
+            asyncio.get_running_loop().call_later(_SECONDS_ALONE, self.close_with, key.lower())
+        else:
+            self.close_with(key.lower())
 
 
 class OneLine(Dialog[str | None]):
@@ -114,7 +148,7 @@ class Picker(Dialog[int | None]):
         first = max(
             0, min(self._position - _MOST_OPTIONS_SHOWN // 2, len(matching) - _MOST_OPTIONS_SHOWN)
         )
-        rows: StyleAndTextTuples = [("class:quiet", self._title)]
+        rows: StyleAndTextTuples = [("class:quiet", fitted(self._title, width))]
         for position, index in list(enumerate(matching))[first : first + _MOST_OPTIONS_SHOWN]:
             style, mark = ("class:accent", "> ") if position == self._position else ("", "  ")
             rows.append((style, "\n" + fitted(mark + self._options[index], width)))

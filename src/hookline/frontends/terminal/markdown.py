@@ -21,6 +21,9 @@ _BLOCK = re.compile(
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
 _UNDER_A_HEADER = re.compile(r"[\s|:-]*-[\s|:-]*")
 _PROSE = re.compile(r"\w[.,;:!?] +[\w`*(]|[.:!?][*_)]*$")
+_INDENTED = re.compile(r"( {4}|\t)\s*+(?![-*+] |\d+[.)] )")
+_OPTION = re.compile(r"^[^`]* --?[a-zA-Z]")
+_STAR_IN_A_WORD = re.compile(r"(`+).*?\1|(?<=/)\*+|(?<=\w)\*(?=\w)|(?<!\S)\*(?=\.\w)")
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _LONGEST_PARSED = 10_000
 _MOST_TABLE_ROWS = 200
@@ -77,6 +80,8 @@ class MarkdownStream:
             self._owes_a_gap = True
         elif _RULE.fullmatch(line[:200]):
             self._print(Text("─" * min(30, self._width() - 1), "dim"))
+        elif _INDENTED.match(line) and not _PROSE.search(line):
+            self._print(Text(line))
         else:
             self._line_of_text(line)
 
@@ -96,7 +101,8 @@ class MarkdownStream:
             lead = ""
         lead = "│ " if block["quote"] else re.sub("[-*+]", "•", lead)
         # What does not read like a sentence may be a command, which only the terminal may wrap.
-        rows = wrapped(text, self._width() - len(lead)) if _PROSE.search(line) else [text]
+        is_prose = _PROSE.search(line) and (line.endswith(".") or not _OPTION.match(line))
+        rows = wrapped(text, self._width() - len(lead)) if is_prose else [text]
         for number, row in enumerate(rows):
             margin = lead if not number or block["quote"] else " " * len(lead)
             self._print(Text.assemble((margin, "dim" if margin.strip() else ""), row))
@@ -119,6 +125,8 @@ class MarkdownStream:
 def inline(source: str) -> Text:
     if len(source) > _LONGEST_PARSED or not re.search(r"[*_`~\[<\\&]", source):
         return Text(source)
+    # CommonMark would take the stars of two globs for emphasis, and drop them.
+    source = _STAR_IN_A_WORD.sub(lambda m: m[0] if m[1] else m[0].replace("*", "\\*"), source)
     text, styles, link = Text(), list[str](), ""
     for token in _PARSER.parseInline(source)[0].children or ():
         kind, _, edge = token.type.rpartition("_")

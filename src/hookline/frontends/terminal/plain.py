@@ -37,6 +37,7 @@ class Plain:
         self._progress = Progress()
         self._mid_line = False
         self._draft = ""
+        self._one_question = asyncio.Lock()
 
     def attach(self, conversation: Conversation) -> None:
         self.line(f"Agent {conversation.agent.name}, on {conversation.model}. Try /help.")
@@ -89,6 +90,10 @@ class Plain:
         say(text)
 
     async def approve(self, request: ApprovalRequest) -> Approval:
+        async with self._one_question:
+            return await self._approve(request)
+
+    async def _approve(self, request: ApprovalRequest) -> Approval:
         self.line(request.change.diff if request.change else request.title)
         say(f"This needs your approval: {request.reason}.")
         question = f"Allow? [y]es, {'[t]rust, ' if request.tiers else ''}or [n]o and a reason: "

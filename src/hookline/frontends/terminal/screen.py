@@ -1,6 +1,7 @@
 """The few live rows at the bottom of the terminal. All that is finished is printed above them."""
 
 import asyncio
+import os
 import signal
 import sys
 import time
@@ -35,9 +36,21 @@ _STYLE = {
     "scrollbar.background": "noinherit",
     "scrollbar.button": "noinherit reverse",
 }
+_OF_TERMINALS_THAT_REFLOW = ("TMUX", "TERM_PROGRAM", "VTE_VERSION", "KITTY_PID", "WT_SESSION")
 _FRAME_SECONDS = 0.04
 _SILENCE_SECONDS = 0.3
 _SILENCE_IN_A_DRAFT_SECONDS = 1.0
+
+
+class _Reflowing(Application[None]):
+    def _on_resize(self) -> None:
+        """A terminal that wraps its rows anew has made the live ones more, and all must go."""
+        drawn, columns = self.renderer.last_rendered_screen, self.output.get_size().columns
+        if drawn and any(map(os.environ.get, _OF_TERMINALS_THAT_REFLOW)):
+            for y in range(self.renderer._cursor_pos.y):
+                used = (x for x, cell in drawn.data_buffer[y].items() if cell.char.strip())
+                self.output.cursor_up(max(used, default=0) // columns)
+        super()._on_resize()
 
 
 class Screen:
@@ -57,7 +70,9 @@ class Screen:
             _text(lambda: [("class:quiet", self.composer.hint or self.status())]),
         ]
         depth = ColorDepth.from_env() or ColorDepth.DEPTH_4_BIT
-        self.app = Application[None](
+        output = Vt100_Output.from_pty(sys.stdout, default_color_depth=depth)
+        output.enable_cpr = False  # It serves only to fill the screen, and its answer can get lost.
+        self.app = _Reflowing(
             Layout(HSplit(rows, align=VerticalAlign.TOP), self.composer.buffer),
             Style.from_dict(_STYLE),
             include_default_pygments_style=False,
@@ -65,10 +80,8 @@ class Screen:
             erase_when_done=True,
             min_redraw_interval=_FRAME_SECONDS,
             before_render=self._print_above,
-            output=Vt100_Output.from_pty(sys.stdout, default_color_depth=depth),
+            output=output,
         )
-        # Asking where the cursor is only serves to fill the screen, and its answer can get lost.
-        self.app.output.enable_cpr = False  # type: ignore[attr-defined]
         self.app.ttimeoutlen = self.app.timeoutlen = 0.05
         self.app.key_processor.before_key_press += self._note_key
 
@@ -132,6 +145,9 @@ class Screen:
             finally:
                 await asyncio.sleep(0)  # A Ctrl-C that was meant for the program may still arrive.
                 self._is_handed_over = False
+                # This reaches a new row only if the program left some text on its last one.
+                self.print(" " * self.size[1] + "\r\x1b[K")
+                self._flush()
 
     def _silence(self) -> float:
         return _SILENCE_IN_A_DRAFT_SECONDS if self.composer.buffer.text else _SILENCE_SECONDS

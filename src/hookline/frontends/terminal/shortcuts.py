@@ -9,6 +9,7 @@ from hookline.frontends.terminal.composer import Composer
 
 # A terminal sends these for Enter, Tab and Backspace, or they stop and leave.
 _RESERVED = {f"c-{letter}" for letter in "cdhijmz"}
+_SWAP = "/agent swap "
 _SHIFTED_DIGITS = dict(zip("1234567890", "!@#$%^&*()", strict=True))
 
 
@@ -17,8 +18,11 @@ def bind_agent_keys(composer: Composer, conversation: Conversation) -> None:
 
     def toggle(name: str) -> None:
         nonlocal earlier
-        current = conversation.agent.name
-        composer.send(f"/agent swap {earlier if current == name else name}")
+        queued = (
+            text.removeprefix(_SWAP) for text in reversed(composer.sent) if text.startswith(_SWAP)
+        )
+        current = next(queued, conversation.agent.name)
+        composer.send(_SWAP + (earlier if current == name else name))
         earlier = earlier if current == name else current
 
     composer.keys.add("s-tab", filter=~has_completions)(lambda _: toggle("kiro_planner"))

@@ -22,6 +22,7 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _OUTPUT_ROWS = 4
 _TEXT_ROWS = 8
 _DIFF_LINES = 40
+_TODOS = {"pending": "", "in_progress": "bold", "completed": "dim"}
 _NOTICES = {"info": ("", "dim"), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
 
 
@@ -133,6 +134,10 @@ class View:
                 self._doing = "Retrying"
             case events.Compacted():
                 self._step(f"· {compaction_line(event)}", "dim")
+            case events.TodosChanged(tasks):
+                self.printer.block("steps")
+                for task in tasks:
+                    self.printer.line(str(task), _TODOS[task.status], margin="  ")
             case events.Proposed(change):
                 self.printer.block(f"diff {change.path}")
                 self.printer.line(short_path(change.path), "bold")
@@ -147,6 +152,8 @@ class View:
     def _result(self, call: _Call, result: ToolResult) -> None:
         lines, width = _lines(result.text.rstrip()), self.printer.width() - 1
         is_ok, capability = result.status == "ok", call.request.capability
+        if is_ok and call.request.name == "todo_list":
+            return  # The list has just been shown.
         note = ""
         if (
             is_ok

@@ -1,0 +1,115 @@
+"""One run of a spec. The boxes in `tasks.md` are its only state, so any run can take it up."""
+
+import asyncio
+import fcntl
+import os
+import re
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hookline.agent.specs.schedule import Wave, above, beneath
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import HooklineError, ToolError
+from hookline.core.events import Emit, Notice, Outcome
+from hookline.core.files import short_path
+from hookline.core.text import one_line
+from hookline.hooks.on_session import SessionHooks
+from hookline.kiro.tasks import Task, mark_task, read_tasks
+
+_GAVE_UP = re.compile(r"^\W*(TASK )?FAILED\b", re.MULTILINE)
+_BRIEF = """\
+Carry out one task of the spec in {folder}/. First read what its other documents say about it.
+
+{task}
+
+Do only this task, and verify it. Leave tasks.md alone. End with a short report. If the task is \
+not complete, for any reason, make the report's last line: TASK FAILED: the reason"""
+_AGAIN = "An earlier run of this task was interrupted, so part of it may be done."
+
+
+class SpecRun:
+    def __init__(
+        self,
+        path: Path,
+        hooks: SessionHooks,
+        delegate: Callable[[str], Awaitable[Outcome]],
+        emit: Emit,
+    ) -> None:
+        self.done: list[Task] = []
+        self.problems: list[str] = []
+        self._path, self._hooks, self._delegate, self._emit = path, hooks, delegate, emit
+
+    async def run(self, waves: Sequence[Wave]) -> None:
+        """It stops after a wave in which a task was not done, since later ones may need that."""
+        for wave in waves:
+            results = await asyncio.gather(*map(self._lane, wave), return_exceptions=True)
+            for failure in filter(None, results):
+                raise failure
+            if self.problems:
+                return
+
+    async def _lane(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            if problem := await self._task(task):
+                self.problems.append(f"{task.title}: {problem}")
+                self._emit(Notice(f"Not done: {task.title}"))
+                return
+            self.done.append(task)
+            self._emit(Notice(f"Done: {task.title}", "info"))
+
+    async def _task(self, task: Task) -> str:
+        """Why it was not done, if it was not."""
+        fields = {"spec_name": str(self._path), "task_name": task.title}
+        try:
+            said = await self._hooks.before_task(fields)
+        except HooklineError as refusal:
+            return str(refusal)
+        self._emit(Notice(f"Starting: {task.title}", "info"))
+        mark_task(self._path, task, "started")
+        brief = _BRIEF.format(
+            folder=short_path(self._path.parent), task=f"{task.title}\n{task.details}".strip()
+        )
+        problem = await self._attempt(
+            "\n\n".join((brief, *[_AGAIN] * (task.status == "started"), *said))
+        )
+        mark_task(self._path, task, "open" if problem else "done")
+        self._tick_finished_parents(task)
+        for instruction in await self._hooks.after_task(fields | {"task_success": not problem}):
+            if trouble := await self._attempt(instruction):
+                self._emit(Notice(f"A PostTaskExec hook's instruction failed: {trouble}"))
+        return problem
+
+    async def _attempt(self, prompt: str) -> str:
+        try:
+            outcome = await self._delegate(prompt)
+        except ToolError as error:
+            return str(error)
+        if gave_up := _GAVE_UP.search(outcome.answer):
+            return one_line(outcome.answer[gave_up.end() :].strip(" :*")) or "The agent gave up."
+        return "Its last call was refused." if outcome.ended_on_a_refusal else outcome.explanation
+
+    def _tick_finished_parents(self, task: Task) -> None:
+        tasks = read_tasks(self._path, Findings()).tasks
+        [now] = (each for each in tasks if each.identity == task.identity)
+        ticked = set()
+        for parent in above(now, tasks):
+            rest = (
+                t for t in beneath(parent, tasks) if t.status != "done" and t.identity not in ticked
+            )
+            if all(each.optional or any(t.optional for t in above(each, tasks)) for each in rest):
+                mark_task(self._path, parent, "done")
+                ticked.add(parent.identity)
+
+
+@contextmanager
+def one_run_at_a_time(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise HooklineError(f"Another process is running the spec {folder.name}.") from None
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,52 @@
+"""Which tasks of a list are still to do, and in what order."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from hookline.core.errors import HooklineError
+from hookline.kiro.tasks import Task, TaskList
+
+Wave = list[list[Task]]
+"""Lanes that run beside each other. The tasks of one lane run in turn."""
+
+
+def beneath(task: Task, tasks: Sequence[Task]) -> list[Task]:
+    following = tasks[tasks.index(task) + 1 :]
+    return list(takewhile(lambda other: other.indent > task.indent, following))
+
+
+def above(task: Task, tasks: Sequence[Task]) -> list[Task]:
+    """The nearest first."""
+    return [
+        other for other in reversed(tasks[: tasks.index(task)]) if task in beneath(other, tasks)
+    ]
+
+
+def waves_of(listed: TaskList, numbers: Sequence[str], *, optional: bool) -> list[Wave]:
+    """Those that the graph does not name come after it, one at a time."""
+    tasks = listed.tasks
+    if unknown := [number for number in numbers if number not in {t.number for t in tasks}]:
+        raise HooklineError(f"There is no task {unknown[0]}.")
+    waiting = []
+    for task in (task for task in tasks if not beneath(task, tasks)):
+        line = [task, *above(task, tasks)]
+        is_named = any(each.number in numbers for each in line)
+        is_required = optional or task.number in numbers or not any(t.optional for t in line)
+        if is_required and (is_named or not numbers) and all(t.status != "done" for t in line):
+            waiting.append((task, {each.number for each in line}))
+    named = {number for wave in listed.waves for number in wave}
+    waves = []
+    for wave in listed.waves:
+        lanes = []
+        for number in wave:
+            # A task that has a wave of its own does not run with its parent.
+            lanes.append(
+                [
+                    t
+                    for t, line in waiting
+                    if number == t.number or (number in line and t.number not in named)
+                ]
+            )
+            waiting = [(task, line) for task, line in waiting if task not in lanes[-1]]
+        waves.append(list(filter(None, lanes)))
+    return [*filter(None, waves), *([[task]] for task, _ in waiting)]

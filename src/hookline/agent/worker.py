@@ -1,0 +1,60 @@
+"""An active agent with a model: it runs turns, and keeps them inside the model's window."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec.structs import replace
+
+from hookline.agent.active import ActiveAgent
+from hookline.agent.compaction.compactor import Compactable, Compactor
+from hookline.agent.loop import Limits, Turn
+from hookline.core.events import Outcome
+from hookline.core.messages import Prompt, Reply
+from hookline.kiro.model_settings import Effort
+from hookline.kiro.settings import Settings
+from hookline.models.client import ModelClient
+from hookline.models.wire import Request
+from hookline.sessions.records import Checkpoint
+
+
+class Worker:
+    def __init__(
+        self,
+        active: ActiveAgent,
+        client: ModelClient,
+        settings: Settings,
+        record: Callable[[Checkpoint], None],
+    ) -> None:
+        self.active = active
+        self.client = client
+        self._transcript, self._emit = active.transcript, active.frontend.show
+        parts = Compactable(
+            self._transcript, active.gauge, active.context, active.session_hooks, client, record
+        )
+        self.compactor = Compactor(parts, settings, self._emit)
+
+    async def run(
+        self,
+        prompt: Prompt,
+        limits: Limits,
+        effort: Effort | None,
+        stop_hooks: Callable[[str, int], Awaitable[list[str]]],
+        steering: Callable[[], list[str]] = list,
+    ) -> Outcome:
+        active, transcript = self.active, self._transcript
+
+        async def ask() -> Reply:
+            context, session = transcript.history.context, transcript.log.id
+            request = Request(active.system, context, active.specs, session, effort)
+            return replace(
+                await self.client.reply(request, self._emit), overhead=active.gauge.fixed
+            )
+
+        async def reply() -> Reply:
+            return await self.compactor.within_the_window(ask)
+
+        async def steer() -> list[Prompt]:
+            prompts = [await active.prompt_for(text, None) for text in steering()]
+            return [replace(prompt, source="steer") for prompt in prompts]
+
+        turn = Turn(reply, active.road, stop_hooks, steer, transcript, limits, self._emit)
+        return await turn.run(prompt)

@@ -1,0 +1,120 @@
+"""A spec's folder, the writing of its documents, and running its tasks."""
+
+import json
+import re
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from hookline.agent.specs.run import SpecRun, one_run_at_a_time
+from hookline.agent.specs.schedule import waves_of
+from hookline.api.conversation import Conversation
+from hookline.core.diagnostics import Findings
+from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.events import Notice, Outcome
+from hookline.core.files import short_path, write_atomically
+from hookline.core.text import plural
+from hookline.kiro.nodes import read_source
+from hookline.kiro.tasks import read_tasks
+from hookline.policy.path_patterns import escaped
+from hookline.policy.rules import make_rule
+
+_INSTRUCTIONS = {
+    "requirements": (
+        "Give a short introduction, and then numbered requirements. Each has a user story, and "
+        "numbered acceptance criteria of the form WHEN ... THE system SHALL ..."
+    ),
+    "design": (
+        "Read the requirements and the code that they touch. Cover the architecture, the "
+        "components and their interfaces, the data, error handling and testing."
+    ),
+    "tasks": (
+        "Read the requirements and the design. List small coding tasks that can each be verified, "
+        "as '- [ ] 1. Title' with sub-tasks '  - [ ] 1.1 Title'. Under each, put its details as "
+        "bullets, and '_Requirements: 1.2_'. If some can run together, end with a json block "
+        'such as {"waves": [{"id": 0, "tasks": ["1.1", "1.2"]}, {"id": 1, "tasks": ["2"]}]}.'
+    ),
+}
+PHASES = tuple(_INSTRUCTIONS)
+
+
+def spec_names(conversation: Conversation) -> list[str]:
+    top = conversation.workspace.homes.workspace_kiro / "specs"
+    return sorted(path.name for path in top.glob("*") if path.is_dir())
+
+
+class Spec:
+    def __init__(self, conversation: Conversation, name: str, *, is_new: bool = False) -> None:
+        self.name, self._conversation = name, conversation
+        self.folder = conversation.workspace.homes.workspace_kiro / "specs" / name
+        names = spec_names(conversation)
+        if not is_new and name not in names:
+            raise HooklineError(f"There is no spec '{name}'.{did_you_mean(name, names)} See /spec.")
+        if is_new and not re.fullmatch(r"\w[\w.-]{0,99}", name):
+            raise HooklineError("Name the spec with letters, digits and '-': /spec new NAME WHAT.")
+        if is_new and self.written:
+            raise HooklineError(f"The spec {name} exists. Go on with it by '/spec {name}'.")
+
+    @property
+    def written(self) -> list[str]:
+        return [phase for phase in PHASES if self.path_of(phase).is_file()]
+
+    def path_of(self, phase: str) -> Path:
+        bugfix = self.folder / "bugfix.md"
+        return (
+            bugfix if phase == "requirements" and bugfix.is_file() else self.folder / f"{phase}.md"
+        )
+
+    def text_of(self, phase: str) -> str:
+        return read_source(self.path_of(phase)).strip()
+
+    def progress(self) -> str:
+        if "tasks" not in self.written:
+            return ", ".join(self.written) or "empty"
+        tasks = read_tasks(self.path_of("tasks"), Findings()).tasks
+        return (
+            f"{sum(task.status == 'done' for task in tasks)} of {plural(len(tasks), 'task')} done"
+        )
+
+    async def write(self, phase: str, description: str = "") -> Outcome:
+        """Asking for a document is leave to write that one file, which a deny still beats."""
+        conversation, path = self._conversation, self.path_of(phase)
+        if not (config := self.folder / ".config.kiro").exists() and not self.written:
+            fields = {
+                "specId": str(uuid.uuid4()),
+                "workflowType": "requirements-first",
+                "specType": "feature",
+            }
+            write_atomically(config, json.dumps(fields).encode())
+        homes, rules = conversation.workspace.homes, conversation.active.policy.session.rules
+        rules.append(leave := make_rule("fs_write", "allow", "session", homes, [escaped(path)]))
+        try:
+            return await conversation.send(
+                f"Write the {phase} of the spec '{self.name}' to {short_path(path, homes.root)}, "
+                f"and change nothing else. {_INSTRUCTIONS[phase]} "
+                f"If you do not know what the feature is, ask.\n\n{description}".strip()
+            )
+        finally:
+            rules.remove(leave)
+
+    async def run(self, numbers: Sequence[str], *, optional: bool) -> str:
+        """Raises `HooklineError` unless every task that was due is done."""
+        conversation, path, findings = self._conversation, self.path_of("tasks"), Findings()
+        if not path.is_file():
+            raise HooklineError(f"The spec has no tasks.md yet. Go on with '/spec {self.name}'.")
+        with one_run_at_a_time(self.folder):
+            waves = waves_of(read_tasks(path, findings), numbers, optional=optional)
+            for finding in findings:
+                conversation.frontend.show(Notice(str(finding)))
+            conversation.begin(f"/spec run {self.name}")
+            hooks, emit = conversation.active.session_hooks, conversation.frontend.show
+            run = SpecRun(path, hooks, conversation.delegate, emit)
+            await run.run(waves)
+        lines = [
+            f"Spec {self.name}: {len(run.done)} in this run; {self.progress()}.",
+            *run.problems,
+        ]
+        conversation.note("\n".join(lines))
+        if run.problems:
+            raise HooklineError("\n".join((*lines, f"'/spec run {self.name}' goes on from here.")))
+        return lines[0]

@@ -1,0 +1,109 @@
+"""Starts subagents: each in a session of its own, bound by its parent's rules and hooks."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from weakref import WeakKeyDictionary
+
+from hookline.agent.active import ActiveAgent
+from hookline.agent.loop import Limits
+from hookline.agent.relay import Relay
+from hookline.agent.transcript import Transcript
+from hookline.agent.worker import Worker
+from hookline.api.assembly import Assembly
+from hookline.api.model_link import ModelLink
+from hookline.api.options import Options
+from hookline.api.sessions import sessions_of
+from hookline.api.workspace import Workspace
+from hookline.core.errors import HooklineError, ToolError
+from hookline.core.events import Outcome
+from hookline.core.messages import Prompt, Text
+from hookline.kiro.agent import Agent
+from hookline.models.client import ModelClient
+
+
+class Subagents:
+    def __init__(
+        self,
+        workspace: Workspace,
+        options: Options,
+        assembly: Assembly,
+        link: ModelLink,
+        cleanup: AsyncExitStack,
+    ) -> None:
+        self.started = 0
+        """Since the user's latest message."""
+        self._workspace, self._options, self._assembly = workspace, options, assembly
+        self._link, self._cleanup = link, cleanup
+        self._other_links: dict[str, ModelLink] = {}
+        self._clients = WeakKeyDictionary[ActiveAgent, ModelClient]()
+        # One for each parent, since a shared one could be used up by those that wait for a child.
+        self._places = WeakKeyDictionary[ActiveAgent, asyncio.Semaphore]()
+        self._preparing = asyncio.Lock()
+
+    async def run(self, parent: ActiveAgent, name: str, text: str) -> Outcome:
+        """Raises `ToolError`. Cancelling it ends the subagent, with its log complete."""
+        settings = self._workspace.settings
+        self.started += 1
+        if self.started > settings.max_subagents:
+            limit = f"{settings.max_subagents} subagents for one message (subagents.maxPerPrompt)"
+            raise ToolError(f"The limit of {limit} is reached. Do the rest yourself.")
+        places = self._places.setdefault(parent, asyncio.Semaphore(settings.parallel_subagents))
+        try:
+            async with places:
+                return await self._run(parent, self._workspace.agent(name), text)
+        except HooklineError as error:
+            raise ToolError(str(error)) from None
+
+    async def _run(self, parent: ActiveAgent, agent: Agent, text: str) -> Outcome:
+        async with self._preparing:
+            client = await self._client_for(agent, parent)
+        store, model = sessions_of(self._workspace), client.model
+        log = store.fork(parent.transcript.log, "subagent", agent.name, str(model))
+        transcript = Transcript(log, parent.transcript)
+        transcript.name_after(self._workspace.secrets.mask(text))
+        relay = Relay(parent.frontend, agent.name, log.id)
+        try:
+            active = self._assembly.build(
+                agent, model.traits.context_window, transcript, parent, relay
+            )
+            self._clients[active] = client
+            return await self._turn(
+                Worker(active, client, self._workspace.settings, transcript.add), text
+            )
+        finally:
+            transcript.close()
+
+    async def _turn(self, worker: Worker, text: str) -> Outcome:
+        active, options = worker.active, self._options
+        hooks = active.session_hooks
+        # As in Kiro, only such a profile has a session's own hooks fire.
+        is_a_session = active.agent.file.dispatch_kind == "custom-agent"
+        await active.start(list(active.hooks.on("SessionStart")) * is_a_session, text)
+        said = await hooks.prompt_submitted(text) if is_a_session else []
+
+        async def stop(answer: str, continuations: int) -> list[str]:
+            reasons = await hooks.stop(answer, continuations) if is_a_session else []
+            return reasons or await hooks.stop(answer, continuations, "SubagentStop")
+
+        # The parent wrote it, so an `@path` in it must not pass for the user's approval.
+        prompt = Prompt(tuple(map(Text, (text, *said))))
+        effort = options.effort or active.agent.file.effort_level
+        return await worker.run(prompt, Limits(options.max_turns, options.max_tokens), effort, stop)
+
+    async def _client_for(self, agent: Agent, parent: ActiveAgent) -> ModelClient:
+        """The parent's, unless the agent names a model. Either way the user must have agreed."""
+        client = self._clients.get(parent, self._link.client)
+        model = client.model
+        if agent.file.model:
+            model, _ = self._workspace.models.choose(
+                self._options.model, agent.file.model, str(model)
+            )
+        is_the_parents = str(model) == str(client.model)
+        await self._assembly.get_consent(agent, None if is_the_parents else model)
+        if is_the_parents:
+            return client
+        if (link := self._other_links.get(str(model))) is None:
+            link = self._other_links[str(model)] = ModelLink(self._workspace, parent.frontend.show)
+            self._cleanup.push_async_callback(link.close)
+        await link.connect(model)
+        return link.client

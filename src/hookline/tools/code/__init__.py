@@ -1,0 +1,1 @@
+"""The `code` tool: symbols, and search and rewrite by syntax."""

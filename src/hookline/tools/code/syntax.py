@@ -1,0 +1,126 @@
+"""One source file's symbols and matches, by ast-grep."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ast_grep_py import SgNode, SgRoot
+from msgspec import Struct
+
+from hookline.core.errors import ToolError
+
+_OF_JAVASCRIPT = {
+    "function_declaration": "function",
+    "generator_function_declaration": "function",
+    "class_declaration": "class",
+    "method_definition": "method",
+    "variable_declarator": "function",
+}
+_OF_TYPESCRIPT = _OF_JAVASCRIPT | {
+    "abstract_class_declaration": "class",
+    "interface_declaration": "interface",
+    "type_alias_declaration": "type",
+    "enum_declaration": "enum",
+}
+_DECLARATIONS = {
+    "python": {"function_definition": "function", "class_definition": "class"},
+    "javascript": _OF_JAVASCRIPT,
+    "typescript": _OF_TYPESCRIPT,
+    "tsx": _OF_TYPESCRIPT,
+    "go": {"function_declaration": "function", "method_declaration": "method", "type_spec": "type"},
+    "rust": {
+        **{
+            f"{kind}_item": kind
+            for kind in ("function", "struct", "enum", "trait", "impl", "mod", "type", "const")
+        },
+        "function_signature_item": "function",
+        "macro_definition": "macro",
+    },
+    "java": {
+        f"{kind}_declaration": kind
+        for kind in ("class", "interface", "enum", "record", "method", "constructor")
+    },
+}
+_VARIABLE = re.compile(r"\$\$\$([A-Z_][A-Z0-9_]*)|\$([A-Z_][A-Z0-9_]*)")
+
+
+class Symbol(Struct, frozen=True):
+    name: str
+    kind: str
+    first_line: int
+    last_line: int
+    within: tuple[str, ...]
+    signature: str
+
+
+class Source:
+    def __init__(self, text: str, language: str) -> None:
+        self._text, self._language = text, language
+        self._tree = SgRoot(text, language)
+
+    def symbols(self) -> Iterator[Symbol]:
+        kinds = _DECLARATIONS[self._language]
+        around: list[tuple[int, str]] = []
+        for node in self._tree.root().find_all(any=[{"kind": kind} for kind in kinds]):
+            name, value, span = (
+                node.field("name") or node.field("type"),
+                node.field("value"),
+                node.range(),
+            )
+            if not name or (
+                node.kind() == "variable_declarator" and not (value and "function" in value.kind())
+            ):
+                continue
+            around = [(end, outer) for end, outer in around if end > span.start.index]
+            lines, within = (
+                (span.start.line + 1, span.end.line + 1),
+                tuple(outer for _, outer in around),
+            )
+            rest = self._text[name.range().start.index :][:200].partition("\n")[0]
+            yield Symbol(name.text(), kinds[node.kind()], *lines, within, rest.rstrip(" {:\r"))
+            around.append((span.end.index, name.text()))
+
+    def matches(self, pattern: str) -> list[SgNode]:
+        """Raises `ToolError` if the pattern is not one piece of code."""
+        readings: list[Any] = [pattern]
+        if self._language == "go" and re.fullmatch(r"[\w.$]+\(.*\)", pattern, re.DOTALL):
+            # Alone, Go reads a call as a conversion between types.
+            readings = [{"context": f"func _() {{ {pattern} }}", "selector": "call_expression"}]
+        try:
+            return self._tree.root().find_all(any=[{"pattern": reading} for reading in readings])
+        except RuntimeError:
+            fix = "Write one whole expression, statement or declaration."
+            raise ToolError(f"The pattern is not valid {self._language}. {fix}") from None
+
+    def rewritten(self, pattern: str, replacement: str) -> tuple[str, int]:
+        """The text, and the number of places. Of nested matches, the outermost counts."""
+        pieces, at = list[str](), 0
+        for node in self.matches(pattern):
+            if (span := node.range()).start.index >= at:
+                pieces += (self._text[at : span.start.index], self._filled(replacement, node))
+                at = span.end.index
+        return "".join((*pieces, self._text[at:])), len(pieces) // 2
+
+    def _filled(self, replacement: str, node: SgNode) -> str:
+        def captured(variable: re.Match[str]) -> str:
+            if variable[1] and (nodes := node.get_multiple_matches(variable[1])):
+                return self._text[nodes[0].range().start.index : nodes[-1].range().end.index]
+            return found.text() if (found := node.get_match(variable[2] or variable[1])) else ""
+
+        start = node.range().start.index
+        line = self._text[self._text.rfind("\n", 0, start) + 1 : start]
+        new_line = ("\r\n" if "\r\n" in self._text else "\n") + line[
+            : len(line) - len(line.lstrip())
+        ]
+        return _VARIABLE.sub(captured, re.sub("\r?\n", lambda _: new_line, replacement))
+
+    @property
+    def errors(self) -> int:
+        return len(self._tree.root().find_all(kind="ERROR"))
+
+
+def require_captured(pattern: str, replacement: str) -> None:
+    """A name that the pattern lacks would silently delete code."""
+    known = {match[0] for match in _VARIABLE.finditer(pattern) if "$_" not in match[0]}
+    if unknown := [match[0] for match in _VARIABLE.finditer(replacement) if match[0] not in known]:
+        raise ToolError(f"The replacement has {unknown[0]}, which the pattern does not capture.")

@@ -1,0 +1,33 @@
+"""The tool with which the model keeps its task list."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from msgspec import Meta
+
+from hookline.core.messages import Todo
+from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+
+
+class TodoArguments(Arguments, frozen=True):
+    tasks: Annotated[tuple[Todo, ...], Meta(max_length=50)]
+
+
+class TodoList(Tool[TodoArguments]):
+    name = "todo_list"
+    description = "For work of many steps, keep a task list. Each call replaces the whole list."
+    arguments = TodoArguments
+
+    def __init__(self, save: Callable[[tuple[Todo, ...]], None]) -> None:
+        self._save = save
+
+    def title(self, args: TodoArguments) -> str:
+        return "Update the task list"
+
+    def touches(self, args: TodoArguments, context: ToolContext) -> list[Access]:
+        return []
+
+    async def run(self, args: TodoArguments, context: ToolContext) -> ToolOutput:
+        self._save(args.tasks)
+        done = sum(task.status == "completed" for task in args.tasks)
+        return ToolOutput(f"{done} of {len(args.tasks)} tasks are completed.")
