@@ -111,3 +111,23 @@ def test_every_real_task_list_parses_and_a_tick_changes_one_byte(project, corpus
             mark_task(path, task, "open" if task.status == "done" else "done")
             assert sum(a != b for a, b in zip(before, path.read_bytes(), strict=True)) == 1
     assert len(paths) == 11
+
+
+def test_a_task_that_a_hook_never_accepts_is_not_ticked(project, model):
+    project.write(FILE, TASKS), Team(model), install(project, hook("SubagentStop", "exit 1"))
+    assert (project.chat("/spec run cart 3").returncode, boxes(project)) == (1, "  ~   ")
+
+
+def test_a_checkpoint_keeps_its_place_between_waves(project):
+    lines = [
+        "- [ ] 1. A",
+        "  - [ ]* 1.1 B",
+        "- [ ] 2. Check",
+        "<!--",
+        "- [ ] 9. Old",
+        "-->",
+        "- [ ] 3. C",
+    ]
+    path = project.write(FILE, "\n".join([*lines, "```", '{"waves": [["1"], ["3"]]}', "```"]))
+    waves = waves_of(read_tasks(path, Findings()), (), optional=False)
+    assert [task.number for [[task]] in waves] == ["1", "2", "3"]

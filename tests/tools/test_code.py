@@ -75,3 +75,17 @@ def test_what_cannot_be_rewritten(project, tools, attempt, why):
     project.agent(tools=tools), project.write("a.py", "old(1, 2)")
     [result] = project.results_of(attempt)
     assert (why in result.text, project.read("a.py")) == (True, "old(1, 2)")
+
+
+def test_a_moved_block_keeps_its_meaning_and_a_folder_named_like_home_stays_one(project):
+    project.write("./~/z.py", "if x:\n    a()\n    b()\n"), project.write("~/z.py", "mine")
+    project.results_of(rewrite("if $C:\n    $$$B", "if y:\n    if $C:\n        $$$B"))
+    assert project.read("./~/z.py") == "if y:\n    if x:\n        a()\n        b()\n"
+    assert project.read("~/z.py") == "mine"
+
+
+@pytest.mark.parametrize("replacement", ["fresh($A", "fresh($$$)", "fresh($$A)"])
+def test_a_rewrite_that_would_lose_code_changes_nothing(project, replacement):
+    project.write("a.ts", text := "const x = old(1, 2);\n")
+    [result] = project.results_of(rewrite(replacement=replacement))
+    assert (result.status, project.read("a.ts")) == ("failed", text)

@@ -1,10 +1,8 @@
 """An agent at work: its rules, context, hooks and tools, put together for one conversation."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from hookline.agent.compaction.carry import start_output
 from hookline.agent.compaction.gauge import Gauge
@@ -14,13 +12,13 @@ from hookline.agent.context.sources import UnavailableError
 from hookline.agent.gate import Gate
 from hookline.agent.road import ToolRoad
 from hookline.agent.system_prompt import system_prompt
-from hookline.agent.toolbox import toolbox
+from hookline.agent.toolbox import Toolbox
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice
 from hookline.core.messages import Prompt, Text
-from hookline.core.tool import Access, AnyTool
+from hookline.core.tool import Access
 from hookline.hooks.hookset import HookSet
 from hookline.hooks.on_session import SessionHooks
 from hookline.hooks.on_tools import ToolHooks
@@ -34,7 +32,7 @@ from hookline.policy.policy import Policy
 class Surroundings(Struct, frozen=True):
     """What an agent is given, beside its own configuration."""
 
-    tools: Sequence[AnyTool]
+    toolbox: Toolbox
     transcript: Transcript
     frontend: Frontend
     outputs: OutputStore
@@ -60,13 +58,12 @@ class ActiveAgent:
         self.policy.always_readable = [around.outputs.folder]
         self.gate = Gate(self.policy, ToolHooks(hooks), around.frontend)
         self.mentions = Mentions(context, self._refusal_of_mention)
-        self.tools = toolbox(agent, around.tools, context)
+        self.toolbox, self.tools = around.toolbox, around.toolbox.tools
         self.road = ToolRoad(
             self.tools, self.gate, context, around.transcript, around.frontend, around.outputs
         )
-        self.specs = [replace(tool.spec(), name=name) for name, tool in self.tools.items()]
         self.system = around.outputs.secrets.mask(system_prompt(context))
-        self.gauge = Gauge(self.system, context.standing, self.specs, around.window)
+        self.gauge = Gauge(self.system, context.standing, lambda: self.toolbox.specs, around.window)
         self.transcript, self.frontend, self.depth = (
             around.transcript,
             around.frontend,

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.messages import ToolCall
-from hookline.core.text import Json, encode_json
+from hookline.core.text import Json, encode_json, one_line
 from hookline.core.tool import Access, AnyTool, Arguments, ToolContext
+from hookline.kiro.mcp_names import is_mcp
 
 # Models trained on other agents explain their calls in these. They change nothing.
 _COMMENTARY = ("explanation", "description", "summary", "__tool_use_purpose")
@@ -30,6 +31,8 @@ class ValidCall(Struct, frozen=True):
 
 def validated(call: ToolCall, tool: AnyTool, given: Json, context: ToolContext) -> ValidCall:
     """Raises `ToolError`."""
+    if is_mcp(tool.name):  # Its arguments are its server's business.
+        return ValidCall(call, tool, args := tool.parse(given), given, tool.touches(args, context))
     args = _typed(tool, given)
     typed = msgspec.to_builtins(args)
     kept = {name: typed[name] for name in given if name in typed and given[name] is not None}
@@ -38,7 +41,9 @@ def validated(call: ToolCall, tool: AnyTool, given: Json, context: ToolContext) 
 
 def find_tool(name: str, tools: Mapping[str, AnyTool]) -> AnyTool:
     if name not in tools:
-        known = f"The tools are: {', '.join(tools)}." if tools else "You have no tools."
+        known = (
+            f"The tools are: {one_line(', '.join(tools), 1000)}." if tools else "You have no tools."
+        )
         raise ToolError(f"There is no tool named '{name}'.{did_you_mean(name, tools)} {known}")
     return tools[name]
 

@@ -123,7 +123,8 @@ class ToolRoad:
         self._frontend.show(ToolStarted(call.id))
         try:
             output = await valid.tool.run(
-                valid.args, RunningCall(call.id, self, self._frontend, self._call_within)
+                valid.args,
+                RunningCall(call.id, self, self._frontend, self._gate.policy, self._call_within),
             )
         except (ToolError, OSError) as error:
             output = self._failure(error)
@@ -135,7 +136,7 @@ class ToolRoad:
         paths = (Path(a.resource) for a in valid.accesses if a.capability.startswith("fs_"))
         self._files_used += filter(os.path.isfile, paths)
         if output.failed:
-            self._finish(call, "failed", output)
+            self._finish(call, "refused" if output.refused else "failed", output)
         else:
             self._finish(call, "ok", output, valid.accesses)
 

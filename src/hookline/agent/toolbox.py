@@ -1,19 +1,145 @@
-"""The tools that an agent gets, under the names by which the model sees them."""
+"""The tools that an agent has, under the names by which the model sees them. They can change."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 
-from hookline.agent.context.context import Context
+from msgspec.structs import replace
+
+from hookline.agent.servers import Servers
+from hookline.core.events import Emit, Waiting
+from hookline.core.messages import ToolSpec
+from hookline.core.sizes import tool_tokens
 from hookline.core.tool import AnyTool
 from hookline.kiro.agent import Agent
-from hookline.kiro.tool_names import aliased_tool
-from hookline.tools.disclose import DiscloseContext
+from hookline.kiro.mcp_names import is_mcp, model_name
+from hookline.kiro.mcp_selection import Selected, has_tool
+from hookline.kiro.powers import Power
+from hookline.kiro.tool_names import aliased_tool, is_free_alias
+from hookline.tools.mcp.connection import Connection
+from hookline.tools.mcp.tool import OutsideTool, ToolSearch
+
+_SHOWN_AS = {"remote_web_search": "web_search"}
 
 
-def toolbox(agent: Agent, builtins: Iterable[AnyTool], context: Context) -> dict[str, AnyTool]:
-    wanted = agent.tool_ids
-    tools = [tool for tool in builtins if tool.name in wanted]
-    if context.offered:  # As in Kiro, the loader of skills cannot be excluded.
-        tools.append(DiscloseContext(context.disclose))
-    aliases = agent.file.tool_aliases
-    renamed = {aliased_tool(name, aliases): str(alias) for name, alias in aliases.items()}
-    return {renamed.get(tool.name, tool.name): tool for tool in tools}
+class Toolbox:
+    def __init__(self, agent: Agent, servers: Servers, most_tokens: float, emit: Emit) -> None:
+        """With a catalog of over `most_tokens`, the model has to search for a server's tools."""
+        self.tools: dict[str, AnyTool] = {}
+        """All that can be called, whether or not `specs` shows it."""
+        self.specs: list[ToolSpec] = []
+        self.connections: dict[str, tuple[Selected, Path | None, Connection]] = {}
+        self._agent, self._servers, self._most_tokens, self._emit = (
+            agent,
+            servers,
+            most_tokens,
+            emit,
+        )
+        self._own: list[AnyTool] = []
+        self._found: list[str] = []
+        self._seen: list[object] | None = None
+
+    def add(self, tools: Iterable[AnyTool]) -> None:
+        self._own += tools
+        self._seen = None
+
+    def start(self, selected: Sequence[Selected], plugin: Path | None = None) -> None:
+        for each in selected:
+            self.connections[each.name] = each, plugin, self._servers.connect(each, plugin)
+
+    async def restart(self, name: str) -> None:
+        selected, plugin, connection = self.connections[name]
+        await self._servers.forget(connection)
+        self.start([selected], plugin)
+
+    async def activate(self, power: Power) -> str:
+        """Start its servers, and say what they bring."""
+        servers = [
+            Selected(n, s, is_whole=True) for n, s in power.servers.items() if not s.disabled
+        ]
+        self.start(servers, power.folder)
+        await self.settle()
+        failed = (
+            c
+            for name, (_, _, c) in self.connections.items()
+            if name in power.servers and c.state != "ready"
+        )
+        names = [
+            name
+            for name, tool in self.tools.items()
+            if tool.name[1:].partition("/")[0] in power.servers
+        ]
+        lines = [f"Its tools: {', '.join(names)}"] * bool(names)
+        return "\n".join(
+            (*lines, *(f"Its server {c.name} is not running: {c.problem}." for c in failed))
+        )
+
+    async def settle(self) -> None:
+        """Wait for the servers that are still worth it, and take up what they offer."""
+        for _, _, connection in list(self.connections.values()):
+            if not connection.settled.is_set():
+                self._emit(Waiting(f"Starting the MCP server {connection.name}"))
+                await connection.settled.wait()
+        self.refresh()
+
+    def refresh(self) -> None:
+        lists: list[object] = [connection.tools for _, _, connection in self.connections.values()]
+        if self._seen is not None and list(map(id, lists)) == list(map(id, self._seen)):
+            return
+        self._seen = lists
+        named = self._named([*self._own, *self._of_servers()])
+        specs = {name: replace(tool.spec(), name=name) for name, tool in named.items()}
+        catalog = {
+            name: tool
+            for name, tool in named.items()
+            if is_mcp(tool.name) and tool not in self._own
+        }
+        if catalog and tool_tokens([specs[name] for name in catalog]) > self._most_tokens:
+            named["tool_search"] = search = ToolSearch(catalog, self._load)
+            # What was found comes last, so that the provider's cache of the rest may hold.
+            found = {name: specs[name] for name in self._found if name in catalog}
+            specs = (
+                {n: s for n, s in specs.items() if n not in catalog}
+                | {"tool_search": search.spec()}
+                | found
+            )
+        self.tools.clear()
+        self.tools.update(named)
+        self.specs = list(specs.values())
+
+    def _load(self, names: list[str]) -> None:
+        self._found += names
+        self._seen = None
+
+    def _of_servers(self) -> Iterator[AnyTool]:
+        for selected, _, connection in self.connections.values():
+            for tool in {tool.name: tool for tool in connection.tools}.values():
+                if has_tool(self._agent, selected, tool.name):
+                    call = partial(connection.call, tool.name)
+                    yield OutsideTool(
+                        f"@{selected.name}/{tool.name}",
+                        tool.description or "",
+                        tool.input_schema,
+                        call,
+                    )
+
+    def _named(self, tools: Sequence[AnyTool]) -> dict[str, AnyTool]:
+        aliases = self._agent.file.tool_aliases
+        renamed = _SHOWN_AS | {
+            name
+            if is_mcp(name) and is_free_alias(name, aliases)
+            else aliased_tool(name, aliases): str(alias)
+            for name, alias in aliases.items()
+        }
+        usual = (
+            renamed.get(t.name) or (model_name(t.name) if is_mcp(t.name) else t.name) for t in tools
+        )
+        pairs = list(zip(usual, tools, strict=True))
+        counts = Counter(name for name, _ in pairs)
+        return {
+            model_name(tool.name, distinct=True)
+            if counts[name] > 1 and is_mcp(tool.name)
+            else name: tool
+            for name, tool in pairs
+        }

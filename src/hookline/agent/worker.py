@@ -44,12 +44,13 @@ class Worker:
 
         async def ask() -> Reply:
             context, session = transcript.history.context, transcript.log.id
-            request = Request(active.system, context, active.specs, session, effort)
+            request = Request(active.system, context, active.toolbox.specs, session, effort)
             return replace(
                 await self.client.reply(request, self._emit), overhead=active.gauge.fixed
             )
 
         async def reply() -> Reply:
+            await active.toolbox.settle()
             return await self.compactor.within_the_window(ask)
 
         async def steer() -> list[Prompt]:

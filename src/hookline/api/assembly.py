@@ -1,7 +1,5 @@
 """Puts an agent together from a workspace's configuration, once the user has trusted it."""
 
-import shutil
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from hookline.agent.active import ActiveAgent, Surroundings
@@ -9,27 +7,22 @@ from hookline.agent.context.budget import room_for_context
 from hookline.agent.context.context import Context
 from hookline.agent.context.library import Adjustments, library_of
 from hookline.agent.context.sources import Sources
-from hookline.agent.roster import Roster
 from hookline.agent.transcript import Transcript
+from hookline.api.equipment import Equipment
 from hookline.api.options import Options
 from hookline.api.permissions import policy_for, trust_from
 from hookline.api.trust import FolderTrust
 from hookline.api.workspace import Workspace
 from hookline.core.capture import OutputStore
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.core.errors import HooklineError, ToolError
-from hookline.core.events import Frontend, Outcome, Question, TodosChanged
-from hookline.core.messages import Todo
+from hookline.core.errors import HooklineError
+from hookline.core.events import Frontend, Question
 from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.hooks.runner import HookRunner
 from hookline.kiro.agent import Agent
 from hookline.kiro.triggers import INHERITED
 from hookline.models.choice import Model
 from hookline.policy.policy import Policy
-from hookline.tools.builtin import builtin_tools
-from hookline.tools.jobs import Jobs
-from hookline.tools.subagent import InvokeSubagent
-from hookline.tools.todos import TodoList
 
 LARGEST_RESULT_BYTES = 30_000
 
@@ -49,10 +42,7 @@ class Assembly:
         self._session_trust = trust_from(options)
         self._accepts_broken_hooks = False
         self.adjustments = Adjustments()
-        self.delegate: Callable[[ActiveAgent, str, str], Awaitable[Outcome]] = _no_subagents
-        self._jobs = Jobs(workspace.secrets.child_environ)
-        cleanup.push_async_callback(self._jobs.close)
-        self._ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
+        self.equipment = Equipment(workspace, options, frontend, cleanup)
         self._runner = HookRunner(workspace.homes.root, workspace.secrets)
         cleanup.push_async_callback(self._runner.close)
 
@@ -62,7 +52,10 @@ class Assembly:
         await self._accept_broken_hooks()
         if not self._trust.granted:
             outside = self._context(agent, None, policy).sources.withheld
-            await self._trust.require(self._trust.needs(agent, model, outside), self._frontend)
+            await self._trust.require(
+                self._trust.needs(agent, model, outside, self.equipment.servers_of(agent)),
+                self._frontend,
+            )
 
     def build(
         self,
@@ -82,25 +75,13 @@ class Assembly:
         # As many bytes as the window has tokens is about a quarter of it.
         limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
         outputs = OutputStore(transcript.log.outputs_folder, limit, workspace.secrets)
-
-        def save_todos(tasks: tuple[Todo, ...]) -> None:
-            transcript.add(changed := TodosChanged(tasks))
-            frontend.show(changed)
-
-        tools = builtin_tools(self._jobs, self._ripgrep, may_rewrite=agent.may_rewrite_code)
-        tools.append(TodoList(save_todos))
-        if (depth := parent.depth + 1 if parent else 0) < workspace.settings.subagent_depth:
-            roster = Roster(agent, workspace.folder.agents, policy)
-            tools.append(
-                InvokeSubagent(
-                    roster.offered, roster.resolve, lambda *task: self.delegate(active, *task)
-                )
-            )
-        around = Surroundings(tools, transcript, frontend, outputs, window, depth)
-        hooks = self._hooks(agent, parent, around)
-        active: ActiveAgent = ActiveAgent(
-            agent, policy, self._context(agent, window, policy), hooks, around
+        toolbox, depth = (
+            self.equipment.toolbox(agent, window, frontend),
+            parent.depth + 1 if parent else 0,
         )
+        around = Surroundings(toolbox, transcript, frontend, outputs, window, depth)
+        context, hooks = self._context(agent, window, policy), self._hooks(agent, parent, around)
+        self.equipment.equip(active := ActiveAgent(agent, policy, context, hooks, around))
         return active
 
     def _hooks(self, agent: Agent, parent: ActiveAgent | None, around: Surroundings) -> HookSet:
@@ -153,7 +134,3 @@ class Assembly:
         )
         library = library_of(agent, workspace.folder, inherits, Findings())
         return Context(agent, library, sources, self.adjustments)
-
-
-async def _no_subagents(parent: ActiveAgent, name: str, prompt: str) -> Outcome:
-    raise ToolError("Without a conversation, no subagent can run.")

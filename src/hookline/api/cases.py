@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookline.agent.active import ActiveAgent
 from hookline.agent.arguments import find_tool, validated
@@ -21,6 +22,7 @@ from hookline.core.messages import ToolCall
 from hookline.core.text import one_line
 from hookline.kiro.cases import Case, read_cases
 from hookline.kiro.discovery import files_under
+from hookline.kiro.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
 from hookline.sessions.records import Entry
 
@@ -67,6 +69,9 @@ class _Unwritten(Transcript):
 
 
 async def _difference(case: Case, active: ActiveAgent) -> str | None:
+    await active.toolbox.settle()
+    if mcp_tool := next((n for n, tool in active.tools.items() if tool.name == case.tool), None):
+        case = replace(case, tool=Sourced(mcp_tool))
     meant = (name for name, tool in active.tools.items() if tool.name in granted_by(case.tool))
     name = case.tool if case.tool in active.tools else next(meant, case.tool)
     try:

@@ -11,12 +11,14 @@ from hookline.agent.transcript import Transcript
 from hookline.agent.worker import Worker
 from hookline.api.assembly import Assembly
 from hookline.api.greeting import agent_notices, workspace_notices
+from hookline.api.mcp import require_started
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
 from hookline.api.permissions import flag_warnings
 from hookline.api.sessions import notices_on_resume, recap_of, session_to_resume, sessions_of
 from hookline.api.subagents import Subagents
 from hookline.api.workspace import Workspace
+from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.messages import Prompt, Reply, Text, Usage
@@ -25,6 +27,7 @@ from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks import Hook
 from hookline.kiro.model_settings import Effort
+from hookline.kiro.powers import load_powers
 from hookline.models.choice import Model
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
@@ -66,7 +69,7 @@ class Conversation:
         cleanup.push_async_callback(self._link.close)
         self._assembly = Assembly(workspace, options, frontend, cleanup)
         self._subagents = Subagents(workspace, options, self._assembly, self._link, cleanup)
-        self._assembly.delegate = self._subagents.run
+        self._assembly.equipment.delegate = self._subagents.run
         self._has_begun = False
         self._start_hooks: list[Hook] = []
         """They wait for the first prompt, as in Kiro V3."""
@@ -157,6 +160,11 @@ class Conversation:
         self._transcript.add(AgentSwitched(self.agent.name, str(self.model)))
         self._build(self.agent)
 
+    def reload_powers(self) -> None:
+        """Take up the powers that are installed now."""
+        self.workspace.folder.powers = load_powers(self.workspace.homes, Findings())
+        self._build(self.agent)
+
     def adjust_context(self, adjustments: Adjustments) -> None:
         self._assembly.adjustments = adjustments
         self._build(self.agent)
@@ -218,6 +226,9 @@ class Conversation:
             self._activate(agent)
         for notice in (*workspace_notices(workspace), *map(Notice, flag_warnings(options))):
             self.frontend.show(notice)
+        if options.require_mcp_startup:
+            await self.active.toolbox.settle()
+            require_started(self.active.toolbox)
 
     async def _prepare(self, agent: Agent, kept_model: str | None = None) -> None:
         """All that can fail, or needs the user's consent."""

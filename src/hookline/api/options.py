@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from hookline.core.tool import AnyTool
 from hookline.kiro.hooks import Dialect
+from hookline.kiro.mcp_files import McpServer
 from hookline.kiro.model_settings import EFFORTS, Effort
 
 __all__ = ["EFFORTS", "Options"]
@@ -19,5 +21,9 @@ class Options(Struct, frozen=True, kw_only=True):
     resume: bool = False
     resume_id: str | None = None
     resume_picker: bool = False
+    require_mcp_startup: bool = False
+    mcp_servers: dict[str, McpServer] = {}
+    """They count as those of `mcp.json` do, and replace one of the same name."""
+    tools: tuple[AnyTool, ...] = ()
     max_turns: int | None = None
     max_tokens: int | None = None

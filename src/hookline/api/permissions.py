@@ -29,7 +29,9 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
     if known.startswith("fs_"):
         resource = str(absolute_path(resource, workspace.homes.root))
     policy = policy_for(workspace, agent, trust_from(options), trusted=True)
-    return policy.decide(tool, [Access(known, resource.removeprefix("@" * (known == "mcp")))])
+    if known == "mcp":
+        tool = "@" + (resource := resource.removeprefix("@"))
+    return policy.decide(tool, [Access(known, resource)])
 
 
 def _tool_for(name: str) -> tuple[str, Capability]:

@@ -50,7 +50,7 @@ class Spec:
         names = spec_names(conversation)
         if not is_new and name not in names:
             raise HooklineError(f"There is no spec '{name}'.{did_you_mean(name, names)} See /spec.")
-        if is_new and not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        if is_new and not re.fullmatch(r"(?!(?:new|run|view|list)$)\w[\w.-]{0,99}", name):
             raise HooklineError("Name the spec with letters, digits and '-': /spec new NAME WHAT.")
         if is_new and self.written:
             raise HooklineError(f"The spec {name} exists. Go on with it by '/spec {name}'.")

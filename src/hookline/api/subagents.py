@@ -4,6 +4,8 @@ import asyncio
 from contextlib import AsyncExitStack
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
 from hookline.agent.active import ActiveAgent
 from hookline.agent.loop import Limits
 from hookline.agent.relay import Relay
@@ -88,7 +90,10 @@ class Subagents:
         # The parent wrote it, so an `@path` in it must not pass for the user's approval.
         prompt = Prompt(tuple(map(Text, (text, *said))))
         effort = options.effort or active.agent.file.effort_level
-        return await worker.run(prompt, Limits(options.max_turns, options.max_tokens), effort, stop)
+        outcome = await worker.run(
+            prompt, Limits(options.max_turns, options.max_tokens), effort, stop
+        )
+        return replace(outcome, explanation=outcome.explanation or hooks.objection)
 
     async def _client_for(self, agent: Agent, parent: ActiveAgent) -> ModelClient:
         """The parent's, unless the agent names a model. Either way the user must have agreed."""

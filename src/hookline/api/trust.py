@@ -1,5 +1,6 @@
 """Folder trust: a workspace runs nothing, and grants nothing, until the user agrees."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from hookline.core.files import short_path
 from hookline.core.text import one_line
 from hookline.kiro.agent import Agent
 from hookline.kiro.hooks import Hook
+from hookline.kiro.mcp_selection import Selected
 from hookline.kiro.permission_store import save_folder_trust
 from hookline.models.choice import Model
 from hookline.policy.summary import grants_of
@@ -37,13 +39,20 @@ class FolderTrust:
         by_setting = not self._options.agent and chosen.get("chat.defaultAgent") == agent.name
         return agent.scope == "workspace" or by_setting
 
-    def needs(self, agent: Agent, model: Model | None, outside: Iterable[Path]) -> list[str]:
+    def needs(
+        self,
+        agent: Agent,
+        model: Model | None,
+        outside: Iterable[Path],
+        servers: Sequence[Selected],
+    ) -> list[str]:
         """What the workspace would run or grant in this run, in words that follow "would"."""
         is_its_agent = self.speaks_for_workspace(agent)
         hooks = [*agent.hooks * is_its_agent, *self._workspace.folder.hooks.get("workspace", ())]
         return [
             *(self._model_needs(agent, model) if model else ()),
             *(_hook_need(hook) for hook in hooks if hook.enabled),
+            *server_needs(servers, self._workspace),
             *(grants_of(agent, self._workspace.homes) if is_its_agent else ()),
             *(f"read {short_path(path)}, outside the workspace" for path in outside),
         ]
@@ -87,3 +96,17 @@ def _hook_need(hook: Hook) -> str:
     commands = filter(None, (hook.confirm.confirm_command if hook.confirm else None, hook.command))
     action = f"run `{'` and `'.join(commands)}`" if hook.command else "instruct the agent"
     return f"{action} on {hook.trigger} ({hook.place})"
+
+
+def server_needs(servers: Iterable[Selected], workspace: Workspace) -> Iterator[str]:
+    """Of those that the workspace itself configures."""
+    homes = workspace.homes
+    own = () if homes.root == homes.user else (homes.workspace_kiro, homes.root / ".amazonq")
+    for selected in servers:
+        server = selected.server
+        if any(map(server.place.file.is_relative_to, own)):
+            target = shlex.join((server.command, *server.args)) if server.command else server.url
+            given = (f"{name}={value}" for name, value in (server.env | server.headers).items())
+            extras = (*given, *(f"{tool} unasked" for tool in server.auto_approve))
+            more = f", with {', '.join(extras)}" if extras else ""
+            yield f"start the MCP server {selected.name}: `{target}`{more} ({server.place})"

@@ -32,7 +32,9 @@ class Workspace:
         self.loaded_settings = load_settings(self.homes, self.settings_findings)
         self.settings = self.loaded_settings.values
         self.models = ModelChooser(self.settings, self.environ)
-        self.secrets = Secrets(self.environ, self.models.key_variables())
+        self.secrets = Secrets(
+            self.environ, (*self.models.key_variables(), self.settings.brave_key_env or "")
+        )
 
     @cached_property
     def folder(self) -> KiroFolder:

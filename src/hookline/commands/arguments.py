@@ -49,3 +49,11 @@ def sessions(conversation: Conversation) -> Iterable[str]:
 
 def settings(_: Conversation) -> Iterable[str]:
     return sorted(SettingsEditor.defaults())
+
+
+def servers(conversation: Conversation) -> Iterable[str]:
+    return list(conversation.active.toolbox.connections)
+
+
+def powers(conversation: Conversation) -> Iterable[str]:
+    return conversation.workspace.folder.powers

@@ -4,6 +4,7 @@ import shlex
 
 from hookline.api.context_files import add_files, remove_files, reset_files
 from hookline.api.conversation import Conversation
+from hookline.commands.mcp import run_server_prompt, server_prompts
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Outcome
 from hookline.core.files import real_path
@@ -59,11 +60,21 @@ async def prompts_command(conversation: Conversation, arguments: str) -> Outcome
         prompt.name.lower(): prompt for prompt in conversation.active.context.library.prompts
     }
     verb, name, rest = [*arguments.split(None, 2), "", "", ""][:3]
+    of_servers = [] if name.lower() in prompts else await server_prompts(conversation)
     if verb in ("", "list"):
-        rows = [(prompt.name, prompt.scope, prompt.description) for prompt in prompts.values()]
+        rows = [(prompt.name, str(prompt.scope), prompt.description) for prompt in prompts.values()]
+        rows += of_servers
         return columns(rows) or "There are none. Save one as .kiro/prompts/NAME.md."
     if verb not in ("get", "details"):
         raise HooklineError("Use '/prompts list', '/prompts details NAME' or '/prompts get NAME'.")
+    for whole, names, about in of_servers:
+        if name in (whole, whole.partition("/")[2]):
+            is_asked_about = verb == "details"
+            return (
+                f"{whole} {names}: {about}"
+                if is_asked_about
+                else await run_server_prompt(conversation, whole, names, rest)
+            )
     if not (prompt := prompts.get(name.lower())):
         raise HooklineError(f"There is no prompt '{name}'.{did_you_mean(name, prompts)}")
     return prompt.body if verb == "details" else await conversation.send(rest, prompt)

@@ -13,6 +13,7 @@ from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.arguments import Arguments, one_of, verbs
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
+from hookline.commands.mcp import mcp_command, powers_command
 from hookline.commands.model import effort_command, model_command, settings_command, usage_command
 from hookline.commands.sessions import (
     chat_command,
@@ -47,8 +48,8 @@ _AT_THE_TERMINAL = {
 }
 _ONLY_IN_KIRO = (
     *("autonomous", "changelog", "checkpoint", "code", "config", "experiment", "feedback"),
-    *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "mcp", "memories", "paste"),
-    *("powers", "reply", "sandbox", "sessions", "spawn", "stats", "tangent", "theme"),
+    *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "memories", "paste"),
+    *("reply", "sandbox", "sessions", "spawn", "stats", "tangent", "theme"),
     *("title", "voice", "workflow"),
 )
 _KEYS = (
@@ -122,8 +123,20 @@ COMMANDS = {
         verbs(run=names.manual_hooks),
     ),
     "load": Command("PATH", "The same as /chat load", load_command),
+    "mcp": Command(
+        "[restart|logout NAME]",
+        "Show the MCP servers",
+        mcp_command,
+        verbs(restart=names.servers, logout=names.servers),
+    ),
     "model": Command("[NAME]", "Change the model", model_command, one_of(names.models)),
     "plan": Command("[PROMPT]", "Change to the planner, which only reads", plan_command),
+    "powers": Command(
+        "[install FOLDER]",
+        "List, install or activate powers",
+        powers_command,
+        verbs("install", activate=names.powers, uninstall=names.powers),
+    ),
     "prompts": Command(
         "[get NAME]",
         "List the saved prompts, or run one",

@@ -8,6 +8,7 @@ from hookline.core.text import columns
 
 async def tools_command(conversation: Conversation, arguments: str) -> str:
     verb, *names = arguments.replace(",", " ").split() or [""]
+    await conversation.active.toolbox.settle()
     session = conversation.active.policy.session
     if verb in ("trust", "untrust") and names:
         ids = [

@@ -62,6 +62,8 @@ class ToolOutput(Struct, frozen=True):
     images: tuple[Image, ...] = ()
     change: Change | None = None
     failed: bool = False
+    refused: bool = False
+    """Whether it failed since a call of its own was refused."""
 
 
 class InterruptedCallError(CancelledError):
@@ -89,6 +91,9 @@ class RunContext(ToolContext, Protocol):
 
     def report(self, text: str) -> None:
         """Show some output before the call ends."""
+
+    def is_named_in_a_rule(self, url: str) -> bool:
+        """Whether an allow spells out its host."""
 
     async def call(self, tool: "AnyTool", given: Json) -> ToolResult:
         """Make a call of its own, which takes the same road as the model's."""

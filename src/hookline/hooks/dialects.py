@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from hookline.core.text import Json
 from hookline.kiro.hooks import Dialect
+from hookline.kiro.mcp_names import is_mcp, model_name
 from hookline.kiro.tool_names import TOOLS
 from hookline.kiro.triggers import LEGACY_NAMES, Trigger
 
@@ -44,7 +45,10 @@ def event_name(trigger: Trigger, dialect: Dialect) -> str:
 
 def tool_fields(tool: str, arguments: Json, dialect: Dialect) -> Json:
     if dialect == "v3":
-        return {"tool_name": tool, "tool_input": arguments}
+        return {"tool_name": model_name(tool) if is_mcp(tool) else tool, "tool_input": arguments}
+    if is_mcp(tool):
+        tags = {"tool_tags": ["@mcp", tool.partition("/")[0]]} if dialect == "v2" else {}
+        return {"tool_name": tool, **tags, "tool_input": arguments}
     known = TOOLS[tool]
     name = "fs_write" if tool == "delete_file" else tool if tool == "shell_job" else known.legacy
     tags = {"tool_tags": [*known.tags, "@builtin"]} if dialect == "v2" else {}

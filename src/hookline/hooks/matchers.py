@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hookline.core.globs import glob_covers
 from hookline.kiro.hooks import Dialect, Hook
+from hookline.kiro.mcp_names import is_mcp, model_name, selects_tool
 from hookline.kiro.tool_names import TOOLS, ToolName, guarded_by
 
 _REGEX_SYNTAX = re.compile(r"[\\^$()\[\]|+{}]|\.[*?]")
@@ -20,7 +21,21 @@ def is_regex(matcher: str) -> bool:
 
 
 def fits_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
+    if is_mcp(tool):
+        return not hook.matchers or any(_fits_mcp(m.strip(), dialect, tool) for m in hook.matchers)
     return not hook.matchers or any(tool in tools_matching(m, dialect) for m in hook.matchers)
+
+
+def _fits_mcp(matcher: str, dialect: Dialect, tool: str) -> bool:
+    names = [name.strip() for name in matcher.split("|") if dialect != "v1" or name != "@mcp"]
+    if not matcher or any(selects_tool(name.lower(), tool.lower()) for name in names):
+        return True
+    is_only_names = re.fullmatch(r"[\w@/*| -]+", matcher)
+    return (
+        not is_only_names
+        and is_regex(matcher)
+        and any(_search(matcher, n) for n in (tool, model_name(tool)))
+    )
 
 
 @cache

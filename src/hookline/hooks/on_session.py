@@ -24,6 +24,8 @@ _GO_ON = "The work is not finished yet. Go on."
 class SessionHooks:
     def __init__(self, hooks: HookSet) -> None:
         self._hooks = hooks
+        self.objection = ""
+        """Why a hook would still have the agent go on, after it has reached the cap."""
 
     async def gather(self, hooks: Iterable[Hook], fields: Json, refusable: str = "") -> list[str]:
         """Run hooks whose output is context. Exit 2 refuses what `refusable` names, by raising."""
@@ -68,6 +70,7 @@ class SessionHooks:
         if reasons and continuations >= (cap := self._hooks.options.max_continuations):
             text = f"A {trigger} hook wants another turn, but hooks.maxStopContinuations is {cap}."
             self._hooks.frontend.show(Notice(text))
+            self.objection = text
             return []
         return reasons
 

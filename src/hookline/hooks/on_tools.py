@@ -15,6 +15,7 @@ from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
 from hookline.hooks.matchers import fits_path, fits_tool
 from hookline.hooks.runner import clipped
 from hookline.kiro.hooks import Hook
+from hookline.kiro.mcp_names import is_mcp
 from hookline.kiro.triggers import FILE_TRIGGERS, Trigger
 
 MAX_FILE_RUNS = 200
@@ -93,7 +94,7 @@ class ToolHooks:
 
     def _fields(self, hook: Hook, tool: str, arguments: Json) -> Json:
         dialect = self._hooks.dialect(hook)
-        if dialect == "v3" and (file := self._file_in(arguments)):
+        if dialect == "v3" and not is_mcp(tool) and (file := self._file_in(arguments)):
             arguments = arguments | {"path": file}  # Kiro V3's guards test for `*/tests/*`.
         return tool_fields(tool, arguments, dialect)
 

@@ -14,6 +14,7 @@ from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.hooks import Hook, read_hook_file
 from hookline.kiro.mcp_files import McpServer, read_mcp_file
 from hookline.kiro.permission_store import STORED_SCOPES, load_permissions, permission_file
+from hookline.kiro.powers import load_powers
 
 
 class KiroFolder:
@@ -30,6 +31,8 @@ class KiroFolder:
             with self.findings.catching():
                 if os.path.lexists(folder / "mcp.json"):
                     self.mcp_servers |= read_mcp_file(folder / "mcp.json", self.findings)
+
+        self.powers = load_powers(homes, self.findings)
 
         self.permissions = load_permissions(homes, self.findings)
         self.permission_files = [permission_file(homes, scope) for scope in STORED_SCOPES]

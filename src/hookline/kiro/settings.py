@@ -17,12 +17,19 @@ Seconds = Annotated[float, Meta(ge=0.001)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Layer = Literal["kiro", "global", "workspace"]
 
-USER_ONLY = ("providers", "models", "modelAliases")
+USER_ONLY = (
+    "providers",
+    "models",
+    "modelAliases",
+    "webSearch.searxngUrl",
+    "webSearch.braveApiKeyEnv",
+    "webSearch.braveUrl",
+)
 """A workspace that could set these could send source code, or a key, where it liked."""
 
 _ONLY_FOR_KIRO = (
     *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*"),
-    *("hooks.showStatus", "knowledge.*", "mcp.*", "telemetry.*", "toolSearch.*"),
+    *("hooks.showStatus", "knowledge.*", "telemetry.*"),
     *("chat.agentEngine", "chat.allow*", "chat.autoExpandToolOutput", "chat.disableWrap"),
     *("chat.defaultInterruptBehavior", "chat.disableGranularTrust"),
     *("chat.enable*", "chat.greeting.enabled", "chat.historyMode", "chat.keybindings.*"),
@@ -61,6 +68,20 @@ class Settings(Shape, kw_only=True):
         name="subagents.maxParallel", default=4
     )
     max_subagents: Annotated[int, Meta(ge=1)] = field(name="subagents.maxPerPrompt", default=50)
+    mcp_init_timeout: Annotated[int, Meta(ge=0)] = field(name="mcp.initTimeout", default=5000)
+    mcp_headless_timeout: Annotated[int, Meta(ge=0)] = field(
+        name="mcp.noInteractiveTimeout", default=30_000
+    )
+    tool_search: bool | None = field(name="toolSearch.enabled", default=None)
+    tool_search_percent: Percent = field(name="toolSearch.minPct", default=5)
+    tool_search_tokens: Annotated[int, Meta(ge=0)] = field(
+        name="toolSearch.minTokens", default=50_000
+    )
+    searxng_url: str | None = field(name="webSearch.searxngUrl", default=None)
+    brave_key_env: str | None = field(name="webSearch.braveApiKeyEnv", default=None)
+    brave_url: str = field(
+        name="webSearch.braveUrl", default="https://api.search.brave.com/res/v1/web/search"
+    )
     ide_hooks: bool = field(name="hooks.ideHooks", default=False)
     fail_closed: Annotated[bool, RESTRICTS] = field(name="hooks.failClosed", default=False)
     max_stop_continuations: Annotated[int, Meta(ge=0, le=100)] = field(

@@ -50,6 +50,7 @@ def read_tasks(path: Path, findings: Findings) -> TaskList:
     """Raises `ConfigError` if the file cannot be read."""
     text = re.sub("\r\n?", "\n", read_source(path))
     prose = _FENCED.sub(lambda block: "\n" * block[0].count("\n"), text)
+    prose = re.sub(r"(?ms)^\s*?<!--.*?(?:-->|\Z)", lambda note: "\n" * note[0].count("\n"), prose)
     tasks = [
         _task(match, Place(path, line), findings)
         for line, content in enumerate(prose.split("\n"), 1)

@@ -41,15 +41,15 @@ TOOLS = {
         ToolName("shell_job", "execute_bash", ("shell",), "shell"),
         ToolName("disclose_context", None, ("context",), "skill"),
         ToolName("code", "code", ("read", "write"), "fs_read"),
-        ToolName("introspect", "introspect", ("read",), None, provided=False),
-        ToolName("web_fetch", "web_fetch", ("web",), "web_fetch", provided=False),
-        ToolName("remote_web_search", "web_search", ("web",), "web_search", provided=False),
+        ToolName("introspect", "introspect", ("read",), None),
+        ToolName("web_fetch", "web_fetch", ("web",), "web_fetch"),
+        ToolName("remote_web_search", "web_search", ("web",), "web_search"),
         ToolName("invoke_sub_agent", "use_subagent", ("subagent",), "subagent"),
-        ToolName("kiro_powers", None, ("@powers",), "power", provided=False),
+        ToolName("kiro_powers", None, ("@powers",), "power"),
         ToolName("knowledge", "knowledge", (), None, provided=False),
         ToolName("createHook", None, ("spec",), None, provided=False),
-        _only_in_v2("tool_search", "read"),
-        ToolName("use_aws", "use_aws", (), "aws", provided=False, in_v3=False),
+        ToolName("tool_search", "tool_search", ("read",), None, in_v3=False),
+        ToolName("use_aws", "use_aws", (), "aws", in_v3=False),
         ToolName("todo_list", "todo_list", (), None, in_v3=False),
         *map(_only_in_v2, ("thinking", "delegate", "report_issue")),
         *map(_only_in_v2, ("session", "goal")),
@@ -100,11 +100,8 @@ def known_names() -> list[str]:
 
 
 def names_mcp(selector: str) -> bool:
-    return (
-        selector.startswith("@")
-        and not selector.startswith("@builtin/")
-        and (not granted_by(selector))
-    )
+    is_shaped_so = selector.startswith(("@", "mcp_")) and not selector.startswith("@builtin/")
+    return is_shaped_so and not granted_by(selector)
 
 
 @cache
@@ -134,8 +131,10 @@ def selected(names: Iterable[str], excluded: Iterable[str]) -> set[str]:
 
 def aliased_tool(name: str, aliases: Mapping[str, str]) -> str | None:
     """The id of the built-in tool that `toolAliases` renames under `name`, if that can be done."""
-    alias = aliases[name]
     ids = {name} if name in TOOLS else granted_by(name) - {"shell_job"}
-    is_free = alias not in TOOLS and list(aliases.values()).count(alias) == 1
-    usable = len(ids) == 1 and is_free and re.fullmatch("[a-zA-Z0-9_-]{1,64}", alias)
-    return next(iter(ids)) if usable else None
+    return next(iter(ids)) if len(ids) == 1 and is_free_alias(name, aliases) else None
+
+
+def is_free_alias(name: str, aliases: Mapping[str, str]) -> bool:
+    is_unused = (alias := aliases[name]) not in TOOLS and list(aliases.values()).count(alias) == 1
+    return is_unused and bool(re.fullmatch("[a-zA-Z0-9_-]{1,64}", alias))

@@ -86,6 +86,16 @@ class Policy:
         guard = paths.guard("fs_read", path)
         return guard if guard and self._settled(guard, "read_file").effect != "allow" else None
 
+    def names_host_of(self, url: str) -> bool:
+        """Whether an allow fits `url` and spells out its host, which no wildcard or flag does."""
+        host = urlsplit(url).hostname or ""
+        return any(
+            pattern
+            and host in pattern.text.replace("\\", "")
+            and pattern.fits(url if rule.sees_urls else host)
+            for rule, pattern in self.rules.candidates("web_fetch", "allow", None)
+        )
+
     def guard_of(self, path: Path) -> str | None:
         """Why a file that configuration names may not enter the context."""
         decision = self.decide("read_file", [Access("fs_read", str(path), needs_allow=False)])
@@ -99,8 +109,8 @@ class Policy:
             reason = self.paths().judge(access.capability, path, tool, access.follows_links)
             if access.needs_allow or (reason.effect != "allow" and not reason.is_unruled):
                 yield reason
-        else:
-            yield self._of_name(access)
+        elif not (reason := self._of_name(access)).is_unruled or access.needs_allow:
+            yield reason
 
     def _of_command(self, access: Access) -> list[Reason]:
         from hookline.policy.shell.analysis import effects_of
@@ -144,7 +154,7 @@ class Policy:
             return _as(reason, effect="deny", scope="agent", pattern="*", place=closing.place)
         if reason.effect == "deny":
             return reason
-        if untrusted := next((name for name in tools if name in session.untrusted), None):
+        if untrusted := next(filter(session.distrusts, tools), None):
             return _as(reason, effect="ask", scope="session", pattern=f"/tools untrust {untrusted}")
         if reason.effect == "allow" or reason.scope == "administration":
             return reason

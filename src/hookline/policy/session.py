@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from hookline.kiro.tool_names import granted_by, guarded_by
+from hookline.kiro.mcp_names import is_mcp, selects_tool
+from hookline.kiro.tool_names import granted_by, guarded_by, names_mcp
 from hookline.policy.rules import Rule
 
 
@@ -17,11 +18,11 @@ class SessionTrust:
     """Those whose built-in ask has been answered."""
 
     def trust(self, name: str) -> None:
-        self.trusted |= granted_by(name)
-        self.untrusted -= granted_by(name)
+        self.trusted |= _covered(name, granted_by(name))
+        self.untrusted -= _covered(name, granted_by(name))
 
     def untrust(self, name: str) -> None:
-        self.untrusted |= guarded_by(name)
+        self.untrusted |= _covered(name, guarded_by(name))
 
     def trust_all(self) -> None:
         self.trusts_all = True
@@ -37,4 +38,16 @@ class SessionTrust:
         self.rules = [rule for rule in self.rules if rule.scope != "session"]
 
     def trusts(self, tool: str) -> bool:
-        return self.trusts_all or tool in self.trusted
+        return self.trusts_all or _holds(self.trusted, tool)
+
+    def distrusts(self, tool: str) -> bool:
+        return _holds(self.untrusted, tool)
+
+
+def _covered(name: str, ids: frozenset[str]) -> frozenset[str]:
+    """MCP tools are not known beforehand, so their selectors are kept as written."""
+    return ids | {name} if names_mcp(name) or name == "*" else ids
+
+
+def _holds(names: set[str], tool: str) -> bool:
+    return any(selects_tool(name, tool) for name in names) if is_mcp(tool) else tool in names

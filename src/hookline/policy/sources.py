@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from hookline.kiro.agent import Agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
+from hookline.kiro.mcp_selection import servers_of
 from hookline.kiro.permission_files import Permissions
 from hookline.policy.built_in import defaults, preset_rules, protections
 from hookline.policy.legacy import legacy_rules
-from hookline.policy.rules import Rule, RuleScope, rules_of_entry
+from hookline.policy.rules import Rule, RuleScope, make_rule, rules_of_entry
+from hookline.policy.text_patterns import LITERAL_STAR
 
 
 def rules_of_permissions(
@@ -45,5 +47,16 @@ def all_rules(agent: Agent, folder: KiroFolder, *, trusted: bool) -> list[Rule]:
         *protections(homes, trusted=trusted),
         *stored,
         *rules_of_agent(agent, homes),
+        *_auto_approved(agent, folder),
         *defaults(homes, with_commands=not states_trust),
     ]
+
+
+def _auto_approved(agent: Agent, folder: KiroFolder) -> Iterator[Rule]:
+    servers = {each.name: each.server for each in servers_of(agent, folder.mcp_servers)}
+    for power in folder.powers.values():
+        servers |= power.servers
+    for name, server in servers.items():
+        for tool in server.auto_approve:
+            pattern = f"{name.replace('*', LITERAL_STAR)}/{tool}"
+            yield make_rule("mcp", "allow", "agent", folder.homes, [pattern], place=tool.place)

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hookline.core.text import one_line, plural
+from hookline.core.tool import Access
 from hookline.kiro.agent import Agent
 from hookline.kiro.homes import Homes
+from hookline.kiro.mcp_names import is_mcp
 from hookline.kiro.tool_names import TOOLS
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.policy import Policy
@@ -19,6 +21,9 @@ _REGEX_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 
 def status_of(tool: str, policy: Policy) -> str:
     """What happens to a call of `tool` that no pattern fits, and how many patterns there are."""
+    if is_mcp(tool):
+        effect = policy.decide(tool, [Access("mcp", tool[1:])]).effect
+        return {"allow": "allowed", "ask": "asks", "deny": "denied"}[effect]
     capability = TOOLS[tool].capability
     rules = [
         rule

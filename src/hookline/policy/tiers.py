@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.events import Keep, Tier
@@ -83,6 +84,8 @@ def _widths(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules
         yield "Entire Tool", (("shell", ()), *exact)
         return
     is_about_paths = all(reason.capability.startswith("fs_") for reason in others)
+    if others[0].capability == "web_fetch":
+        yield "This host", (("web_fetch", (urlsplit(others[0].resource).hostname or "",)),)
     yield "Specific paths" if is_about_paths else "This one", exact
     if is_about_paths:
         yield "Complete directory", _grouped(others, home, whole_folder=True)

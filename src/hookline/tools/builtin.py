@@ -1,6 +1,7 @@
 """The built-in tools that need nothing of the agent that has them."""
 
 from hookline.core.tool import AnyTool
+from hookline.tools.aws import UseAws
 from hookline.tools.candidates import Candidates
 from hookline.tools.code.tool import Code
 from hookline.tools.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
@@ -9,6 +10,7 @@ from hookline.tools.read import ListDirectory, ReadFile
 from hookline.tools.search import FileSearch, GrepSearch
 from hookline.tools.seen import SeenFiles
 from hookline.tools.shell import ExecuteBash, ShellJob
+from hookline.tools.web.fetch import WebFetch
 
 
 def builtin_tools(jobs: Jobs, ripgrep: str | None, *, may_rewrite: bool) -> list[AnyTool]:
@@ -24,5 +26,7 @@ def builtin_tools(jobs: Jobs, ripgrep: str | None, *, may_rewrite: bool) -> list
         DeleteFile(seen),
         ExecuteBash(jobs),
         ShellJob(jobs),
+        UseAws(ExecuteBash(jobs)),
+        WebFetch(),
         Code(candidates, may_rewrite=may_rewrite),
     ]

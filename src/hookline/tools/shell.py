@@ -101,7 +101,8 @@ class ShellJob(Tool[JobArguments]):
         return f"{'Stop' if args.stop else 'Check'} job {args.id}"
 
     def touches(self, args: JobArguments, context: ToolContext) -> list[Access]:
-        return []  # The command was judged when it started.
+        # The command was judged when it started.
+        return [Access("context", self.name, needs_allow=False)]
 
     async def run(self, args: JobArguments, context: ToolContext) -> ToolOutput:
         jobs = self._jobs.background

@@ -25,7 +25,7 @@ class TodoList(Tool[TodoArguments]):
         return "Update the task list"
 
     def touches(self, args: TodoArguments, context: ToolContext) -> list[Access]:
-        return []
+        return [Access("context", self.name, needs_allow=False)]
 
     async def run(self, args: TodoArguments, context: ToolContext) -> ToolOutput:
         self._save(args.tasks)

@@ -66,7 +66,7 @@ class PermissionsUpgrade:
         granted = frozenset[str]().union(*map(granted_by, names))
         for name in names:
             capabilities = {TOOLS[id].capability for id in granted_by(name)}
-            if names_mcp(name):
+            if names_mcp(name) and name.startswith("@"):
                 pattern = "*" if name == "@mcp" else name[1:] if "/" in name else f"{name[1:]}/*"
                 self._rules.add("mcp", "allow", Globs((str(pattern),)))
             elif capabilities.isdisjoint((*_IN_V3, "skill")):

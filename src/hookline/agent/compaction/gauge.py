@@ -1,7 +1,7 @@
 """How full the window is, and with what."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from hookline.core.messages import Message, Reply, ToolResult, ToolSpec
 from hookline.core.sizes import message_tokens, text_tokens, tool_tokens
@@ -20,16 +20,30 @@ _SOURCES = {
 
 class Gauge:
     def __init__(
-        self, system: str, standing: str, tools: Sequence[ToolSpec], window: int | None
+        self,
+        system: str,
+        standing: str,
+        tools: Callable[[], Sequence[ToolSpec]],
+        window: int | None,
     ) -> None:
         self.window = window
-        self._fixed_parts = {
+        self._tools = tools
+        self._measured_tools: Sequence[ToolSpec] = ()
+        self._parts = {
             "System prompt": text_tokens(system) - text_tokens(standing),
             "Steering and context files": text_tokens(standing),
-            "Tool definitions": tool_tokens(tools),
         }
-        self.fixed = sum(self._fixed_parts.values())
+
+    @property
+    def fixed(self) -> int:
         """The estimate of what no compaction can shrink."""
+        return sum(self._fixed_parts.values())
+
+    @property
+    def _fixed_parts(self) -> dict[str, int]:
+        if (tools := self._tools()) is not self._measured_tools:
+            self._measured_tools, self._parts["Tool definitions"] = tools, tool_tokens(tools)
+        return self._parts
 
     def scale(self, history: History) -> float:
         """This model's tokens for each estimated one. Some scripts take several times as many."""

@@ -17,7 +17,9 @@ from hookline.core.text import one_line
 from hookline.hooks.on_session import SessionHooks
 from hookline.kiro.tasks import Task, mark_task, read_tasks
 
-_GAVE_UP = re.compile(r"^\W*(TASK )?FAILED\b", re.MULTILINE)
+_GAVE_UP = re.compile(
+    r"\bTASK FAILED\b|^\W*(task )?failed\b(?=[^\n]*\s*\Z)", re.MULTILINE | re.IGNORECASE
+)
 _BRIEF = """\
 Carry out one task of the spec in {folder}/. First read what its other documents say about it.
 
@@ -67,9 +69,11 @@ class SpecRun:
             return str(refusal)
         self._emit(Notice(f"Starting: {task.title}", "info"))
         mark_task(self._path, task, "started")
-        brief = _BRIEF.format(
-            folder=short_path(self._path.parent), task=f"{task.title}\n{task.details}".strip()
-        )
+        tasks = read_tasks(self._path, Findings()).tasks
+        [now] = (each for each in tasks if each.identity == task.identity)
+        parts = (f"It is part of: {t.title}\n{t.details}" for t in above(now, tasks))
+        text = "\n".join((task.title, task.details, *parts)).strip()
+        brief = _BRIEF.format(folder=short_path(self._path.parent), task=text)
         problem = await self._attempt(
             "\n\n".join((brief, *[_AGAIN] * (task.status == "started"), *said))
         )

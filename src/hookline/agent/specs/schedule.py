@@ -23,12 +23,14 @@ def above(task: Task, tasks: Sequence[Task]) -> list[Task]:
 
 
 def waves_of(listed: TaskList, numbers: Sequence[str], *, optional: bool) -> list[Wave]:
-    """Those that the graph does not name come after it, one at a time."""
+    """One that the graph does not name, such as a checkpoint, waits for all that stand above it."""
     tasks = listed.tasks
     if unknown := [number for number in numbers if number not in {t.number for t in tasks}]:
         raise HooklineError(f"There is no task {unknown[0]}.")
     waiting = []
-    for task in (task for task in tasks if not beneath(task, tasks)):
+    for task in tasks:
+        if any(task.optional or not each.optional for each in beneath(task, tasks)):
+            continue  # Its sub-tasks are its work.
         line = [task, *above(task, tasks)]
         is_named = any(each.number in numbers for each in line)
         is_required = optional or task.number in numbers or not any(t.optional for t in line)
@@ -49,4 +51,11 @@ def waves_of(listed: TaskList, numbers: Sequence[str], *, optional: bool) -> lis
             )
             waiting = [(task, line) for task, line in waiting if task not in lanes[-1]]
         waves.append(list(filter(None, lanes)))
-    return [*filter(None, waves), *([[task]] for task, _ in waiting)]
+    for task, _ in waiting:
+        earlier = (
+            n
+            for n, wave in enumerate(waves)
+            if any(lane[0].place.line < task.place.line for lane in wave)
+        )
+        waves.insert(max(earlier, default=-1) + 1, [[task]])
+    return list(filter(None, waves))

@@ -45,6 +45,7 @@ _OPTIONS = (
     click.option("-a", "--trust-all-tools", is_flag=True, help="Approve what would be asked."),
     click.option("--trust-tools", multiple=True, metavar="A,B", help="The same, for these tools."),
     click.option("--trust-workspace", is_flag=True, help="Trust this folder for this run."),
+    click.option("--require-mcp-startup", is_flag=True, help="Exit with 3 if a server fails."),
     click.option("--max-turns", type=_COUNT, metavar="N", help="Stop after N model requests."),
     click.option("--max-tokens", type=_COUNT, metavar="N", help="Stop once N tokens are used."),
     click.option(

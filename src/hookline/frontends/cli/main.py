@@ -17,6 +17,7 @@ from hookline.frontends.cli.check import check, schema
 from hookline.frontends.cli.completion import completion
 from hookline.frontends.cli.hooks import hooks, test
 from hookline.frontends.cli.hosted import hosted_commands
+from hookline.frontends.cli.mcp import mcp
 from hookline.frontends.cli.settings import settings
 from hookline.frontends.cli.why import why
 from hookline.frontends.output import tell
@@ -58,6 +59,7 @@ for command in (
     check,
     completion,
     hooks,
+    mcp,
     schema,
     settings,
     test,

@@ -95,32 +95,64 @@ class Source:
     def rewritten(self, pattern: str, replacement: str) -> tuple[str, int]:
         """The text, and the number of places. Of nested matches, the outermost counts."""
         pieces, at = list[str](), 0
+        start = re.match(r"\w*", pattern.lstrip())
         for node in self.matches(pattern):
-            if (span := node.range()).start.index >= at:
+            # A match may have more in front, such as `async`, which the replacement would drop.
+            if (
+                (span := node.range()).start.index >= at
+                and start
+                and node.text().startswith(start[0])
+            ):
                 pieces += (self._text[at : span.start.index], self._filled(replacement, node))
                 at = span.end.index
         return "".join((*pieces, self._text[at:])), len(pieces) // 2
 
     def _filled(self, replacement: str, node: SgNode) -> str:
-        def captured(variable: re.Match[str]) -> str:
-            if variable[1] and (nodes := node.get_multiple_matches(variable[1])):
-                return self._text[nodes[0].range().start.index : nodes[-1].range().end.index]
-            return found.text() if (found := node.get_match(variable[2] or variable[1])) else ""
+        margin = _margin(self._text, node.range().start.index)
+        new_line = "\r\n" if "\r\n" in self._text else "\n"
+        template = margin + re.sub("\r?\n", lambda _: new_line + margin, replacement)
 
-        start = node.range().start.index
-        line = self._text[self._text.rfind("\n", 0, start) + 1 : start]
-        new_line = ("\r\n" if "\r\n" in self._text else "\n") + line[
-            : len(line) - len(line.lstrip())
-        ]
-        return _VARIABLE.sub(captured, re.sub("\r?\n", lambda _: new_line, replacement))
+        def captured(variable: re.Match[str]) -> str:
+            many = node.get_multiple_matches(variable[1]) if variable[1] else []
+            if not (
+                nodes := many or list(filter(None, [node.get_match(variable[2] or variable[1])]))
+            ):
+                return ""
+            text = self._text[(start := nodes[0].range().start.index) : nodes[-1].range().end.index]
+            return _moved(text, _margin(self._text, start), _margin(template, variable.start()))
+
+        return _VARIABLE.sub(captured, template)[len(margin) :]
 
     @property
     def errors(self) -> int:
-        return len(self._tree.root().find_all(kind="ERROR"))
+        """The parser also mends a text by making up a token, which then has no width."""
+        count, waiting = 0, self._tree.root().children()
+        while waiting:
+            node = waiting.pop()
+            span = node.range()
+            count += node.kind() == "ERROR" or span.start.index == span.end.index
+            waiting += node.children()
+        return count
+
+
+def _margin(text: str, at: int) -> str:
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _moved(code: str, old: str, new: str) -> str:
+    """In Python, indentation is meaning."""
+    if old == new or "\n" not in code:
+        return code
+    if re.search(r"\"\"\"|'''|`", code):
+        raise ToolError("That would indent a string of several lines anew, so nothing was changed.")
+    return re.sub(rf"\n{old}(?=[ \t]*\S)", lambda _: f"\n{new}", code)
 
 
 def require_captured(pattern: str, replacement: str) -> None:
     """A name that the pattern lacks would silently delete code."""
     known = {match[0] for match in _VARIABLE.finditer(pattern) if "$_" not in match[0]}
-    if unknown := [match[0] for match in _VARIABLE.finditer(replacement) if match[0] not in known]:
-        raise ToolError(f"The replacement has {unknown[0]}, which the pattern does not capture.")
+    used = re.findall(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$", replacement)
+    if unknown := [name for name in used if name not in known]:
+        fix = "Name it in both, as $A or $$$B."
+        raise ToolError(f"The pattern does not capture the replacement's {unknown[0]}. {fix}")

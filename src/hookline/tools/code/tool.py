@@ -1,8 +1,10 @@
 """The operations of the `code` tool, over a file or a folder."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 MAX_LINES = 200
 MAX_REWRITTEN_FILES = 200
 MAX_SOURCE_BYTES = 2**20
+_MOST_NOTES = 10
 _LANGUAGES = {
     **dict.fromkeys((".py", ".pyi"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
@@ -99,14 +102,15 @@ class Code(Tool[CodeArguments]):
         if not paths:
             known = ", ".join(_LANGUAGES)
             raise ToolError(f"{args.path} has no such source file. The known kinds are {known}.")
+        notes = left_out_note(hidden)
         if args.operation == "pattern_rewrite":
-            return await _rewrite(paths, args, context, left_out_note(hidden))
+            return await _rewrite(paths, args, context, notes)
 
         def lines(cancellation: Cancellation) -> list[str]:
             def shown(path: Path) -> str:
                 return short_path(path, context.root)
 
-            sources = _parsed(cancellation.watching(paths), args.symbol_name or "")
+            sources = _parsed(cancellation.watching(paths), notes, args.symbol_name or "")
             if args.operation == "generate_codebase_overview":
                 return list(islice(_overview(paths, sources, shown), MAX_LINES + 1))
             return list(islice(_found(sources, args, shown), MAX_LINES + 1))
@@ -115,7 +119,7 @@ class Code(Tool[CodeArguments]):
         found[MAX_LINES:] = [f"[Stopped at {MAX_LINES} lines. Narrow the path.]"] * len(
             found[MAX_LINES:]
         )
-        return ToolOutput("\n".join((found or ["[Nothing found.]"]) + left_out_note(hidden)))
+        return ToolOutput("\n".join((found or ["[Nothing found.]"]) + notes[:_MOST_NOTES]))
 
 
 def _language_of(path: str) -> str | None:
@@ -134,15 +138,18 @@ def _in_language(paths: list[str], given: str | None) -> list[str]:
     return [path for path in paths if _language_of(path) in names]
 
 
-def _parsed(paths: Iterator[str], needle: str = "") -> Sources:
+def _parsed(paths: Iterator[str], notes: list[str], needle: str = "") -> Sources:
     from hookline.tools.code.syntax import Source  # The parsers are large.
 
     for path in map(Path, paths):
-        try:
-            text = TextFile.read(path).text if path.stat().st_size <= MAX_SOURCE_BYTES else ""
-        except (OSError, ToolError):
-            continue
-        if text and needle.lower() in text.lower() and not UNDECODABLE.search(text):
+        text = None
+        with suppress(OSError, ToolError):
+            text = TextFile.read(path).text if path.stat().st_size <= MAX_SOURCE_BYTES else None
+        if text is None or UNDECODABLE.search(text):
+            notes.append(
+                f"[{path.name} was skipped: it is over 1 MiB, or not readable as Unicode.]"
+            )
+        elif needle.lower() in text.lower():
             yield path, Source(text, _language_of(str(path)) or "")
 
 
@@ -193,7 +200,7 @@ async def _rewrite(
     require_captured(pattern, replacement)
 
     def planned(cancellation: Cancellation) -> Iterator[tuple[Path, str, int]]:
-        for path, source in _where_it_parses(_parsed(cancellation.watching(paths)), pattern):
+        for path, source in _where_it_parses(_parsed(cancellation.watching(paths), notes), pattern):
             seen.remember(path)
             text, places = source.rewritten(pattern, replacement)
             if Source(text, _language_of(str(path)) or "").errors > source.errors:
@@ -207,15 +214,27 @@ async def _rewrite(
         raise ToolError(
             f"Over {MAX_REWRITTEN_FILES} files match, so none was changed. Narrow the path."
         )
-    lines, failed = [], False
+    lines, statuses = [], set[str]()
     for path, text, places in plans:
         name = short_path(path, context.root)
-        result = await context.call(WriteExactly(seen), {"path": name, "text": text})
-        failed |= result.status != "ok"
+        result = await context.call(
+            WriteExactly(seen),
+            {
+                "path": re.sub("^~", "./~", name)
+                if path.is_relative_to(context.root)
+                else str(path),
+                "text": text,
+            },
+        )
+        statuses.add(result.status)
         outcome = (
             f"rewrote {plural(places, 'place')}"
             if result.status == "ok"
             else f"not changed. {result.text}"
         )
         lines.append(f"{name}: {outcome}")
-    return ToolOutput("\n".join((lines or ["[Nothing matches.]"]) + notes), failed=failed)
+    return ToolOutput(
+        "\n".join((lines or ["[Nothing matches.]"]) + notes[:_MOST_NOTES]),
+        failed=bool(statuses - {"ok"}),
+        refused="refused" in statuses,
+    )

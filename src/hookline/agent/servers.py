@@ -1,0 +1,54 @@
+"""The MCP servers of one conversation. Agents that have the same entry share its process."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from hookline.core.events import Emit
+from hookline.core.secrets import Secrets
+from hookline.kiro.homes import Homes
+from hookline.kiro.mcp_selection import Selected
+from hookline.tools.mcp.connection import Connection
+from hookline.tools.mcp.launch import Launch
+
+
+class Servers:
+    def __init__(
+        self,
+        homes: Homes,
+        environ: Mapping[str, str],
+        secrets: Secrets,
+        patience: float,
+        emit: Emit,
+    ) -> None:
+        self._homes, self._environ, self._secrets = homes, environ, secrets
+        self._patience, self._emit = patience, emit
+        self._connections: dict[tuple[object, ...], Connection] = {}
+
+    def connect(self, selected: Selected, plugin: Path | None = None) -> Connection:
+        """It starts in the background."""
+        server = selected.server
+        key = (
+            selected.name,
+            server.url,
+            server.command,
+            server.args,
+            repr((server.env, server.headers)),
+        )
+        if key not in self._connections:
+            variables = {**self._environ, **({"PLUGIN_ROOT": str(plugin)} if plugin else {})}
+            launch = Launch(
+                server, variables, self._secrets.child_environ, plugin or self._homes.root
+            )
+            tokens = self._homes.hookline / "oauth"
+            self._connections[key] = Connection(
+                selected.name, launch, tokens, self._patience, self._emit
+            )
+        return self._connections[key]
+
+    async def forget(self, connection: Connection) -> None:
+        self._connections = {k: c for k, c in self._connections.items() if c is not connection}
+        await connection.close()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))

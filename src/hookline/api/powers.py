@@ -1,0 +1,34 @@
+"""Installing, removing and activating powers at the user's request."""
+
+from pathlib import Path
+
+from hookline.api.conversation import Conversation
+from hookline.core.errors import HooklineError, did_you_mean
+from hookline.kiro.powers import Power, install_power, uninstall_power
+from hookline.tools.powers import guidance_of
+
+
+def install(conversation: Conversation, source: Path) -> Power:
+    power = install_power(source, conversation.workspace.homes)
+    conversation.reload_powers()
+    return power
+
+
+def uninstall(conversation: Conversation, name: str) -> None:
+    uninstall_power(_named(conversation, name), conversation.workspace.homes)
+    conversation.reload_powers()
+
+
+async def activate(conversation: Conversation, name: str) -> str:
+    power = _named(conversation, name)
+    tools = await conversation.active.toolbox.activate(power)
+    conversation.note(
+        f"The user has activated the power {name}.\n\n{guidance_of(power)}\n\n{tools}"
+    )
+    return tools
+
+
+def _named(conversation: Conversation, name: str) -> Power:
+    if name not in (powers := conversation.workspace.folder.powers):
+        raise HooklineError(f"There is no power '{name}'.{did_you_mean(name, powers)}")
+    return powers[name]

@@ -1,0 +1,101 @@
+"""`/mcp`, `/powers`, and the prompts of MCP servers."""
+
+import shlex
+
+from hookline.api import powers
+from hookline.api.conversation import Conversation
+from hookline.api.mcp import address_of, state_of
+from hookline.core.errors import HooklineError, ToolError, did_you_mean
+from hookline.core.events import Outcome
+from hookline.core.files import absolute_path, short_path
+from hookline.core.text import columns, one_line
+
+
+async def mcp_command(conversation: Conversation, arguments: str) -> str:
+    verb, name = [*arguments.split(None, 1), "", ""][:2]
+    toolbox = conversation.active.toolbox
+    if verb not in ("", "list"):
+        if verb not in ("restart", "auth", "logout"):
+            raise HooklineError(
+                "Use /mcp with restart, auth or logout. See also 'hookline mcp --help'."
+            )
+        if name not in toolbox.connections:
+            raise HooklineError(
+                f"This agent has no server '{name}'.{did_you_mean(name, toolbox.connections)}"
+            )
+        if verb == "logout":
+            return await _sign_out(conversation, name)
+        await toolbox.restart(name)
+    await toolbox.settle()
+    rows = [
+        (name, state_of(c), str(s.server.place)) for name, (s, _, c) in toolbox.connections.items()
+    ]
+    return columns(rows) or "This agent has no MCP server. Add one with 'hookline mcp add'."
+
+
+async def _sign_out(conversation: Conversation, name: str) -> str:
+    selected, _, connection = conversation.active.toolbox.connections[name]
+    try:
+        was_signed_in = bool(selected.server.url) and await connection.sign_out()
+    except ToolError as error:
+        raise HooklineError(str(error)) from None
+    return f"Signed out of {name}." if was_signed_in else f"You were not signed in to {name}."
+
+
+async def server_prompts(conversation: Conversation) -> list[tuple[str, str, str]]:
+    """Each one's name, its arguments and its description."""
+    await (toolbox := conversation.active.toolbox).settle()
+    return [
+        (
+            f"{name}/{p.name}",
+            " ".join(a.name for a in p.arguments or ()),
+            one_line(p.description or ""),
+        )
+        for name, (_, _, connection) in toolbox.connections.items()
+        for p in connection.prompts
+    ]
+
+
+async def run_server_prompt(
+    conversation: Conversation, name: str, names: str, given: str
+) -> Outcome:
+    """Its arguments are given in order, or as NAME=VALUE."""
+    server, _, prompt = name.partition("/")
+    _, _, connection = conversation.active.toolbox.connections[server]
+    try:
+        words, keys = shlex.split(given), names.split()
+        named = dict(
+            word.split("=", 1) for word in words if word.partition("=")[0] in keys and "=" in word
+        )
+        rest = [word for word in words if word.partition("=")[0] not in named]
+        values = dict(zip((key for key in keys if key not in named), rest, strict=False)) | named
+        text = await connection.prompt(prompt, values)
+    except (ToolError, ValueError) as error:
+        raise HooklineError(str(error)) from None
+    conversation.begin(f"/prompts get {name}")
+    conversation.note(text)  # A server wrote it, so an `@path` in it attaches nothing.
+    return await conversation.send(f"Follow the prompt {name} above.")
+
+
+async def powers_command(conversation: Conversation, arguments: str) -> str:
+    verb, name = [*arguments.split(None, 1), "", ""][:2]
+    try:
+        if verb == "install" and name:
+            source = absolute_path(name.strip("\"'"), conversation.workspace.homes.root)
+            power = powers.install(conversation, source)
+            servers = (f"  Once active, it starts: {address_of(s)}" for s in power.servers.values())
+            return "\n".join((f"Installed {power.name} in {short_path(power.folder)}.", *servers))
+        if verb == "uninstall" and name:
+            powers.uninstall(conversation, name)
+            return f"Uninstalled {name}."
+    except OSError as error:
+        raise HooklineError(f"That failed: {error}.") from None
+    if verb == "activate" and name:
+        return f"{name} is active. {await powers.activate(conversation, name)}".strip()
+    if verb not in ("", "list"):
+        raise HooklineError(
+            "Use /powers, alone or with install FOLDER, uninstall NAME or activate NAME."
+        )
+    installed = conversation.workspace.folder.powers.values()
+    table = columns((power.name, one_line(power.description, 100)) for power in installed)
+    return table or "There is no power. Add one with '/powers install FOLDER'."

@@ -1,0 +1,131 @@
+"""`hookline mcp`."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from hookline.core.files import short_path
+from hookline.core.text import Json, columns, one_line
+from hookline.frontends.output import say
+
+_SCOPES = click.Choice(["workspace", "global"])
+_name = click.option("--name", required=True)
+_scope = click.option("--scope", type=_SCOPES, default="workspace", show_default=True)
+_agent = click.option("--agent", help="Use this agent's file, instead of mcp.json.")
+_force = click.option("--force", is_flag=True, help="Replace an entry of the same name.")
+
+
+@click.group()
+def mcp() -> None:
+    """Add, remove, list and try MCP servers."""
+
+
+@mcp.command()
+@_name
+@click.option("--command", help="The program of a local server.")
+@click.option("--args", multiple=True, help="One argument, or a JSON list of them.")
+@click.option("--env", multiple=True, metavar="K=V,K=V")
+@click.option("--url", help="The address of a remote server.")
+@click.option("--timeout", type=click.IntRange(min=0), metavar="MS", help="For each request.")
+@click.option("--disabled", is_flag=True)
+@_scope
+@_agent
+@_force
+def add(
+    name: str,
+    args: tuple[str, ...],
+    env: tuple[str, ...],
+    scope: str,
+    agent: str | None,
+    force: bool,
+    **fields: object,
+) -> None:
+    """Add a server."""
+    from hookline.api.mcp import add_servers, file_for
+    from hookline.api.workspace import Workspace
+
+    if bool(fields["command"]) == bool(fields["url"]) or not re.fullmatch(r"\w[\w.-]*", name):
+        raise click.UsageError("Give a plain --name, and either --command or --url.")
+    pairs = [pair.partition("=") for text in env for pair in re.split(r",(?=\w+=)", text)]
+    if not all(equals for _, equals, _ in pairs):
+        raise click.UsageError("Write --env as NAME=VALUE.")
+    entry: Json = {
+        "command": fields["command"],
+        "args": [word for given in args for word in _words(given)],
+        "env": {key: value for key, _, value in pairs},
+    }
+    entry = {key: value for key, value in (entry | fields).items() if value}
+    add_servers(path := file_for(Workspace(), scope, agent), {name: entry}, force=force)
+    say(f"Added {name} to {short_path(path)}.")
+
+
+def _words(given: str) -> list[str]:
+    with suppress(ValueError):
+        if given.startswith("["):
+            return list(map(str, json.loads(given)))
+    return [given]
+
+
+@mcp.command()
+@_name
+@_scope
+@_agent
+def remove(name: str, scope: str, agent: str | None) -> None:
+    """Remove a server."""
+    from hookline.api.mcp import file_for, remove_server
+    from hookline.api.workspace import Workspace
+
+    remove_server(path := file_for(Workspace(), scope, agent), name)
+    say(f"Removed {name} from {short_path(path)}.")
+
+
+@mcp.command("list")
+@click.argument("scope", type=_SCOPES, required=False)
+def list_servers(scope: str | None) -> None:
+    """List the servers that are configured, the strongest first. None is started."""
+    from hookline.api.mcp import address_of, configured
+    from hookline.api.workspace import Workspace
+
+    entries = (entry for entry in configured(Workspace()) if scope in (None, entry[0]))
+    say(
+        columns((name, where, address_of(server)) for where, name, server in entries)
+        or "There is none."
+    )
+
+
+@mcp.command("import")
+@click.option("--file", "source", type=Path, required=True)
+@click.argument("scope", type=_SCOPES, default="workspace")
+@_force
+def import_servers(source: Path, scope: str, force: bool) -> None:
+    """Copy the servers of another mcp.json."""
+    from hookline.api.mcp import add_servers, entries_in, file_for
+    from hookline.api.workspace import Workspace
+
+    add_servers(
+        path := file_for(Workspace(), scope, None), entries := entries_in(source), force=force
+    )
+    say(f"Added {', '.join(entries)} to {short_path(path)}.")
+
+
+@mcp.command()
+@_name
+@click.option("--trust-workspace", is_flag=True, help="Trust this folder for this run.")
+def status(name: str, trust_workspace: bool) -> int:
+    """Start a server, and show what it offers. Exits with 3 if it fails."""
+    import asyncio
+
+    from hookline.api.mcp import state_of, try_server
+    from hookline.api.options import Options
+    from hookline.api.workspace import Workspace
+    from hookline.frontends.headless import Headless
+
+    options = Options(trust_workspace=trust_workspace)
+    connection = asyncio.run(try_server(Workspace(), name, options, Headless()))
+    say(f"{name} ({connection.launch.server.place}): {state_of(connection)}")
+    if connection.tools:
+        say(columns((f"  {t.name}", one_line(t.description or "", 80)) for t in connection.tools))
+    return 0 if connection.state == "ready" else 3

@@ -1,0 +1,42 @@
+"""Which MCP servers one agent uses, and which of their tools."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from hookline.kiro.agent import Agent
+from hookline.kiro.mcp_files import McpServer
+from hookline.kiro.mcp_names import may_select_server, selects_tool
+
+
+class Selected(Struct, frozen=True):
+    name: str
+    server: McpServer
+    is_whole: bool = False
+    """Whether its tools count without being listed in `tools`."""
+
+
+def servers_of(agent: Agent, shared: Mapping[str, McpServer]) -> list[Selected]:
+    """An agent's own entry replaces one of `mcp.json` whole."""
+    own, is_v3 = agent.file.mcp_servers, not agent.has_legacy_trust
+    includes = agent.file.include_mcp_json or agent.file.use_legacy_mcp_json
+    named = {selector.partition("/")[0][1:] for selector in agent.tools if selector.startswith("@")}
+    candidates = {n: s for n, s in shared.items() if includes or (is_v3 and n in named)} | own
+    selected = []
+    for name, server in candidates.items():
+        is_whole = is_v3 and agent.file.include_mcp_json and name not in own
+        is_wanted = is_whole or any(may_select_server(each, name) for each in agent.tools)
+        is_excluded = any(selects_tool(each, f"@{name}/\0") for each in agent.excluded_tools)
+        if is_wanted and not is_excluded and not server.disabled and (server.command or server.url):
+            selected.append(Selected(str(name), server, is_whole))
+    return selected
+
+
+def has_tool(agent: Agent, selected: Selected, name: str) -> bool:
+    tool = f"@{selected.name}/{name}"
+    return (
+        (selected.is_whole or any(selects_tool(each, tool) for each in agent.tools))
+        and not any(selects_tool(each.lower(), tool.lower()) for each in agent.excluded_tools)
+        and not any(fnmatchcase(name, each) for each in selected.server.disabled_tools)
+    )

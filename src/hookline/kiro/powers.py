@@ -1,0 +1,124 @@
+"""Powers: guidance and MCP servers that stay out of the context until they are activated."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.core.diagnostics import Findings, Place, unusable
+from hookline.core.errors import HooklineError
+from hookline.core.files import real_path, short_path
+from hookline.kiro.discovery import files_under
+from hookline.kiro.homes import Homes
+from hookline.kiro.json_editor import rewrite, with_block, with_key
+from hookline.kiro.json_reader import parse_json
+from hookline.kiro.markdown import read_markdown
+from hookline.kiro.mcp_files import McpServer, read_mcp_file
+from hookline.kiro.nodes import read_source
+
+
+class Power(Struct, frozen=True):
+    name: str
+    folder: Path
+    description: str
+    keywords: list[str]
+    instructions: str
+    servers: dict[str, McpServer]
+
+    @property
+    def documents(self) -> list[Path]:
+        """Its steering and skills. A link that leaves the power is not one of them."""
+        paths = (
+            p
+            for top in ("steering", "skills")
+            for p in files_under(self.folder / top, (".md",), Findings())
+        )
+        return [path for path in paths if real_path(path).is_relative_to(real_path(self.folder))]
+
+
+def load_powers(homes: Homes, findings: Findings) -> dict[str, Power]:
+    powers = {}
+    for folder in sorted((homes.kiro / "powers/installed").glob("[!.]*/")):
+        own = Findings()
+        with own.catching():
+            powers[folder.name] = read_power(folder, own)
+        for found in own:  # A broken power guards nothing, so it costs only itself.
+            findings.warning(found.code, found.place, found.message, found.fix)
+    return powers
+
+
+def read_power(folder: Path, findings: Findings) -> Power:
+    """Raises `ConfigError`."""
+    instructions = ""
+    if os.path.lexists(path := folder / "plugin.json"):
+        fields = parse_json(read_source(path), path, findings).members
+    elif os.path.lexists(path := folder / "POWER.md"):
+        markdown = read_markdown(path, findings)
+        fields, instructions = (
+            markdown.front_matter.members if markdown.front_matter else {},
+            markdown.body,
+        )
+    else:
+        raise unusable(
+            "missing-key", Place(folder), "This is no power.", "It needs plugin.json or POWER.md."
+        )
+    servers = read_mcp_file(folder / "mcp.json", findings) if (folder / "mcp.json").exists() else {}
+    about, keywords = fields.get("description"), fields.get("keywords")
+    return Power(
+        folder.name,
+        folder,
+        str(about.plain()) if about else "",
+        [str(word.plain()) for word in (keywords.items if keywords else ())],
+        instructions,
+        {f"power-{folder.name}-{name}": server for name, server in servers.items()},
+    )
+
+
+def install_power(source: Path, homes: Homes) -> Power:
+    """Raises `HooklineError` and `OSError`. It appears whole or not at all."""
+    source = real_path(source)
+    read_power(source, Findings())
+    target = homes.kiro / "powers/installed" / source.name
+    if not re.fullmatch(r"\w[\w.-]*", source.name) or target.is_relative_to(source):
+        raise HooklineError(
+            "Give the power a folder of its own, named with letters, digits and '-'."
+        )
+    if os.path.lexists(target):
+        raise HooklineError(f"{short_path(target)} exists. Uninstall that power first.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as draft:
+        copy = shutil.copytree(
+            source, Path(draft, "power"), symlinks=True, ignore=shutil.ignore_patterns(".git")
+        )
+        _record(homes, source.name, is_installed=True)
+        os.rename(copy, target)
+    return read_power(target, Findings())
+
+
+def uninstall_power(power: Power, homes: Homes) -> None:
+    _record(homes, power.name, is_installed=False)
+    if power.folder.is_symlink():
+        power.folder.unlink()
+    else:
+        shutil.rmtree(power.folder)
+
+
+def _record(homes: Homes, name: str, *, is_installed: bool) -> None:
+    """Kiro lists a power only if this file names it."""
+    path = homes.kiro / "powers/installed.json"
+
+    def edited(text: str) -> str:
+        text = text or with_key(json.dumps({}), path, "version", "1.0.0")
+        listed = parse_json(text, path, Findings()).members.get("installedPowers")
+        entries = (item.plain() for item in (listed.items if listed else ()))
+        others = [
+            entry for entry in entries if not isinstance(entry, dict) or entry.get("name") != name
+        ]
+        own = [{"name": name, "registryId": "user-added"}] * is_installed
+        return with_block(text, path, "installedPowers", others + own)
+
+    rewrite(path, edited)

@@ -1,0 +1,80 @@
+"""The 2.x tool that runs one operation of the `aws` program."""
+
+import json
+import re
+import shlex
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from hookline.core.errors import ToolError
+from hookline.core.files import absolute_path
+from hookline.core.text import Json
+from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
+from hookline.tools.shell import BashArguments, ExecuteBash
+
+Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][\w.-]*\Z")]
+
+_A_FILE = re.compile(r"fileb?://([^,\]}\"]+)")
+# With these, an allowed operation could send the user's credentials anywhere, or print them.
+_FORBIDDEN = ("endpoint-url", "debug", "no-verify-ssl", "ca-bundle")
+
+
+class AwsArguments(Arguments, frozen=True):
+    service_name: Name
+    operation_name: Name
+    parameters: Json = field(default_factory=dict)
+    positional_args: tuple[str, ...] = ()
+    region: Name | None = None
+    profile_name: Name | None = None
+    label: str | None = None
+
+
+class UseAws(Tool[AwsArguments]):
+    name = "use_aws"
+    description = "Run one AWS CLI operation. parameters holds its options, without the dashes."
+    arguments = AwsArguments
+
+    def __init__(self, shell: ExecuteBash) -> None:
+        self._shell = shell
+
+    def title(self, args: AwsArguments) -> str:
+        return f"Run {shlex.join(_argv(args))}"
+
+    def touches(self, args: AwsArguments, context: ToolContext) -> list[Access]:
+        _, service, operation, *rest = _argv(args)
+        accesses = [Access("aws", f"{service} {operation}")]
+        if service == "s3api":  # Two names for one service, and a deny of either means it.
+            accesses.append(Access("aws", f"s3 {operation}", needs_allow=False))
+        local = [name for name in args.positional_args if not name.startswith("s3://")]
+        for name in (*local, *(name for word in rest for name in _A_FILE.findall(word))):
+            accesses.append(Access("fs_read", str(absolute_path(name, context.root))))
+        written = (name for name in args.positional_args[-1:] if name in local)
+        return accesses + [Access("fs_write", str(absolute_path(n, context.root))) for n in written]
+
+    async def run(self, args: AwsArguments, context: RunContext) -> ToolOutput:
+        return await self._shell.run(BashArguments(shlex.join(_argv(args))), context)
+
+
+def _argv(args: AwsArguments) -> list[str]:
+    if any(word.startswith("-") for word in args.positional_args):
+        raise ToolError("Give options in parameters.")
+    argv = ["aws", _dashed(args.service_name), _dashed(args.operation_name), *args.positional_args]
+    given = {"region": args.region, "profile": args.profile_name} | args.parameters
+    for key, value in given.items():
+        name = _dashed(key.lstrip("-"))
+        if not re.fullmatch("[a-z0-9-]+", name) or any(
+            each.startswith(name) for each in _FORBIDDEN
+        ):
+            raise ToolError(f"The option '{key}' cannot be used here.")
+        if value is True or value == "":
+            argv.append(f"--{name}")
+        elif value is not None and value is not False:
+            argv.append(f"--{name}={value if isinstance(value, str) else json.dumps(value)}")
+    if "\0" in "".join(argv):
+        raise ToolError("An argument cannot hold a NUL character.")
+    return argv
+
+
+def _dashed(name: str) -> str:
+    return re.sub("(?<=[a-z0-9])(?=[A-Z])|_", "-", name).lower()

@@ -1,0 +1,62 @@
+"""The tool that answers questions about Hookline itself."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import hookline
+from hookline.core.errors import ToolError
+from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+
+_PACKAGE = Path(hookline.__file__).parent
+_SECTIONS_SHOWN = 3
+_CONFIGURATION = "configuration"
+
+
+class IntrospectArguments(Arguments, frozen=True):
+    query: str = ""
+    doc_path: str | None = None
+
+
+class Introspect(Tool[IntrospectArguments]):
+    name = "introspect"
+    description = "Search Hookline's own manual. With no query, shows the loaded configuration."
+    arguments = IntrospectArguments
+    runs_together = True
+
+    def __init__(self, configuration: Callable[[], str]) -> None:
+        self._configuration = configuration
+
+    def title(self, args: IntrospectArguments) -> str:
+        return f"Look up {args.doc_path or args.query or 'the configuration'}"
+
+    def touches(self, args: IntrospectArguments, context: ToolContext) -> list[Access]:
+        return [Access("context", self.name, needs_allow=False)]
+
+    async def run(self, args: IntrospectArguments, context: ToolContext) -> ToolOutput:
+        # A wheel has the manual inside the package, and a checkout has it at its top.
+        paths = (*_PACKAGE.glob("docs/*.md"), *_PACKAGE.parent.parent.glob("docs/*.md"))
+        pages = {_CONFIGURATION: self._configuration()}
+        pages |= {
+            path.name: path.read_text("utf-8") for path in paths if path.parent == paths[0].parent
+        }
+        index = f"The pages for doc_path are: {', '.join(sorted(pages))}."
+        if name := args.doc_path or ("" if args.query.strip() else _CONFIGURATION):
+            if (page := pages.get(name.removeprefix("docs/"))) is None:
+                raise ToolError(index)
+            return ToolOutput(page)
+        sections = [
+            f"[{name}]\n{part}"
+            for name, page in pages.items()
+            for part in re.split(r"\n(?=## )", page)
+        ]
+        scores = Counter[str]()
+        for word in set(re.findall(r"\w{3,}", args.query.lower())):
+            having = [section for section in sections if word in section.lower()]
+            scores.update(
+                {text: 1000 * min(3, text.lower().count(word)) // len(having) for text in having}
+            )
+        return ToolOutput(
+            "\n\n".join((*(text for text, _ in scores.most_common(_SECTIONS_SHOWN)), index))
+        )

@@ -1,0 +1,183 @@
+"""All that touches the MCP SDK: transports, signing in, and its types."""
+
+import asyncio
+import json
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp import Client, types
+from mcp.client.oauth import BrowserAuth, FileOAuthStore, RegisteredClient, ServerSettings
+from mcp.client.session import MessageHandlerFnT
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from hookline import __version__
+from hookline.core.files import make_private_folder
+from hookline.core.messages import Image
+from hookline.core.pipes import OutputPipe
+from hookline.core.tool import ToolOutput
+from hookline.kiro.mcp_files import OAuth
+from hookline.tools.mcp.launch import Launch
+
+MAX_PAGES = 200
+_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_LARGEST_IMAGE = 5_000_000
+# The first line names the process group. The loop ends that group if Hookline is killed outright.
+_WATCHED = (
+    'echo $$ >&2; (while kill -0 "$PPID"; do sleep 1; done; kill -KILL 0) <&- >/dev/null 2>&1 & '
+    'exec "$@"'
+)
+
+logging.getLogger("mcp").addHandler(logging.NullHandler())  # We report what matters ourselves.
+
+
+class Errors:
+    """The end of what a server wrote to stderr."""
+
+    def __init__(self) -> None:
+        self.group: int | None = None
+        self.tail = b""
+
+    def write(self, data: bytes) -> None:
+        if self.group is None:
+            number, _, data = data.partition(b"\n")
+            self.group = int(number) if number.isdigit() else 0
+        self.tail = (self.tail + data)[-1000:]
+
+    def kill(self) -> None:
+        group, self.group = self.group, 0
+        with suppress(ProcessLookupError, PermissionError):
+            if group:
+                os.killpg(group, signal.SIGKILL)
+
+
+@asynccontextmanager
+async def connected(
+    launch: Launch,
+    errors: Errors,
+    tokens: Path,
+    on_message: MessageHandlerFnT,
+    on_sign_in: Callable[[str], None],
+) -> AsyncIterator[Client]:
+    async with AsyncExitStack() as stack:
+        if launch.server.command:
+            pipe = OutputPipe(errors.write)
+            for step in (pipe.close, errors.kill, pipe.drain):
+                stack.callback(step)
+            environ = {**launch.environ, **launch.filled_values(launch.server.env)}
+            log = stack.enter_context(os.fdopen(pipe.writer, "w"))
+            parameters = StdioServerParameters(
+                command="sh", args=["-c", _WATCHED, "sh", *launch.argv], env=environ, cwd=launch.cwd
+            )
+            transport = stdio_client(parameters, log)
+        else:
+            transport = await _remote(launch, tokens, on_sign_in, stack)
+        us = types.Implementation(name="hookline", version=__version__)
+        yield await stack.enter_async_context(
+            Client(transport, client_info=us, message_handler=on_message)
+        )
+
+
+async def _remote(
+    launch: Launch, tokens: Path, on_sign_in: Callable[[str], None], stack: AsyncExitStack
+) -> Any:
+    url, headers = (
+        launch.filled(launch.server.url or ""),
+        launch.filled_values(launch.server.headers),
+    )
+    auth = None
+    if "authorization" not in map(str.lower, headers):
+        auth = await browser_auth(launch, tokens, on_sign_in)
+    if launch.server.type == "sse" or (not launch.server.type and url.rstrip("/").endswith("/sse")):
+        return sse_client(url, headers, sse_read_timeout=86_400, auth=auth)
+    http = httpx2.AsyncClient(headers=headers, auth=auth, timeout=httpx2.Timeout(30, read=None))
+    return streamable_http_client(url, http_client=await stack.enter_async_context(http))
+
+
+async def browser_auth(
+    launch: Launch, tokens: Path, on_sign_in: Callable[[str], None]
+) -> BrowserAuth:
+    async def open_url(address: str) -> None:
+        on_sign_in(address)
+        has_a_screen = (
+            sys.platform == "darwin"
+            or launch.environ.get("DISPLAY")
+            or launch.environ.get("WAYLAND_DISPLAY")
+        )
+        usual = "open" if sys.platform == "darwin" else "xdg-open"
+        if browser := shutil.which(
+            launch.environ.get("BROWSER") or (usual if has_a_screen else "")
+        ):
+            quiet = subprocess.DEVNULL
+            await asyncio.create_subprocess_exec(
+                browser, address, stdin=quiet, stdout=quiet, stderr=quiet, env=launch.environ
+            )
+
+    url, given = launch.filled(launch.server.url or ""), launch.server.oauth or OAuth()
+    client = None
+    if given.client_id:
+        found = await BrowserAuth("Hookline").for_server(url).discover()
+        secret = given.client_secret and launch.filled(given.client_secret)
+        client = RegisteredClient(
+            issuer=found.authorization_server.issuer,
+            client_id=launch.filled(given.client_id),
+            client_secret=secret,
+        )
+    redirect = given.redirect_uri and (
+        given.redirect_uri if "://" in given.redirect_uri else f"http://{given.redirect_uri}"
+    )
+    settings = ServerSettings(
+        client=client,
+        scopes=given.oauth_scopes or launch.server.oauth_scopes or None,
+        redirect_uri=redirect,
+        allow_fixed_redirect_uri=bool(redirect),
+    )
+    make_private_folder(tokens)
+    return BrowserAuth(
+        "Hookline",
+        store=FileOAuthStore(tokens, encryption_key=None),
+        client_metadata_url=given.client_metadata_url,
+        server_settings={url: settings},
+        open_url=open_url,
+    )
+
+
+async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+    items, cursor = [], None
+    for _ in range(MAX_PAGES):
+        page = await list_page(cursor=cursor, cache_mode="bypass")
+        items += getattr(page, field)
+        if (cursor := page.next_cursor) is None:
+            return items
+    raise RuntimeError(f"its list of {field} has over {MAX_PAGES} pages")
+
+
+def output_of(result: types.CallToolResult) -> ToolOutput:
+    images = tuple(
+        Image(block.mime_type, block.data)
+        for block in result.content
+        if isinstance(block, types.ImageContent)
+        and block.mime_type in _IMAGES
+        and len(block.data) <= _LARGEST_IMAGE
+    )
+    text = "\n".join(map(text_of, result.content))
+    if not text and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    return ToolOutput(text, images, failed=result.is_error)
+
+
+def text_of(block: types.ContentBlock) -> str:
+    inner = block.resource if isinstance(block, types.EmbeddedResource) else block
+    return str(
+        getattr(inner, "text", None) or f"[{block.type} {getattr(inner, 'uri', '')}".strip() + "]"
+    )

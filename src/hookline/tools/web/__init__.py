@@ -1,0 +1,1 @@
+"""Fetching a page, and searching the web."""

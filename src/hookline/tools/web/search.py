@@ -1,0 +1,72 @@
+"""The tool that searches the web, through the user's own SearXNG or Brave account."""
+
+import asyncio
+import html
+import re
+from collections.abc import Mapping
+
+import httpx2
+
+from hookline.core.errors import ToolError
+from hookline.core.text import Json, one_line
+from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.kiro.settings import Settings
+from hookline.tools.web.fetch import SECONDS
+
+_RESULTS = 10
+
+
+class WebSearchArguments(Arguments, frozen=True):
+    query: str
+
+
+class WebSearch(Tool[WebSearchArguments]):
+    name = "remote_web_search"
+    description = "Search the web."
+    arguments = WebSearchArguments
+    runs_together = True
+
+    def __init__(self, url: str, parameters: Mapping[str, str], headers: Mapping[str, str]) -> None:
+        self._url, self._parameters, self._headers = url, parameters, headers
+
+    @classmethod
+    def configured(cls, settings: Settings, environ: Mapping[str, str]) -> "WebSearch | None":
+        if url := settings.searxng_url:
+            return cls(url.rstrip("/").removesuffix("/search") + "/search", {"format": "json"}, {})
+        if key := environ.get(settings.brave_key_env or "", "").strip():
+            return cls(settings.brave_url, {}, {"x-subscription-token": key})
+        return None
+
+    def title(self, args: WebSearchArguments) -> str:
+        return f"Search the web for {args.query}"
+
+    def touches(self, args: WebSearchArguments, context: ToolContext) -> list[Access]:
+        return [Access("web_search", "*")]
+
+    async def run(self, args: WebSearchArguments, context: ToolContext) -> ToolOutput:
+        try:
+            async with asyncio.timeout(SECONDS), httpx2.AsyncClient(timeout=None) as http:
+                parameters = {"q": args.query, **self._parameters}
+                response = await http.get(self._url, params=parameters, headers=dict(self._headers))
+            if not response.is_success:
+                raise ToolError(f"The search service answered HTTP {response.status_code}.")
+            found = response.json()
+            results = list(map(_described, found.get("web", found).get("results", ())[:_RESULTS]))
+        except (TimeoutError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise ToolError(
+                f"The search service cannot be reached ({type(error).__name__})."
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ToolError(
+                "The search service gave no list of results. Check webSearch.*."
+            ) from None
+        return ToolOutput("\n\n".join(results) or "[Nothing found.]")
+
+
+def _described(result: Json) -> str:
+    about = result.get("content") or result.get("description")
+    return f"{_plain(result.get('title'))}\n{result['url']}\n{_plain(about)}"
+
+
+def _plain(text: object) -> str:
+    return one_line(html.unescape(re.sub("<[^<>]*>", "", str(text or ""))), 500)
