@@ -151,7 +151,7 @@ class Recorder:
     asked: list = field(default_factory=list)
     outcome: object = None
 
-    can_ask = property(lambda self: self.answers is not None)
+    can_ask = can_approve = property(lambda self: self.answers is not None)
     notices = property(lambda self: [event.text for event in self.of(Notice)])
 
     @property

@@ -78,7 +78,7 @@ class Gate:
 
     async def _ask(self, verdict: Verdict, tools: ToolContext) -> str | None:
         valid, decision, name = verdict.valid, verdict.decision, verdict.valid.tool.name
-        if not self._frontend.can_ask:
+        if not self._frontend.can_approve:
             refusal = f"Refused: {verdict.message}. Nobody is here to approve it."
             if decision and all(reason.is_unruled for reason in decision.deciding):
                 refusal += f" The user can allow it with a rule, or with --trust-tools {name}."

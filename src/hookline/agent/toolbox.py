@@ -126,12 +126,17 @@ class Toolbox:
 
     def _named(self, tools: Sequence[AnyTool]) -> dict[str, AnyTool]:
         aliases = self._agent.file.tool_aliases
-        renamed = _SHOWN_AS | {
-            name
-            if is_mcp(name) and is_free_alias(name, aliases)
-            else aliased_tool(name, aliases): str(alias)
-            for name, alias in aliases.items()
-        }
+        functions = {t.name: t.name.partition("/")[2] for t in self._own if is_mcp(t.name)}
+        renamed = (
+            _SHOWN_AS
+            | functions
+            | {
+                name
+                if is_mcp(name) and is_free_alias(name, aliases)
+                else aliased_tool(name, aliases): str(alias)
+                for name, alias in aliases.items()
+            }
+        )
         usual = (
             renamed.get(t.name) or (model_name(t.name) if is_mcp(t.name) else t.name) for t in tools
         )

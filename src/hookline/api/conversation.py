@@ -21,7 +21,7 @@ from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
-from hookline.core.messages import Prompt, Reply, Text, Usage
+from hookline.core.messages import Image, Prompt, Reply, Text, Usage
 from hookline.core.text import well_formed
 from hookline.kiro.agent import Agent
 from hookline.kiro.documents import Document
@@ -63,7 +63,7 @@ class Conversation:
         """Asked at each tool boundary for what the user has typed meanwhile."""
         self._options = options
         self._effort = options.effort
-        self._transcript = Transcript(self.sessions.new("", ""))
+        self._transcript = Transcript(self.sessions.new("", "", id=options.session_id))
         cleanup.callback(self._transcript.close)
         self._link = ModelLink(workspace, frontend.show)
         cleanup.push_async_callback(self._link.close)
@@ -122,12 +122,14 @@ class Conversation:
     def adjustments(self) -> Adjustments:
         return self._assembly.adjustments
 
-    async def send(self, text: str, document: Document | None = None) -> Outcome:
+    async def send(
+        self, text: str, document: Document | None = None, attached: Sequence[Text | Image] = ()
+    ) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
         active, text = self.active, well_formed(text)
         self.begin(f"/{document.name} {text}" if document else text)
         await active.start(self._start_hooks, text)
-        prompt = await active.prompt_for(text, document)
+        prompt = Prompt((*(await active.prompt_for(text, document)).parts, *attached))
         limits, stop = (
             Limits(self._options.max_turns, self._options.max_tokens),
             active.session_hooks.stop,
@@ -208,7 +210,7 @@ class Conversation:
         self._transcript.move_to(log, found.history)
         self._assembly.forget_session()
         self._activate(agent)
-        recap = recap_of(found.history) if self.frontend.can_ask else ()
+        recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()
         for event in (*recap, *notices_on_resume(log, found, self.workspace)):
             self.frontend.show(event)
         if (agent.name, str(self.model)) != (self.history.agent, self.history.model):

@@ -1,5 +1,6 @@
 """MCP entries in files, and the state of running servers."""
 
+import json
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AsyncExitStack
@@ -19,9 +20,10 @@ from hookline.core.files import short_path
 from hookline.core.text import Json, plural
 from hookline.kiro.json_editor import rewrite, with_block, with_key, without_key
 from hookline.kiro.json_reader import parse_json
-from hookline.kiro.mcp_files import McpServer, read_mcp_file
+from hookline.kiro.mcp_files import McpFile, McpServer, read_mcp_file
 from hookline.kiro.mcp_selection import Selected
 from hookline.kiro.nodes import read_source
+from hookline.kiro.shapes import read_shape
 from hookline.tools.mcp.connection import Connection
 
 
@@ -84,6 +86,12 @@ def entries_in(path: Path) -> dict[str, Json]:
     if not read_mcp_file(path, findings) or errors_in(findings):
         raise ConfigError(*findings) if findings else HooklineError(f"{path} has no mcpServers.")
     return _entries(read_source(path), path)
+
+
+def servers_from(entries: Mapping[str, Mapping[str, object]]) -> dict[str, McpServer]:
+    """Entries that a front end was given, and that no file holds."""
+    document = parse_json(json.dumps({"mcpServers": entries}), Path("(the editor)"), Findings())
+    return (read_shape(McpFile, document, Findings()) or McpFile()).mcp_servers
 
 
 def configured(workspace: Workspace) -> Iterator[tuple[str, str, McpServer]]:

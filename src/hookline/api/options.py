@@ -21,6 +21,9 @@ class Options(Struct, frozen=True, kw_only=True):
     resume: bool = False
     resume_id: str | None = None
     resume_picker: bool = False
+    session_id: str | None = None
+    """For a new session, if the front end has had to name it already."""
+    recap: bool = True
     require_mcp_startup: bool = False
     mcp_servers: dict[str, McpServer] = {}
     """They count as those of `mcp.json` do, and replace one of the same name."""

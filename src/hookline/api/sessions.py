@@ -3,12 +3,24 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
-from hookline.core.events import Event, Frontend, Notice, Question, ReplyFinished, Said, TextDelta
+from hookline.core.events import (
+    Event,
+    Frontend,
+    Notice,
+    Question,
+    ReplyFinished,
+    Said,
+    TextDelta,
+    ToolFinished,
+    ToolRequested,
+)
 from hookline.core.files import short_path
-from hookline.core.messages import Prompt, Reply, Text
+from hookline.core.messages import Message, Prompt, Reply, Text, ToolResult
 from hookline.core.text import one_line, plural
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
@@ -83,3 +95,40 @@ def recap_of(history: History) -> Iterator[Event]:
         yield Said(typed[-1].text)
     if history.messages and isinstance(last := history.messages[-1], Reply):
         yield from (TextDelta(last.text), ReplyFinished(last))
+
+
+class Past(Struct, frozen=True):
+    id: str
+    agent: str
+    events: list[Event]
+
+
+def past_of(workspace: Workspace, given: str) -> Past:
+    """A session as events, from its last checkpoint on. If it has been forked, the latest fork."""
+    store = sessions_of(workspace)
+    line, listing = {store.path_of(given).stem}, store.listing()
+    for session in sorted(listing, key=lambda session: session.time):
+        if session.origin == "compaction" and session.parent in line:
+            line.add(session.id)
+    log, found = store.open(next((session.id for session in listing if session.id in line), given))
+    log.close()
+    history = found.history
+    summary = [Notice(f"Earlier, in summary:\n{history.memory.summary}")] * bool(
+        history.memory.summary
+    )
+    messages = (*history.messages, *history.missing_results())
+    return Past(log.id, history.agent, [*summary, *(e for m in messages for e in _as_events(m))])
+
+
+def _as_events(message: Message) -> Iterator[Event]:
+    match message:
+        case Prompt(parts=(Text(text), *_), source="user" | "steer"):
+            yield Said(text)
+        case Reply():
+            yield from [TextDelta(message.text)] * bool(message.text)
+            for call in message.calls:
+                yield ToolRequested(
+                    call.id, call.name, one_line(f"{call.name} {call.arguments}"), {}, None
+                )
+        case ToolResult():
+            yield ToolFinished(message)

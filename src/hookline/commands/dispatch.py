@@ -1,6 +1,6 @@
 """Runs what the user typed: a slash command, or else a turn."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct
 
@@ -29,6 +29,7 @@ from hookline.commands.specs import spec_command, todos_command
 from hookline.commands.tools import accept_all_command, tools_command
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Outcome
+from hookline.core.messages import Image, Text
 from hookline.core.text import columns
 
 
@@ -175,16 +176,18 @@ COMMANDS = {
 }
 
 
-async def submit(conversation: Conversation, text: str) -> Outcome | str:
+async def submit(
+    conversation: Conversation, text: str, attached: Sequence[Text | Image] = ()
+) -> Outcome | str:
     """Text whose first word names no command is a prompt. Raises `HooklineError`."""
     word, arguments = [*text.split(None, 1), "", ""][:2]
     name = word[1:].lower() if word.startswith("/") else ""
     if name in COMMANDS:
         return await COMMANDS[name].run(conversation, arguments.strip())
     if document := conversation.active.mentions.invocable().get(name):
-        return await conversation.send(arguments.strip(), document)
+        return await conversation.send(arguments.strip(), document, attached)
     if name in _ONLY_IN_KIRO:
         raise HooklineError(f"/{name} is a command of Kiro's that Hookline does not have.")
     if name in _AT_THE_TERMINAL:
         raise HooklineError(f"/{name} works only at the terminal.")
-    return await conversation.send(text)
+    return await conversation.send(text, None, attached)

@@ -184,7 +184,9 @@ class Question(Struct, frozen=True):
 
 class Frontend(Protocol):
     can_ask: bool
-    """Whether anybody is there. If not, a call that needs approval is refused."""
+    """Whether anybody is there."""
+    can_approve: bool
+    """If not, a call that needs approval is refused."""
 
     def show(self, event: Event) -> None: ...
 

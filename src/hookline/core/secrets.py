@@ -6,6 +6,8 @@ MASK = "[key hidden]"
 
 # Shorter values are placeholders such as "ollama", and masking them would corrupt ordinary text.
 _SHORTEST_KEY = 12
+# They may be a model's key too, but the user's own `aws` commands need them.
+_ALSO_MASKED = {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 
 
 class Secrets:
@@ -13,13 +15,13 @@ class Secrets:
 
     def __init__(self, environ: Mapping[str, str], variables: Iterable[str]) -> None:
         hidden = set(variables)
-        values = {environ[name].strip() for name in hidden if name in environ}
+        values = {environ[name].strip() for name in hidden | _ALSO_MASKED if name in environ}
         self._keys = sorted((v for v in values if len(v) >= _SHORTEST_KEY), key=len, reverse=True)
         self.longest = len(self._keys[0]) if self._keys else 0
         self.child_environ = {
             name: value
             for name, value in environ.items()
-            if name not in hidden and self.mask(value) == value
+            if name not in hidden and (name in _ALSO_MASKED or self.mask(value) == value)
         }
 
     def mask(self, text: str) -> str:

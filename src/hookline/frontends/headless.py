@@ -19,7 +19,7 @@ from hookline.frontends.stdin import prompt_from
 
 
 class Headless:
-    can_ask = False
+    can_ask = can_approve = False
     needs_a_session = False
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from hookline.api.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Compacted, Event, HookRun, Outcome, ToolFinished
 from hookline.core.text import Json
-from hookline.frontends.acp_updates import session_update
+from hookline.frontends.acp.updates import session_update
 from hookline.frontends.headless import Headless
 from hookline.frontends.output import say
 from hookline.frontends.signals import SignalledError

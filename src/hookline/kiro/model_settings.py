@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from hookline.kiro.shapes import Shape
 
-Api = Literal["anthropic", "responses", "chat"]
+Api = Literal["anthropic", "responses", "chat", "bedrock"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 Count = Annotated[int, Meta(ge=1)]
@@ -27,6 +27,9 @@ class Traits(Shape, kw_only=True):
     summarize_thinking: bool = False
     always_send_reasoning: bool = False
     unsigned_call_signature: str | None = None
+
+    region: str | None = None
+    profile: str | None = None
 
     cache_markers: bool = False
     cache_key: bool = False

@@ -33,6 +33,7 @@ from hookline.models.wire import (
     without_none,
 )
 
+INTERLEAVED_THINKING = "interleaved-thinking-2025-05-14"
 _SMALLEST_BUDGET = 1024
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 65_536}
 _STOPS: dict[str, Stop] = {
@@ -63,7 +64,7 @@ def write(model: Model, request: Request) -> Post:
         {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
         for tool in request.tools
     ]
-    thinking = _thinking(model, request)
+    thinking = thinking_fields(model, request)
     body = without_none(
         model=model.name,
         max_tokens=traits.max_output_tokens,
@@ -81,11 +82,11 @@ def write(model: Model, request: Request) -> Post:
     elif model.key:
         headers["x-api-key"] = model.key
     if thinking and traits.reasoning == "budget":
-        headers["anthropic-beta"] = "interleaved-thinking-2025-05-14"
+        headers["anthropic-beta"] = INTERLEAVED_THINKING
     return Post("/messages" if model.address.endswith("/v1") else "/v1/messages", headers, body)
 
 
-def _thinking(model: Model, request: Request) -> Json:
+def thinking_fields(model: Model, request: Request) -> Json:
     traits = model.traits
     effort = supported_effort(request.effort, traits)
     if traits.reasoning == "adaptive":

@@ -76,6 +76,13 @@ PROVIDERS = {
             "window_setting": "OLLAMA_CONTEXT_LENGTH on the server",
         },
     ),
+    "bedrock": Provider(
+        "bedrock",
+        "https://bedrock-runtime.amazonaws.com",  # botocore finds the region's own.
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+        ("AWS_BEARER_TOKEN_BEDROCK",),
+        default_model="global.anthropic.claude-sonnet-5",
+    ),
     "local": Provider(
         "chat",
         "http://127.0.0.1",  # The port is known once the server has started.
@@ -95,12 +102,15 @@ _SUMMARIZED: TraitValues = {**_ADAPTIVE, "efforts": EFFORTS, "summarize_thinking
 
 # Every row whose pattern fits "API PROVIDER:NAME" applies, and later rows win.
 MODELS: tuple[tuple[str, TraitValues], ...] = (
-    ("^anthropic ", {"cache_markers": True, "max_output_tokens": 8192, **_BUDGET}),
+    (
+        "^anthropic |^bedrock .*claude-([a-z]+-[4-9]|3-7)",
+        {"cache_markers": True, "max_output_tokens": 8192, **_BUDGET},
+    ),
     ("claude-", {"context_window": 200_000}),
     (r"claude-[a-z]+-(4[.-][6-9]\b|[5-9])", {"context_window": 1_000_000}),
-    (r"^anthropic .*claude-[a-z]+-[4-9]", {"max_output_tokens": 32_000}),
-    (r"^anthropic .*claude-[a-z]+-4[.-]6\b", _ADAPTIVE),
-    (r"^anthropic .*claude-[a-z]+-(4[.-][7-9]\b|[5-9])", _SUMMARIZED),
+    (r"^(anthropic|bedrock) .*claude-[a-z]+-[4-9]", {"max_output_tokens": 32_000}),
+    (r"^(anthropic|bedrock) .*claude-[a-z]+-4[.-]6\b", _ADAPTIVE),
+    (r"^(anthropic|bedrock) .*claude-[a-z]+-(4[.-][7-9]\b|[5-9])", _SUMMARIZED),
     (" openrouter:anthropic/", {"cache_markers": True}),
     ("[:/]gpt-4", {"context_window": 128_000, "reasoning": "none"}),
     ("[:/]o[134]", {"context_window": 200_000}),
@@ -117,6 +127,14 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
 # {id} is the id and {dashed} is the id with dashes for dots.
 KIRO_IDS: dict[str, tuple[tuple[str, str], ...]] = {
     "anthropic": ((r"claude-[a-z]+-4", "{id}-0"), (r"claude-.*", "{dashed}")),
+    "bedrock": (
+        (r"claude-sonnet-4", "global.anthropic.{dashed}-20250514-v1:0"),
+        (r"claude-sonnet-4\.5", "global.anthropic.{dashed}-20250929-v1:0"),
+        (r"claude-haiku-4\.5", "global.anthropic.{dashed}-20251001-v1:0"),
+        (r"claude-opus-4\.5", "global.anthropic.{dashed}-20251101-v1:0"),
+        (r"claude-opus-4[.-]6", "global.anthropic.{dashed}-v1"),
+        (r"claude-.*", "global.anthropic.{dashed}"),
+    ),
     "openai": ((r"gpt-.*|o[134].*", "{id}"),),
     "gemini": ((r"gemini-.*", "{id}"),),
     "openrouter": (

@@ -13,7 +13,8 @@ from hookline.core.sizes import written_tokens
 from hookline.core.text import well_formed
 from hookline.kiro.model_settings import Api
 from hookline.kiro.settings import Settings
-from hookline.models import anthropic, chat, responses
+from hookline.models import anthropic, bedrock, chat, responses
+from hookline.models.bedrock_transport import BedrockTransport
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
@@ -26,6 +27,7 @@ _WIRES: dict[Api, Wire] = {
     "anthropic": anthropic.WIRE,
     "responses": responses.WIRE,
     "chat": chat.WIRE,
+    "bedrock": bedrock.WIRE,
 }
 _FIRST_DELAY_SECONDS = 1.0
 _LONGEST_DELAY_SECONDS = 60.0
@@ -35,7 +37,9 @@ class ModelClient:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model = model
         self._wire = _WIRES[model.api]
-        self._transport = Transport(model, settings)
+        self._transport = (BedrockTransport if model.api == "bedrock" else Transport)(
+            model, settings
+        )
         self._retries = settings.max_retries
         self._queue = asyncio.Semaphore(model.traits.parallel_requests)
         self._rejected_images: set[Image] = set()

@@ -46,9 +46,14 @@ class SessionStore:
         self._secrets = secrets
 
     def new(
-        self, agent: str, model: str, title: str = "", origin: Origin | None = None
+        self,
+        agent: str,
+        model: str,
+        title: str = "",
+        origin: Origin | None = None,
+        id: str | None = None,
     ) -> SessionLog:
-        identity = FORMAT_VERSION, str(uuid.uuid4()), str(self._root)
+        identity = FORMAT_VERSION, id or str(uuid.uuid4()), str(self._root)
         return SessionLog(
             self._folder, Header(*identity, agent, model, title, origin), self._secrets
         )

@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from hookline import __version__
 from hookline.core.errors import HooklineError
+from hookline.frontends.cli.acp import acp_command
 from hookline.frontends.cli.agent import agent
 from hookline.frontends.cli.chat import chat, chat_options
 from hookline.frontends.cli.check import check, schema
@@ -54,6 +55,7 @@ def version() -> None:
 
 
 for command in (
+    acp_command(chat),
     agent,
     chat,
     check,

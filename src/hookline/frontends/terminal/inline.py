@@ -34,7 +34,7 @@ _TICK_SECONDS = 0.1
 
 
 class Inline:
-    can_ask = True
+    can_ask = can_approve = True
 
     def __init__(self, screen: Screen) -> None:
         self._screen, self._composer = screen, screen.composer

@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 class Plain:
-    can_ask = True
+    can_ask = can_approve = True
 
     def __init__(self) -> None:
         self._progress = Progress()

@@ -3,6 +3,7 @@
 from hookline.core.events import (
     Event,
     ReasoningDelta,
+    Said,
     TextDelta,
     TodosChanged,
     ToolFinished,
@@ -11,13 +12,15 @@ from hookline.core.events import (
 )
 from hookline.core.text import Json
 
-_KINDS = {"fs_read": "read", "fs_write": "edit", "shell": "execute"}
+_KINDS = {"fs_read": "read", "fs_write": "edit", "shell": "execute", "web_fetch": "fetch"}
 
 
 def session_update(event: Event) -> Json | None:
     match event:
         case TextDelta(text):
             return {"sessionUpdate": "agent_message_chunk", "content": _text(text)}
+        case Said(text):
+            return {"sessionUpdate": "user_message_chunk", "content": _text(text)}
         case ReasoningDelta(text):
             return {"sessionUpdate": "agent_thought_chunk", "content": _text(text)}
         case ToolRequested():
@@ -34,12 +37,16 @@ def session_update(event: Event) -> Json | None:
             return _call_update(call_id, "in_progress")
         case ToolFinished(result):
             status = "completed" if result.status == "ok" else "failed"
-            content = [{"type": "content", "content": _text(result.text)}]
+            content = [text_content(result.text)]
             return _call_update(result.call_id, status) | {"content": content}
         case TodosChanged(tasks):
             entries = [{"content": t.text, "priority": "medium", "status": t.status} for t in tasks]
             return {"sessionUpdate": "plan", "entries": entries}
     return None
+
+
+def text_content(text: str) -> Json:
+    return {"type": "content", "content": _text(text)}
 
 
 def _text(text: str) -> Json:

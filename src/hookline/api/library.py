@@ -1,0 +1,144 @@
+"""What a Python program calls. docs/python.md describes it."""
+
+import asyncio
+import inspect
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from hookline.api import permissions
+from hookline.api.check import check
+from hookline.api.conversation import Conversation, start_conversation
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.core.diagnostics import Diagnostic
+from hookline.core.errors import HooklineError
+from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question
+from hookline.tools.functions import SERVER, tool_from
+
+Folder = str | os.PathLike[str]
+Approver = Callable[[ApprovalRequest], bool | Approval | Awaitable[bool | Approval]]
+
+
+def why(
+    capability: str, resource: str, *, folder: Folder = ".", agent: str | None = None
+) -> permissions.Decision:
+    """What the rules decide, as if the folder were trusted. Nothing runs."""
+    return permissions.why(_workspace(folder), capability, resource, Options(agent=agent))
+
+
+def diagnose(folder: Folder = ".") -> list[Diagnostic]:
+    """What is wrong with the configuration that applies in `folder`. Nothing runs."""
+    return check(_workspace(folder))
+
+
+@asynccontextmanager
+async def open_session(
+    folder: Folder = ".",
+    *,
+    agent: str | None = None,
+    model: str | None = None,
+    resume: str | None = None,
+    tools: Iterable[Callable[..., object]] = (),
+    approve: Approver | None = None,
+    trust_tools: Iterable[str] = (),
+    trust_workspace: bool = False,
+    max_turns: int | None = None,
+    max_tokens: int | None = None,
+) -> AsyncIterator["Session"]:
+    """Leaving it ends the turn that is running, and every process that the session started."""
+    options = Options(
+        agent=agent,
+        model=model,
+        resume_id=resume,
+        tools=tuple(map(tool_from, tools)),
+        trust_tools=(*([trust_tools] if isinstance(trust_tools, str) else trust_tools), SERVER),
+        trust_workspace=trust_workspace,
+        max_turns=max_turns,
+        max_tokens=max_tokens,
+    )
+    program = _Program(approve)
+    async with start_conversation(_workspace(folder), options, program) as conversation:
+        session = Session(conversation, program.events)
+        try:
+            yield session
+        finally:
+            await session.cancel()
+
+
+class Session:
+    """It is made by `open_session`."""
+
+    def __init__(self, conversation: Conversation, events: "asyncio.Queue[Event | None]") -> None:
+        self._conversation = conversation
+        self._events = events
+        self._turn: asyncio.Task[Outcome] | None = None
+
+    @property
+    def id(self) -> str:
+        return self._conversation.id
+
+    async def stream(self, prompt: str) -> AsyncIterator[Event | Outcome]:
+        """One turn's events, and last its `Outcome`. An unfinished earlier turn is cancelled."""
+        await self.cancel()
+        before, events = self._conversation.usage, self._events
+        turn = self._turn = asyncio.create_task(self._conversation.send(prompt))
+        turn.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while self._turn is turn and (event := await events.get()) is not None:
+                yield event
+        except (asyncio.CancelledError, GeneratorExit):
+            turn.cancel()
+            raise
+        self._turn = None if self._turn is turn else self._turn
+        yield (
+            Outcome("cancelled", "", self._conversation.usage - before)
+            if turn.cancelled()
+            else turn.result()
+        )
+
+    async def run(self, prompt: str) -> Outcome:
+        [outcome] = [event async for event in self.stream(prompt) if isinstance(event, Outcome)]
+        return outcome
+
+    async def cancel(self) -> None:
+        """Stop the turn that is running, if one is. The session can go on."""
+        if turn := self._turn:
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+            await asyncio.sleep(0)  # Whoever is waiting for its events gets to see its end.
+            self._turn = None
+            while not self._events.empty():
+                self._events.get_nowait()
+
+
+class _Program:
+    """The front end of a program: nobody is there, but a function may answer approvals."""
+
+    can_ask = False
+
+    def __init__(self, approver: Approver | None) -> None:
+        self.can_approve = approver is not None
+        self.events = asyncio.Queue[Event | None]()
+        self._approver = approver
+
+    def show(self, event: Event) -> None:
+        self.events.put_nowait(event)
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        answer = self._approver(request) if self._approver else False
+        answer = await answer if inspect.isawaitable(answer) else answer
+        return answer if isinstance(answer, Approval) else Approval(granted=answer is True)
+
+    async def choose(self, question: Question) -> None:
+        return None
+
+    async def edit(self, path: Path) -> None:
+        raise HooklineError("A program has no editor.")
+
+
+def _workspace(folder: Folder) -> Workspace:
+    if not os.path.isdir(folder):
+        raise HooklineError(f"{folder} is not a folder.")
+    return Workspace(Path(os.path.abspath(folder)))

@@ -1,0 +1,130 @@
+"""One session's front end: events become updates, and questions become permission requests."""
+
+import asyncio
+from itertools import count
+from pathlib import Path
+
+from acp import Client, RequestError, schema
+
+from hookline.core import events
+from hookline.core.files import short_path
+from hookline.core.text import Json, one_line, well_formed
+from hookline.core.tool import Change
+from hookline.frontends.acp.updates import session_update, text_content
+from hookline.frontends.output import tell
+from hookline.frontends.progress import KEPT_FOR, Progress
+
+
+class Editor:
+    can_ask = can_approve = True
+
+    def __init__(self, client: Client, session_id: str) -> None:
+        self._client, self._id = client, session_id
+        self._progress = Progress()
+        self._questions = count(1)
+        self._updates = asyncio.Queue[Json]()
+        self._sender = asyncio.create_task(self._send_in_order())
+
+    def update(self, update: Json) -> None:
+        self._updates.put_nowait(update)
+
+    def say(self, text: str) -> None:
+        self.show(events.TextDelta(f"{text}\n\n"))
+
+    async def flush(self) -> None:
+        await self._updates.join()
+
+    def close(self) -> None:
+        self._sender.cancel()
+
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.TextDelta | events.ReasoningDelta):
+            event = type(event)(well_formed(event.text))
+        if update := session_update(event):
+            if isinstance(event, events.ToolFinished) and event.change:
+                update["content"].append(_diff(event.change))
+            self.update(update)
+        elif isinstance(event, events.Proposed):
+            self.say(f"```diff\n{event.change.diff}\n```")
+        elif line := self._progress.line_for(event):
+            is_routine = isinstance(event, events.Waiting) or getattr(event, "level", "") == "info"
+            (tell if is_routine else self.say)(line)
+
+    async def approve(self, request: events.ApprovalRequest) -> events.Approval:
+        choices = [("Allow once", "allow_once", events.Approval(granted=True))]
+        for number, tier in enumerate(request.tiers):
+            # An editor shows each as a button, so only the narrowest can be saved from there.
+            for keep, _ in tier.keeps[: 1 if number else 2]:
+                name = f"Trust for {KEPT_FOR[keep]}: {', '.join(tier.patterns)}"
+                choices.append((name, "allow_always", events.Approval(True, "", tier, keep)))
+        choices.append(("Refuse", "reject_once", events.Approval(granted=False)))
+        content = [text_content(f"Needs approval: {request.reason}.")]
+        content += [_diff(request.change)] if request.change else []
+        call = {"toolCallId": request.call_id, "title": request.title, "content": content}
+        index = await self._request(call, [(name, kind) for name, kind, _ in choices])
+        return choices[-1 if index is None else index][2]
+
+    async def choose(self, question: events.Question) -> int | None:
+        content = [text_content("\n".join(question.details))] * bool(question.details)
+        call = {
+            "toolCallId": f"question-{next(self._questions)}",
+            "title": question.text,
+            "content": content,
+        }
+        self.update({"sessionUpdate": "tool_call", "kind": "other", "status": "pending", **call})
+        index = await self._request(
+            call, [(one_line(text), _kind_of(text)) for text in question.options]
+        )
+        self.update(
+            {
+                "sessionUpdate": "tool_call_update",
+                "toolCallId": call["toolCallId"],
+                "status": "completed",
+            }
+        )
+        return index
+
+    async def edit(self, path: Path) -> None:
+        self.say(f"Open {short_path(path)} in your editor.")
+
+    async def _request(self, call: Json, options: list[tuple[str, str]]) -> int | None:
+        await self.flush()
+        offered = [
+            schema.PermissionOption.model_validate(
+                {"optionId": str(n), "name": well_formed(name), "kind": kind}
+            )
+            for n, (name, kind) in enumerate(options)
+        ]
+        try:
+            answer = await self._client.request_permission(
+                session_id=self._id,
+                tool_call=schema.ToolCallUpdate.model_validate(call),
+                options=offered,
+            )
+        except (RequestError, ValueError, ConnectionError) as error:
+            tell(f"The editor gave no answer, which counts as a refusal: {error}")
+            return None
+        chosen = getattr(answer.outcome, "option_id", None)
+        return next((n for n, option in enumerate(offered) if option.option_id == chosen), None)
+
+    async def _send_in_order(self) -> None:
+        while True:
+            fields = {"sessionId": self._id, "update": await self._updates.get()}
+            try:
+                update = schema.SessionNotification.model_validate(fields).update
+                await self._client.session_update(session_id=self._id, update=update)
+            except (ConnectionError, ValueError, RequestError) as error:
+                tell(f"An update was not sent: {one_line(str(error))}")
+            finally:
+                self._updates.task_done()
+
+
+def _kind_of(option: str) -> str:
+    if option.startswith(("Do not", "Stop")):
+        return "reject_once"
+    return "allow_always" if option.endswith("remember that") else "allow_once"
+
+
+def _diff(change: Change) -> Json:
+    before, after = change.before and well_formed(change.before), well_formed(change.after or "")
+    return {"type": "diff", "path": str(change.path), "oldText": before, "newText": after}

@@ -1,0 +1,162 @@
+"""`hookline acp`: the protocol's methods, over stdin and stdout."""
+
+import asyncio
+import signal
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import RequestError, schema
+from msgspec.structs import replace
+
+from hookline import __version__
+from hookline.api.mcp import servers_from
+from hookline.api.options import Options
+from hookline.api.sessions import past_of, sessions_of
+from hookline.api.workspace import Workspace
+from hookline.core.errors import HooklineError
+from hookline.frontends.acp.editor import Editor
+from hookline.frontends.acp.session import Session, entry_of
+from hookline.frontends.signals import ENDING, SignalledError, until_signal
+
+_CAPABILITIES = {
+    "loadSession": True,
+    "promptCapabilities": {"image": True, "embeddedContext": True},
+    "mcpCapabilities": {"http": True, "sse": True},
+    "sessionCapabilities": {"list": {}, "close": {}},
+}
+
+
+def serve(options: Options) -> int:
+    """The exit code."""
+    try:
+        asyncio.run(until_signal(Server(options).run(), signal.SIGINT, *ENDING))
+    except SignalledError as error:
+        return error.exit_code
+    return 0
+
+
+@contextmanager
+def _as_protocol_errors() -> Iterator[None]:
+    try:
+        yield
+    except HooklineError as error:
+        raise RequestError(-32603, str(error)) from None
+
+
+class Server:
+    _client: acp.Client
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._sessions: dict[str, Session] = {}
+
+    async def run(self) -> None:
+        try:
+            await acp.run_agent(cast(acp.Agent, self))  # The methods that it lacks are optional.
+        finally:
+            await asyncio.gather(*(session.close() for session in self._sessions.values()))
+
+    def on_connect(self, client: acp.Client) -> None:
+        self._client = client
+
+    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+        info = {"name": "hookline", "title": "Hookline", "version": __version__}
+        fields = {"protocolVersion": 1, "agentCapabilities": _CAPABILITIES, "agentInfo": info}
+        return schema.InitializeResponse.model_validate(fields)
+
+    async def new_session(
+        self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.NewSessionResponse:
+        with _as_protocol_errors():
+            workspace, session_id = _workspace(cwd), str(uuid.uuid4())
+            options = replace(self._options, session_id=session_id)
+            session = self._open(
+                session_id, workspace, options, mcp_servers, workspace.agent(options.agent).name
+            )
+        # The editor knows the session only once it has this answer.
+        asyncio.get_running_loop().call_later(0.05, session.announce_commands)
+        return schema.NewSessionResponse.model_validate(
+            {"sessionId": session_id, "modes": session.modes}
+        )
+
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        await self.close_session(session_id)
+        with _as_protocol_errors():
+            past = past_of(workspace := _workspace(cwd), session_id)
+            options = replace(self._options, resume_id=past.id, agent=None, recap=False)
+            session = self._open(session_id, workspace, options, mcp_servers, past.agent)
+        for event in past.events:
+            session.editor.show(event)
+        session.announce_commands()
+        await session.editor.flush()
+        return schema.LoadSessionResponse.model_validate({"modes": session.modes})
+
+    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
+        with _as_protocol_errors():
+            workspace = _workspace(cwd or str(Path.cwd()))
+        return schema.ListSessionsResponse(
+            sessions=[
+                schema.SessionInfo(
+                    session_id=listed.id,
+                    cwd=cwd or str(workspace.homes.root),
+                    title=listed.title,
+                    updated_at=datetime.fromtimestamp(listed.updated, UTC).isoformat(),
+                )
+                for listed in sessions_of(workspace).listing()
+            ]
+        )
+
+    async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
+        with _as_protocol_errors():
+            reason = await self._session(session_id).prompt(prompt)
+        return schema.PromptResponse.model_validate({"stopReason": reason})
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if session := self._sessions.get(session_id):
+            session.cancel()
+
+    async def set_session_mode(
+        self, session_id: str, mode_id: str, **_: Any
+    ) -> schema.SetSessionModeResponse:
+        with _as_protocol_errors():
+            await self._session(session_id).set_mode(mode_id)
+        return schema.SetSessionModeResponse()
+
+    async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
+        if session := self._sessions.pop(session_id, None):
+            await session.close()
+        return schema.CloseSessionResponse()
+
+    def _open(
+        self,
+        session_id: str,
+        workspace: Workspace,
+        options: Options,
+        servers: list[Any] | None,
+        mode: str,
+    ) -> Session:
+        options = replace(
+            options, mcp_servers=servers_from({s.name: entry_of(s) for s in servers or ()})
+        )
+        self._sessions[session_id] = Session(
+            workspace, options, Editor(self._client, session_id), mode
+        )
+        return self._sessions[session_id]
+
+    def _session(self, session_id: str) -> Session:
+        if session_id not in self._sessions:
+            raise HooklineError(f"The session {session_id} is not open. Load it first.")
+        return self._sessions[session_id]
+
+
+def _workspace(cwd: str) -> Workspace:
+    if not Path(cwd).is_absolute() or not Path(cwd).is_dir():
+        raise HooklineError(f"cwd must be the absolute path of a folder, and {cwd} is not.")
+    return Workspace(Path(cwd))

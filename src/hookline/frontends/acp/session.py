@@ -1,0 +1,152 @@
+"""One session of an editor's."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from html import escape
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from acp import schema
+from msgspec.structs import replace
+
+from hookline.api.conversation import Conversation, start_conversation
+from hookline.api.options import Options
+from hookline.api.workspace import Workspace
+from hookline.commands.dispatch import COMMANDS, submit
+from hookline.core.errors import HooklineError
+from hookline.core.events import Outcome
+from hookline.core.messages import Image, Text
+from hookline.core.text import Json
+from hookline.frontends.acp.editor import Editor
+
+# Editors have their own ways to change sessions, and would not know of a change made by these.
+_NOT_OFFERED = ("chat", "load", "rewind")
+_STOPS = {"repeating": "end_turn", "error": "end_turn"}
+
+
+class Session:
+    """Its conversation starts with the first prompt, when the editor can be asked about trust."""
+
+    def __init__(self, workspace: Workspace, options: Options, editor: Editor, mode: str) -> None:
+        self.editor = editor
+        self._workspace, self._options, self._mode = workspace, options, mode
+        self._conversation: Conversation | None = None
+        self._cleanup = AsyncExitStack()
+        self._turn: asyncio.Task[Outcome | str] | None = None
+
+    @property
+    def modes(self) -> Json:
+        agents = self._workspace.folder.agents.values()
+        modes = [
+            {"id": a.name, "name": a.name, "description": a.file.description}
+            for a in agents
+            if not a.errors
+        ]
+        return {"currentModeId": self._mode, "availableModes": modes}
+
+    def announce_commands(self) -> None:
+        commands = [
+            {"name": name, "description": command.about}
+            | ({"input": {"hint": command.usage}} if command.usage else {})
+            for name, command in COMMANDS.items()
+            if name not in _NOT_OFFERED
+        ]
+        documents = self._conversation.active.mentions.invocable() if self._conversation else {}
+        commands += (
+            {"name": n, "description": d.description}
+            for n, d in documents.items()
+            if n not in COMMANDS
+        )
+        self.editor.update(
+            {"sessionUpdate": "available_commands_update", "availableCommands": commands}
+        )
+
+    async def set_mode(self, name: str) -> None:
+        self._require_rest()
+        if self._conversation:
+            await self._conversation.switch_agent(name)
+        self._mode = self._workspace.agent(name).name
+        self._options = replace(self._options, agent=name)
+
+    async def prompt(self, blocks: Sequence[Any]) -> str:
+        """The stop reason."""
+        self._require_rest()
+        turn = self._turn = asyncio.create_task(self._run(*_message_of(blocks)))
+        try:
+            await asyncio.wait([turn])
+            if turn.cancelled():
+                return "cancelled"
+            if isinstance(outcome := turn.result(), str):
+                self.editor.say(f"```\n{outcome}\n```" if "\n" in outcome else outcome)
+                return "end_turn"
+            if outcome.explanation:
+                self.editor.say(f"\n\n{outcome.explanation}")
+            return _STOPS.get(outcome.reason, outcome.reason)
+        finally:
+            turn.cancel()
+            self._note_the_mode()
+            await self.editor.flush()
+
+    def cancel(self) -> None:
+        if self._turn:
+            self._turn.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        if self._turn:
+            await asyncio.wait([self._turn])
+        await self._cleanup.aclose()
+        self.editor.close()
+
+    async def _run(self, text: str, attachments: list[Text | Image]) -> Outcome | str:
+        if text.partition(" ")[0].lower() in (f"/{name}" for name in _NOT_OFFERED):
+            raise HooklineError("Use your editor's own list of sessions for that.")
+        if not self._conversation:
+            starting = start_conversation(self._workspace, self._options, self.editor)
+            self._conversation = await self._cleanup.enter_async_context(starting)
+            self.announce_commands()
+        return await submit(self._conversation, text, attachments)
+
+    def _require_rest(self) -> None:
+        if self._turn and not self._turn.done():
+            raise HooklineError("This session is still working. Cancel that first.")
+
+    def _note_the_mode(self) -> None:
+        if self._conversation and (name := self._conversation.agent.name) != self._mode:
+            self._mode = name
+            self.editor.update({"sessionUpdate": "current_mode_update", "currentModeId": name})
+
+
+def _message_of(blocks: Sequence[Any]) -> tuple[str, list[Text | Image]]:
+    words, attachments = [], list[Text | Image]()
+    for block in blocks:
+        if isinstance(block, schema.TextContentBlock):
+            words.append(block.text)
+        elif isinstance(block, schema.ImageContentBlock):
+            attachments.append(Image(block.mime_type, block.data))
+        elif isinstance(block, schema.ResourceContentBlock):
+            link = urlsplit(block.uri)
+            words.append(
+                f' @"{unquote(link.path)}" ' if link.scheme == "file" else f" {block.uri} "
+            )
+        elif text := getattr(getattr(block, "resource", None), "text", None):
+            inner = text.replace("</attached>", "<\\/attached>")
+            attachments.append(
+                Text(f'<attached uri="{escape(block.resource.uri)}">\n{inner}\n</attached>')
+            )
+    if not (message := "".join(words).strip()) and not attachments:
+        raise HooklineError("The prompt is empty.")
+    return message, attachments
+
+
+def entry_of(server: Any) -> Mapping[str, object]:
+    """A client's server, as `mcp.json` would have it."""
+    if isinstance(server, schema.McpServerStdio):
+        return {
+            "command": server.command,
+            "args": server.args,
+            "env": {e.name: e.value for e in server.env},
+        }
+    headers = {header.name: header.value for header in getattr(server, "headers", ())}
+    return {"type": server.type, "url": getattr(server, "url", None), "headers": headers}

@@ -1,0 +1,30 @@
+"""`hookline acp`."""
+
+from typing import Any
+
+import click
+
+_SHARED_WITH_CHAT = (
+    "agent",
+    "model",
+    "effort",
+    "trust_all_tools",
+    "trust_tools",
+    "trust_workspace",
+    "agent_engine",
+)
+
+
+def acp_command(chat: click.Command) -> click.Command:
+    def serve_editor(trust_tools: tuple[str, ...], agent_engine: Any, **choices: Any) -> int:
+        from hookline.api.options import Options
+        from hookline.frontends.acp.server import serve
+
+        names = (name.strip() for names in trust_tools for name in names.split(","))
+        return serve(
+            Options(engine=agent_engine, trust_tools=tuple(filter(None, names)), **choices)
+        )
+
+    options = [option for option in chat.params if option.name in _SHARED_WITH_CHAT]
+    about = "Serve an editor over the Agent Client Protocol."
+    return click.Command("acp", callback=serve_editor, params=options, help=about)

@@ -1,0 +1,175 @@
+"""Amazon Bedrock's Converse API, as botocore takes and gives it."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from hookline.core.events import Emit, ReasoningDelta, TextDelta
+from hookline.core.messages import (
+    Image,
+    Message,
+    Reasoning,
+    Reply,
+    ReplyPart,
+    Stop,
+    Text,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    Usage,
+)
+from hookline.core.text import Json
+from hookline.models.anthropic import INTERLEAVED_THINKING, thinking_fields
+from hookline.models.choice import Model
+from hookline.models.wire import Post, ReplyReader, Request, Wire, count, without_none
+
+_STOPS: dict[str, Stop] = {
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "guardrail_intervened": "refused",
+    "content_filtered": "refused",
+    "refusal": "refused",
+}
+# Bedrock refuses a history that has calls in it unless some tool is defined.
+_NO_TOOL = ToolSpec(
+    "none", "There are no tools now. Never call this.", {"type": "object", "properties": {}}
+)
+
+
+def write(model: Model, request: Request) -> Post:
+    traits, messages = model.traits, _messages(request.messages)
+    system: list[Json] = [{"text": request.system}]
+    if traits.cache_markers:
+        point = {
+            "cachePoint": without_none(type="default", ttl="1h" if traits.cache_retention else None)
+        }
+        system.append(point)
+        next(m for m in reversed(messages) if m["role"] == "user")["content"].append(point)
+    has_calls = any(isinstance(message, ToolResult) for message in request.messages)
+    tools = [
+        {
+            "toolSpec": {
+                "name": tool.name,
+                "description": tool.description,
+                "inputSchema": {"json": tool.schema},
+            }
+        }
+        for tool in request.tools or [_NO_TOOL] * has_calls
+    ]
+    extra = thinking_fields(model, request)
+    if extra and traits.reasoning == "budget":
+        extra["anthropic_beta"] = [INTERLEAVED_THINKING]
+    limits = without_none(
+        maxTokens=traits.max_output_tokens, temperature=None if extra else traits.temperature
+    )
+    body = without_none(
+        modelId=model.name,
+        system=system,
+        messages=messages,
+        inferenceConfig=limits or None,
+        toolConfig={"tools": tools} if tools else None,
+        additionalModelRequestFields=extra or None,
+    )
+    return Post("", {}, body)
+
+
+def _messages(history: Sequence[Message]) -> list[Json]:
+    messages: list[Json] = []
+    for message in history:
+        role = "assistant" if isinstance(message, Reply) else "user"
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        messages[-1]["content"] += map(
+            _block, (message,) if isinstance(message, ToolResult) else message.parts
+        )
+    return messages
+
+
+def _block(part: ReplyPart | Image | ToolResult) -> Json:
+    match part:
+        case ToolCall():
+            return {
+                "toolUse": {
+                    "toolUseId": part.id,
+                    "name": part.name,
+                    "input": msgspec.json.decode(part.arguments),
+                }
+            }
+        case ToolResult():
+            content = [{"text": part.text}, *map(_block, part.images)]
+            status = "success" if part.status == "ok" else "error"
+            return {"toolResult": {"toolUseId": part.call_id, "content": content, "status": status}}
+        case Text():
+            return {"text": part.text}
+        case Image():
+            source = {"bytes": base64.b64decode(part.base64)}
+            return {"image": {"format": part.media_type.removeprefix("image/"), "source": source}}
+        case Reasoning(native={"redacted": data}):
+            return {"reasoningContent": {"redactedContent": base64.b64decode(data)}}
+        case Reasoning():
+            signature = (part.native or {}).get("signature") or None  # Only Claude has one.
+            return {
+                "reasoningContent": {
+                    "reasoningText": without_none(text=part.text, signature=signature)
+                }
+            }
+
+
+class Reader(ReplyReader):
+    def __init__(self, model: Model, emit: Emit) -> None:
+        super().__init__(model, emit)
+        self._calls: dict[int, Json] = {}
+        self._pieces: defaultdict[int, defaultdict[str, list[str]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+
+    def feed(self, event: Json) -> None:
+        match event:
+            case {"contentBlockStart": {"contentBlockIndex": index, "start": {"toolUse": call}}}:
+                self._calls[index] = call
+                self._pieces[index]["input"].append("")
+            case {"contentBlockDelta": {"contentBlockIndex": index, "delta": delta}}:
+                self._extend(self._pieces[index], delta)
+            case {"messageStop": {"stopReason": reason}}:
+                self.stop, self.complete = _STOPS.get(reason, "end"), True
+            case {"metadata": {"usage": usage}}:
+                read, written = (
+                    count(usage, "cacheReadInputTokens"),
+                    count(usage, "cacheWriteInputTokens"),
+                )
+                total = count(usage, "inputTokens") + read + written
+                self.usage = Usage(total, count(usage, "outputTokens"), read, written)
+
+    def _extend(self, pieces: defaultdict[str, list[str]], delta: Json) -> None:
+        match delta:
+            case {"text": text}:
+                pieces["text"].append(text)
+                self.show(TextDelta, text)
+            case {"toolUse": {"input": text}}:
+                pieces["input"].append(text)
+            case {"reasoningContent": {"text": text}}:
+                pieces["reasoning"].append(text)
+                self.show(ReasoningDelta, text)
+            case {"reasoningContent": {"signature": text}}:
+                pieces["signature"].append(text)
+            case {"reasoningContent": {"redactedContent": data}}:
+                pieces["redacted"].append(data.hex())
+
+    def parts(self) -> Iterator[ReplyPart]:
+        for index, pieces in self._pieces.items():
+            joined = defaultdict(str, {kind: "".join(texts) for kind, texts in pieces.items()})
+            if call := self._calls.get(index):
+                yield ToolCall(call["toolUseId"], call["name"], joined["input"] or "{}")
+            elif joined["redacted"]:
+                yield Reasoning(
+                    "", {"redacted": base64.b64encode(bytes.fromhex(joined["redacted"])).decode()}
+                )
+            elif joined["reasoning"] or joined["signature"]:
+                yield Reasoning(joined["reasoning"], {"signature": joined["signature"]})
+            else:
+                yield Text(joined["text"])
+
+
+WIRE = Wire(write, Reader, longest_call_id=64)

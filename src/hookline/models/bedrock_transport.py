@@ -1,0 +1,152 @@
+"""One streamed request through botocore, which finds credentials, signs, and reads the frames."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from hookline import __version__
+from hookline.core.errors import HooklineError
+from hookline.core.events import Waiting
+from hookline.core.text import Json
+from hookline.kiro.settings import Settings
+from hookline.models.catalog import PROVIDERS
+from hookline.models.choice import Model
+from hookline.models.failures import ModelError, from_payload
+from hookline.models.wire import Post, ReplyReader
+
+# An error inside a stream has no status of its own.
+_STATUSES = {
+    "throttling": 429,
+    "serviceunavailable": 503,
+    "internalserver": 500,
+    "modelstreamerror": 500,
+    "modeltimeout": 504,
+}
+_CREDENTIALS = "Check your AWS credentials or profile, or set AWS_BEARER_TOKEN_BEDROCK."
+
+
+class BedrockTransport:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        try:
+            self._client = _client_for(model, settings)
+        except ImportError:
+            raise HooklineError(
+                "Bedrock needs an extra. Run: pip install 'hookline[bedrock]'"
+            ) from None
+
+    async def close(self) -> None:
+        self._client.close()
+
+    async def send(self, post: Post, reader: ReplyReader) -> None:
+        loop, items, abandoned = (
+            asyncio.get_running_loop(),
+            asyncio.Queue[Json | Exception | None](),
+            threading.Event(),
+        )
+
+        def hand_over(item: Json | Exception | None) -> None:
+            with suppress(RuntimeError):  # The loop may have ended meanwhile.
+                loop.call_soon_threadsafe(items.put_nowait, item)
+
+        # botocore blocks and cannot be cancelled, so nothing must ever wait for this thread.
+        threading.Thread(
+            target=self._read, args=(post.body, hand_over, abandoned), daemon=True
+        ).start()
+        try:
+            async with asyncio.timeout(self._settings.reply_timeout):
+                while isinstance(item := await self._next(items, reader), dict):
+                    with reader.reading():
+                        reader.feed(item)
+        except TimeoutError:
+            raise ModelError(self._model, "broken", "it took too long; see api.timeout") from None
+        finally:
+            abandoned.set()
+        if not reader.complete:
+            raise (
+                self._explained(item)
+                if item
+                else ModelError(self._model, "broken", "the stream ended early")
+            )
+
+    async def _next(
+        self, items: "asyncio.Queue[Json | Exception | None]", reader: ReplyReader
+    ) -> Json | Exception | None:
+        waiting = Waiting(f"Still waiting for {self._model}")
+        notice = asyncio.get_running_loop().call_later(
+            self._settings.idle_notice, reader.emit, waiting
+        )
+        try:
+            return await items.get()
+        finally:
+            notice.cancel()
+
+    def _read(
+        self,
+        body: Json,
+        hand_over: Callable[[Json | Exception | None], None],
+        abandoned: threading.Event,
+    ) -> None:
+        try:
+            for event in (stream := self._client.converse_stream(**body)["stream"]):
+                if abandoned.is_set():
+                    stream.close()
+                    break
+                hand_over(event)
+        except Exception as error:  # botocore lets its HTTP library's errors through.
+            hand_over(error)
+        hand_over(None)
+
+    def _explained(self, error: Exception) -> HooklineError:
+        from botocore import exceptions
+
+        if isinstance(error, exceptions.ClientError):
+            details = error.response.get("Error", {})
+            code, message = details.get("Code", ""), details.get("Message", "")
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
+            status = _STATUSES.get(code.lower().removesuffix("exception"), status)
+            failure = from_payload(self._model, {"code": code, "message": message}, status)
+            return (
+                HooklineError(f"Bedrock refused ({failure.cause}). {_CREDENTIALS}")
+                if failure.kind == "auth"
+                else failure
+            )
+        if isinstance(error, exceptions.ParamValidationError):
+            return ModelError(self._model, "invalid", str(error))
+        if isinstance(error, exceptions.ConnectionError):
+            return HooklineError(f"{error}. Check the region, the endpoint and your network.")
+        if isinstance(error, exceptions.BotoCoreError) and not isinstance(
+            error, exceptions.HTTPClientError
+        ):
+            return HooklineError(
+                f"Bedrock cannot be called: {str(error).rstrip('.')}. {_CREDENTIALS}"
+            )
+        return ModelError(self._model, "broken", str(error) or type(error).__name__)
+
+
+def _client_for(model: Model, settings: Settings) -> Any:
+    from botocore import config, exceptions, session
+
+    try:
+        return session.Session(profile=model.traits.profile).create_client(
+            "bedrock-runtime",
+            model.traits.region or os.environ.get("AWS_REGION"),
+            endpoint_url=None
+            if model.base_url == PROVIDERS["bedrock"].base_url
+            else model.base_url,
+            config=config.Config(
+                read_timeout=settings.idle_timeout,
+                connect_timeout=15,
+                retries={"total_max_attempts": 1},  # Ours can be seen and cancelled.
+                user_agent_extra=f"hookline/{__version__}",
+            ),
+        )
+    except exceptions.NoRegionError:
+        raise HooklineError(
+            "Bedrock needs a region. Set AWS_REGION, or one in your profile."
+        ) from None
+    except (exceptions.BotoCoreError, ValueError) as error:
+        raise HooklineError(f"Bedrock cannot be set up: {str(error).rstrip('.')}.") from None

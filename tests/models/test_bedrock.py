@@ -1,0 +1,105 @@
+import signal
+
+import pytest
+
+from tests.support.bedrock import Bedrock, frame, reply
+from tests.support.project import wait_until
+
+SECRET = "dummy-secret-0123456789"
+THOUGHT = [{"reasoningContent": {"text": "Hm."}}, {"reasoningContent": {"signature": "signed"}}]
+
+
+@pytest.fixture
+def bedrock(project):
+    with Bedrock() as server:
+        project.environ |= {
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": server.url,
+            "AWS_REGION": "eu-west-1",
+            "AWS_ACCESS_KEY_ID": "DUMMY",
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+        }
+        project.configure({"chat.defaultModel": "bedrock"})
+        yield server
+        server.closing.set(), server.shutdown()
+    assert not server.rejections
+
+
+def test_a_kiro_agent_runs_with_tools_reasoning_and_cache_points(project, bedrock):
+    project.agent(model="claude-sonnet-4.5"), project.write(".kiro/agents/none.json", {"tools": []})
+    command = "execute_bash", {"command": "echo key: $AWS_SECRET_ACCESS_KEY"}
+    redacted = [{"reasoningContent": {"redactedContent": "AAE="}}]
+    bedrock.steps += (
+        reply(THOUGHT, redacted, command, stop="tool_use"),
+        reply("Done."),
+        reply("Yes."),
+    )
+    run = project.chat("-a", "--effort", "low", "go")
+    assert (run.stdout, "300 in (100 cached), 20 out" in run.stderr) == ("Done.\n", True)
+    path, signature, body = bedrock.requests[-1]
+    assert path == "/model/global.anthropic.claude-sonnet-4-5-20250929-v1:0/converse-stream"
+    assert ("Credential=DUMMY/" in signature, "/eu-west-1/bedrock/" in signature) == (True, True)
+    _, assistant, results = (message["content"] for message in body["messages"])
+    assert assistant[:2] == [
+        {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "signed"}}},
+        *redacted,
+    ]
+    assert results[0]["toolResult"]["content"] == [{"text": "key: [key hidden]\n"}]
+    assert results[-1] == body["system"][-1] == {"cachePoint": {"type": "default"}}
+    assert body["additionalModelRequestFields"]["thinking"]["budget_tokens"] == 2048
+    assert project.chat("-r", "--agent", "none", "and?").stdout == "Yes.\n"
+
+
+def test_a_profile_an_api_key_and_no_credentials(project, bedrock):
+    for name in ("AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        del project.environ[name]
+    assert "needs a region" in project.chat("go").stderr
+    project.write("~/.aws/config", "[default]\nregion=us-east-1\n[profile team]\nregion=ap-south-1")
+    assert "Check your AWS credentials" in project.chat("go").stderr
+    project.write("~/.aws/credentials", "[team]\naws_access_key_id=TEAM\naws_secret_access_key=x")
+    bedrock.steps += reply("a"), reply("b")
+    project.environ["AWS_PROFILE"] = "team"
+    first = project.chat("--model", "bedrock:amazon.nova-pro-v1:0", "go")
+    project.environ |= bedrock.use_tls(project.home)
+    project.environ["AWS_BEARER_TOKEN_BEDROCK"] = "dummy-api-key-012345"
+    second = project.chat("go")
+    assert (first.stdout, second.stdout) == ("a\n", "b\n"), first.stderr + second.stderr
+    (_, signed, nova), (_, bearer, _) = bedrock.requests
+    assert ("TEAM/" in signed, "ap-south-1" in signed, "cachePoint" in str(nova)) == (
+        True,
+        True,
+        False,
+    )
+    assert bearer == "Bearer dummy-api-key-012345"
+
+
+@pytest.mark.parametrize(
+    ("failure", "retried"),
+    [
+        ((429, "ThrottlingException", "Too many tokens, please wait"), True),
+        ([*reply("Ha")[:2], frame("throttlingException", {"message": "Slow down"})], True),
+        (reply("Ha")[:2], True),
+        ([frame("validationException", {"message": "No"})], False),
+        ((403, "AccessDeniedException", "No"), False),
+    ],
+    ids=["429", "in-stream", "cut", "invalid", "403"],
+)
+def test_failures(project, bedrock, failure, retried):
+    bedrock.steps += failure, reply("Done.")
+    run = project.chat("go")
+    assert (run.stdout, len(bedrock.requests)) == (("Done.\n", 2) if retried else ("", 1))
+
+
+def test_overflow_is_compacted(project, bedrock):
+    too_long = 400, "ValidationException", "Input is too long for requested model."
+    bedrock.steps += reply("word " * 9000), too_long, *[reply("Short.")] * 9
+    project.chat("one")
+    assert project.chat("-r", "two").returncode == 0
+    assert "overflow" in [record.get("cause") for record in project.log()]
+
+
+def test_ctrl_c_does_not_wait_for_a_silent_stream(project, bedrock):
+    bedrock.steps.append([*reply("Ha")[:2], 600])
+    process = project.start("chat", "go")
+    wait_until(lambda: bedrock.requests)
+    process.send_signal(signal.SIGINT), process.communicate()
+    assert process.returncode == 130
