@@ -27,10 +27,11 @@ class Run:
 
 
 class InstantModel(HTTPServer):
-    def __init__(self, steps: int, answer: Sequence[str] = ("Done.",)) -> None:
+    def __init__(self, steps: int, answer: Sequence[str] = ("Done.",), search: str = "") -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.steps = steps
         self.answer = answer
+        self.search = search
         self.arrivals: list[float] = []
         self.departures: list[float] = []
         self.first_request_bytes = 0
@@ -42,6 +43,12 @@ class InstantModel(HTTPServer):
         self.results_seen += b"step %d\\n" % (number - 1) in request[-200:]
         arguments = json.dumps({"command": f"echo step {number}"})
         call = {"id": f"c{number}", "function": {"name": "execute_bash", "arguments": arguments}}
+        if self.search:
+            call["function"] = {
+                "name": "grep_search",
+                "arguments": json.dumps({"query": self.search}),
+            }
+            self.results_seen += number > 1 and b":1:" + self.search.encode() in request[-200:]
         is_last = number > self.steps
         deltas = (
             [{"content": text} for text in self.answer] if is_last else [{"tool_calls": [call]}]
@@ -73,9 +80,16 @@ def run(
     files: Mapping[str, str] | None = None,
     flags: Sequence[str] = (),
     environ: Mapping[str, str] | None = None,
+    search: tuple[Path, str] | None = None,
 ) -> Run:
-    """One headless run of `steps` shell commands, in a new workspace that holds `files`."""
-    with tempfile.TemporaryDirectory() as home, InstantModel(steps) as model:
+    """One headless run of `steps` shell commands, in a new workspace that holds `files`.
+
+    With `search`, a folder and a word, each step searches for that there instead.
+    """
+    with (
+        tempfile.TemporaryDirectory() as home,
+        InstantModel(steps, search=search[1] if search else "") as model,
+    ):
         root = Path(home, "project")
         for name, text in {"README.md": "", **(files or {})}.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +99,7 @@ def run(
         started = time.perf_counter()
         process = subprocess.Popen(
             [PROGRAM, "chat", "--no-interactive", *flags, "-a", "--model", "openai:instant", "go"],
-            cwd=root,
+            cwd=search[0] if search else root,
             env={
                 "HOME": home,
                 "PATH": os.environ["PATH"],

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,9 @@ def pytest_addoption(parser):
     parser.addoption("--lines", type=int, default=600, help="command lines to try in real bash")
     parser.addoption("--kills", type=int, default=10, help="runs to kill and resume")
     parser.addoption("--agents", type=int, default=30, help="generated agents to upgrade")
+    parser.addoption("--seeds", type=int, default=1, help="times to run each stress test")
+
+
+def pytest_configure():
+    # A job in the background starts with SIGINT ignored, and every child would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -79,4 +79,4 @@ def test_a_headless_run_loads_no_library_that_it_does_not_need(project, model):
     run = subprocess.run(command, env=project.environ, input="", capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in run.stderr.splitlines()}
     assert "httpx2" in loaded
-    assert loaded.isdisjoint({"pathspec", "regex", "numpy", "xllamacpp", "ruamel", "tree_sitter"})
+    assert loaded.isdisjoint({"pathspec", "regex", "numpy", "xllamacpp", "ruamel", "yaml"})

@@ -103,3 +103,13 @@ def test_ctrl_c_does_not_wait_for_a_silent_stream(project, bedrock):
     wait_until(lambda: bedrock.requests)
     process.send_signal(signal.SIGINT), process.communicate()
     assert process.returncode == 130
+
+
+def test_a_kiro_id_an_empty_api_key_and_a_quoted_token(project, bedrock):
+    project.environ |= bedrock.use_tls(project.home) | {"AWS_BEARER_TOKEN_BEDROCK": ""}
+    bedrock.steps.append((403, "InvalidSignatureException", "x-amz-security-token:plum\nhost"))
+    run = project.chat("--model", "bedrock:claude-sonnet-4.5", "go")
+    [(path, signature, _)] = bedrock.requests
+    assert path.startswith("/model/global.anthropic.claude-sonnet-4-5")
+    assert "Credential=DUMMY/" in signature
+    assert "token:[key hidden]" in run.stderr

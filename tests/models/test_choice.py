@@ -128,5 +128,6 @@ def test_a_mistake_names_its_fix(chooser, wish, entry, environ, message):
 def test_the_listing_says_what_has_its_key(chooser):
     listed = chooser(GEMINI_API_KEY=KEY).listing()
     ready = [entry.model for entry in listed if entry.ready]
-    assert ready == ["local", "local:tiny", "gemini:gemini-flash-latest", "ollama:NAME"]
+    assert ready[:4] == ["local", "local:tiny", "gemini:gemini-flash-latest", "ollama:NAME"]
+    assert [name.partition(":")[0] for name in ready[4:]] == ["bedrock"]  # It needs no key.
     assert KEY not in str(listed)

@@ -143,3 +143,21 @@ def test_each_request_starts_with_the_one_before(project, model, api):
     assert len(texts) == 3
     assert texts[1].startswith(texts[0].removesuffix("]}"))
     assert texts[2].startswith(texts[1].removesuffix("]}"))
+
+
+def test_a_request_is_the_same_whether_or_not_earlier_ones_are_remembered(project, model, api):
+    model.extensions = {"reasoning_content"} if api == "chat" else set()
+
+    async def use(client):
+        for seed in range(25):
+            pick = random.Random(seed)
+            history = [message for _ in range(3) for message in random_history(pick, api)]
+            for end in (*range(1, len(history), 2), len(history) // 2):
+                model.script("ok", "ok")
+                await client.reply(request(messages=history[:end]), [].append)
+                client._memos, remembered = {}, client._memos
+                await client.reply(request(messages=history[:end]), [].append)
+                client._memos = remembered
+                assert model.requests[-2].body == model.last.body
+
+    with_client(project, use)

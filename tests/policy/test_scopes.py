@@ -141,4 +141,4 @@ def test_tools_commands_change_trust_for_the_session(project, model):
     assert statuses("/tools trust shell") == [1, 1, 0]
     assert statuses("/acceptall", "/tools untrust execute_bash") == [0, 0, 1]
     assert statuses("/tools trust-all", "/tools untrust shell", "/tools reset") == [1, 0, 0]
-    assert "execute_bash    asks; 1 allow pattern" in project.chat("/tools").stdout
+    assert "execute_bash asks; 1 allow pattern" in " ".join(project.chat("/tools").stdout.split())

@@ -92,11 +92,13 @@ class Project:
         self.converse(prompt, **options)
         return self.model.last
 
+    def latest_log(self):
+        logs = self.path("~/.hookline/sessions").glob("*.jsonl")
+        return max(logs, key=lambda path: path.stat().st_mtime_ns)
+
     def log(self):
         """The records of the latest session."""
-        logs = (self.home / ".hookline" / "sessions").glob("*.jsonl")
-        latest = max(logs, key=lambda path: path.stat().st_mtime_ns)
-        return [json.loads(line) for line in latest.read_bytes().splitlines()]
+        return [json.loads(line) for line in self.latest_log().read_bytes().splitlines()]
 
     def run(self, *arguments, stdin=""):
         """Run the installed command to its end."""

@@ -99,3 +99,33 @@ def test_aws_runs_under_the_service_rules_for_an_agent_that_names_it(project, mo
         "iam|list-users|",
     )
     assert [text.split()[0] for text in others] == ["Refused:", "Refused:", "The", "Refused:"]
+
+
+@pytest.mark.parametrize(
+    ("command", "parameters", "runs"),
+    [
+        ("s3api put-object", {"body": "d/secret.txt"}, False),
+        ("s3api put-object", {"body": "keep.txt"}, True),
+        ("s3 cp d s3://b/", {"recursive": True}, False),
+        ("s3 cp keep.txt s3://b/", {}, True),
+        ("s3 mv keep.txt s3://b/", {}, False),
+        ("s3 ls bucket", {}, True),
+        ("cloudformation package", {"output-template-file": "keep.txt"}, False),
+        ("sts get-caller-identity", {}, True),
+        ("sts get-session-token", {}, False),
+        ("ecr get-login-password", {}, False),
+    ],
+)
+def test_aws_reaches_no_guarded_file_and_no_credential(project, command, parameters, runs):
+    project.write("d/secret.txt")
+    project.write("keep.txt")
+    project.rules(("deny", "fs_read", "secret.txt"), ("deny", "fs_write", "keep.txt"))
+    project.write("bin/aws", "#!/bin/sh\n").chmod(0o755)
+    project.environ["PATH"] = f"{project.path('bin')}:{project.environ['PATH']}"
+    aws = {"allowedServices": ["s3", "s3api", "cloudformation"], "autoAllowReadonly": True}
+    project.agent(tools=["use_aws"], toolsSettings={"aws": aws})
+    service, operation, *words = command.split()
+    named = {"service_name": service, "operation_name": operation, "positional_args": words}
+    step = call("use_aws", **named, parameters=parameters)
+    [result] = project.results_of(step, trust_all_tools=False, trust_workspace=True)
+    assert result.status == ("ok" if runs else "refused")

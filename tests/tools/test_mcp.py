@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from hookline.core.secrets import MASK
 from tests.support.emulator import Emulator
 from tests.support.hooks import RECORD, hook, install, recorded
 from tests.support.project import KEY, is_running, wait_until
@@ -257,3 +258,21 @@ def test_a_powers_text_and_servers_are_absent_until_it_is_activated(project, mod
     project.chat("/powers uninstall pay")
     assert json.loads(project.read("~/.kiro/powers/installed.json"))["installedPowers"] == []
     assert "There is no power" in project.chat("/powers").stdout
+
+
+def test_a_servers_keys_stay_out_of_results_and_listings(project):
+    project.environ |= {"TOK": "from-a-variable", "REGION": "eu-central-1"}
+    env = {"A": "${TOK}", "B": "${REGION}", "API_KEY": "written-out-here"}
+    configure(project, a=stub("a", "environ", "--api-key", "on-the-command-line", env=env))
+    [result] = project.results_of(call("mcp_a_environ"))
+    assert [json.loads(result.text)[name] for name in env] == [MASK, "eu-central-1", MASK]
+    project.run("mcp", "add", "--name", "b", "--url", "http://me:pw@[bad/path?key=1")
+    listed = project.run("mcp", "list").stdout
+    assert f"--api-key {MASK}" in listed
+    assert "http://[bad\n" in listed
+
+
+def test_a_power_cannot_link_to_a_file_outside_it(project):
+    project.write("pay/README.md")
+    project.path("pay/POWER.md").symlink_to(project.write("~/private.txt", "plum"))
+    assert "link leaves the power" in project.chat("/powers install pay").stderr

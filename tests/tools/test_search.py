@@ -40,6 +40,7 @@ GREPS = [
     ({"query": "lone.return"}, ["crlf:3:lone\rreturn"]),
     ({"query": "caf. noir"}, ["latin:1:caf\ufffd noir"]),
     ({"query": "^wide"}, ["utf16:1:wide", "utf32:1:wide"]),
+    ({"query": "wide"}, ["utf16:1:wide", "utf32:1:wide"]),
     ({"query": "--flag"}, ["x:1:--flag"]),
     ({"query": r"first\nNeedle"}, ["[No matches found.]"]),
 ]

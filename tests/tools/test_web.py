@@ -19,6 +19,9 @@ class Site(BaseHTTPRequestHandler):
         self.server.seen.append((self.path, dict(self.headers)))
         kind, body = {
             "/page": ("text/html; charset=latin-1", PAGE.encode("latin-1")),
+            "/broken": ("text/html", b"<p>a</p><![foo bar]><![ x"),
+            "/endless": ("text/html", b"<ol>" + b"<li>a</li>" * 100_000),
+            "/hex": ("text/plain; charset=hex", b"zz"),
             "/image": ("image/png", b"x"),
             "/huge": ("text/plain", b"x" * (fetch.MAX_BYTES + 1)),
             "/search": (
@@ -61,6 +64,23 @@ def test_a_page_comes_as_markdown_within_limits(project, model, site):
     assert ("not text" in image, "over 10 MiB" in huge, "more than 10 redirects" in loop) == (
         True,
     ) * 3
+
+
+def test_a_hostile_page_costs_one_call(project, site, monkeypatch):
+    monkeypatch.setattr(fetch, "SECONDS", 1)
+    [endless] = project.results_of(call("web_fetch", url=f"{site.url}/endless"))
+    assert "took over" in endless.text
+    monkeypatch.setattr(fetch, "SECONDS", 30)
+    paths = ("/hex", "/go?http://[bad", "/broken")
+    results = project.results_of([call("web_fetch", url=site.url + path) for path in paths])
+    assert [result.status for result in results[:2]] == ["failed"] * 2
+    assert results[2].text.startswith(("a", "The page's HTML"))  # Python's parser has changed.
+
+
+def test_escapes_do_not_hide_a_blocked_address(project, site):
+    project.agent(toolsSettings={"web_fetch": {"blocked": [".*/page.*"]}})
+    [result] = project.results_of(call("web_fetch", url=f"{site.url}/%70age"))
+    assert (result.status, site.seen) == ("refused", [])
 
 
 def test_each_redirect_is_judged_again_by_rules_and_hooks(project, model, site):

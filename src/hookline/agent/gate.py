@@ -8,7 +8,7 @@ from msgspec import Struct
 from hookline.agent.arguments import ValidCall, validated
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import ApprovalRequest, Frontend, Notice
-from hookline.core.tool import ToolContext
+from hookline.core.tool import Change, ToolContext
 from hookline.hooks.on_tools import Guarded, ToolHooks
 from hookline.policy.decision import Decision
 from hookline.policy.policy import Policy
@@ -49,9 +49,7 @@ class Gate:
             return verdict.message
         # A file that was granted for the session can widen the agent's rights, so it stays in view.
         valid, reasons = verdict.valid, verdict.decision.reasons if verdict.decision else ()
-        if any(r.scope == "kiro" for r in reasons) and (
-            change := valid.tool.preview(valid.args, tools)
-        ):
+        if any(r.scope == "kiro" for r in reasons) and (change := _preview(valid, tools)):
             self._frontend.show(Notice(f"A protected file is changing:\n{change.diff}", "info"))
         return None
 
@@ -84,7 +82,7 @@ class Gate:
                 refusal += f" The user can allow it with a rule, or with --trust-tools {name}."
             return refusal
         tiers = tuple(tiers_for(self.policy, name, valid.accesses, decision)) if decision else ()
-        change = valid.tool.preview(valid.args, tools)
+        change = _preview(valid, tools)
         request = ApprovalRequest(valid.call.id, name, valid.title, verdict.message, change, tiers)
         approval = await self._frontend.approve(request)
         if not approval.granted:
@@ -96,3 +94,8 @@ class Gate:
                 remember(self.policy, approval.tier, "session", decision)
                 self._frontend.show(Notice(f"The rule holds for this session only. {error}"))
         return None
+
+
+def _preview(valid: ValidCall, tools: ToolContext) -> Change | None:
+    change = valid.tool.preview(valid.args, tools)
+    return change and change.masked(tools.outputs.secrets)

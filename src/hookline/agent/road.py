@@ -70,8 +70,11 @@ class ToolRoad:
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
         return [self._finish(call, "not_run", ToolOutput(why)) for call in calls]
 
-    def hides(self, path: str) -> bool:
-        return self._gate.policy.hiding(path, self._paths) is not None
+    def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
+        if not self._paths.may_guard_reading(folder, names):
+            return set()
+        paths = (os.path.join(folder, name) for name in names)
+        return {path for path in paths if self._gate.policy.hiding(path, self._paths)}
 
     def _runs_together(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].runs_together
@@ -176,7 +179,8 @@ class ToolRoad:
         self._results[call.id] = result
         if call.id not in self._outer_of:
             self._transcript.add(result)
-        self._frontend.show(ToolFinished(result, output.change))
+        change = output.change and output.change.masked(self.outputs.secrets)
+        self._frontend.show(ToolFinished(result, change))
         return result
 
     def _files_in(self, accesses: Sequence[Access], capability: Capability) -> tuple[str, ...]:

@@ -18,7 +18,9 @@ class RunningCall:
         policy: Policy,
         call: Callable[[str, AnyTool, Json], Awaitable[ToolResult]],
     ) -> None:
-        self.root, self.outputs, self.hides = around.root, around.outputs, around.hides
+        self.root = around.root
+        self.outputs = around.outputs
+        self.hidden_in = around.hidden_in
         self._id = call_id
         self._policy = policy
         self._call = call

@@ -48,6 +48,8 @@ async def open_session(
     max_tokens: int | None = None,
 ) -> AsyncIterator["Session"]:
     """Leaving it ends the turn that is running, and every process that the session started."""
+    if any(limit is not None and limit < 1 for limit in (max_turns, max_tokens)):
+        raise HooklineError("max_turns and max_tokens must be at least 1.")
     options = Options(
         agent=agent,
         model=model,
@@ -64,6 +66,7 @@ async def open_session(
         try:
             yield session
         finally:
+            session._is_open = False
             await session.cancel()
 
 
@@ -73,6 +76,7 @@ class Session:
     def __init__(self, conversation: Conversation, events: "asyncio.Queue[Event | None]") -> None:
         self._conversation = conversation
         self._events = events
+        self._is_open = True
         self._turn: asyncio.Task[Outcome] | None = None
 
     @property
@@ -81,6 +85,8 @@ class Session:
 
     async def stream(self, prompt: str) -> AsyncIterator[Event | Outcome]:
         """One turn's events, and last its `Outcome`. An unfinished earlier turn is cancelled."""
+        if not self._is_open:
+            raise HooklineError("The session is closed. Open it again, with resume=session.id.")
         await self.cancel()
         before, events = self._conversation.usage, self._events
         turn = self._turn = asyncio.create_task(self._conversation.send(prompt))

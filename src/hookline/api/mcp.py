@@ -1,18 +1,18 @@
 """MCP entries in files, and the state of running servers."""
 
 import json
+import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from hookline.agent.servers import Servers
 from hookline.agent.toolbox import Toolbox
 from hookline.api.agent_files import agent_file
 from hookline.api.options import Options
 from hookline.api.trust import FolderTrust, server_needs
-from hookline.api.workspace import Workspace
+from hookline.api.workspace import Agent, Workspace
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Frontend
@@ -25,6 +25,7 @@ from hookline.kiro.mcp_selection import Selected
 from hookline.kiro.nodes import read_source
 from hookline.kiro.shapes import read_shape
 from hookline.tools.mcp.connection import Connection
+from hookline.tools.mcp.launch import Launch
 
 
 class McpStartupError(HooklineError):
@@ -95,24 +96,29 @@ def servers_from(entries: Mapping[str, Mapping[str, object]]) -> dict[str, McpSe
 
 
 def configured(workspace: Workspace) -> Iterator[tuple[str, str, McpServer]]:
-    """Each entry's scope or agent, its name and itself, whether or not another replaces it."""
+    """Each entry's scope or agent, its name and itself. The default agent's choice comes first."""
+    agents = workspace.folder.agents
+    default = [agent for name, agent in agents.items() if name == workspace.default_agent]
+    yield from _of_agents(default)
     for scope, folder in workspace.homes.folders("settings"):
         if (folder / "mcp.json").exists():
-            yield from (
-                (scope, n, s) for n, s in read_mcp_file(folder / "mcp.json", Findings()).items()
-            )
-    for agent in workspace.folder.agents.values():
+            servers = read_mcp_file(folder / "mcp.json", Findings())
+            yield from ((scope, name, server) for name, server in servers.items())
+    yield from _of_agents(agent for agent in agents.values() if agent not in default)
+
+
+def _of_agents(agents: Iterable[Agent]) -> Iterator[tuple[str, str, McpServer]]:
+    for agent in agents:
         yield from ((f"agent {agent.name}", n, s) for n, s in agent.file.mcp_servers.items())
 
 
 def address_of(server: McpServer) -> str:
     """Without what may be a key."""
-    url = urlsplit(server.url or "")
-    where = (
-        shlex.join((server.command, *server.args))
-        if server.command
-        else f"{url.scheme}://{url.hostname}"
-    )
+    if server.command:
+        launch = Launch(server, {}, {}, Path())
+        where = launch.without_secrets(shlex.join((server.command, *server.args)))
+    else:
+        where = re.sub(r"(?<=//)[^/?#]*@|(?<=[^/:])[/?#].*", "", server.url or "")
     return where + " (disabled)" * server.disabled
 
 

@@ -1,6 +1,7 @@
 """The loaded configuration in a few lines, for the model. It names things, and holds no values."""
 
 from hookline.agent.active import ActiveAgent
+from hookline.api.mcp import state_of
 from hookline.api.workspace import Workspace
 from hookline.core.text import one_line
 from hookline.policy.rules import Rule
@@ -21,7 +22,7 @@ def overview(workspace: Workspace, active: ActiveAgent) -> str:
             f"{d.name} ({d.inclusion})" for d in (*folder.steering, *folder.skills)
         ],
         "MCP servers": [
-            f"{name}: {c.state}" for name, (_, _, c) in active.toolbox.connections.items()
+            f"{name}: {state_of(c)}" for name, (_, _, c) in active.toolbox.connections.items()
         ],
         "Powers": list(folder.powers),
         "Problems": [f"{f.place}: {f.message}" for f in workspace.findings if f.severity != "note"],

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
+from hookline.agent.arguments import decode_arguments
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
-from hookline.core.errors import HooklineError
+from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import (
     Event,
     Frontend,
@@ -20,8 +22,9 @@ from hookline.core.events import (
     ToolRequested,
 )
 from hookline.core.files import short_path
-from hookline.core.messages import Message, Prompt, Reply, Text, ToolResult
-from hookline.core.text import one_line, plural
+from hookline.core.messages import Message, Prompt, Reply, Text, ToolCall, ToolResult
+from hookline.core.text import Json, one_line, plural
+from hookline.kiro.tool_names import TOOLS
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.reader import Reloaded
@@ -126,9 +129,17 @@ def _as_events(message: Message) -> Iterator[Event]:
             yield Said(text)
         case Reply():
             yield from [TextDelta(message.text)] * bool(message.text)
-            for call in message.calls:
-                yield ToolRequested(
-                    call.id, call.name, one_line(f"{call.name} {call.arguments}"), {}, None
-                )
+            yield from map(_as_requested, message.calls)
         case ToolResult():
             yield ToolFinished(message)
+
+
+def _as_requested(call: ToolCall) -> ToolRequested:
+    """The log has neither the title nor the diff that were shown at the time."""
+    arguments: Json = {}
+    with suppress(ToolError):
+        arguments = decode_arguments(call.arguments)
+    subject = next((value for value in arguments.values() if isinstance(value, str)), "")
+    capability = TOOLS[call.name].capability if call.name in TOOLS else None
+    title = one_line(f"{call.name} {subject}")
+    return ToolRequested(call.id, call.name, title, arguments, capability)

@@ -176,16 +176,21 @@ COMMANDS = {
 }
 
 
+def command_in(text: str) -> tuple[str, str]:
+    """The name after the slash, if `text` starts with one, and what follows its first word."""
+    word, arguments = [*text.split(None, 1), "", ""][:2]
+    return word[1:].lower() if word.startswith("/") else "", arguments.strip()
+
+
 async def submit(
     conversation: Conversation, text: str, attached: Sequence[Text | Image] = ()
 ) -> Outcome | str:
     """Text whose first word names no command is a prompt. Raises `HooklineError`."""
-    word, arguments = [*text.split(None, 1), "", ""][:2]
-    name = word[1:].lower() if word.startswith("/") else ""
+    name, arguments = command_in(text)
     if name in COMMANDS:
-        return await COMMANDS[name].run(conversation, arguments.strip())
+        return await COMMANDS[name].run(conversation, arguments)
     if document := conversation.active.mentions.invocable().get(name):
-        return await conversation.send(arguments.strip(), document, attached)
+        return await conversation.send(arguments, document, attached)
     if name in _ONLY_IN_KIRO:
         raise HooklineError(f"/{name} is a command of Kiro's that Hookline does not have.")
     if name in _AT_THE_TERMINAL:

@@ -25,6 +25,11 @@ class Image(Record, frozen=True, tag="image"):
     base64: str
 
     @property
+    def is_portable(self) -> bool:
+        """Whether every provider takes its format."""
+        return self.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+    @property
     def data_url(self) -> str:
         return f"data:{self.media_type};base64,{self.base64}"
 

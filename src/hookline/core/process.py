@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,11 @@ from hookline.core.pipes import InputPipe, OutputPipe, Sink
 
 _GRACE_SECONDS = 1.0
 _LOOKS_AT_PROCESSES = 5
+
+
+def python_module(name: str, *arguments: str) -> tuple[str, ...]:
+    """The command for a module of ours. -P keeps a workspace's file from standing in for it."""
+    return sys.executable, "-P", "-m", name, *arguments
 
 
 class Child:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from asyncio import CancelledError
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from hookline.core.capture import OutputStore
 from hookline.core.messages import Image, ToolResult, ToolSpec
+from hookline.core.secrets import Secrets
 from hookline.core.text import Json
 
 Capability = Literal[
@@ -38,6 +40,8 @@ class Access(Struct, frozen=True):
     needs_allow: bool = True
     """If not, only a deny or an ask has a say."""
     follows_links: bool = True
+    is_deep: bool = False
+    """Whether, for a folder, it reaches all that is in it."""
 
 
 class Change(Struct, frozen=True):
@@ -46,6 +50,11 @@ class Change(Struct, frozen=True):
     path: Path
     before: str | None
     after: str | None
+
+    def masked(self, secrets: Secrets) -> "Change":
+        """For showing, since whoever is shown it may keep a log."""
+        before, after = (text and secrets.mask(text) for text in (self.before, self.after))
+        return Change(self.path, before, after)
 
     @property
     def diff(self) -> str:
@@ -82,8 +91,8 @@ class ToolContext(Protocol):
     @property
     def outputs(self) -> OutputStore: ...
 
-    def hides(self, path: str) -> bool:
-        """Whether a search or a listing must leave out this path, which has no links in it."""
+    def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
+        """The paths that a search or a listing must leave out. `folder` has no links in it."""
 
 
 class RunContext(ToolContext, Protocol):

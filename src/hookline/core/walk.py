@@ -49,24 +49,39 @@ def repository_of(folder: Path) -> Path | None:
     return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
-def walk_files(top: Path) -> Iterator[str]:
-    """The absolute path of every ordinary file beneath `top`, in no particular order."""
-    folders = [(str(top), IgnoreRules.above(top))]
-    while folders:
-        folder, inherited = folders.pop()
+class Folder(Struct, frozen=True):
+    path: str
+    rules: IgnoreRules
+    entries: list[os.DirEntry[str]]
+    names: list[str]
+
+    def files(self) -> Iterator[str]:
+        """The absolute paths of its own ordinary files."""
+        paths = (entry.path for entry in self.entries if entry.is_file(follow_symlinks=False))
+        return (path for path in paths if not self.rules.ignores(path, is_folder=False))
+
+
+def walk_folders(top: Path) -> Iterator[Folder]:
+    """`top` and every folder beneath it, in no particular order."""
+    waiting = [(str(top), IgnoreRules.above(top))]
+    while waiting:
+        path, inherited = waiting.pop()
         try:
-            entries = list(os.scandir(folder))
+            entries = list(os.scandir(path))
         except OSError:
             continue
-        rules = inherited.entering(folder, {entry.name for entry in entries})
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if rules.ignores(entry.path, is_folder=is_folder):
-                continue
-            if is_folder:
-                folders.append((entry.path, rules))
-            elif entry.is_file(follow_symlinks=False):
-                yield entry.path
+        names = [entry.name for entry in entries]
+        rules = inherited.entering(path, names)
+        yield Folder(path, rules, entries, names)
+        waiting += [
+            (entry.path, rules)
+            for entry in filter(os.DirEntry.is_dir, entries)
+            if not entry.is_symlink() and not rules.ignores(entry.path, is_folder=True)
+        ]
+
+
+def walk_files(top: Path) -> Iterator[str]:
+    return (path for folder in walk_folders(top) for path in folder.files())
 
 
 def _git_folder(repository: str) -> Path:

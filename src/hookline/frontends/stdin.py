@@ -13,7 +13,7 @@ MAX_PROMPT_BYTES = 8 * 2**20
 
 def prompt_from(given: str | None) -> str:
     """INPUT, or else stdin. As in Kiro, the two are never joined."""
-    is_piped = bool(sys.stdin) and not sys.stdin.isatty()
+    is_piped = not sys.stdin.isatty()
     if given is None and is_piped:
         given = _read()
     elif is_piped and _has_data():

@@ -1,6 +1,7 @@
 """MCP servers, as written in `mcp.json` or in an agent."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -39,6 +40,9 @@ class McpServer(Shape, kw_only=True):
     timeout: Annotated[int, Meta(ge=0, description="Milliseconds")] = 120_000
     oauth: OAuth | None = None
     oauth_scopes: tuple[str, ...] = ()
+
+    def offers(self, tool: str) -> bool:
+        return not any(fnmatchcase(tool, pattern) for pattern in self.disabled_tools)
 
 
 class McpFile(Shape, kw_only=True):

@@ -1,7 +1,6 @@
 """Which MCP servers one agent uses, and which of their tools."""
 
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
@@ -38,5 +37,5 @@ def has_tool(agent: Agent, selected: Selected, name: str) -> bool:
     return (
         (selected.is_whole or any(selects_tool(each, tool) for each in agent.tools))
         and not any(selects_tool(each.lower(), tool.lower()) for each in agent.excluded_tools)
-        and not any(fnmatchcase(name, each) for each in selected.server.disabled_tools)
+        and selected.server.offers(name)
     )

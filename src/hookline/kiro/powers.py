@@ -37,7 +37,11 @@ class Power(Struct, frozen=True):
             for top in ("steering", "skills")
             for p in files_under(self.folder / top, (".md",), Findings())
         )
-        return [path for path in paths if real_path(path).is_relative_to(real_path(self.folder))]
+        return [path for path in paths if _is_inside(path, self.folder)]
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return real_path(path).is_relative_to(real_path(folder))
 
 
 def load_powers(homes: Homes, findings: Findings) -> dict[str, Power]:
@@ -53,6 +57,10 @@ def load_powers(homes: Homes, findings: Findings) -> dict[str, Power]:
 
 def read_power(folder: Path, findings: Findings) -> Power:
     """Raises `ConfigError`."""
+    for name in ("plugin.json", "POWER.md", "mcp.json"):
+        if not _is_inside(folder / name, folder):
+            message, fix = "This link leaves the power.", "Put the file itself there."
+            raise unusable("unreadable-file", Place(folder / name), message, fix)
     instructions = ""
     if os.path.lexists(path := folder / "plugin.json"):
         fields = parse_json(read_source(path), path, findings).members

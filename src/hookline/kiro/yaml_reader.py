@@ -1,52 +1,55 @@
 """Reads YAML 1.2 with the core schema, as Kiro does, keeping the place of every value."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
-from hookline.core.text import one_line, well_formed
+from hookline.core.text import one_line
 from hookline.kiro.nodes import MAX_DEPTH, Node, add_member, too_deep
 
-MAX_YAML_CHARACTERS = 2**18
 MAX_VALUES = 100_000
 """With aliases written out, so that a few lines cannot stand for billions of values."""
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.ASCII)
 _DEEP_BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 1}}}")
+_ESCAPED_PAIR = re.compile(r"\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
+_OLD_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # Not one in YAML 1.2.
 _QUOTE_IT = "Put quotes around a value that holds ': ' or starts with one of * @ ` % & !."
 
 
 def parse_yaml(text: str, path: Path, findings: Findings, first_line: int = 1) -> Node:
     """Raises `ConfigError` for bad syntax. A file with no value reads as an empty object."""
-    from ruamel.yaml import YAML  # Slow to import.
-    from ruamel.yaml.error import YAMLError
+    import yaml  # Slow to import.
 
     start = Place(path, first_line)
-    if len(text) > MAX_YAML_CHARACTERS:
-        message = f"The YAML is longer than the limit of {MAX_YAML_CHARACTERS:,} characters."
-        raise unusable("too-large", start, message, "Shorten it.")
     if _DEEP_BRACKETS.search(text):  # The scanner would look far ahead at each of them.
         raise too_deep(start)
-    # The C parser is older, and refuses a plain `file://x` inside brackets.
-    events = YAML(typ="safe", pure=True).parse(text)
+    # JSON writes an emoji as two escapes, which libyaml takes only as one.
+    text = _ESCAPED_PAIR.sub(lambda pair: ascii(json.loads(f'"{pair[0]}"'))[1:-1], text)
+    text = _OLD_LINE_BREAK.sub(" ", text)
     try:
-        return _Builder(events, start, findings).document()
-    except (YAMLError, AssertionError) as error:
-        raise _syntax_error(error, start) from None
+        # Only its events are used, since its values are those of YAML 1.1, where `no` is false.
+        return _Builder(yaml.parse(text, yaml.CBaseLoader), start, findings).document()
+    except yaml.YAMLError as error:
+        raise _syntax_error(error, text, start) from None
 
 
-def _syntax_error(error: Exception, start: Place) -> ConfigError:
+def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
     mark = getattr(error, "problem_mark", None)
+    before = text[: mark.index] if mark else text.encode()[: getattr(error, "position", 0)].decode()
     problem = one_line(getattr(error, "problem", None) or str(error).partition("\n")[0])
     fix = f"Check the indentation and brackets. {_QUOTE_IT}"
-    if "'\\t'" in problem:
+    if "tab character" in problem or text.startswith("\t", len(before)):
         fix = "Use spaces, not tabs."
-    elif "escape" in problem:
+    elif "escape" in problem or "hexdecimal" in problem:
         fix = "Use single quotes, or write each backslash twice."
-    place = Place(start.file, start.line + (mark.line if mark else 0))
+    elif "an alias" in str(error):
+        problem, fix = "a value that starts with * is read as an alias", _QUOTE_IT
+    place = Place(start.file, start.line + before.count("\n"))
     return unusable("yaml-syntax", place, f"This is not valid YAML: {problem}.", fix)
 
 
@@ -62,7 +65,7 @@ class _Builder:
         documents = [
             self._node(next(self._events), depth=0)
             for event in self._events
-            if _kind(event) == "DocumentStart"
+            if type(event).__name__ == "DocumentStartEvent"
         ]
         filled = [node for node in documents if node.value is not None]
         if filled[1:]:
@@ -74,20 +77,20 @@ class _Builder:
         place = Place(self._start.file, self._start.line + event.start_mark.line)
         if depth > MAX_DEPTH:
             raise too_deep(place)
-        if _kind(event) == "Alias":
+        if (kind := type(event).__name__) == "AliasEvent":
             return self._alias(event.anchor, place)
         before = self._values
         self._values += 1
         if event.tag and not str(event.tag).startswith(("tag:yaml.org", "!!")):
             message = f"YAML reads '{event.tag}' as a tag, not as text."
             raise unusable("yaml-syntax", place, message, _QUOTE_IT)
-        if _kind(event) == "MappingStart":
+        if kind == "MappingStartEvent":
             node = Node(self._members(depth), place)
-        elif _kind(event) == "SequenceStart":
+        elif kind == "SequenceStartEvent":
             node = Node([self._node(item, depth + 1) for item in self._until_end()], place)
         else:
             is_plain = not event.style and not event.tag
-            node = Node(_resolved(event.value) if is_plain else well_formed(event.value), place)
+            node = Node(_resolved(event.value) if is_plain else event.value, place)
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - before
         return node
@@ -122,12 +125,8 @@ class _Builder:
         return node
 
     def _until_end(self) -> Iterator[Any]:
-        while not _kind(event := next(self._events)).endswith("End"):
+        while not type(event := next(self._events)).__name__.endswith("EndEvent"):
             yield event
-
-
-def _kind(event: object) -> str:
-    return type(event).__name__.removesuffix("Event")
 
 
 def _height(node: Node) -> int:

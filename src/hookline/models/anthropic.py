@@ -54,7 +54,7 @@ _DELTA_FIELDS = {
 def write(model: Model, request: Request) -> Post:
     traits = model.traits
     system: Json = {"type": "text", "text": request.system}
-    messages = _messages(request.messages)
+    messages = request.converted(_messages)
     if traits.cache_markers:
         ttl = "1h" if traits.cache_retention else None
         last_prompt = next(m for m in reversed(messages) if m["role"] == "user")

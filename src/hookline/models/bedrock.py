@@ -39,7 +39,7 @@ _NO_TOOL = ToolSpec(
 
 
 def write(model: Model, request: Request) -> Post:
-    traits, messages = model.traits, _messages(request.messages)
+    traits, messages = model.traits, request.converted(_messages)
     system: list[Json] = [{"text": request.system}]
     if traits.cache_markers:
         point = {
@@ -133,7 +133,8 @@ class Reader(ReplyReader):
             case {"contentBlockDelta": {"contentBlockIndex": index, "delta": delta}}:
                 self._extend(self._pieces[index], delta)
             case {"messageStop": {"stopReason": reason}}:
-                self.stop, self.complete = _STOPS.get(reason, "end"), True
+                self.stop = _STOPS.get(reason, "end")
+                self.complete = not reason.startswith("malformed_")  # So it is asked again.
             case {"metadata": {"usage": usage}}:
                 read, written = (
                     count(usage, "cacheReadInputTokens"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 from hookline import __version__
 from hookline.core.errors import HooklineError
 from hookline.core.events import Waiting
+from hookline.core.secrets import MASK
 from hookline.core.text import Json
 from hookline.kiro.settings import Settings
 from hookline.models.catalog import PROVIDERS
@@ -25,6 +27,8 @@ _STATUSES = {
     "modelstreamerror": 500,
     "modeltimeout": 504,
 }
+# AWS quotes the whole request when it doubts the signature.
+_SESSION_TOKEN = re.compile(r"(?<=x-amz-security-token:)\s*\S+", re.IGNORECASE)
 _CREDENTIALS = "Check your AWS credentials or profile, or set AWS_BEARER_TOKEN_BEDROCK."
 
 
@@ -106,6 +110,7 @@ class BedrockTransport:
         if isinstance(error, exceptions.ClientError):
             details = error.response.get("Error", {})
             code, message = details.get("Code", ""), details.get("Message", "")
+            message = _SESSION_TOKEN.sub(MASK, message)
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
             status = _STATUSES.get(code.lower().removesuffix("exception"), status)
             failure = from_payload(self._model, {"code": code, "message": message}, status)
@@ -138,6 +143,8 @@ def _client_for(model: Model, settings: Settings) -> Any:
             if model.base_url == PROVIDERS["bedrock"].base_url
             else model.base_url,
             config=config.Config(
+                # Left to itself, botocore takes an empty variable for a key.
+                signature_version="bearer" if model.key else "v4",
                 read_timeout=settings.idle_timeout,
                 connect_timeout=15,
                 retries={"total_max_attempts": 1},  # Ours can be seen and cancelled.

@@ -42,7 +42,7 @@ _STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
 def write(model: Model, request: Request) -> Post:
     traits = model.traits
     messages = [{"role": traits.system_role, "content": request.system}]
-    messages += _messages(request.messages, traits)
+    messages += request.converted(lambda some: _messages(some, traits))
     if traits.cache_markers:
         _mark_for_cache(messages[0])
         _mark_for_cache(next(m for m in reversed(messages) if m["role"] != "assistant"))

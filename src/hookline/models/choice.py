@@ -105,6 +105,8 @@ class ModelChooser:
         named = [self._unaliased(wish) for wish in (*wishes, self._settings.default_model) if wish]
         explicit = next(filter(None, map(self._split, named)), None)
         provider, default = explicit or (self._provider_with_key(), "")
+        if provider == "bedrock":  # None of its own ids looks like one of Kiro's.
+            default = _spelt_for(provider, default) or default
         for wish in named:
             if self._split(wish):
                 break

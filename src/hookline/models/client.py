@@ -4,39 +4,57 @@ import asyncio
 import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
 
 from msgspec.structs import replace
 
 from hookline.core.events import Emit, Notice, Retrying
-from hookline.core.messages import Image, Message, Reasoning, Reply, ReplyPart, ToolCall, Usage
+from hookline.core.messages import (
+    Image,
+    Message,
+    Reasoning,
+    Reply,
+    ReplyPart,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
 from hookline.core.sizes import written_tokens
-from hookline.core.text import well_formed
-from hookline.kiro.model_settings import Api
+from hookline.core.text import Json, well_formed
 from hookline.kiro.settings import Settings
-from hookline.models import anthropic, bedrock, chat, responses
 from hookline.models.bedrock_transport import BedrockTransport
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
+from hookline.models.incremental import Incremental
 from hookline.models.schemas import portable_schema
 from hookline.models.tokens import estimate_request, truncation_warning
 from hookline.models.transport import Transport
 from hookline.models.wire import Request, Wire
 
-_WIRES: dict[Api, Wire] = {
-    "anthropic": anthropic.WIRE,
-    "responses": responses.WIRE,
-    "chat": chat.WIRE,
-    "bedrock": bedrock.WIRE,
-}
+_SESSIONS_REMEMBERED = 32
 _FIRST_DELAY_SECONDS = 1.0
 _LONGEST_DELAY_SECONDS = 60.0
+
+
+@dataclass
+class _Memos:
+    """What earlier requests of one session have worked out."""
+
+    repaired: Incremental[Message] = field(default_factory=Incremental)
+    written: Incremental[Json] = field(default_factory=Incremental)
+    images: Incremental[Image] = field(default_factory=Incremental)
+    call_ids: Incremental[str] = field(default_factory=Incremental)
+    sizes: Incremental[int] = field(default_factory=Incremental)
+    tools: tuple[Sequence[ToolSpec], list[ToolSpec]] = field(default_factory=lambda: ((), []))
 
 
 class ModelClient:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model = model
-        self._wire = _WIRES[model.api]
+        self._wire: Wire = import_module(f"hookline.models.{model.api}").WIRE
+        self._memos: dict[str, _Memos] = {}
         self._transport = (BedrockTransport if model.api == "bedrock" else Transport)(
             model, settings
         )
@@ -71,36 +89,46 @@ class ModelClient:
                 await asyncio.sleep(delay)
 
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
-        recorded = request.messages
-        history = repair(recorded, self.model, self._wire.longest_call_id, self._accepts)
-        tools = [replace(tool, schema=portable_schema(tool.schema)) for tool in request.tools]
-        request = replace(request, messages=history, tools=tools)
+        recorded, memos = request.messages, self._memos_of(request.session_id)
+        history = repair(
+            recorded, self.model, self._wire.longest_call_id, self._accepts, memos.repaired
+        )
+        if request.tools is not memos.tools[0]:
+            portable = [replace(t, schema=portable_schema(t.schema)) for t in request.tools]
+            memos.tools = request.tools, portable
+        request = replace(request, messages=history, tools=memos.tools[1], memo=memos.written)
         reader = self._wire.reader(self.model, emit)
         await self._transport.send(self._wire.write(self.model, request), reader)
         self._has_answered = True
-        self._accepted_images.update(images_in(history))
+        self._accepted_images.update(memos.images(history, images_in))
 
         with reader.reading():
-            parts = tuple(_settled(reader.parts(), recorded))
+            parts = tuple(_settled(reader.parts(), memos.call_ids(recorded, _call_ids)))
         if reader.stop == "end" and not any(map(_says_something, parts)):
             raise ModelError(self.model, "broken", "the reply was empty")
-        usage = reader.usage
+        usage, sent = reader.usage, estimate_request(request, memos.sizes)
         if usage is None or not usage.total:
-            usage = Usage(estimate_request(request), written_tokens(parts), estimated=True)
+            usage = Usage(sent, written_tokens(parts), estimated=True)
         elif not self._warned_of_truncation and (
-            warning := truncation_warning(self.model, request, usage)
+            warning := truncation_warning(self.model, sent, usage)
         ):
             self._warned_of_truncation = True
             emit(Notice(warning))
         return Reply(parts, self.model.author, reader.stop, usage)
 
+    def _memos_of(self, session: str) -> _Memos:
+        if session not in self._memos and len(self._memos) == _SESSIONS_REMEMBERED:
+            self._memos.clear()
+        return self._memos.setdefault(session, _Memos())
+
     def _accepts(self, image: Image) -> bool:
-        return self.model.traits.images and image not in self._rejected_images
+        return self.model.traits.images and image.is_portable and image not in self._rejected_images
 
     def _reject_images(self, messages: Sequence[Message]) -> bool:
         """A bad image fails every later request. New ones are suspected first, then all."""
         sent = set(filter(self._accepts, images_in(messages)))
         self._rejected_images |= (sent - self._accepted_images) or sent
+        self._memos.clear()
         return bool(sent)
 
 
@@ -115,9 +143,13 @@ def _says_something(part: ReplyPart) -> bool:
     )
 
 
-def _settled(parts: Iterable[ReplyPart], history: Sequence[Message]) -> Iterator[ReplyPart]:
+def _call_ids(history: Sequence[Message]) -> Iterator[str]:
+    return (call.id for message in history if isinstance(message, Reply) for call in message.calls)
+
+
+def _settled(parts: Iterable[ReplyPart], earlier_ids: Iterable[str]) -> Iterator[ReplyPart]:
     """The parts with whole characters, and with an id for each call that no other call has."""
-    taken = {call.id for m in history if isinstance(m, Reply) for call in m.calls} | {""}
+    taken = {*earlier_ids, ""}
     for part in parts:
         if isinstance(part, ToolCall):
             call_id = f"call_{os.urandom(8).hex()}" if part.id in taken else well_formed(part.id)

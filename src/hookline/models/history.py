@@ -20,6 +20,7 @@ from hookline.core.messages import (
 )
 from hookline.core.text import Json, well_formed
 from hookline.models.choice import Model
+from hookline.models.incremental import Incremental
 
 _SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
 _MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")
@@ -41,10 +42,22 @@ def _digest(text: str) -> str:
 
 
 def repair(
-    messages: Sequence[Message], model: Model, longest_id: int, accepts: Callable[[Image], bool]
+    messages: Sequence[Message],
+    model: Model,
+    longest_id: int,
+    accepts: Callable[[Image], bool],
+    memo: Incremental[Message] | None = None,
 ) -> list[Message]:
     """`messages`, with exactly one result after each call and nothing that `model` rejects."""
+    repaired = (memo or Incremental())(
+        messages, lambda some: _repaired(some, model, longest_id, accepts)
+    )
+    return repaired if repaired and isinstance(repaired[0], Prompt) else [_NO_OPENING, *repaired]
 
+
+def _repaired(
+    messages: Sequence[Message], model: Model, longest_id: int, accepts: Callable[[Image], bool]
+) -> list[Message]:
     def safe_id(call_id: str) -> str:
         if model.traits.call_ids == "mistral":
             return call_id if _MISTRAL_ID.fullmatch(call_id) else _digest(call_id)
@@ -64,8 +77,6 @@ def repair(
             for call in opener.calls:
                 result = results.get(call.id) or ToolResult("", "", "interrupted", _NO_RESULT)
                 repaired.append(_result(result, safe_id(call.id), safe_name(call.name), accepts))
-    if not repaired or not isinstance(repaired[0], Prompt):
-        repaired.insert(0, _NO_OPENING)
     return repaired
 
 

@@ -56,7 +56,9 @@ def write(model: Model, request: Request) -> Post:
         prompt_cache_retention="24h" if traits.cache_retention == "24h" else None,
         tools=tools or None,
         instructions=request.system,
-        input=[item for message in request.messages for item in _items(message)],
+        input=request.converted(
+            lambda some: (item for message in some for item in _items(message))
+        ),
     )
     return Post("/responses", bearer(model), body)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from hookline.core.events import Emit, ReasoningDelta, TextDelta
 from hookline.core.messages import Message, ReplyPart, Stop, ToolSpec, Usage
@@ -13,6 +13,7 @@ from hookline.core.text import Json
 from hookline.kiro.model_settings import EFFORTS, Effort, Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
+from hookline.models.incremental import Incremental
 
 _MISREADINGS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
@@ -23,6 +24,10 @@ class Request(Struct, frozen=True):
     tools: Sequence[ToolSpec]
     session_id: str
     effort: Effort | None = None
+    memo: Incremental[Json] = field(default_factory=Incremental)
+
+    def converted(self, convert: Callable[[Sequence[Message]], Iterable[Json]]) -> list[Json]:
+        return self.memo(self.messages, convert)
 
 
 class Post(Struct, frozen=True):

@@ -36,6 +36,10 @@ class KiroIgnore:
         lines, hidden_by = self._state_of(os.path.dirname(path))
         return hidden_by or (_verdict(lines, path, os.path.isdir(path)) if lines else None)
 
+    def applies_in(self, folder: str) -> bool:
+        is_inside = folded(os.path.join(folder, "")).startswith(folded(self._root))
+        return any(self._state_of(folder if is_inside else ""))
+
     def first_line(self) -> Sourced | None:
         lines, _ = self._state_of(self._root[:-1] or "/")
         return next((text for _, line, text in reversed(lines) if not line.negated), None)

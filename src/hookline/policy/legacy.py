@@ -23,6 +23,14 @@ from hookline.policy.text_patterns import legacy_patterns
 _AWS_READS = tuple(
     f"* {verb}*" for verb in ("get", "describe", "list", "ls", "search", "batch-get")
 )
+_AWS_SECRETS = (
+    "configure *",
+    "* *token*",
+    "* *password*",
+    "* *credential*",
+    "* *secret-value*",
+    "* get-login*",
+)
 
 
 def legacy_allows_count(agent: Agent) -> bool:
@@ -60,10 +68,11 @@ def _of_section(section: Section, homes: Homes) -> Iterator[Rule]:
         case AwsSettings():
             allowed = [Sourced(f"{name} *", name.place) for name in settings.allowed_services]
             denied = [Sourced(f"{name} *", name.place) for name in settings.denied_services]
-            reads = _AWS_READS if settings.auto_allow_readonly else ()
-            if allowed or reads:
+            if allowed:
+                yield make_rule("aws", "allow", "agent", homes, allowed, (), settings.place)
+            if settings.auto_allow_readonly:
                 yield make_rule(
-                    "aws", "allow", "agent", homes, [*allowed, *reads], (), settings.place
+                    "aws", "allow", "agent", homes, _AWS_READS, _AWS_SECRETS, settings.place
                 )
             if denied:
                 yield make_rule("aws", "deny", "agent", homes, denied, (), settings.place)

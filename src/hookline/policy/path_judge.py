@@ -52,6 +52,13 @@ class PathJudge:
                     return Reason(capability, path, "deny", "workspace", str(line), line.place)
         return self._rule(capability, "deny", spellings) or self._rule(capability, "ask", spellings)
 
+    def may_guard_reading(self, folder: str, names: Iterable[str]) -> bool:
+        """A quick look at a whole folder, which spares most of them a look at each name."""
+        text = folded("/".join((folder, *names)))
+        return self._ignore.applies_in(folder) or any(
+            self._rules.candidates("fs_read", effect, text) for effect in ("deny", "ask")
+        )
+
     def any_guard(self, capability: Capability, resource: str) -> Reason | None:
         """A deny or an ask that somebody wrote, and that an unknown path could fall under."""
         if entry := self._rules.first_guard(capability):

@@ -105,8 +105,11 @@ class Policy:
         if access.capability == "shell":
             yield from self._of_command(access)
         elif access.capability.startswith("fs_"):
-            path = Path(access.resource)
-            reason = self.paths().judge(access.capability, path, tool, access.follows_links)
+            path, paths = Path(access.resource), self.paths()
+            reason = paths.judge(access.capability, path, tool, access.follows_links)
+            if access.is_deep and reason.effect != "deny":
+                reads = access.capability == "fs_read"
+                reason = (paths.guard_beneath if reads else paths.guard_of_removal)(path) or reason
             if access.needs_allow or (reason.effect != "allow" and not reason.is_unruled):
                 yield reason
         elif not (reason := self._of_name(access)).is_unruled or access.needs_allow:

@@ -1,8 +1,11 @@
 """The 2.x tool that runs one operation of the `aws` program."""
 
 import json
+import os
 import re
 import shlex
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, field
@@ -10,12 +13,22 @@ from msgspec import Meta, field
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.text import Json
-from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
+from hookline.core.tool import (
+    Access,
+    Arguments,
+    Capability,
+    RunContext,
+    Tool,
+    ToolContext,
+    ToolOutput,
+)
 from hookline.tools.shell import BashArguments, ExecuteBash
 
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][\w.-]*\Z")]
 
 _A_FILE = re.compile(r"fileb?://([^,\]}\"]+)")
+_S3_TRANSFERS = ("cp", "mv", "sync")
+_NAMES_OUTPUT = re.compile(r"--(out[\w-]*file|[\w-]+-outfile|kubeconfig)")
 # With these, an allowed operation could send the user's credentials anywhere, or print them.
 _FORBIDDEN = ("endpoint-url", "debug", "no-verify-ssl", "ca-bundle")
 
@@ -46,14 +59,32 @@ class UseAws(Tool[AwsArguments]):
         accesses = [Access("aws", f"{service} {operation}")]
         if service == "s3api":  # Two names for one service, and a deny of either means it.
             accesses.append(Access("aws", f"s3 {operation}", needs_allow=False))
-        local = [name for name in args.positional_args if not name.startswith("s3://")]
-        for name in (*local, *(name for word in rest for name in _A_FILE.findall(word))):
-            accesses.append(Access("fs_read", str(absolute_path(name, context.root))))
-        written = (name for name in args.positional_args[-1:] if name in local)
-        return accesses + [Access("fs_write", str(absolute_path(n, context.root))) for n in written]
+        return [*accesses, *_files(args, rest, context.root)]
 
     async def run(self, args: AwsArguments, context: RunContext) -> ToolOutput:
         return await self._shell.run(BashArguments(shlex.join(_argv(args))), context)
+
+
+def _files(args: AwsArguments, words: list[str], root: Path) -> Iterator[Access]:
+    """Any option may be a path, so one that names something here counts as a read of it."""
+
+    def access(capability: Capability, name: str) -> Access:
+        return Access(capability, str(absolute_path(name, root)), is_deep=True)
+
+    is_s3, operation = args.service_name.lower() == "s3", _dashed(args.operation_name)
+    if not is_s3 or operation in _S3_TRANSFERS:
+        for position, name in enumerate(args.positional_args, 1):
+            is_last = position == len(args.positional_args)
+            if not name.startswith("s3://"):
+                yield access("fs_read", name)
+                yield from [access("fs_write", name)] * (is_last or operation == "mv")
+    for word in words:
+        yield from (access("fs_read", name) for name in _A_FILE.findall(word))
+        option, _, value = word.partition("=")
+        if _NAMES_OUTPUT.fullmatch(option):
+            yield access("fs_write", value)
+        elif value and os.path.lexists(absolute_path(value, root)):
+            yield access("fs_read", value)
 
 
 def _argv(args: AwsArguments) -> list[str]:

@@ -1,23 +1,29 @@
 """Lists the files that a search must look at. ripgrep only makes the list shorter.
 
 ripgrep reads ignore files, regexes and encodings a little differently from git and from us. So it
-never chooses the files, and it may drop only those about which we are sure to agree.
+is given the folders one by one, and may drop only files about which we are sure to agree.
 """
 
 import asyncio
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hookline.core.walk import walk_files
+from hookline.core.tool import ToolContext
+from hookline.core.walk import Folder, IgnoreRules, walk_folders
 from hookline.tools.threads import Cancellation, in_thread
 
 _BATCH_BYTES = 100_000
-_OPTIONS = ("--no-config", "--files-with-matches", "--null", "--text", "--encoding=none")
+_OPTIONS = (
+    *("--no-config", "--no-ignore", "--hidden", "--max-depth=1"),
+    *("--files-with-matches", "--null", "--text", "--encoding=none", "--no-messages"),
+)
+_PLAIN_WORDS = re.compile(r"""([\w |:=,'"/<>@#-]|\\[.()\[\]{}*+?])+""", re.ASCII)
 _NOT_ASCII = r"(?-u:[\x80-\xff])"
+_MAY_HIDE_WORDS = r"(?-u:\xff\xfe|\xfe\xff|\xc4\xb0|\xc4\xb1)"  # UTF-16, and Turkish forms of i.
 _READ_DIFFERENTLY = re.compile(
     r"""\\[^\WbBdDsSwWt] | \\[<>]                          # Rarer escapes.
     | \(\?[^:]                                             # Flags and look-arounds.
@@ -31,31 +37,58 @@ class Candidates:
     def __init__(self, ripgrep: str | None) -> None:
         self._ripgrep = ripgrep
 
-    async def files(self, top: Path, hides: Callable[[str], bool]) -> tuple[list[str], int]:
+    async def files(self, top: Path, context: ToolContext) -> tuple[list[str], int]:
         """The paths, and how many more the rules hide. That count says nothing of their content."""
         if not top.is_dir():
             return [str(top)], 0
 
         def walk(cancellation: Cancellation) -> tuple[list[str], int]:
-            paths = sorted(cancellation.watching(walk_files(top)))
-            visible = [path for path in cancellation.watching(paths) if not hides(path)]
-            return visible, len(paths) - len(visible)
+            paths, hidden = set[str](), set[str]()
+            for folder in cancellation.watching(walk_folders(top)):
+                paths.update(folder.files())
+                hidden |= _hidden_files(folder, context)
+            return sorted(paths - hidden), len(hidden)
 
         return await in_thread(walk)
 
     async def that_may_match(
-        self, paths: list[str], pattern: str, case_sensitive: bool
-    ) -> list[str]:
-        if not self._ripgrep or len(paths) < 2 or _READ_DIFFERENTLY.search(pattern):
-            return paths
-        # Our `$` also matches before a CRLF.
-        patterns = (pattern, _NOT_ASCII, r"\r") if "$" in pattern else (pattern, _NOT_ASCII)
-        case = "--case-sensitive" if case_sensitive else "--ignore-case"
-        command = (self._ripgrep, *_OPTIONS, case, *(f"--regexp={one}" for one in patterns), "--")
-        kept: list[str] = []
-        for batch in _batches(paths):
-            kept += await _narrowed(command, batch)
-        return kept
+        self, top: Path, context: ToolContext, pattern: str, case_sensitive: bool
+    ) -> tuple[list[str], int]:
+        if not self._ripgrep or not top.is_dir() or _READ_DIFFERENTLY.search(pattern):
+            return await self.files(top, context)
+        rules: dict[str, IgnoreRules] = {}
+        hidden: set[str] = set()
+
+        def walk(cancellation: Cancellation) -> None:
+            for folder in cancellation.watching(walk_folders(top)):
+                rules[folder.path] = folder.rules
+                hidden.update(_hidden_files(folder, context))
+
+        await in_thread(walk)
+        command, found = (self._ripgrep, *_arguments(pattern, case_sensitive)), set[str]()
+        for batch in _batches(list(rules)):
+            if (matching := await _matching(command, batch)) is None:
+                return await self.files(top, context)
+            found |= matching
+        paths = (
+            path
+            for path in found - hidden
+            if not rules[os.path.dirname(path)].ignores(path, is_folder=False)
+        )
+        return sorted(paths), len(hidden)
+
+
+def _hidden_files(folder: Folder, context: ToolContext) -> set[str]:
+    hidden = context.hidden_in(folder.path, folder.names)
+    return hidden and hidden.intersection(folder.files())
+
+
+def _arguments(pattern: str, case_sensitive: bool) -> tuple[str, ...]:
+    patterns = [pattern, _MAY_HIDE_WORDS if _PLAIN_WORDS.fullmatch(pattern) else _NOT_ASCII]
+    if "$" in pattern:
+        patterns.append(r"\r")  # Our `$` also matches before a CRLF.
+    case = "--case-sensitive" if case_sensitive else "--ignore-case"
+    return *_OPTIONS, case, *(f"--regexp={one}" for one in patterns), "--"
 
 
 def _batches(paths: list[str]) -> Iterator[list[str]]:
@@ -68,28 +101,27 @@ def _batches(paths: list[str]) -> Iterator[list[str]]:
             start, size = end, 0
 
 
-async def _narrowed(command: tuple[str, ...], paths: list[str]) -> list[str]:
-    """All of `paths` if ripgrep cannot help, as with a regex that it does not understand."""
+async def _matching(command: tuple[str, ...], folders: list[str]) -> set[str] | None:
+    """None if ripgrep cannot help, as with a regex that it does not understand."""
     try:
         process = await asyncio.create_subprocess_exec(
             *command,
-            *paths,
+            *folders,
             env={},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             start_new_session=True,
         )
     except (OSError, ValueError):
-        return paths
+        return None
     try:
-        listing, _ = await process.communicate()
+        listing, complaint = await process.communicate()
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
                 process.kill()
             await process.wait()
-    if process.returncode not in (0, 1):
-        return paths
-    matching = set(os.fsdecode(listing).split("\0"))
-    return [path for path in paths if path in matching]
+    # A file that it cannot read makes it exit with 2 too, but silently.
+    has_finished = not complaint and process.returncode in (0, 1, 2)
+    return set(os.fsdecode(listing).split("\0")[:-1]) if has_finished else None

@@ -4,7 +4,7 @@ import base64
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -126,7 +126,7 @@ class ListDirectory(Tool[ListArguments]):
 
     async def run(self, args: ListArguments, context: ToolContext) -> ToolOutput:
         top = absolute_path(args.path, context.root)
-        found = _entries(top, args.depth, context.hides)
+        found = _entries(top, args.depth, context)
         entries = await in_thread(lambda _: list(islice(found, MAX_LISTED + 1)))
         lines = sorted(filter(None, entries[:MAX_LISTED])) + left_out_note(entries.count(None))
         if len(entries) > MAX_LISTED:
@@ -138,7 +138,7 @@ def left_out_note(hidden: int) -> list[str]:
     return [f"[The permission rules left out {plural(hidden, 'path')}.]"] if hidden else []
 
 
-def _entries(top: Path, depth: int, hides: Callable[[str], bool]) -> Iterator[str | None]:
+def _entries(top: Path, depth: int, context: ToolContext) -> Iterator[str | None]:
     """Level by level, so that a limit cuts the deepest first. None stands for a hidden entry."""
     top = Path(os.path.realpath(top, strict=True))
     folders = deque([("", IgnoreRules.above(top), 1)])
@@ -150,9 +150,10 @@ def _entries(top: Path, depth: int, hides: Callable[[str], bool]) -> Iterator[st
             if not prefix:
                 raise
             continue
-        rules = inherited.entering(str(top / prefix), {entry.name for entry in entries})
+        folder, names = str(top / prefix), [entry.name for entry in entries]
+        rules, hidden = inherited.entering(folder, names), context.hidden_in(folder, names)
         for entry in entries:
-            if hides(entry.path):
+            if entry.path in hidden:
                 yield None
             elif entry.is_symlink():
                 yield f"{prefix}{entry.name} -> {os.readlink(entry)}"

@@ -81,7 +81,7 @@ class FileSearch(_Search[SearchArguments]):
 
     async def run(self, args: SearchArguments, context: ToolContext) -> ToolOutput:
         scope = _Scope(args.path, context.root)
-        paths, hidden = await self._candidates.files(scope.top, context.hides)
+        paths, hidden = await self._candidates.files(scope.top, context)
         part = scope.shown(args.query).removeprefix("./").lower()
         may_be_glob = not set("*?[{").isdisjoint(args.query)
 
@@ -106,8 +106,9 @@ class GrepSearch(_Search[GrepArguments]):
         pattern, scope = _compiled(args), _Scope(args.path, context.root)
         for glob in filter(None, (args.include_pattern, args.exclude_pattern)):
             scope.fits(glob, "any")  # A bad glob is an error even if no file is left to try it on.
-        paths, hidden = await self._candidates.files(scope.top, context.hides)
-        paths = await self._candidates.that_may_match(paths, args.query, args.case_sensitive)
+        paths, hidden = await self._candidates.that_may_match(
+            scope.top, context, args.query, args.case_sensitive
+        )
 
         def find(cancellation: Cancellation) -> Iterator[str]:
             for path in cancellation.watching(paths):

@@ -5,7 +5,7 @@ import pytest
 from acp import schema
 
 from tests.support.editor import editing, until
-from tests.support.project import is_running
+from tests.support.project import KEY, is_running
 from tests.support.script import Say, bash, call
 from tests.support.servers import stub
 from tests.support.team import Team
@@ -143,3 +143,27 @@ def test_a_client_keeps_its_id_through_a_fork(project, model):
 
     asyncio.run(scenario())
     assert (model.last.prompts[-2:], "SUMMARY-1." in model.last.text) == (["after", "again"], True)
+
+
+def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
+    project.write("k.txt", f"{KEY}\nold\n")
+    model.script(call("str_replace", path="k.txt", oldStr="old", newStr="new"), "Done.")
+    blob = schema.EmbeddedResourceContentBlock(type="resource", resource={"uri": "a", "blob": ""})
+
+    async def scenario():
+        async with editing(project, answers=["Allow once"]) as editor:
+            session = await editor.new(project)
+            place = {"cwd": str(project.root), "session_id": session.session_id, "mcp_servers": []}
+            await editor.agent.load_session(**place)
+            with pytest.raises(acp.RequestError, match="own list"):
+                await editor.say(session, "/chat\nnew")
+            with pytest.raises(acp.RequestError, match="Only text and images"):
+                await editor.say(session, "see", blob)
+            await editor.say(session, "edit")
+            await editor.agent.load_session(**place)
+            return editor
+
+    editor = asyncio.run(scenario())
+    assert KEY not in f"{editor.updates}{editor.requests}"
+    replayed = editor.of("tool_call")[-1]
+    assert (replayed.title, replayed.kind) == ("str_replace k.txt", "edit")

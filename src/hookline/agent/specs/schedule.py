@@ -1,7 +1,8 @@
 """Which tasks of a list are still to do, and in what order."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from hookline.core.errors import HooklineError
 from hookline.kiro.tasks import Task, TaskList
@@ -11,15 +12,23 @@ Wave = list[list[Task]]
 
 
 def beneath(task: Task, tasks: Sequence[Task]) -> list[Task]:
-    following = tasks[tasks.index(task) + 1 :]
+    following = islice(tasks, _position(task, tasks) + 1, None)
     return list(takewhile(lambda other: other.indent > task.indent, following))
 
 
 def above(task: Task, tasks: Sequence[Task]) -> list[Task]:
     """The nearest first."""
-    return [
-        other for other in reversed(tasks[: tasks.index(task)]) if task in beneath(other, tasks)
-    ]
+    line = [task]
+    for position in reversed(range(_position(task, tasks))):
+        if not line[-1].indent:
+            break
+        if tasks[position].indent < line[-1].indent:
+            line.append(tasks[position])
+    return line[1:]
+
+
+def _position(task: Task, tasks: Sequence[Task]) -> int:
+    return bisect_left(tasks, task.place.line, key=lambda each: each.place.line)
 
 
 def waves_of(listed: TaskList, numbers: Sequence[str], *, optional: bool) -> list[Wave]:
@@ -42,13 +51,8 @@ def waves_of(listed: TaskList, numbers: Sequence[str], *, optional: bool) -> lis
         lanes = []
         for number in wave:
             # A task that has a wave of its own does not run with its parent.
-            lanes.append(
-                [
-                    t
-                    for t, line in waiting
-                    if number == t.number or (number in line and t.number not in named)
-                ]
-            )
+            own = (t for t, line in waiting if number in line)
+            lanes.append([t for t in own if t.number == number or t.number not in named])
             waiting = [(task, line) for task, line in waiting if task not in lanes[-1]]
         waves.append(list(filter(None, lanes)))
     for task, _ in waiting:

@@ -10,7 +10,7 @@ from hookline.core import events
 from hookline.core.files import short_path
 from hookline.core.text import Json, one_line, well_formed
 from hookline.core.tool import Change
-from hookline.frontends.acp.updates import session_update, text_content
+from hookline.frontends.acp.updates import call_update, session_update, text_content
 from hookline.frontends.output import tell
 from hookline.frontends.progress import KEPT_FOR, Progress
 
@@ -66,23 +66,14 @@ class Editor:
 
     async def choose(self, question: events.Question) -> int | None:
         content = [text_content("\n".join(question.details))] * bool(question.details)
-        call = {
-            "toolCallId": f"question-{next(self._questions)}",
-            "title": question.text,
-            "content": content,
-        }
+        call_id = f"question-{next(self._questions)}"
+        call = {"toolCallId": call_id, "title": question.text, "content": content}
         self.update({"sessionUpdate": "tool_call", "kind": "other", "status": "pending", **call})
-        index = await self._request(
-            call, [(one_line(text), _kind_of(text)) for text in question.options]
-        )
-        self.update(
-            {
-                "sessionUpdate": "tool_call_update",
-                "toolCallId": call["toolCallId"],
-                "status": "completed",
-            }
-        )
-        return index
+        options = [(one_line(text), _kind_of(text)) for text in question.options]
+        try:
+            return await self._request(call, options)
+        finally:
+            self.update(call_update(call_id, "completed"))
 
     async def edit(self, path: Path) -> None:
         self.say(f"Open {short_path(path)} in your editor.")

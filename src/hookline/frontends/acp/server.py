@@ -87,6 +87,8 @@ class Server:
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
+        if (session := self._sessions.get(session_id)) and not session.is_stored:
+            return schema.LoadSessionResponse.model_validate({"modes": session.modes})
         await self.close_session(session_id)
         with _as_protocol_errors():
             past = past_of(workspace := _workspace(cwd), session_id)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
-from hookline.commands.dispatch import COMMANDS, submit
+from hookline.commands.dispatch import COMMANDS, command_in, submit
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome
 from hookline.core.messages import Image, Text
@@ -44,6 +44,12 @@ class Session:
             if not a.errors
         ]
         return {"currentModeId": self._mode, "availableModes": modes}
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(
+            self._options.resume_id or (self._conversation and self._conversation.log.exists)
+        )
 
     def announce_commands(self) -> None:
         commands = [
@@ -100,7 +106,7 @@ class Session:
         self.editor.close()
 
     async def _run(self, text: str, attachments: list[Text | Image]) -> Outcome | str:
-        if text.partition(" ")[0].lower() in (f"/{name}" for name in _NOT_OFFERED):
+        if command_in(text)[0] in _NOT_OFFERED:
             raise HooklineError("Use your editor's own list of sessions for that.")
         if not self._conversation:
             starting = start_conversation(self._workspace, self._options, self.editor)
@@ -123,21 +129,35 @@ def _message_of(blocks: Sequence[Any]) -> tuple[str, list[Text | Image]]:
     for block in blocks:
         if isinstance(block, schema.TextContentBlock):
             words.append(block.text)
-        elif isinstance(block, schema.ImageContentBlock):
-            attachments.append(Image(block.mime_type, block.data))
         elif isinstance(block, schema.ResourceContentBlock):
-            link = urlsplit(block.uri)
-            words.append(
-                f' @"{unquote(link.path)}" ' if link.scheme == "file" else f" {block.uri} "
-            )
-        elif text := getattr(getattr(block, "resource", None), "text", None):
-            inner = text.replace("</attached>", "<\\/attached>")
-            attachments.append(
-                Text(f'<attached uri="{escape(block.resource.uri)}">\n{inner}\n</attached>')
-            )
+            words.append(f" {_mention_of(block.uri)} ")
+        else:
+            attachments.append(_attachment_of(block))
     if not (message := "".join(words).strip()) and not attachments:
         raise HooklineError("The prompt is empty.")
     return message, attachments
+
+
+def _mention_of(uri: str) -> str:
+    link = urlsplit(uri)
+    path = unquote(link.path)
+    if link.scheme != "file":
+        return uri
+    return f"@{path}" if '"' in path else f'@"{path}"'
+
+
+def _attachment_of(block: Any) -> Text | Image:
+    match block.resource if isinstance(block, schema.EmbeddedResourceContentBlock) else block:
+        case schema.ImageContentBlock(mime_type=kind, data=data):
+            return Image(kind, data)
+        case schema.BlobResourceContents(mime_type=str(kind), blob=data) if kind.startswith(
+            "image/"
+        ):
+            return Image(kind, data)
+        case schema.TextResourceContents(uri=uri, text=text):
+            inner = text.replace("</attached>", "<\\/attached>")
+            return Text(f'<attached uri="{escape(uri)}">\n{inner}\n</attached>')
+    raise HooklineError("Only text and images can be attached.")
 
 
 def entry_of(server: Any) -> Mapping[str, object]:

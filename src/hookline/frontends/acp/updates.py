@@ -34,11 +34,11 @@ def session_update(event: Event) -> Json | None:
                 "_meta": {"toolName": event.name},
             }
         case ToolStarted(call_id):
-            return _call_update(call_id, "in_progress")
+            return call_update(call_id, "in_progress")
         case ToolFinished(result):
             status = "completed" if result.status == "ok" else "failed"
             content = [text_content(result.text)]
-            return _call_update(result.call_id, status) | {"content": content}
+            return call_update(result.call_id, status) | {"content": content}
         case TodosChanged(tasks):
             entries = [{"content": t.text, "priority": "medium", "status": t.status} for t in tasks]
             return {"sessionUpdate": "plan", "entries": entries}
@@ -53,5 +53,5 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def _call_update(call_id: str, status: str) -> Json:
+def call_update(call_id: str, status: str) -> Json:
     return {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}

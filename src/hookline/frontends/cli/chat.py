@@ -118,7 +118,7 @@ def chat(
 
         return Options(engine=engine, trust_tools=tuple(filter(None, names)), **choices)
 
-    at_terminal = bool(sys.stdin and sys.stdin.isatty())
+    at_terminal = sys.stdin.isatty()
     if at_terminal and not no_interactive and output_format == "text":
         from hookline.frontends.terminal.start import run_terminal
 

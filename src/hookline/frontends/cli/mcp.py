@@ -126,6 +126,6 @@ def status(name: str, trust_workspace: bool) -> int:
     options = Options(trust_workspace=trust_workspace)
     connection = asyncio.run(try_server(Workspace(), name, options, Headless()))
     say(f"{name} ({connection.launch.server.place}): {state_of(connection)}")
-    if connection.tools:
-        say(columns((f"  {t.name}", one_line(t.description or "", 80)) for t in connection.tools))
+    if tools := [tool for tool in connection.tools if connection.launch.server.offers(tool.name)]:
+        say(columns((f"  {tool.name}", one_line(tool.description or "", 80)) for tool in tools))
     return 0 if connection.state == "ready" else 3

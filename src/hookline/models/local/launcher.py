@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from hookline.core.errors import HooklineError
 from hookline.core.events import Downloading, Emit, Waiting
 from hookline.core.files import make_private_folder, short_path
+from hookline.core.process import python_module
 from hookline.core.text import encode_json
 from hookline.models.choice import Model
 from hookline.models.local.protocol import Failed, Order, Progress, Ready, Report, Stage
@@ -35,7 +36,7 @@ async def serving(
     log_path.touch(mode=0o600)
     with log_path.open("wb") as log:
         server = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "hookline.models.local.server"),  # -P: not from the cwd.
+            *python_module("hookline.models.local.server"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -97,7 +97,7 @@ class Code(Tool[CodeArguments]):
     async def run(self, args: CodeArguments, context: RunContext) -> ToolOutput:
         top = real_path(absolute_path(args.path, context.root))
         top.stat()
-        paths, hidden = await self._candidates.files(top, context.hides)
+        paths, hidden = await self._candidates.files(top, context)
         paths = _in_language(paths, args.language)
         if not paths:
             known = ", ".join(_LANGUAGES)

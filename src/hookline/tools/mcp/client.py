@@ -30,7 +30,6 @@ from hookline.kiro.mcp_files import OAuth
 from hookline.tools.mcp.launch import Launch
 
 MAX_PAGES = 200
-_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _LARGEST_IMAGE = 5_000_000
 # The first line names the process group. The loop ends that group if Hookline is killed outright.
 _WATCHED = (
@@ -163,13 +162,12 @@ async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> lis
 
 
 def output_of(result: types.CallToolResult) -> ToolOutput:
-    images = tuple(
+    given = (
         Image(block.mime_type, block.data)
         for block in result.content
-        if isinstance(block, types.ImageContent)
-        and block.mime_type in _IMAGES
-        and len(block.data) <= _LARGEST_IMAGE
+        if isinstance(block, types.ImageContent) and len(block.data) <= _LARGEST_IMAGE
     )
+    images = tuple(image for image in given if image.is_portable)
     text = "\n".join(map(text_of, result.content))
     if not text and result.structured_content is not None:
         text = json.dumps(result.structured_content, ensure_ascii=False)

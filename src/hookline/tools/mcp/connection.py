@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from msgspec.structs import replace
+
 from hookline.core.errors import ToolError
 from hookline.core.events import Emit, Notice
 from hookline.core.text import Json, one_line
@@ -48,7 +50,8 @@ class Connection:
     async def call(self, tool: str, arguments: Json) -> ToolOutput:
         from hookline.tools.mcp.client import output_of
 
-        return output_of(await self._asking(self._ready().call_tool(tool, arguments)))
+        output = output_of(await self._asking(self._ready().call_tool(tool, arguments)))
+        return replace(output, text=self.launch.without_secrets(output.text))
 
     async def prompt(self, name: str, arguments: dict[str, str]) -> str:
         from hookline.tools.mcp.client import text_of

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from hookline.core.secrets import MASK
 from hookline.kiro.mcp_files import McpServer
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_SOUNDS_SECRET = re.compile(r"key|tok|secret|pass|auth|cred|cookie|pat$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 
 
@@ -43,9 +45,21 @@ class Launch(Struct, frozen=True):
             text = text.replace(secret, MASK) if len(secret) >= _SHORTEST_SECRET else text
         return text
 
-    def _secrets(self) -> Iterable[str]:
-        server = self.server
-        texts = (server.url or "", *server.args, *server.env.values(), *server.headers.values())
-        names = {match[1] for text in texts for match in _VARIABLE.finditer(text)}
-        values = (self.variables.get(name, "") for name in names)
-        return [*server.headers.values(), *(value for value in values if not value.startswith("/"))]
+    def _secrets(self) -> Iterator[str]:
+        """Told by their names, since hiding a region or a folder would spoil the results."""
+        given = self.server.env | self.server.headers
+        for label, text in (*given.items(), *_labelled(self.server.args), ("", self.server.url)):
+            names = [match[1] for match in _VARIABLE.finditer(text or "")]
+            is_secret = _SOUNDS_SECRET.search(label)
+            yield from [text] if text and is_secret and not text.startswith("/") else ()
+            for name in names:
+                value = self.variables.get(name, "")
+                if (is_secret or _SOUNDS_SECRET.search(name)) and not value.startswith("/"):
+                    yield value
+
+
+def _labelled(args: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each value, with the option that it belongs to."""
+    for before, word in pairwise(("", *args)):
+        option, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
+        yield option if option.startswith("-") else "", value

@@ -4,12 +4,13 @@ import asyncio
 import re
 import socket
 from ipaddress import IPv6Address, ip_address, ip_network
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx2
 
 from hookline import __version__
 from hookline.core.errors import ToolError
+from hookline.core.process import Child, python_module
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
 
 MAX_BYTES = 10 * 2**20
@@ -17,6 +18,8 @@ MAX_REDIRECTS = 10
 SECONDS = 30
 _HTML_CONVERTED = 2**20
 _TEXT = re.compile(r"text/|json|xml|javascript|yaml|^$")
+# A server reads /%73ecret as /secret, so a rule must too.
+_NEEDLESS_ESCAPE = re.compile("%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)", re.IGNORECASE)
 _NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -43,28 +46,31 @@ class WebFetch(Tool[FetchArguments]):
         try:
             async with asyncio.timeout(SECONDS):
                 response, body = await _get(url, await _address_of(url, context))
+                if moved := response.has_redirect_location:
+                    text = urljoin(str(url), response.headers["location"])
+                else:
+                    text = await _readable(response, body, str(url), context)
         except TimeoutError:
-            raise ToolError(f"{url.host} took over {SECONDS} s.") from None
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+            raise ToolError(f"Getting the page from {url.host} took over {SECONDS} s.") from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError) as error:
             raise ToolError(f"Cannot fetch from {url.host}: {str(error) or 'no answer'}.") from None
-        if response.has_redirect_location:
-            if self._redirects == MAX_REDIRECTS:
-                raise ToolError(f"There are more than {MAX_REDIRECTS} redirects.")
-            # It is a call of its own, so rules and hooks judge the new address too.
-            target = urljoin(str(url), response.headers["location"])
-            result = await context.call(WebFetch(self._redirects + 1), {"url": target})
-            return ToolOutput(
-                f"[Redirected to {target}]\n{result.text}", failed=result.status != "ok"
-            )
-        text = await asyncio.to_thread(_readable, response, body, str(url))
+        if moved:
+            return await self._follow(text, context)
         status = "" if response.is_success else f"[HTTP {response.status_code}]\n"
         return ToolOutput(status + text, failed=not response.is_success)
+
+    async def _follow(self, target: str, context: RunContext) -> ToolOutput:
+        """It is a call of its own, so rules and hooks judge the new address too."""
+        if self._redirects == MAX_REDIRECTS:
+            raise ToolError(f"There are more than {MAX_REDIRECTS} redirects.")
+        result = await context.call(WebFetch(self._redirects + 1), {"url": target})
+        return ToolOutput(f"[Redirected to {target}]\n{result.text}", failed=result.status != "ok")
 
 
 def _parsed(text: str) -> httpx2.URL:
     """Rules must see the host that is connected to, so two parsers have to agree on it."""
     try:
-        url = httpx2.URL(text.strip())
+        url = httpx2.URL(_NEEDLESS_ESCAPE.sub(lambda match: unquote(match[0]), text.strip()))
         is_plain = url.scheme in ("http", "https") and not url.userinfo
         if is_plain and url.raw_host and urlsplit(str(url)).hostname == url.raw_host.decode():
             return url
@@ -122,25 +128,26 @@ async def _get(url: httpx2.URL, address: str) -> tuple[httpx2.Response, bytes]:
     return response, bytes(body)
 
 
-def _readable(response: httpx2.Response, body: bytes, url: str) -> str:
+async def _readable(response: httpx2.Response, body: bytes, url: str, context: RunContext) -> str:
     kind = response.headers.get("content-type", "").partition(";")[0].lower()
     if "html" not in kind:
         if not _TEXT.search(kind):
             raise ToolError(f"The page is {kind}, which is not text.")
         return body.decode(response.encoding or "utf-8", errors="replace")
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    page = BeautifulSoup(
-        body[:_HTML_CONVERTED], "html.parser", from_encoding=response.charset_encoding
+    markdown = bytearray()
+    converter = await Child.start(
+        python_module("hookline.tools.web.page", url, response.charset_encoding or ""),
+        cwd=context.root,
+        environ=context.outputs.secrets.child_environ,
+        sink=markdown.extend,
+        error_sink=lambda _: None,
+        stdin=body[:_HTML_CONVERTED],
     )
-    for tag in page(["script", "style", "noscript", "template", "svg", "nav", "img"]):
-        tag.extract()
     try:
-        for link in page("a", href=True):
-            link["href"] = urljoin(url, str(link["href"]))
-        text = MarkdownConverter(heading_style="atx").convert_soup(page)
-    except (RecursionError, ValueError):
-        text = page.get_text()
+        await converter.exits_within(SECONDS)
+    finally:
+        await converter.kill()
+    if converter.exit_code:
+        raise ToolError("The page's HTML is too broken to read.")
     cut = "\n[Only the first 1 MiB of the page was read.]" * (len(body) > _HTML_CONVERTED)
-    return re.sub(r"\n\s*\n\s*\n", "\n\n", text).strip() + cut
+    return markdown.decode() + cut
