@@ -78,5 +78,7 @@ def test_a_headless_run_loads_no_library_that_it_does_not_need(project, model):
     command = [sys.executable, "-X", "importtime", "-m", "hookline", "chat", "hi"]
     run = subprocess.run(command, env=project.environ, input="", capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in run.stderr.splitlines()}
-    assert "httpx2" in loaded
-    assert loaded.isdisjoint({"pathspec", "regex", "numpy", "xllamacpp", "ruamel", "yaml"})
+    assert "msgspec" in loaded
+    assert loaded.isdisjoint(
+        {"httpx2", "pathspec", "regex", "numpy", "xllamacpp", "ruamel", "yaml"}
+    )

@@ -179,6 +179,7 @@ def test_a_model_without_vision_is_told_of_the_image(project, model, api):
 )
 def test_silent_truncation_is_warned_of_once(project, model, counted, advice):
     use_preset(project, "ollama", "m", contextWindow=32_768)
+    project.configure({"chat.disableAutoCompaction": True})
     model.script(*[Say("ok", input_tokens=counted)] * 2)
     notices = project.converse("word " * 8000, "more").notices
     assert [advice in notice for notice in notices] == ([True] if advice else [])

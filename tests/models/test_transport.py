@@ -1,15 +1,20 @@
+import asyncio
 import json
 import random
+import socket
+import ssl
 
 import pytest
+import trustme
 
 from hookline.core.events import Waiting
 from hookline.models.failures import ModelError
 from tests.models.asking import answer_to, ask, error_from, of, request, sent, with_client
 from tests.support.apis.chat import END, chunk
 from tests.support.project import PATIENCE
-from tests.support.script import Call, Say, Stream
+from tests.support.script import Call, Say, Stream, bash
 from tests.support.server import APIS
+from tests.support.tunnel import Tunnel
 
 TEXT = "é\u2028\x85😀\r\n"
 SAY = Say(TEXT, [Call("look", '{"at": "é"}', "c1")], "hmm", input_tokens=9)
@@ -116,3 +121,59 @@ def test_loopback_traffic_avoids_the_proxy(project, model):
     model.script("hello")
     assert project.chat("hi").stdout == "hello\n"
     assert model.last.path == "/v1/chat/completions"  # A proxy is sent the whole URL.
+
+
+@pytest.fixture
+def over_tls(project, model):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1", "model.test").configure_cert(context)
+    authority.cert_pem.write_to_path(certificate := project.write("~/ca.pem"))
+    model.socket = context.wrap_socket(model.socket, server_side=True)
+    return {"SSL_CERT_FILE": str(certificate)}
+
+
+def test_a_certificate_is_checked(project, model, over_tls):
+    project.use_api("chat", baseUrl=model.url.replace("http", "https"))
+    assert "certificate verify failed" in project.chat("hi").stderr
+    project.environ |= over_tls
+    model.script("hello")
+    assert project.chat("hi").stdout == "hello\n"
+
+
+def test_a_proxy_sees_only_the_host_and_one_connection_serves_every_step(project, model, over_tls):
+    project.use_api("chat", baseUrl="https://model.test/v1")
+    model.script(bash("pwd"), bash("id"), "hello")
+    with Tunnel(model.server_address) as proxy:
+        project.environ |= over_tls | {"HTTPS_PROXY": f"http://me:p%40ss@{proxy.address}"}
+        assert project.chat("hi").stdout == "hello\n"
+    assert proxy.asked == [("model.test:443", "Basic bWU6cEBzcw==")]
+    assert "proxy-authorization" not in model.last.headers
+
+
+def test_plain_http_through_a_proxy_and_a_password_in_the_address(project, model):
+    project.use_api("anthropic", baseUrl="http://me:pw@model.test/v1")
+    project.environ["all_proxy"] = model.url.removesuffix("/v1")
+    model.script("hello")
+    assert project.chat("hi").stdout == "hello\n"
+    assert model.last.path == "http://model.test/v1/messages"
+    assert model.last.headers["authorization"] == "Basic bWU6cHc="
+
+
+def test_a_connection_that_the_server_has_closed_is_replaced_unseen(project, model):
+    project.configure({"api.maxRetries": 0})
+    model.keeps_connections = False
+    assert [result.status for result in project.results_of(bash("pwd"), bash("id"))] == ["ok"] * 2
+
+
+def test_a_cancelled_request_hangs_up_so_that_the_server_can_stop(project):
+    async def use(client):
+        reply = asyncio.create_task(client.reply(request(), [].append))
+        connection, _ = await asyncio.to_thread(listener.accept)
+        with connection:
+            await asyncio.to_thread(connection.recv, 1)
+            reply.cancel()
+            return await asyncio.to_thread(connection.makefile("rb").read)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        project.use_api("chat", baseUrl=f"http://127.0.0.1:{listener.getsockname()[1]}")
+        assert with_client(project, use).startswith(b"OST /chat/completions")

@@ -43,6 +43,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.rejections = []
         self.extensions = set()
         """Fields beyond the vendor's own that this server accepts."""
+        self.keeps_connections = True
         self.closing = threading.Event()
         self._steps = deque()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -125,9 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 event = f"{name}data: {json.dumps(event)}\n\n".encode()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
-        if stream.drop:
-            self.close_connection = True
-        else:
+        self.close_connection = stream.drop or not self.server.keeps_connections
+        if not stream.drop:
             self.wfile.write(b"0\r\n\r\n")
 
     def _start(self, status, headers):

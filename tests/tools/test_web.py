@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from hookline.tools.web import fetch
+from hookline.tools.web import download
 from tests.support.hooks import RECORD, hook, install, recorded
 from tests.support.script import call
 
@@ -23,7 +23,7 @@ class Site(BaseHTTPRequestHandler):
             "/endless": ("text/html", b"<ol>" + b"<li>a</li>" * 100_000),
             "/hex": ("text/plain; charset=hex", b"zz"),
             "/image": ("image/png", b"x"),
-            "/huge": ("text/plain", b"x" * (fetch.MAX_BYTES + 1)),
+            "/huge": ("text/plain", b"x" * (download.MAX_BYTES + 1)),
             "/search": (
                 "application/json",
                 json.dumps({"results": [RESULT | {"content": "Ripe"}]}).encode(),
@@ -67,10 +67,10 @@ def test_a_page_comes_as_markdown_within_limits(project, model, site):
 
 
 def test_a_hostile_page_costs_one_call(project, site, monkeypatch):
-    monkeypatch.setattr(fetch, "SECONDS", 1)
+    monkeypatch.setattr(download, "SECONDS", 1)
     [endless] = project.results_of(call("web_fetch", url=f"{site.url}/endless"))
     assert "took over" in endless.text
-    monkeypatch.setattr(fetch, "SECONDS", 30)
+    monkeypatch.setattr(download, "SECONDS", 30)
     paths = ("/hex", "/go?http://[bad", "/broken")
     results = project.results_of([call("web_fetch", url=site.url + path) for path in paths])
     assert [result.status for result in results[:2]] == ["failed"] * 2
@@ -113,8 +113,8 @@ def test_a_private_address_needs_a_rule_that_names_the_host(
         raise TimeoutError
 
     (
-        monkeypatch.setattr(fetch, "resolved", resolved),
-        monkeypatch.setattr(fetch, "_get", no_connection),
+        monkeypatch.setattr(download, "resolved", resolved),
+        monkeypatch.setattr(download, "_get", no_connection),
     )
     project.rules(("allow", "web_fetch", pattern))
     [result] = project.results_of(call("web_fetch", url="http://wiki.test/"))

@@ -1,23 +1,19 @@
 """One streamed request through botocore, which finds credentials, signs, and reads the frames."""
 
-import asyncio
 import os
 import re
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing
 from typing import Any
 
 from hookline import __version__
 from hookline.core.errors import HooklineError
-from hookline.core.events import Waiting
 from hookline.core.secrets import MASK
-from hookline.core.text import Json
 from hookline.kiro.settings import Settings
 from hookline.models.catalog import PROVIDERS
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
-from hookline.models.wire import Post, ReplyReader
+from hookline.models.transport import CONNECT_SECONDS, Events, Transport
+from hookline.models.wire import Post
 
 # An error inside a stream has no status of its own.
 _STATUSES = {
@@ -32,77 +28,26 @@ _SESSION_TOKEN = re.compile(r"(?<=x-amz-security-token:)\s*\S+", re.IGNORECASE)
 _CREDENTIALS = "Check your AWS credentials or profile, or set AWS_BEARER_TOKEN_BEDROCK."
 
 
-class BedrockTransport:
+class BedrockTransport(Transport):
     def __init__(self, model: Model, settings: Settings) -> None:
-        self._model, self._settings = model, settings
+        super().__init__(model, settings)
         try:
             self._client = _client_for(model, settings)
         except ImportError:
             raise HooklineError(
-                "Bedrock needs an extra. Run: pip install 'hookline[bedrock]'"
+                "Bedrock needs Hookline's 'bedrock' extra. "
+                "In Hookline's folder, run: pip install '.[bedrock]'"
             ) from None
 
-    async def close(self) -> None:
+    def close(self) -> None:
         self._client.close()
 
-    async def send(self, post: Post, reader: ReplyReader) -> None:
-        loop, items, abandoned = (
-            asyncio.get_running_loop(),
-            asyncio.Queue[Json | Exception | None](),
-            threading.Event(),
-        )
-
-        def hand_over(item: Json | Exception | None) -> None:
-            with suppress(RuntimeError):  # The loop may have ended meanwhile.
-                loop.call_soon_threadsafe(items.put_nowait, item)
-
-        # botocore blocks and cannot be cancelled, so nothing must ever wait for this thread.
-        threading.Thread(
-            target=self._read, args=(post.body, hand_over, abandoned), daemon=True
-        ).start()
+    def _events(self, post: Post) -> Events:
         try:
-            async with asyncio.timeout(self._settings.reply_timeout):
-                while isinstance(item := await self._next(items, reader), dict):
-                    with reader.reading():
-                        reader.feed(item)
-        except TimeoutError:
-            raise ModelError(self._model, "broken", "it took too long; see api.timeout") from None
-        finally:
-            abandoned.set()
-        if not reader.complete:
-            raise (
-                self._explained(item)
-                if item
-                else ModelError(self._model, "broken", "the stream ended early")
-            )
-
-    async def _next(
-        self, items: "asyncio.Queue[Json | Exception | None]", reader: ReplyReader
-    ) -> Json | Exception | None:
-        waiting = Waiting(f"Still waiting for {self._model}")
-        notice = asyncio.get_running_loop().call_later(
-            self._settings.idle_notice, reader.emit, waiting
-        )
-        try:
-            return await items.get()
-        finally:
-            notice.cancel()
-
-    def _read(
-        self,
-        body: Json,
-        hand_over: Callable[[Json | Exception | None], None],
-        abandoned: threading.Event,
-    ) -> None:
-        try:
-            for event in (stream := self._client.converse_stream(**body)["stream"]):
-                if abandoned.is_set():
-                    stream.close()
-                    break
-                hand_over(event)
+            with closing(self._client.converse_stream(**post.body)["stream"]) as stream:
+                yield from stream
         except Exception as error:  # botocore lets its HTTP library's errors through.
-            hand_over(error)
-        hand_over(None)
+            raise self._explained(error) from None
 
     def _explained(self, error: Exception) -> HooklineError:
         from botocore import exceptions
@@ -146,7 +91,7 @@ def _client_for(model: Model, settings: Settings) -> Any:
                 # Left to itself, botocore takes an empty variable for a key.
                 signature_version="bearer" if model.key else "v4",
                 read_timeout=settings.idle_timeout,
-                connect_timeout=15,
+                connect_timeout=CONNECT_SECONDS,
                 retries={"total_max_attempts": 1},  # Ours can be seen and cancelled.
                 user_agent_extra=f"hookline/{__version__}",
             ),

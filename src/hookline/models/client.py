@@ -23,10 +23,10 @@ from hookline.core.messages import (
 from hookline.core.sizes import written_tokens
 from hookline.core.text import Json, well_formed
 from hookline.kiro.settings import Settings
-from hookline.models.bedrock_transport import BedrockTransport
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
+from hookline.models.http_transport import HttpTransport
 from hookline.models.incremental import Incremental
 from hookline.models.schemas import portable_schema
 from hookline.models.tokens import estimate_request, truncation_warning
@@ -55,9 +55,7 @@ class ModelClient:
         self.model = model
         self._wire: Wire = import_module(f"hookline.models.{model.api}").WIRE
         self._memos: dict[str, _Memos] = {}
-        self._transport = (BedrockTransport if model.api == "bedrock" else Transport)(
-            model, settings
-        )
+        self._transport = _transport_for(model, settings)
         self._retries = settings.max_retries
         self._queue = asyncio.Semaphore(model.traits.parallel_requests)
         self._rejected_images: set[Image] = set()
@@ -66,7 +64,7 @@ class ModelClient:
         self._warned_of_truncation = False
 
     async def close(self) -> None:
-        await self._transport.close()
+        self._transport.close()
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         """Raises `ModelError`. Cancelling ends the request, or the wait before the next."""
@@ -141,6 +139,14 @@ def _says_something(part: ReplyPart) -> bool:
     return isinstance(part, ToolCall) or (
         not isinstance(part, Reasoning) and bool(part.text.strip())
     )
+
+
+def _transport_for(model: Model, settings: Settings) -> Transport:
+    if model.api != "bedrock":
+        return HttpTransport(model, settings)
+    from hookline.models.bedrock_transport import BedrockTransport
+
+    return BedrockTransport(model, settings)
 
 
 def _call_ids(history: Sequence[Message]) -> Iterator[str]:

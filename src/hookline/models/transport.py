@@ -1,136 +1,112 @@
-"""One streamed HTTP request, with every way that it can fail turned into a `ModelError`."""
+"""One streamed request, with its deadlines. The libraries beneath it block, so a thread reads."""
 
 import asyncio
 import json
-import os
-import re
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
-from typing import cast
-from urllib.parse import urlsplit
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Generator
+from contextlib import aclosing, closing, suppress
 
-import httpx2
-
-from hookline import __version__
 from hookline.core.events import Waiting
-from hookline.core.text import encode_json
+from hookline.core.text import Json
 from hookline.kiro.settings import Settings
 from hookline.models.choice import Model
-from hookline.models.failures import Kind, ModelError, from_response
+from hookline.models.failures import ModelError
 from hookline.models.wire import Post, ReplyReader
 
-MAX_REPLY_BYTES = 64 * 2**20
-_ERROR_BODY_BYTES = 2**16
-_CONNECT_SECONDS = 15
+CONNECT_SECONDS = 15
 _LINGER_SECONDS = 2
-_LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
+
+Events = Generator[Json | str, None, None]
+"""Each is parsed, or is JSON text, or is empty to show that the work goes on."""
 
 
-class Transport:
+class Transport(ABC):
     def __init__(self, model: Model, settings: Settings) -> None:
         self._model = model
         self._settings = settings
-        self._may_reuse = False
-        url = self._url = urlsplit(model.base_url)
-        try:
-            self._http = httpx2.AsyncClient(
-                headers={"user-agent": f"hookline/{__version__}", "accept": "text/event-stream"},
-                timeout=httpx2.Timeout(settings.idle_timeout, connect=_CONNECT_SECONDS),
-                # Loading certificates is slow, and without redirects plain HTTP never needs them.
-                verify=url.scheme == "https",
-                # A proxy cannot reach this machine's loopback, and must not see its traffic.
-                trust_env=url.scheme == "https" or not _LOOPBACK.fullmatch(url.hostname or ""),
-            )
-        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
-            cause = f"check the proxy and certificate variables: {error}"
-            raise ModelError(model, "unreachable", cause) from None
 
-    async def close(self) -> None:
-        await self._http.aclose()
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _events(self, post: Post) -> Events:
+        """Blocks, and raises `HooklineError`."""
+
+    def _abandon(self, post: Post) -> None:
+        """Nobody wants the rest of this reply, if there is any."""
+        return
 
     async def send(self, post: Post, reader: ReplyReader) -> None:
         """Feed the reply to `reader`, and return only if it is complete."""
-        settings = self._settings
-        failure: tuple[Kind, str] = ("broken", "the stream ended early")
+        seconds, cause = self._settings.reply_timeout, "the stream ended early"
         try:
-            async with asyncio.timeout(settings.reply_timeout) as deadline:
-                await self._stream(post, reader, deadline)
+            async with asyncio.timeout(seconds) as deadline:
+                await self._read(post, reader, deadline)
         except TimeoutError:
-            failure = ("broken", f"it took over {settings.reply_timeout:g} s; see api.timeout")
-        except httpx2.ReadTimeout:
-            silence = f"silent for {settings.idle_timeout:g} s; see api.streamIdleHardTimeout"
-            failure = ("broken", silence)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            failure = ("unreachable", _root_cause(error))
-        except httpx2.InvalidURL as error:
-            failure = ("unreachable", str(error))
-        except httpx2.HTTPError as error:
-            failure = ("broken", f"the connection failed: {_root_cause(error)}")
+            cause = f"it took over {seconds:g} s; see api.timeout"
+        except ModelError as error:
+            if not (reader.complete and error.kind == "broken"):
+                raise
+        finally:
+            self._abandon(post)
         if not reader.complete:
-            raise ModelError(self._model, *failure)
-        self._may_reuse = True
+            raise ModelError(self._model, "broken", cause)
 
-    async def _stream(self, post: Post, reader: ReplyReader, deadline: asyncio.Timeout) -> None:
-        loop = asyncio.get_running_loop()
+    async def _read(self, post: Post, reader: ReplyReader, deadline: asyncio.Timeout) -> None:
+        loop, patience = asyncio.get_running_loop(), self._settings.idle_notice
         waiting = Waiting(f"Still waiting for {self._model}")
-        notice = loop.call_later(self._settings.idle_notice, reader.emit, waiting)
+        notice = loop.call_later(patience, reader.emit, waiting)
         try:
-            async with aclosing(await self._open(post)) as response:
-                await self._check(response)
-                source = aiter(httpx2.EventSource(response, max_event_size=MAX_REPLY_BYTES))
-                events = cast(AsyncGenerator[httpx2.ServerSentEvent], source)
-                async with aclosing(events):
-                    async for event in events:
-                        if response.num_bytes_downloaded > MAX_REPLY_BYTES:
-                            raise ModelError(self._model, "invalid", "the reply does not end")
-                        was_complete = reader.complete
-                        self._feed(reader, event.data.strip())
-                        notice.cancel()
-                        notice = loop.call_later(self._settings.idle_notice, reader.emit, waiting)
-                        if reader.complete and not was_complete:
-                            # Usage may follow, and a clean end keeps the connection.
-                            deadline.reschedule(loop.time() + _LINGER_SECONDS)
+            async with aclosing(_from_a_thread(self._events(post))) as events:
+                async for event in events:
+                    if not event:
+                        continue
+                    was_complete = reader.complete
+                    _feed(reader, event)
+                    notice.cancel()
+                    notice = loop.call_later(patience, reader.emit, waiting)
+                    if reader.complete and not was_complete:
+                        # Usage may follow, and a clean end keeps the connection.
+                        deadline.reschedule(loop.time() + _LINGER_SECONDS)
         finally:
             notice.cancel()
 
-    async def _open(self, post: Post) -> httpx2.Response:
-        headers = {"content-type": "application/json", **post.headers}
-        content = encode_json(post.body)
-        url = self._url._replace(path=self._url.path.rstrip("/") + post.path).geturl()
-        request = self._http.build_request("POST", url, content=content, headers=headers)
-        may_be_reused, self._may_reuse = self._may_reuse, False
-        if may_be_reused:
-            # A server may close an idle connection just as we use it, which is no failure.
-            with suppress(httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
-                return await self._http.send(request, stream=True)
-        return await self._http.send(request, stream=True)
 
-    async def _check(self, response: httpx2.Response) -> None:
-        if response.is_success and "event-stream" in response.headers.get("content-type", ""):
-            return
-        body = b""
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > _ERROR_BODY_BYTES:
-                break
-        if response.is_redirect or (response.is_success and b'"error"' not in body):
-            cause = f"HTTP {response.status_code} that is not an event stream"
-            raise ModelError(self._model, "not_found", cause)
-        retry_after = response.headers.get("retry-after")
-        raise from_response(self._model, response.status_code, body, retry_after)
-
-    def _feed(self, reader: ReplyReader, data: str) -> None:
-        if data == "[DONE]":
-            reader.feed_done()
-        elif data:
-            with reader.reading():
-                # Not msgspec, which refuses the half of a surrogate pair that a delta can end in.
-                reader.feed(json.loads(data))
+def _feed(reader: ReplyReader, event: Json | str) -> None:
+    if event == "[DONE]":
+        reader.feed_done()
+        return
+    with reader.reading():
+        # Not msgspec, which refuses the half of a surrogate pair that a delta can end in.
+        reader.feed(json.loads(event) if isinstance(event, str) else event)
 
 
-def _root_cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
-        error = deeper.exceptions[0] if isinstance(deeper, BaseExceptionGroup) else deeper
-    if isinstance(error, ConnectionError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return str(error) or "no answer"
+async def _from_a_thread(events: Events) -> AsyncGenerator[Json | str, None]:
+    """The thread cannot be cancelled, so nothing ever waits for it to end."""
+    loop, abandoned = asyncio.get_running_loop(), threading.Event()
+    items = asyncio.Queue[Json | str | Exception | None]()
+
+    def hand_over(item: Json | str | Exception | None) -> None:
+        with suppress(RuntimeError):  # The loop may have ended meanwhile.
+            loop.call_soon_threadsafe(items.put_nowait, item)
+
+    def read() -> None:
+        try:
+            with closing(events):
+                for event in events:
+                    if abandoned.is_set():
+                        break
+                    hand_over(event)
+        except Exception as error:
+            hand_over(error)
+        hand_over(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    try:
+        while (item := await items.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+    finally:
+        abandoned.set()

@@ -1,26 +1,9 @@
-"""The tool that gets one page. It connects only to the address that it has judged."""
+"""The tool that gets one page. Its libraries are slow to import, so they wait for a call."""
 
-import asyncio
-import re
-import socket
-from ipaddress import IPv6Address, ip_address, ip_network
-from urllib.parse import unquote, urljoin, urlsplit
-
-import httpx2
-
-from hookline import __version__
 from hookline.core.errors import ToolError
-from hookline.core.process import Child, python_module
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
 
-MAX_BYTES = 10 * 2**20
 MAX_REDIRECTS = 10
-SECONDS = 30
-_HTML_CONVERTED = 2**20
-_TEXT = re.compile(r"text/|json|xml|javascript|yaml|^$")
-# A server reads /%73ecret as /secret, so a rule must too.
-_NEEDLESS_ESCAPE = re.compile("%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)", re.IGNORECASE)
-_NAT64 = ip_network("64:ff9b::/96")
 
 
 class FetchArguments(Arguments, frozen=True):
@@ -39,25 +22,15 @@ class WebFetch(Tool[FetchArguments]):
         return f"{'Follow a redirect to' if self._redirects else 'Fetch'} {args.url}"
 
     def touches(self, args: FetchArguments, context: ToolContext) -> list[Access]:
-        return [Access("web_fetch", str(_parsed(args.url)))]
+        from hookline.tools.web.download import parsed
+
+        return [Access("web_fetch", str(parsed(args.url)))]
 
     async def run(self, args: FetchArguments, context: RunContext) -> ToolOutput:
-        url = _parsed(args.url)
-        try:
-            async with asyncio.timeout(SECONDS):
-                response, body = await _get(url, await _address_of(url, context))
-                if moved := response.has_redirect_location:
-                    text = urljoin(str(url), response.headers["location"])
-                else:
-                    text = await _readable(response, body, str(url), context)
-        except TimeoutError:
-            raise ToolError(f"Getting the page from {url.host} took over {SECONDS} s.") from None
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError) as error:
-            raise ToolError(f"Cannot fetch from {url.host}: {str(error) or 'no answer'}.") from None
-        if moved:
-            return await self._follow(text, context)
-        status = "" if response.is_success else f"[HTTP {response.status_code}]\n"
-        return ToolOutput(status + text, failed=not response.is_success)
+        from hookline.tools.web.download import download, parsed
+
+        page = await download(parsed(args.url), context)
+        return await self._follow(page, context) if isinstance(page, str) else page
 
     async def _follow(self, target: str, context: RunContext) -> ToolOutput:
         """It is a call of its own, so rules and hooks judge the new address too."""
@@ -65,89 +38,3 @@ class WebFetch(Tool[FetchArguments]):
             raise ToolError(f"There are more than {MAX_REDIRECTS} redirects.")
         result = await context.call(WebFetch(self._redirects + 1), {"url": target})
         return ToolOutput(f"[Redirected to {target}]\n{result.text}", failed=result.status != "ok")
-
-
-def _parsed(text: str) -> httpx2.URL:
-    """Rules must see the host that is connected to, so two parsers have to agree on it."""
-    try:
-        url = httpx2.URL(_NEEDLESS_ESCAPE.sub(lambda match: unquote(match[0]), text.strip()))
-        is_plain = url.scheme in ("http", "https") and not url.userinfo
-        if is_plain and url.raw_host and urlsplit(str(url)).hostname == url.raw_host.decode():
-            return url
-    except (httpx2.InvalidURL, ValueError):
-        pass
-    raise ToolError("Give a whole http or https address, without a user or a password.")
-
-
-async def resolved(host: str) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    return [str(address[0]) for *_, address in sorted(found, key=lambda entry: entry[0])]
-
-
-def _is_public(text: str) -> bool:
-    address = ip_address(text)
-    if isinstance(address, IPv6Address):
-        inside = ip_address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or inside or address
-    return address.is_global and not address.is_multicast
-
-
-async def _address_of(url: httpx2.URL, context: RunContext) -> str:
-    host = url.raw_host.decode()
-    try:
-        addresses = await resolved(host)
-    except socket.gaierror:
-        raise ToolError(f"There is no host {host}.") from None
-    if not all(map(_is_public, addresses)) and not context.is_named_in_a_rule(str(url)):
-        raise ToolError(
-            f"Refused: {host} is a private or local address. "
-            "The user can allow it with a web_fetch rule that names this host."
-        )
-    return addresses[0]
-
-
-async def _get(url: httpx2.URL, address: str) -> tuple[httpx2.Response, bytes]:
-    """Resolving the name a second time could give another address."""
-    headers = {"host": url.netloc.decode(), "user-agent": f"hookline/{__version__}"}
-    async with (
-        httpx2.AsyncClient(
-            timeout=None, verify=url.scheme == "https", trust_env=_is_public(address)
-        ) as http,
-        http.stream(
-            "GET",
-            url.copy_with(host=address),
-            headers=headers,
-            extensions={"sni_hostname": url.raw_host.decode()},
-        ) as response,
-    ):
-        body = bytearray()
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > MAX_BYTES:
-                raise ToolError(f"The page is over {MAX_BYTES // 2**20} MiB.")
-    return response, bytes(body)
-
-
-async def _readable(response: httpx2.Response, body: bytes, url: str, context: RunContext) -> str:
-    kind = response.headers.get("content-type", "").partition(";")[0].lower()
-    if "html" not in kind:
-        if not _TEXT.search(kind):
-            raise ToolError(f"The page is {kind}, which is not text.")
-        return body.decode(response.encoding or "utf-8", errors="replace")
-    markdown = bytearray()
-    converter = await Child.start(
-        python_module("hookline.tools.web.page", url, response.charset_encoding or ""),
-        cwd=context.root,
-        environ=context.outputs.secrets.child_environ,
-        sink=markdown.extend,
-        error_sink=lambda _: None,
-        stdin=body[:_HTML_CONVERTED],
-    )
-    try:
-        await converter.exits_within(SECONDS)
-    finally:
-        await converter.kill()
-    if converter.exit_code:
-        raise ToolError("The page's HTML is too broken to read.")
-    cut = "\n[Only the first 1 MiB of the page was read.]" * (len(body) > _HTML_CONVERTED)
-    return markdown.decode() + cut

@@ -11,7 +11,7 @@ from hookline.core.errors import ToolError
 from hookline.core.text import Json, one_line
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.kiro.settings import Settings
-from hookline.tools.web.fetch import SECONDS
+from hookline.tools.web.download import SECONDS
 
 _RESULTS = 10
 

@@ -1,0 +1,75 @@
+"""How a model's address is reached: directly or through a proxy, and with TLS or without."""
+
+import os
+import re
+from base64 import b64encode
+from http.client import HTTPConnection, HTTPSConnection
+from ssl import PROTOCOL_TLS_CLIENT, SSLContext, create_default_context
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+
+from hookline.models.choice import Model
+from hookline.models.failures import ModelError
+
+_LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
+
+
+class Route:
+    def __init__(self, model: Model) -> None:
+        url = self._url = urlsplit(model.base_url)
+        try:
+            self._proxy = _proxy_for(url)
+            self._tls = _tls_context() if url.scheme == "https" else None
+        except (OSError, ValueError) as error:
+            cause = f"check the proxy and certificate variables: {error}"
+            raise ModelError(model, "unreachable", cause) from None
+        self.headers = _basic("authorization", url)
+        if self._proxy and not self._tls:
+            self.headers |= _basic("proxy-authorization", self._proxy)
+
+    def connect(self, seconds: float) -> HTTPConnection:
+        host, peer = _host_of(self._url), _host_of(self._proxy or self._url)
+        if not self._tls:
+            connection = HTTPConnection(peer, timeout=seconds)
+        else:
+            connection = HTTPSConnection(peer, timeout=seconds, context=self._tls)
+            if self._proxy:
+                connection.set_tunnel(host, headers=_basic("proxy-authorization", self._proxy))
+        connection.connect()
+        return connection
+
+    def target(self, path: str) -> str:
+        url = self._url
+        origin = f"http://{_host_of(url)}" if self._proxy and not self._tls else ""
+        target = f"{url.path.rstrip('/')}{path}?{url.query}".removesuffix("?")
+        return origin + quote(target, safe="%/?&=:@+,;")
+
+
+def _proxy_for(url: SplitResult) -> SplitResult | None:
+    if _LOOPBACK.fullmatch(url.hostname or ""):  # A proxy cannot reach it, and must not see it.
+        return None
+    from urllib.request import getproxies, proxy_bypass  # Slow to import.
+
+    proxies = getproxies()
+    if not (address := proxies.get(url.scheme, proxies.get("all"))) or proxy_bypass(_host_of(url)):
+        return None
+    proxy = urlsplit(address if "://" in address else f"http://{address}")
+    if proxy.scheme != "http":
+        raise ValueError(f"only an http:// proxy can be used, not {proxy.scheme}://")
+    return proxy if proxy.port else proxy._replace(netloc=f"{proxy.netloc}:80")
+
+
+def _tls_context() -> SSLContext:
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        return create_default_context()
+    import truststore  # On macOS, Python does not know the system's certificates.
+
+    return truststore.SSLContext(PROTOCOL_TLS_CLIENT)
+
+
+def _host_of(url: SplitResult) -> str:
+    return url.netloc.rpartition("@")[2]
+
+
+def _basic(header: str, url: SplitResult) -> dict[str, str]:
+    pair = unquote(f"{url.username}:{url.password or ''}")
+    return {header: f"Basic {b64encode(pair.encode()).decode()}"} if url.username else {}
