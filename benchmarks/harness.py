@@ -41,14 +41,11 @@ class InstantModel(HTTPServer):
         number = len(self.arrivals)
         self.first_request_bytes = self.first_request_bytes or len(request)
         self.results_seen += b"step %d\\n" % (number - 1) in request[-200:]
-        arguments = json.dumps({"command": f"echo step {number}"})
-        call = {"id": f"c{number}", "function": {"name": "execute_bash", "arguments": arguments}}
-        if self.search:
-            call["function"] = {
-                "name": "grep_search",
-                "arguments": json.dumps({"query": self.search}),
-            }
-            self.results_seen += number > 1 and b":1:" + self.search.encode() in request[-200:]
+        name, arguments = "execute_bash", {"command": f"echo step {number}"}
+        if self.search:  # Each call differs, or the agent would stop them as a rut.
+            name, arguments = "grep_search", {"query": self.search, "excludePattern": str(number)}
+            self.results_seen += b":1:" + self.search.encode() in request[-200:]
+        call = {"id": f"c{number}", "function": {"name": name, "arguments": json.dumps(arguments)}}
         is_last = number > self.steps
         deltas = (
             [{"content": text} for text in self.answer] if is_last else [{"tool_calls": [call]}]

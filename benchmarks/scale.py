@@ -13,7 +13,7 @@ from benchmarks.harness import run
 
 
 def measure() -> Iterator[tuple[str, str]]:
-    rounds = [[run(0, configuration(times)) for times in (0, 1)] for _ in range(7)]
+    rounds = [[run(0, configuration(times)) for times in (0, 1)] for _ in range(15)]
     empty, large = (median(each[n].start_ms for each in rounds) for n in (0, 1))
     yield "Start with a large `.kiro/`, against an empty one", f"{large / empty:.2f} times"
     huge = run(0, configuration(10))
@@ -63,7 +63,7 @@ def _search(files: int) -> tuple[float, float, float]:
             (folder / f"file{n}.py").write_text("value = compute(1)\n" * 20 if n else "needle\n")
 
         def bare() -> None:
-            subprocess.run(["rg", "-n", "needle", name], stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(["rg", "-ni", "needle", name], stdout=subprocess.DEVNULL, check=True)
 
         milliseconds = 1000 * median(timeit.repeat(bare, number=1, repeat=5))
         ours = run(5, search=(Path(name), "needle"))

@@ -54,7 +54,7 @@ class ActiveAgent:
         self.context = context
         self.hooks = hooks
         self.session_hooks = SessionHooks(hooks)
-        self.policy = policy.with_rules(skill_rules(context.skill_files, policy.homes))
+        self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
         self.policy.always_readable = [around.outputs.folder]
         self.gate = Gate(self.policy, ToolHooks(hooks), around.frontend)
         self.mentions = Mentions(context, self._refusal_of_mention)

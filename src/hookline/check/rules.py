@@ -37,11 +37,19 @@ def check_agent_rules(
                 for text in settings.allowed_paths:
                     if problem := PathPattern(text, homes, wide=False).problem():
                         _report_bad(text, problem, findings, restricts=False)
-    check_rules(rules_of_agent(agent, homes), shared, findings)
+    if rules := rules_of_agent(agent, homes):
+        check_rules(rules, shared, findings)
 
 
 def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Findings) -> None:
-    denies = RuleSet(r for r in chain(rules, others) if r.effect == "deny" and not r.exclude)
+    # Trying each deny on all the allows at once leaves few to try on each.
+    allowed = "\n".join(p.text for rule in rules if rule.effect != "deny" for p in rule.match)
+    denies = RuleSet(
+        rule
+        for rule in chain(rules, others)
+        if rule.effect == "deny" and not rule.exclude
+        if not rule.match or any(pattern.needle in allowed for pattern in rule.match)
+    )
     for rule in rules:
         for pattern in (*rule.match, *rule.exclude):
             _check_pattern(rule, pattern, findings)

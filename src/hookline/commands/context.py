@@ -7,7 +7,6 @@ from hookline.api.conversation import Conversation
 from hookline.commands.mcp import run_server_prompt, server_prompts
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Outcome
-from hookline.core.files import real_path
 from hookline.core.text import columns
 
 _WAITS_FOR = {
@@ -44,8 +43,7 @@ def _view(conversation: Conversation) -> str:
     waiting = [
         (f"  {shown(d.path)}", when.format(name=d.name, patterns=", ".join(d.patterns)))
         for d in (*library.steering, *library.skills.values())
-        if (when := _WAITS_FOR.get(d.inclusion))
-        and real_path(d.path) not in context.sources.included
+        if (when := _WAITS_FOR.get(d.inclusion)) and d.real_path not in context.sources.included
     ]
     lines = [f"Agent {conversation.agent.name}, on {conversation.model}"]
     gauge, history = conversation.active.gauge, conversation.history

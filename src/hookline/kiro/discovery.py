@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookline.core.diagnostics import Findings, Place
-from hookline.core.files import real_path
 
 MAX_ENTRIES = 20_000
 MAX_FOLDER_DEPTH = 16
@@ -16,32 +15,37 @@ def files_under(
 ) -> list[Path]:
     """In sorted order. A pipe or a broken link is listed too, so that reading it says why not."""
     found = []
-    for count, path in enumerate(_entries(top, findings, depth, ())):
+    entries = _entries(str(top), findings, depth, ()) if os.path.lexists(top) else ()
+    for count, entry in enumerate(entries):
         if count == MAX_ENTRIES:
             message = f"The folder holds more than {MAX_ENTRIES:,} entries; the rest are not read."
             findings.error("too-large", Place(top), message, "Move out what is not configuration.")
             break
-        if path.name.lower().endswith(suffixes) and not os.path.isdir(path):
-            found.append(path)
+        if entry.name.lower().endswith(suffixes) and not _is_folder(entry):
+            found.append(Path(entry.path))
     return found
 
 
 def _entries(
-    folder: Path, findings: Findings, depth: int, inside: tuple[Path, ...]
-) -> Iterator[Path]:
-    if not os.path.lexists(folder):
-        return
-    if (real := real_path(folder)) in inside:
-        message = "This link leads back to a folder above it, and is not followed."
-        findings.warning("symlink-loop", Place(folder), message, "Remove the link.")
-        return
+    folder: str, findings: Findings, depth: int, inside: tuple[tuple[int, int], ...]
+) -> Iterator[os.DirEntry[str]]:
     try:
-        names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
+        status = os.stat(folder)
+        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
     except OSError as error:
-        message = f"The folder cannot be read: {error.strerror}."
-        findings.error("unreadable-file", Place(folder), message, "Make it a readable folder.")
+        message, fix = f"The folder cannot be read: {error.strerror}.", "Make it a readable folder."
+        findings.error("unreadable-file", Place(Path(folder)), message, fix)
         return
-    for name in names:
-        yield folder / name
-        if depth > 1 and os.path.isdir(folder / name) and name != "node_modules":
-            yield from _entries(folder / name, findings, depth - 1, (*inside, real))
+    if (identity := (status.st_dev, status.st_ino)) in inside:
+        message = "This link leads back to a folder above it, and is not followed."
+        findings.warning("symlink-loop", Place(Path(folder)), message, "Remove the link.")
+        return
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        yield entry
+        if depth > 1 and _is_folder(entry) and entry.name != "node_modules":
+            yield from _entries(entry.path, findings, depth - 1, (*inside, identity))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """Its own `is_dir` needs no system call, but raises on a loop of links."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from hookline.core.diagnostics import Findings, Place
-from hookline.core.files import short_path
+from hookline.core.files import real_path, short_path
 from hookline.core.globs import glob_covers
 from hookline.core.text import one_line
 from hookline.kiro.discovery import files_under
@@ -23,7 +24,7 @@ LONGEST_DESCRIPTION = 1024
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
 
 
-class Document(Struct, frozen=True, kw_only=True):
+class Document(Struct, frozen=True, kw_only=True, dict=True):
     kind: Literal["steering", "skill", "prompt"]
     name: str
     scope: Scope
@@ -37,6 +38,10 @@ class Document(Struct, frozen=True, kw_only=True):
     @property
     def path(self) -> Path:
         return self.place.file
+
+    @cached_property
+    def real_path(self) -> Path:
+        return real_path(self.path)
 
 
 class SteeringFields(Shape, kw_only=True):

@@ -99,6 +99,8 @@ class _Parser:
 
     def _peek(self) -> str:
         """Skip space and comments, and return the next character."""
+        if (character := self._text[self._at : self._at + 1]) in '"{}[],:':
+            return character
         blank = _BLANK.match(self._text, self._at)
         assert blank
         if (comment := blank[0].find("/")) >= 0:

@@ -74,6 +74,7 @@ S = TypeVar("S", bound=Shape)
 
 _UNUSABLE: Any = object()
 
+_TEXTS = (inspect.StrType, inspect.CustomType)
 _KINDS: dict[type[inspect.Type], tuple[tuple[type, ...], str]] = {
     inspect.StrType: ((str,), "text"),
     inspect.CustomType: ((str,), "text"),
@@ -130,6 +131,17 @@ def _choices(kind: inspect.Type) -> list[inspect.Type]:
     return [] if isinstance(kind, inspect.NoneType) else [kind]
 
 
+class _Fields(Struct, frozen=True):
+    by_key: dict[str, inspect.Field]
+    required: list[inspect.Field]
+
+
+@cache
+def _fields_of(shape: type[Shape]) -> _Fields:
+    fields = cast(inspect.StructType, _type_of(shape)).fields
+    return _Fields({f.encode_name: f for f in fields}, [f for f in fields if f.required])
+
+
 def _found(node: Node) -> str:
     if isinstance(node.value, dict | list):
         return "an object" if isinstance(node.value, dict) else "a list"
@@ -143,7 +155,9 @@ class _Reader:
         self._restricts = restricts
 
     def read(self, kind: inspect.Type, node: Node, label: str) -> Any:
-        if _restricts(kind) and not self._restricts:
+        if kind.__class__ in _TEXTS and isinstance(node.value, str):  # Most values, so first.
+            return Sourced(node.value, node.place)
+        if not self._restricts and _restricts(kind):
             return _Reader(self._findings, restricts=True).read(kind, node, label)
         if isinstance(node.value, float) and node.value.is_integer():
             node = Node(int(node.value), node.place)
@@ -169,17 +183,17 @@ class _Reader:
                     for key, member in node.members.items()
                 }
                 return {key: value for key, value in members.items() if value is not _UNUSABLE}
-            case inspect.LiteralType():
+            case inspect.LiteralType() if node.value not in kind.values:
                 return self._read_choice([str(value) for value in kind.values], node, label)
             case inspect.IntType() | inspect.FloatType():
                 return self._read_number(kind, node, label)
         return Sourced(node.value, node.place) if isinstance(node.value, str) else node.value
 
     def _read_object(self, kind: inspect.StructType, node: Node, label: str) -> Any:
-        fields = {field.encode_name: field for field in kind.fields}
+        fields = _fields_of(kind.cls)
         values, written = {}, {}
         for key, member in node.members.items():
-            field = fields.get(key) or self._field_meant_by(key, kind, node)
+            field = fields.by_key.get(key) or self._field_meant_by(key, kind, node)
             if field is None:
                 continue
             path = f"{label}.{key}" if label else key
@@ -192,7 +206,7 @@ class _Reader:
                 written[field.name] = member
             elif (value := self.read(field.type, member, path)) is not _UNUSABLE:
                 values[field.name], written[field.name] = value, member
-        missing = [field for field in kind.fields if field.required and field.name not in values]
+        missing = [field for field in fields.required if field.name not in values]
         for field in missing:
             if field.encode_name not in node.members:
                 message = f"{repr(label) if label else 'The file'} has no '{field.encode_name}'."
@@ -210,7 +224,7 @@ class _Reader:
         shape, place = cast(type[Shape], kind.cls), node.members[key].place
         if key.startswith(("_", "//")) or any(fnmatchcase(key, k) for k in shape.inert_keys):
             return None
-        fields = {field.encode_name: field for field in kind.fields}
+        fields = _fields_of(shape).by_key
         meant = None if key in shape.advice else closest(key, [*fields, *shape.inert_keys])
         field = fields.get(meant or "")
         fatal = shape.closed or bool(field and _guards_anything(field.type))

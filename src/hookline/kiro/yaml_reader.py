@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.ASCII)
 _DEEP_BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 1}}}")
 _ESCAPED_PAIR = re.compile(r"\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
 _OLD_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # Not one in YAML 1.2.
+_ENDS = {"MappingEndEvent", "SequenceEndEvent"}
 _QUOTE_IT = "Put quotes around a value that holds ': ' or starts with one of * @ ` % & !."
 
 
@@ -56,7 +58,7 @@ def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
 class _Builder:
     def __init__(self, events: Iterator[Any], start: Place, findings: Findings) -> None:
         self._events = events
-        self._start = start
+        self._file, self._line = start.file, start.line
         self._findings = findings
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._values = 0
@@ -71,26 +73,25 @@ class _Builder:
         if filled[1:]:
             message, fix = "A second YAML document starts here.", "Remove the '---' above it."
             raise unusable("yaml-syntax", filled[1].place, message, fix)
-        return filled[0] if filled else Node({}, self._start)
+        return filled[0] if filled else Node({}, Place(self._file, self._line))
 
     def _node(self, event: Any, depth: int) -> Node:
-        place = Place(self._start.file, self._start.line + event.start_mark.line)
+        place, kind = Place(self._file, self._line + event.start_mark.line), type(event).__name__
         if depth > MAX_DEPTH:
             raise too_deep(place)
-        if (kind := type(event).__name__) == "AliasEvent":
+        if kind == "AliasEvent":
             return self._alias(event.anchor, place)
         before = self._values
         self._values += 1
-        if event.tag and not str(event.tag).startswith(("tag:yaml.org", "!!")):
+        if event.tag and not event.tag.startswith("tag:yaml.org"):
             message = f"YAML reads '{event.tag}' as a tag, not as text."
             raise unusable("yaml-syntax", place, message, _QUOTE_IT)
-        if kind == "MappingStartEvent":
+        if kind == "ScalarEvent":
+            node = Node(event.value if event.style or event.tag else _resolved(event.value), place)
+        elif kind == "MappingStartEvent":
             node = Node(self._members(depth), place)
-        elif kind == "SequenceStartEvent":
-            node = Node([self._node(item, depth + 1) for item in self._until_end()], place)
         else:
-            is_plain = not event.style and not event.tag
-            node = Node(_resolved(event.value) if is_plain else event.value, place)
+            node = Node([self._node(item, depth + 1) for item in self._until_end()], place)
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - before
         return node
@@ -101,15 +102,15 @@ class _Builder:
         for event in self._until_end():
             key = self._node(event, depth + 1)
             node = Node(self._node(next(self._events), depth + 1).value, key.place)
-            if isinstance(key.value, dict | list):
-                fix = "Put quotes around a value that starts with a brace."
-                raise unusable("yaml-syntax", key.place, "A key must be text.", fix)
             if key.value == "<<":
                 for source in node.items or [node]:
                     merged = source.members | merged
+            elif isinstance(key.value, dict | list):
+                fix = "Put quotes around a value that starts with a brace."
+                raise unusable("yaml-syntax", key.place, "A key must be text.", fix)
             else:
                 add_member(members, str(key.value), node, self._findings)
-        return merged | members
+        return merged | members if merged else members
 
     def _alias(self, name: str, place: Place) -> Node:
         if name not in self._anchors:
@@ -125,7 +126,7 @@ class _Builder:
         return node
 
     def _until_end(self) -> Iterator[Any]:
-        while not type(event := next(self._events)).__name__.endswith("EndEvent"):
+        while type(event := next(self._events)).__name__ not in _ENDS:
             yield event
 
 
@@ -133,6 +134,7 @@ def _height(node: Node) -> int:
     return 1 + max(map(_height, (*node.items, *node.members.values())), default=0)
 
 
+@lru_cache(maxsize=256)  # Keys come again and again.
 def _resolved(text: str) -> str | int | float | bool | None:
     if number := _NUMBER.fullmatch(text):
         return float(text) if number[1] else int(text)

@@ -4,9 +4,9 @@ import asyncio
 import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from importlib import import_module
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from hookline.core.events import Emit, Notice, Retrying
@@ -38,8 +38,7 @@ _FIRST_DELAY_SECONDS = 1.0
 _LONGEST_DELAY_SECONDS = 60.0
 
 
-@dataclass
-class _Memos:
+class _Memos(Struct):
     """What earlier requests of one session have worked out."""
 
     repaired: Incremental[Message] = field(default_factory=Incremental)

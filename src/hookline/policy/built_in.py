@@ -1,10 +1,10 @@
 """The rules that nobody writes: protections, defaults and presets."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from hookline.core.files import real_path
+from msgspec.structs import replace
+
 from hookline.kiro.homes import Homes
 from hookline.kiro.permission_files import CAPABILITIES
 from hookline.kiro.shapes import Sourced
@@ -82,10 +82,9 @@ def defaults(homes: Homes, *, with_commands: bool) -> Iterator[Rule]:
         yield replace(commands, only_reading=True)
 
 
-def skill_rules(skills: Iterable[Path], homes: Homes) -> Iterator[Rule]:
-    """A skill's own files can be read, unless it is a loose file in a folder of other things."""
-    folders = (real_path(skill).parent for skill in skills if skill.name.lower() == "skill.md")
-    if own := [escaped(folder) for folder in folders if not homes.user.is_relative_to(folder)]:
+def skill_rules(folders: Iterable[Path], homes: Homes) -> Iterator[Rule]:
+    too_wide = {homes.user, *homes.user.parents}
+    if own := [escaped(folder) for folder in folders if folder not in too_wide]:
         yield make_rule("fs_read", "allow", "default", homes, own, label="it is the agent's skill")
 
 

@@ -1,7 +1,8 @@
 """The answer about a call, with the reason for each of its parts."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from hookline.core.diagnostics import Place
 from hookline.core.text import one_line
@@ -17,8 +18,7 @@ _NOUNS = {"fs_read": "reading ", "fs_write": "writing ", "shell": ""}
 _REASONS_TOLD = 5
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(Struct, frozen=True):
     capability: Capability
     resource: str
     effect: Effect

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hookline.core.files import real_path, short_path
 from hookline.core.tool import Capability

@@ -1,8 +1,9 @@
 """One kind of rule, whichever generation or file it came from."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from hookline.core.diagnostics import Place
 from hookline.core.tool import Capability
@@ -19,8 +20,7 @@ Pattern = TextPattern | PathPattern
 STRICTEST_FIRST: tuple[Effect, ...] = ("deny", "ask", "allow")
 
 
-@dataclass(frozen=True, eq=False)
-class Rule:
+class Rule(Struct, frozen=True, eq=False):
     capability: Capability
     effect: Effect
     scope: RuleScope
@@ -62,7 +62,7 @@ def make_rule(
         return tuple(Glob(text, wide=wide) for text in sourced)
 
     guards = effect != "allow"
-    excluded = patterns(exclude, not guards)
+    excluded = patterns(exclude, not guards) if exclude else ()
     return Rule(capability, effect, scope, place, patterns(match, guards), excluded, label=label)
 
 

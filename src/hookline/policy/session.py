@@ -1,14 +1,13 @@
 """What the user has trusted or distrusted since the conversation began."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from hookline.kiro.mcp_names import is_mcp, selects_tool
 from hookline.kiro.tool_names import granted_by, guarded_by, names_mcp
 from hookline.policy.rules import Rule
 
 
-@dataclass
-class SessionTrust:
+class SessionTrust(Struct):
     trusts_all: bool = False
     trusted: set[str] = field(default_factory=set)
     untrusted: set[str] = field(default_factory=set)

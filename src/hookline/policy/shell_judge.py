@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from hookline.policy.decision import Reason
 from hookline.policy.path_judge import PathJudge

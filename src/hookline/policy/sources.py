@@ -1,6 +1,7 @@
 """Gathers the rules that apply to one agent in one workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from hookline.kiro.agent import Agent
 from hookline.kiro.folder import KiroFolder
@@ -27,7 +28,8 @@ def rules_of_agent(agent: Agent, homes: Homes) -> list[Rule]:
     return [*written, *legacy_rules(agent, homes)]
 
 
-def rules_of_files(folder: KiroFolder) -> list[Rule]:
+@lru_cache(maxsize=1)  # The checks and each agent's policy ask for the same.
+def rules_of_files(folder: KiroFolder) -> Sequence[Rule]:
     stored = folder.permissions.items()
     return [
         rule for scope, found in stored for rule in rules_of_permissions(found, scope, folder.homes)

@@ -18,6 +18,7 @@ _REGEX_SECONDS = 0.1
 _MOST_REPEATS = 100_000
 _REGEX_SYNTAX = re.compile(r"[\\^$|?+()\[\]{}]|\.\*")
 _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
+_NOT_LITERAL = re.compile(r"[*\[\]]")
 _ENDS = ("$", r"\z", r"\Z")
 _OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
 
@@ -25,12 +26,15 @@ _OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
 class TextPattern(ABC):
     needle = ""
     """Text that every match holds, by which most patterns are passed over quickly."""
-    is_exact = False
     fits_everything = False
 
     def __init__(self, text: Sourced, *, wide: bool) -> None:
         self.text = text
         self.wide = wide
+
+    @cached_property
+    @abstractmethod
+    def is_exact(self) -> bool: ...
 
     @abstractmethod
     def fits(self, subject: str) -> bool: ...
@@ -50,18 +54,26 @@ class Glob(TextPattern):
 
     def __init__(self, text: Sourced, *, wide: bool, legacy: bool = False) -> None:
         super().__init__(text, wide=wide)
-        forms = [text.strip()]
-        if legacy and text.endswith(":*"):
+        self._legacy = legacy
+        self.needle = max(_NOT_LITERAL.split(text.strip()), key=len).strip(" :")
+        self.fits_everything = set(text.strip()) == {"*"}
+
+    @cached_property
+    def forms(self) -> list[list[str]]:
+        """Each way to read it, as the pieces between its wildcards."""
+        forms = [self.text.strip()]
+        if self._legacy and self.text.endswith(":*"):
             forms.append(f"{forms[0][:-2]} *")
-        if legacy and wide:  # A 2.x deny also stops whatever starts with its words.
+        if self._legacy and self.wide:  # A 2.x deny also stops whatever starts with its words.
             forms += [f"{form} *" for form in forms]
         forms += [form[:-2] for form in forms if form.endswith(" *")]
-        escaped = [form.replace(LITERAL_STAR, "\0") for form in forms] + (forms if wide else [])
-        self.forms = [[p.replace("\0", "*") for p in f.split("*")] for f in dict.fromkeys(escaped)]
-        """Each way to read it, as the pieces between its wildcards."""
-        self.needle = max(re.split(r"[*\[\]]", forms[0]), key=len).strip(" :")
-        self.is_exact = all(len(pieces) == 1 for pieces in self.forms)
-        self.fits_everything = set(forms[0]) == {"*"}
+        escaped = [form.replace(LITERAL_STAR, "\0") for form in forms]
+        spellings = dict.fromkeys(escaped + forms if self.wide else escaped)
+        return [[piece.replace("\0", "*") for piece in form.split("*")] for form in spellings]
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return all(len(pieces) == 1 for pieces in self.forms)
 
     def fits(self, subject: str) -> bool:
         return any(_holds_in_order(subject, pieces) for pieces in self.forms)
@@ -93,8 +105,11 @@ class Regex(TextPattern):
         super().__init__(text, wide=wide)
         start = re.match(r"\^?((?:[\w /:=-](?![*?{]))*)", text)
         self.needle = start[1].strip() if start and "|" not in text and "(?" not in text else ""
-        self.is_exact = not re.search(r"[*+?{\[]|\\[a-zA-Z]", re.sub(r"\\\W", "", text))
         self.fits_everything = text.lstrip("^").rstrip("$") in (".*", ".+")
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return not re.search(r"[*+?{\[]|\\[a-zA-Z]", re.sub(r"\\\W", "", self.text))
 
     def problem(self) -> str | None:
         """Why it is not a usable regex."""

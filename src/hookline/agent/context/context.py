@@ -59,14 +59,14 @@ class Context:
         """What the model can load by name."""
 
     @property
-    def skill_files(self) -> list[Path]:
-        skills = self.library.skills.values()
-        usable = (
-            s
-            for s in skills
-            if s.name in self.offered or real_path(s.path) in self.sources.included
-        )
-        return [skill.path for skill in usable]
+    def skill_folders(self) -> list[Path]:
+        """Without links. A skill that is a loose file among other things has no folder."""
+        return [
+            skill.real_path.parent
+            for skill in self.library.skills.values()
+            if skill.name in self.offered or skill.real_path in self.sources.included
+            if skill.path.name.lower() == "skill.md"
+        ]
 
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = self._warnings, []
@@ -110,7 +110,7 @@ class Context:
 
     def document(self, document: Document, reason: str) -> list[Entry]:
         """Its entry, or none if it is already there."""
-        if (real := real_path(document.path)) in self.sources.included:
+        if (real := document.real_path) in self.sources.included:
             return []
         try:
             self.sources.admit_document(document)
@@ -188,7 +188,7 @@ class Context:
         for name, document in (automatic | self.library.skills).items():
             try:
                 self.sources.admit_document(document)
-                if real_path(document.path) not in self.sources.included:
+                if document.real_path not in self.sources.included:
                     offered[name] = document
             except UnavailableError as why:
                 self._warnings.append(f"{self.sources.shown(document.path)} is left out: {why}.")

@@ -34,10 +34,10 @@ def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findi
     # Where two conflict, a model tends to follow the later, so the workspace's come last.
     steering = sorted(folder.steering, key=lambda document: document.scope == "workspace")
     library = Library(inherits, [], {}, folder.prompts, [])
-    chosen = {real_path(d.path): d for d in steering} if inherits else {}
+    chosen = {d.real_path: d for d in steering} if inherits else {}
     if inherits:
         library.skills = {skill.name: skill for skill in folder.skills}
-    known = {real_path(document.path): document for document in steering}
+    known = {document.real_path: document for document in steering}
     for uri in resource_uris(agent):
         if uri.strip().lower().startswith("skill://"):
             library.skills |= {s.name: s for s in _skills(uri, agent, folder, findings)}
@@ -57,7 +57,7 @@ def _skills(uri: str, agent: Agent, folder: KiroFolder, findings: Findings) -> l
     paths = resource_files(uri, agent, folder.homes)
     if not paths:
         return [skill for skill in folder.skills if skill.name == uri.partition("://")[2]]
-    loaded = {real_path(skill.path): skill for skill in folder.skills}
+    loaded = {skill.real_path: skill for skill in folder.skills}
     skills = []
     for path in [path for path in paths if path.name.lower() == "skill.md"] or paths:
         with findings.catching():

@@ -52,7 +52,7 @@ class Mentions:
     def invoke(self, document: Document, arguments: str) -> Prompt:
         reason = f"you asked for /{document.name}"
         if document.kind == "prompt" or _PLACEHOLDER.search(document.body):
-            self._sources.included.discard(real_path(document.path))  # It differs each time.
+            self._sources.included.discard(document.real_path)  # It differs each time.
         entries = self._context.document(document, reason)
         if entries and entries[0].problem:
             raise UnavailableError(entries[0].problem)

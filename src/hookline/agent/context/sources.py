@@ -64,21 +64,24 @@ class Sources:
 
     def admit(self, path: Path, *, named_by_workspace: bool, is_instructions: bool = False) -> None:
         """Raises `UnavailableError` unless `path` may be shown to the model."""
-        kiro, real = self.homes.kiro, real_path(path)
+        self._admit(path, real_path(path), named_by_workspace, is_instructions)
+
+    def admit_document(self, document: Document) -> None:
+        self._admit(document.path, document.real_path, document.scope == "workspace", True)
+
+    def _admit(self, path: Path, real: Path, by_workspace: bool, is_instructions: bool) -> None:
+        kiro = self.homes.kiro
         # A rule that confines reading to `src/` is not meant to switch off the team's steering.
         in_configuration = (
-            real.is_relative_to(kiro) or ".kiro" in real.parts or real.name == "AGENTS.md"
+            ".kiro" in real.parts or real.is_relative_to(kiro) or real.name == "AGENTS.md"
         )
         if not (is_instructions and in_configuration) and (reason := self.denial(path)):
             raise UnavailableError(reason)
-        at_home = (self.homes.root, *(real_path(kiro / name) for name in ("skills", "steering")))
-        if named_by_workspace and not self._trusted and not any(map(real.is_relative_to, at_home)):
+        if not by_workspace or self._trusted or real.is_relative_to(self.homes.root):
+            return
+        if not any(real.is_relative_to(real_path(kiro / name)) for name in ("skills", "steering")):
             self.withheld[real] = None
             raise UnavailableError("it is outside the workspace, which is not trusted")
-
-    def admit_document(self, document: Document) -> None:
-        from_workspace = document.scope == "workspace"
-        self.admit(document.path, named_by_workspace=from_workspace, is_instructions=True)
 
     def read(self, path: Path, limit: int | None = None) -> str:
         """One character more than the limit, if the file is longer, so that a cut is noticed."""
