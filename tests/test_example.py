@@ -16,7 +16,8 @@ def test_its_cases_pass_once_the_folder_is_trusted_and_no_tool_runs(project, mod
     run = project.run("test", "--trust-workspace")
     assert (run.returncode, run.stdout.splitlines()[-1]) == (0, "5 cases passed, 0 failed.")
     assert project.read("prices.py")
-    assert (model.requests, project.path("~/.hookline/sessions").exists()) == ([], False)
+    assert model.requests == []
+    assert not project.path("~/.hookline/sessions").exists()
 
 
 @pytest.mark.parametrize(

@@ -132,8 +132,13 @@ def test_one_task_has_the_same_hooks_and_decisions_through_every_front_end(proje
 
     def terminal():
         screen = Emulator(project, "chat", "go")
-        screen.wait_for(r"Allow\?"), screen.send("n"), screen.wait_for("why"), screen.send(ENTER)
-        screen.wait_for("Done"), screen.say("/quit"), screen.ended()
+        screen.wait_for(r"Allow\?")
+        screen.send("n")
+        screen.wait_for("why")
+        screen.send(ENTER)
+        screen.wait_for("Done")
+        screen.say("/quit")
+        screen.ended()
 
     async def editor():
         async with editing(project, answers=["Refuse"]) as client:
@@ -156,7 +161,8 @@ def test_one_task_has_the_same_hooks_and_decisions_through_every_front_end(proje
         run()
         statuses = [record["status"] for record in project.log() if record["type"] == "result"]
         runs.append((statuses, [event | {"session_id": ""} for event in recorded(project)]))
-        project.path("events.log").unlink(), project.path("a.txt").unlink()
+        project.path("events.log").unlink()
+        project.path("a.txt").unlink()
     assert runs == [runs[0]] * 4
     assert runs[0][0] == ["ok", "ok", "refused", "refused", "refused"]
     assert {event["hook_event_name"] for event in runs[0][1]} == {*triggers, "PreToolUse"}

@@ -41,10 +41,8 @@ def test_a_spec_goes_from_new_to_a_finished_run(project, model):
     assert "Once you agree" in project.chat("/spec new cart A shopping cart").stdout
     assert model.last.prompts[0].endswith("A shopping cart")
     seen = project.converse("/spec cart", answers=[0])
-    assert ([question.details for question in seen.asked], boxes(project)) == (
-        [("# Text",)],
-        "  ~   ",
-    )
+    assert [question.details for question in seen.asked] == [("# Text",)]
+    assert boxes(project) == "  ~   "
     assert "1.1 Table" in project.chat("/spec view cart tasks").stdout
 
     install(
@@ -69,15 +67,20 @@ def test_a_blocked_task_a_failed_one_and_a_killed_run(project, model):
     team = Team(model, Query=["No.\nTASK FAILED: no database", bash("touch running; sleep 5")])
 
     run = project.chat("-a", "/spec run cart")
-    assert (run.returncode, "Frozen" in run.stderr, boxes(project)) == (1, True, " x~   ")
+    assert run.returncode == 1
+    assert "Frozen" in run.stderr
+    assert boxes(project) == " x~   "
     project.write("leave")
     run = project.chat("-a", "/spec run cart")
-    assert (run.returncode, "no database" in run.stderr, boxes(project)) == (1, True, " x  x ")
+    assert run.returncode == 1
+    assert "no database" in run.stderr
+    assert boxes(project) == " x  x "
 
     process = project.start("chat", "-a", "/spec run cart")
     wait_until(project.path("running").exists)
     assert "Another process" in project.chat("-a", "/spec run cart").stderr
-    process.kill(), process.communicate()
+    process.kill()
+    process.communicate()
     assert boxes(project) == " x- x "
     assert project.chat("-a", "/spec run cart").returncode == 0
     assert "was interrupted" in team.requests["Query"][-1].text
@@ -85,7 +88,8 @@ def test_a_blocked_task_a_failed_one_and_a_killed_run(project, model):
 
 
 def test_a_task_that_ends_on_a_refusal_is_not_ticked(project, model):
-    project.write(FILE, TASKS), Team(model, Review=[bash("touch a"), "I could not."])
+    project.write(FILE, TASKS)
+    Team(model, Review=[bash("touch a"), "I could not."])
     assert (project.chat("/spec run cart 3").returncode, boxes(project)) == (1, "  ~   ")
 
 
@@ -114,7 +118,9 @@ def test_every_real_task_list_parses_and_a_tick_changes_one_byte(project, corpus
 
 
 def test_a_task_that_a_hook_never_accepts_is_not_ticked(project, model):
-    project.write(FILE, TASKS), Team(model), install(project, hook("SubagentStop", "exit 1"))
+    project.write(FILE, TASKS)
+    Team(model)
+    install(project, hook("SubagentStop", "exit 1"))
     assert (project.chat("/spec run cart 3").returncode, boxes(project)) == (1, "  ~   ")
 
 

@@ -28,9 +28,13 @@ def test_three_run_at_once_one_asks_and_ctrl_c_ends_all(project, model):
         three=[bash("touch c"), bash("./nap d")],
     )
     screen = Emulator(project, "chat", "lead")
-    screen.wait_for(r"\[kiro_default\] Run touch c.*Allow\?"), screen.send("y")
-    screen.wait_for("nap d"), wait_until(lambda: all(project.path(n).exists() for n in "abd"))
-    screen.send(CTRL_C), screen.wait_for("Interrupted"), screen.say("/quit")
+    screen.wait_for(r"\[kiro_default\] Run touch c.*Allow\?")
+    screen.send("y")
+    screen.wait_for("nap d")
+    wait_until(lambda: all(project.path(n).exists() for n in "abd"))
+    screen.send(CTRL_C)
+    screen.wait_for("Interrupted")
+    screen.say("/quit")
     assert screen.ended() == 0
     assert not any(is_running(int(project.read(name))) for name in "abd")
     sessions = logs(project)
@@ -49,10 +53,8 @@ def test_a_guard_holds_at_every_depth(project, model, owner):
     guard = [
         hook("PreToolUse", "! grep -q locked || { echo Locked. >&2; exit 2; }", matcher="write")
     ]
-    (
-        project.agent(hooks=guard * (owner == "dev")),
-        helper(project, hooks=guard * (owner == "helper")),
-    )
+    project.agent(hooks=guard * (owner == "dev"))
+    helper(project, hooks=guard * (owner == "helper"))
     if "/" in owner:
         install(project, *guard, name=owner)
     writes = [call("fs_write", path="locked.txt", text="")]
@@ -60,10 +62,8 @@ def test_a_guard_holds_at_every_depth(project, model, owner):
         model, lead=[ask("helper", "middle")], middle=[ask("kiro_default", "inner")], inner=writes
     )
     assert project.chat("-a", "lead").returncode == 0
-    assert (team.results("inner")[0][-7:], project.path("locked.txt").exists()) == (
-        "Locked.",
-        False,
-    )
+    assert team.results("inner")[0][-7:] == "Locked."
+    assert not project.path("locked.txt").exists()
 
 
 def test_payloads_name_the_session_and_the_agent_and_subagent_stop_can_continue(project, model):
@@ -99,18 +99,17 @@ def test_headless_refusals_and_usage_reach_the_result(project, model):
     run = project.chat("--trust-workspace", "--output-format", "stream-json", "lead")
     result = json.loads(run.stdout.splitlines()[-1])["data"]
     denied, unruled = (refusal["reason"] for refusal in result["refusals"])
-    assert ("dev.json" in denied, "no rule allows" in unruled) == (True, True)
+    assert "dev.json" in denied
+    assert "no rule allows" in unruled
     assert result["usage"]["outputTokens"] == result["sessionUsage"]["outputTokens"] == 40
 
 
 def test_the_budget_of_the_run_stops_a_subagent(project, model):
     Team(model, lead=[ask("kiro_default", "inner")], inner=(bash(f"echo {n}") for n in range(99)))
     run = project.chat("-a", "--max-tokens", "5000", "lead")
-    assert (run.returncode, "--max-tokens" in run.stderr, len(model.requests) < 6) == (
-        1,
-        True,
-        True,
-    )
+    assert run.returncode == 1
+    assert "--max-tokens" in run.stderr
+    assert len(model.requests) < 6
 
 
 @pytest.mark.parametrize(
@@ -128,7 +127,8 @@ def test_a_2x_profile_keeps_its_allows_and_a_v3_one_has_its_parents(
 ):
     shell = {"allowedCommands": ["touch .*"], "denyByDefault": True}
     project.agent(toolsSettings={"shell": shell, "subagent": {"trustedAgents": ["help*"]}})
-    helper(project, **fields), project.write("notes.txt")
+    helper(project, **fields)
+    project.write("notes.txt")
     Team(model, lead=[ask("helper", "inner")], inner=[[bash("wc notes.txt"), bash("touch a")]])
     _, *results = project.converse("lead", trust_workspace=True).results
     assert [result.status for result in results] == statuses
@@ -136,10 +136,8 @@ def test_a_2x_profile_keeps_its_allows_and_a_v3_one_has_its_parents(
 
 
 def test_an_upgraded_agent_keeps_its_allow_as_a_subagent(project, model):
-    (
-        helper(project, toolsSettings={"shell": {"allowedCommands": ["wc .*"]}}),
-        project.write("notes.txt"),
-    )
+    helper(project, toolsSettings={"shell": {"allowedCommands": ["wc .*"]}})
+    project.write("notes.txt")
     project.run("agent", "upgrade")
     team = Team(model, lead=[ask("helper", "inner")], inner=[bash("wc notes.txt")])
     project.chat("--trust-workspace", "--trust-tools", "subagent", "lead")
@@ -155,7 +153,9 @@ def test_an_upgraded_agent_keeps_its_allow_as_a_subagent(project, model):
     ],
 )
 def test_only_the_named_agents_are_offered_and_start(project, model, fields):
-    project.agent(**fields), helper(project, "a"), helper(project, "b")
+    project.agent(**fields)
+    helper(project, "a")
+    helper(project, "b")
     team = Team(model, lead=[[ask(name, "x") for name in ("a", "b", "nobody")]])
     results = project.converse("lead", trust_all_tools=True).results
     assert [result.status == "ok" for result in results] == [True, False, False]
@@ -189,7 +189,8 @@ def test_a_subagents_compaction_leaves_its_parent_whole(project, model):
     project.chat("--resume", "which?")
     assert model.last.prompts == ["the code word is pear", "delegate", "which?"]
     parent, child = ({record["type"] for record in records} for records in logs(project))
-    assert ("checkpoint" in parent, "checkpoint" in child) == (False, True)
+    assert "checkpoint" not in parent
+    assert "checkpoint" in child
 
 
 def test_the_task_list_is_shown_and_outlives_compaction_and_a_resume(project, model):

@@ -55,7 +55,8 @@ def test_a_workspace_can_never_set_a_provider(project):
 
 
 def test_headless_an_untrusted_folder_is_exit_1_and_a_variable_passes_it(project, model):
-    project.write("~/secret"), outside_resource(project)
+    project.write("~/secret")
+    outside_resource(project)
     assert project.chat("hi").returncode == 1
     project.environ["HOOKLINE_TRUST_WORKSPACE"] = "1"
     model.script("ok")
@@ -63,7 +64,8 @@ def test_headless_an_untrusted_folder_is_exit_1_and_a_variable_passes_it(project
 
 
 def test_the_terminal_asks_once_and_saves_trust_where_kiro_does(project, model):
-    project.write("~/secret"), outside_resource(project)
+    project.write("~/secret")
+    outside_resource(project)
     terminal = project.terminal()
     terminal.expect(r"Do you trust.*read ~/secret.*Your choice")
     terminal.sendline("1")
@@ -76,7 +78,9 @@ def test_the_terminal_asks_once_and_saves_trust_where_kiro_does(project, model):
 
 
 def test_declining_saves_and_starts_nothing(project, model):
-    project.write("~/secret"), outside_resource(project)
+    project.write("~/secret")
+    outside_resource(project)
     with pytest.raises(HooklineError, match="not trusted"):
         project.converse(answers=[2])
-    assert (model.requests, project.path("~/.kiro").exists()) == ([], False)
+    assert model.requests == []
+    assert not project.path("~/.kiro").exists()

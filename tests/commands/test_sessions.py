@@ -36,7 +36,8 @@ def test_clear_empties_the_context_in_the_same_session(project, model):
     project.write(".kiro/steering/api.md", "---\ninclusion: manual\n---\nuse REST")
     project.converse("one #api", "/clear", "two #api")
     project.converse("three", resume=True)
-    assert ("one #api" in model.last.text, model.last.text.count("use REST")) == (False, 1)
+    assert "one #api" not in model.last.text
+    assert model.last.text.count("use REST") == 1
     assert len(listed(project)) == 1
     assert "one #api" in project.chat("-r", "/transcript").stdout
 
@@ -46,8 +47,10 @@ def test_rewind_forks_even_from_before_a_compaction_and_changes_no_file(project,
     project.converse("one", "two", "three", "four", "/compact", trust_all_tools=True)
     assert "/rewind 3  two" in project.chat("-r", "/rewind").stdout
     assert "from 1 to 4" in project.chat("-r", "/rewind 5").stderr
-    project.chat("-r", "/rewind 3"), project.chat("-r", "instead")
-    assert (model.last.prompts, project.path("made").exists()) == (["one", "instead"], True)
+    project.chat("-r", "/rewind 3")
+    project.chat("-r", "instead")
+    assert model.last.prompts == ["one", "instead"]
+    assert project.path("made").exists()
     fork, original = listed(project)
     assert fork["parent"] == original["id"]
 
@@ -60,7 +63,8 @@ def test_a_saved_session_loads_as_a_copy_that_cannot_choose_the_model(project, m
         project.converse("/save my chat.json", resume=True)
     pretty = json.dumps(json.loads(project.read("my chat.json")), indent=2)
     project.write("my chat.json", "\ufeff" + pretty.replace("\n", "\r\n"))
-    project.chat("/chat load 'my chat.json'"), project.chat("-r", "two")
+    project.chat("/chat load 'my chat.json'")
+    project.chat("-r", "two")
     assert (model.last.prompts, model.last.body["model"]) == (["one", "two"], "m")
 
 

@@ -35,7 +35,8 @@ def test_any_chunking_gives_head_tail_and_a_whole_copy_without_keys(tmp_path, se
         shown = captured(folder, chunks)
 
         if len(masked) <= LIMIT:
-            assert (shown, folder.exists()) == (masked, False)
+            assert shown == masked
+            assert not folder.exists()
             continue
         head, gap, path, tail = re.split(r"\n\[([\d,]+) bytes left out.* in (.*)\]\n", shown)
         assert masked.startswith(head)

@@ -34,9 +34,7 @@ def test_the_agent_fixes_a_failing_test(project, model, api):
     assert edited == "Edited shop/prices.py at line 2."
     assert passing.endswith("OK\n")
     assert project.read("shop/prices.py") == PRICES.replace("[1:]", "")
-    assert (run.returncode, run.stdout) == (
-        0,
-        "total() skipped the first price. The test passes now.\n",
-    )
+    assert run.returncode == 0
+    assert run.stdout == "total() skipped the first price. The test passes now.\n"
     assert "I will look first." in run.stderr
     assert len(model.requests[0].raw) <= 10_000

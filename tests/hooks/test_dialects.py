@@ -40,17 +40,16 @@ def test_headless_and_the_terminal_send_the_same_five_events(project, model):
     ],
 )
 def test_an_engine_flag_forces_its_dialect(project, model, engine, expected):
-    project.write("a", "x"), install(project, hook("PostToolUse", RECORD))
+    project.write("a", "x")
+    install(project, hook("PostToolUse", RECORD))
     model.script(call("str_replace", **REPLACE), "ok")
     project.chat("-a", "--agent-engine", engine, "go")
     [event] = recorded(project)
     if engine == "v3":
         expected = expected | {"tool_input": REPLACE | {"path": str(project.path("a"))}}
     assert {key: event[key] for key in expected} == expected
-    assert ("tool_tags" in event, isinstance(event["tool_response"], str)) == (
-        engine == "v2",
-        engine == "v3",
-    )
+    assert ("tool_tags" in event) == (engine == "v2")
+    assert isinstance(event["tool_response"], str) == (engine == "v3")
 
 
 def test_each_hook_hears_its_own_dialect_in_the_order_agent_workspace_global(project):

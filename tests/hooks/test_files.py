@@ -18,7 +18,9 @@ def fired(project):
 
 
 def test_changes_through_the_shell_fire_once_and_a_formatter_does_not_retrigger(project):
-    project.write("app.py", "old\n"), project.write("same.py"), project.write("gone.py")
+    project.write("app.py", "old\n")
+    project.write("same.py")
+    project.write("gone.py")
     formatter = hook("PostFileSave", "echo '# tidy' >>{{filePath}}", matcher=r"\.py$")
     install(project, formatter, *(hook(trigger, RECORD, matcher="*.py") for trigger in TRIGGERS))
     project.results_of(

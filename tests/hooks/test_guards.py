@@ -61,7 +61,8 @@ def test_a_failed_guard_lets_the_call_through_unless_fail_closed(project, comman
     ],
 )
 def test_an_allow_answers_an_ask_but_never_a_deny_or_a_protection(project, trigger, command):
-    install(project, hook(trigger, command)), project.rules(("deny", "shell", "touch b"))
+    install(project, hook(trigger, command))
+    project.rules(("deny", "shell", "touch b"))
     calls = [bash("touch a"), bash("touch b"), call("fs_write", path=".git/config", text="")]
     results = project.results_of(calls, trust_all_tools=False)
     assert [result.status for result in results] == ["ok", "refused", "refused"]
@@ -71,7 +72,8 @@ def test_an_ask_holds_under_trust_and_a_deny_beats_an_allow(project, model):
     install(project, hook("PreToolUse", decides("ask", permissionDecisionReason="It is Friday")))
     model.script(bash("true"), "ok")
     [request] = project.converse(trust_all_tools=True, answers=[True]).asked
-    assert ("It is Friday" in request.reason, request.tiers) == (True, ())
+    assert "It is Friday" in request.reason
+    assert request.tiers == ()
     install(project, hook("PreToolUse", decides("deny")), hook("PreToolUse", decides("allow")))
     assert project.results_of(bash("true"))[0].status == "refused"
 
@@ -97,7 +99,8 @@ def test_rewritten_input_is_validated_and_judged_again(project, model, updated, 
     install(project, hook("PreToolUse", decides("allow", updatedInput=updated)))
     project.rules(("deny", "shell", "rm *"))
     [result] = project.results_of(bash("echo old"))
-    assert (result.status, result.text == "new\n") == (status, status == "ok")
+    assert result.status == status
+    assert (result.text == "new\n") == (status == "ok")
 
 
 def test_a_2x_hook_rewrites_in_its_own_words(project):
@@ -135,7 +138,9 @@ def test_a_cached_guard_still_sees_each_new_input(project):
 def test_a_lost_guard_stops_a_headless_run_and_asks_in_the_terminal(project, model, text):
     project.write(".kiro/hooks/guard.json", text)
     run = project.chat("-a", "go")
-    assert (run.returncode, "guard.json:1" in run.stderr, model.requests) == (1, True, [])
+    assert run.returncode == 1
+    assert "guard.json:1" in run.stderr
+    assert model.requests == []
     assert project.first_request(answers=[1]).prompts == ["go"]
 
 

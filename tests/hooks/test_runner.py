@@ -45,5 +45,6 @@ def test_ctrl_c_ends_a_hook_that_has_no_timeout(project, model):
     wait_until(project.path("pid").exists)
     process.send_signal(signal.SIGINT)
     process.communicate()
-    assert (process.returncode, is_running(int(project.read("pid")))) == (130, False)
+    assert process.returncode == 130
+    assert not is_running(int(project.read("pid")))
     assert [r["problem"] for r in project.log() if r["type"] == "hook"] == ["was interrupted"]

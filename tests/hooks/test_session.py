@@ -8,17 +8,17 @@ from tests.support.script import bash
 
 
 def test_start_output_comes_once_and_prompt_output_each_time(project, model):
-    start, broken = (
-        hook("SessionStart", "echo branch: fig"),
-        hook("sessionStart", f"{RECORD}; exit 1"),
-    )
+    start = hook("SessionStart", "echo branch: fig")
+    broken = hook("sessionStart", f"{RECORD}; exit 1")
     install(project, start, broken, hook("promptSubmit", 'echo "heard $USER_PROMPT$MOCK_KEY"'))
     model.script("ok", "ok")
     project.converse("one $(x)", "two")
     first, second = model.last.prompts
     assert first.index("branch: fig") < first.index("one") < first.index("heard one $(x)\n")
-    assert ("heard two" in second, "fig" in second) == (True, False)
-    assert (len(recorded(project)), KEY in model.last.text) == (1, False)
+    assert "heard two" in second
+    assert "fig" not in second
+    assert len(recorded(project)) == 1
+    assert KEY not in model.last.text
 
 
 @pytest.mark.parametrize(("engine", "is_told"), [("v3", True), ("v2", False), ("v1", False)])

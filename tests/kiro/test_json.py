@@ -42,7 +42,9 @@ def test_setting_a_key_keeps_the_other_keys_and_every_comment():
     rng = random.Random(2)
     for _ in range(500):
         before = {key: random_value(rng, 3) for key in rng.sample("abc", rng.randrange(4))}
-        text, key, value = as_people_save_it(before, rng), rng.choice("abc"), random_value(rng)
+        text = as_people_save_it(before, rng)
+        key = rng.choice("abc")
+        value = random_value(rng)
         edited = with_key(text, FILE, key, value)
         assert parse(edited).plain() == before | {key: value}
         removed = without_key(edited, FILE, key)

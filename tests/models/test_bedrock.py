@@ -20,12 +20,14 @@ def bedrock(project):
         }
         project.configure({"chat.defaultModel": "bedrock"})
         yield server
-        server.closing.set(), server.shutdown()
+        server.closing.set()
+        server.shutdown()
     assert not server.rejections
 
 
 def test_a_kiro_agent_runs_with_tools_reasoning_and_cache_points(project, bedrock):
-    project.agent(model="claude-sonnet-4.5"), project.write(".kiro/agents/none.json", {"tools": []})
+    project.agent(model="claude-sonnet-4.5")
+    project.write(".kiro/agents/none.json", {"tools": []})
     command = "execute_bash", {"command": "echo key: $AWS_SECRET_ACCESS_KEY"}
     redacted = [{"reasoningContent": {"redactedContent": "AAE="}}]
     bedrock.steps += (
@@ -34,10 +36,12 @@ def test_a_kiro_agent_runs_with_tools_reasoning_and_cache_points(project, bedroc
         reply("Yes."),
     )
     run = project.chat("-a", "--effort", "low", "go")
-    assert (run.stdout, "300 in (100 cached), 20 out" in run.stderr) == ("Done.\n", True)
+    assert run.stdout == "Done.\n"
+    assert "300 in (100 cached), 20 out" in run.stderr
     path, signature, body = bedrock.requests[-1]
     assert path == "/model/global.anthropic.claude-sonnet-4-5-20250929-v1:0/converse-stream"
-    assert ("Credential=DUMMY/" in signature, "/eu-west-1/bedrock/" in signature) == (True, True)
+    assert "Credential=DUMMY/" in signature
+    assert "/eu-west-1/bedrock/" in signature
     _, assistant, results = (message["content"] for message in body["messages"])
     assert assistant[:2] == [
         {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "signed"}}},
@@ -64,11 +68,9 @@ def test_a_profile_an_api_key_and_no_credentials(project, bedrock):
     second = project.chat("go")
     assert (first.stdout, second.stdout) == ("a\n", "b\n"), first.stderr + second.stderr
     (_, signed, nova), (_, bearer, _) = bedrock.requests
-    assert ("TEAM/" in signed, "ap-south-1" in signed, "cachePoint" in str(nova)) == (
-        True,
-        True,
-        False,
-    )
+    assert "TEAM/" in signed
+    assert "ap-south-1" in signed
+    assert "cachePoint" not in str(nova)
     assert bearer == "Bearer dummy-api-key-012345"
 
 
@@ -101,7 +103,8 @@ def test_ctrl_c_does_not_wait_for_a_silent_stream(project, bedrock):
     bedrock.steps.append([*reply("Ha")[:2], 600])
     process = project.start("chat", "go")
     wait_until(lambda: bedrock.requests)
-    process.send_signal(signal.SIGINT), process.communicate()
+    process.send_signal(signal.SIGINT)
+    process.communicate()
     assert process.returncode == 130
 
 

@@ -40,12 +40,14 @@ def test_the_effort_flag_reaches_the_server(project, model, api):
 
 def test_bad_json_goes_back_to_the_model_as_an_error(project, api):
     (result,) = project.results_of(Call("read_file", '{"path": '))
-    assert (result.status, "JSON" in result.text) == ("invalid", True)
+    assert result.status == "invalid"
+    assert "JSON" in result.text
 
 
 def test_a_call_that_was_cut_off_does_not_run(project, api):
     (result,) = project.results_of(Say(calls=[call("fs_write", path="a", text="x")], cut_off=True))
-    assert (result.status, project.path("a").exists()) == ("not_run", False)
+    assert result.status == "not_run"
+    assert not project.path("a").exists()
 
 
 def test_a_retry_sends_the_same_bytes(project, model, api):

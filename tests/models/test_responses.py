@@ -91,7 +91,8 @@ def test_item_ids_are_left_out_after_a_switch(project):
 def test_reasoning_that_is_only_an_id_is_not_asked_for_again(project):
     first = answer_to(project, stream(THOUGHT | {"encrypted_content": None}, CALL))
     _, thought, call, _ = replayed(project, first)["input"]
-    assert (thought["content"], "id" in call) == ("hmm", False)
+    assert thought["content"] == "hmm"
+    assert "id" not in call
 
 
 def test_reasoning_in_plain_text_is_kept_for_replay(project):
@@ -107,11 +108,9 @@ def test_a_gateways_long_ids_are_shortened(project):
     long = "a+/=" * 110
     step = stream(THOUGHT | {"id": long}, CALL | {"id": long, "call_id": long})
     _, thought, call, output = replayed(project, answer_to(project, step))["input"]
-    assert (thought["type"], call["id"][:3], call["call_id"]) == (
-        "reasoning",
-        "fc_",
-        output["call_id"],
-    )
+    assert thought["type"] == "reasoning"
+    assert call["id"][:3] == "fc_"
+    assert call["call_id"] == output["call_id"]
 
 
 def test_calls_come_from_finished_items_alone(project):

@@ -132,7 +132,8 @@ def test_with_both_generations_permissions_allow_and_2x_denies_bind(project):
 
 
 def test_a_chain_of_allowed_parts_runs_and_another_points_at_its_extra(project, model):
-    project.write("api/a"), project.rules(("allow", "shell", "cd *", "pytest *", "tail *"))
+    project.write("api/a")
+    project.rules(("allow", "shell", "cd *", "pytest *", "tail *"))
     model.script(bash("cd api && pytest --version | tail -5"), bash("pytest -q; touch extra"), "ok")
     seen = project.converse(answers=[False])
     [request] = seen.asked

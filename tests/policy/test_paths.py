@@ -48,7 +48,9 @@ def test_in_a_2x_deny_a_star_also_crosses_folders(project):
 
 
 def test_links_neither_escape_an_allow_nor_dodge_a_deny(project):
-    project.write("vault/key"), project.write("src/a"), project.write("~/out/a")
+    project.write("vault/key")
+    project.write("src/a")
+    project.write("~/out/a")
     links = {"src/out": "../../home/out", "src/in": "../vault", "secrets": "vault", "to": "src/a"}
     for name, target in links.items():
         project.path(name).symlink_to(target)
@@ -60,7 +62,8 @@ def test_links_neither_escape_an_allow_nor_dodge_a_deny(project):
 
 
 def test_a_redirection_is_judged_where_the_shell_will_be(project):
-    project.write("src/a"), project.write("lock/a")
+    project.write("src/a")
+    project.write("lock/a")
     project.rules(
         ("allow", "shell", "echo *"),
         ("allow", "fs_write", "src/**"),
@@ -93,7 +96,9 @@ def test_a_redirection_is_judged_where_the_shell_will_be(project):
     ids=lambda line: line[:30],
 )
 def test_a_path_deny_sees_the_usual_ways_of_naming_a_file(project, line):
-    project.write(".env"), project.write("app/a.key"), project.write(".kiroignore", ".env")
+    project.write(".env")
+    project.write("app/a.key")
+    project.write(".kiroignore", ".env")
     project.rules(("deny", "fs_write", "app/*.key"))
     effect = project.judge(trust_all_tools=True)
     assert (effect(line), effect("grep -A 2 .env a; mv a app; rm -r build")) == ("deny", "allow")
@@ -101,7 +106,8 @@ def test_a_path_deny_sees_the_usual_ways_of_naming_a_file(project, line):
 
 @pytest.fixture(params=["rule", "exclude", "2.x", "kiroignore"])
 def private(request, project):
-    project.write("private/a.txt", "MARKER hush"), project.write("src/b.txt", "MARKER")
+    project.write("private/a.txt", "MARKER hush")
+    project.write("src/b.txt", "MARKER")
     if request.param == "rule":
         project.rules(("deny", "fs_read", "private/**"))
     elif request.param == "exclude":

@@ -20,10 +20,8 @@ def test_a_denial_and_why_name_the_part_pattern_scope_file_and_line(project, mod
         permissions={"rules": [{"capability": "shell", "effect": "allow", "match": ["git *"]}]}
     )
     text = "rules:\n  - capability: shell\n    effect: deny\n    match:\n      - git push *\n"
-    path, line = (
-        project.write("~/.kiro/settings/permissions.yaml", text),
-        "git log && git push origin main",
-    )
+    path = project.write("~/.kiro/settings/permissions.yaml", text)
+    line = "git log && git push origin main"
     [result] = project.results_of(bash(line))
     told = "`git push origin main` is denied by the user rule `git push *` "
     told += "at ~/.kiro/settings/permissions.yaml:5"
@@ -114,7 +112,9 @@ def test_the_settings_of_kiros_2x_reference_do_what_they_say(project, model):
         "read": {"allowedPaths": ["src/**"], "deniedPaths": ["*.env"]},
         "fs_write": {"allowedPaths": ["src/**"], "deniedPaths": ["*.lock"]},
     }
-    project.agent(toolsSettings=settings), project.write("src/a"), project.write("src/a.env")
+    project.agent(toolsSettings=settings)
+    project.write("src/a")
+    project.write("src/a.env")
     calls = [bash(line) for line in ("git --version", "rm -rf src", "sudo ls", "touch a")]
     calls += (call("read_file", path=path) for path in ("src/a", "src/a.env"))
     calls += (call("fs_write", path=path, text="") for path in ("src/b", "src/b.lock", "b"))

@@ -47,7 +47,8 @@ def test_a_session_keeps_its_agent_and_model_and_can_change_provider(project, mo
 def test_an_unknown_id_is_an_error_before_any_model_call(project, model, given):
     for flags in (("--resume-id", given, "hi"), ("--delete-session", given)):
         run = project.chat(*flags)
-        assert (run.returncode, "There is no session" in run.stderr) == (1, True)
+        assert run.returncode == 1
+        assert "There is no session" in run.stderr
     assert not model.requests
 
 
@@ -68,20 +69,24 @@ def test_a_session_is_open_in_one_process_and_a_dead_one_holds_no_lock(project, 
     wait_until(project.path("a").exists)
     for flags in (("--resume", "hi"), ("--delete-session", only_log(project).stem)):
         assert "open in another Hookline process" in project.chat(*flags).stderr
-    process.kill(), process.communicate()
+    process.kill()
+    process.communicate()
     assert "may have had effects" in project.chat("--resume", "go on").stderr
     started, waiting = model.last.results
-    assert ("while this call was running" in started, "did not run" in waiting) == (True, True)
+    assert "while this call was running" in started
+    assert "did not run" in waiting
 
 
 def test_ctrl_c_gives_each_call_a_true_result(project, model, api):
     model.script([bash("touch a; sleep 60"), bash("touch b")], "ok")
     process = project.start("chat", "-a", "go")
     wait_until(project.path("a").exists)
-    process.send_signal(signal.SIGINT), process.communicate()
+    process.send_signal(signal.SIGINT)
+    process.communicate()
     project.chat("--resume", "go on")
     started, waiting = model.last.results
-    assert ("after it had started" in started, "did not run" in waiting) == (True, True)
+    assert "after it had started" in started
+    assert "did not run" in waiting
     assert not project.path("b").exists()
 
 
@@ -102,7 +107,9 @@ def test_a_kill_at_any_moment_loses_no_completed_step(project, kill):
     process, requests = project.start("chat", "-a", "go"), rng.randrange(1, 25)
     wait_until(lambda: len(doomed.requests) >= requests)
     time.sleep(rng.random() / 30)
-    process.kill(), process.communicate(), doomed.close()
+    process.kill()
+    process.communicate()
+    doomed.close()
 
     project.model = strict
     project.use_api(rng.choice(list(APIS)), contextWindow=100_000)
@@ -153,7 +160,9 @@ def test_a_newer_format_is_refused_and_an_unknown_record_is_passed_over(project,
     assert "warning" not in project.chat("-r", "hi").stderr
     path.write_text(newer := text.replace('"version":1', '"version":2'))
     run = project.chat("-r", "hi")
-    assert (run.returncode, "Upgrade Hookline" in run.stderr, path.read_text()) == (1, True, newer)
+    assert run.returncode == 1
+    assert "Upgrade Hookline" in run.stderr
+    assert path.read_text() == newer
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -188,7 +197,8 @@ def test_a_full_disk_is_a_clear_error_that_loses_nothing(project, model):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000)),
     )
-    assert (run.returncode, "Cannot write the session log" in run.stderr) == (1, True)
+    assert run.returncode == 1
+    assert "Cannot write the session log" in run.stderr
     assert "damaged" not in project.chat("-r", "--max-turns", "1", "go on").stderr
     assert [text[:5] for text in model.last.results] == ["step0", "step1", "Hookl"]
 
@@ -198,11 +208,9 @@ def test_start_hooks_run_again_and_nothing_is_included_twice(project, model):
     project.write(".kiro/steering/api.md", "---\ninclusion: manual\n---\nuse REST")
     project.first_request("see #api")
     text = project.first_request("see #api", resume=True).text
-    assert (project.read("runs"), text.count("branch: fig"), text.count("use REST")) == (
-        "x\nx\n",
-        1,
-        1,
-    )
+    assert project.read("runs") == "x\nx\n"
+    assert text.count("branch: fig") == 1
+    assert text.count("use REST") == 1
 
 
 def test_a_damaged_header_never_brings_the_default_agent(project, model):

@@ -31,10 +31,8 @@ def reply(*blocks, stop="end_turn"):
     """Each block is text, a list of deltas, or a call as `(name, arguments)`."""
     frames = [frame("messageStart", {"role": "assistant"})]
     for index, block in enumerate(blocks):
-        place, deltas = (
-            {"contentBlockIndex": index},
-            [{"text": block}] if isinstance(block, str) else block,
-        )
+        place = {"contentBlockIndex": index}
+        deltas = [{"text": block}] if isinstance(block, str) else block
         if isinstance(block, tuple):
             start = {"toolUse": {"toolUseId": f"t{index}", "name": block[0]}}
             frames.append(frame("contentBlockStart", place | {"start": start}))
@@ -96,13 +94,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.rejections.append(str(error))
             step = 400, "ValidationException", str(error)
         if isinstance(step, tuple):
-            self.send_response(step[0]), self.send_header("x-amzn-errortype", step[1])
+            self.send_response(step[0])
+            self.send_header("x-amzn-errortype", step[1])
             step = [json.dumps({"message": step[2]}).encode()]
         else:
-            (
-                self.send_response(200),
-                self.send_header("content-type", "application/vnd.amazon.eventstream"),
-            )
+            self.send_response(200)
+            self.send_header("content-type", "application/vnd.amazon.eventstream")
         self.end_headers()
         with suppress(ConnectionError):
             for item in step:

@@ -10,15 +10,13 @@ import pyte
 
 from tests.support.project import COMMAND, PATIENCE
 
-UP, DOWN, ENTER, ESC, TAB, SHIFT_TAB, CTRL_C = (
-    "\x1b[A",
-    "\x1b[B",
-    "\r",
-    "\x1b",
-    "\t",
-    "\x1b[Z",
-    "\x03",
-)
+UP = "\x1b[A"
+DOWN = "\x1b[B"
+ENTER = "\r"
+ESC = "\x1b"
+TAB = "\t"
+SHIFT_TAB = "\x1b[Z"
+CTRL_C = "\x03"
 
 
 class Emulator:

@@ -25,7 +25,8 @@ def test_symbols_and_a_rewrite_in_each_language(project, model, name):
     model.script(call("code", operation="get_document_symbols", path=name), rewrite(), "Done.")
     project.chat("-a", "go")
     symbols, report = model.last.results
-    assert ("Cart" in symbols.splitlines()[0], "total" in symbols.splitlines()[-1]) == (True, True)
+    assert "Cart" in symbols.splitlines()[0]
+    assert "total" in symbols.splitlines()[-1]
     assert report == f"{name}: rewrote 1 place"
     assert project.read(name) == text.replace("old('é', 2)", "fresh(2, 'é')")
 
@@ -72,13 +73,16 @@ def test_a_rewrite_is_a_write_of_each_file_for_rules_and_hooks(project, model):
     ],
 )
 def test_what_cannot_be_rewritten(project, tools, attempt, why):
-    project.agent(tools=tools), project.write("a.py", "old(1, 2)")
+    project.agent(tools=tools)
+    project.write("a.py", "old(1, 2)")
     [result] = project.results_of(attempt)
-    assert (why in result.text, project.read("a.py")) == (True, "old(1, 2)")
+    assert why in result.text
+    assert project.read("a.py") == "old(1, 2)"
 
 
 def test_a_moved_block_keeps_its_meaning_and_a_folder_named_like_home_stays_one(project):
-    project.write("./~/z.py", "if x:\n    a()\n    b()\n"), project.write("~/z.py", "mine")
+    project.write("./~/z.py", "if x:\n    a()\n    b()\n")
+    project.write("~/z.py", "mine")
     project.results_of(rewrite("if $C:\n    $$$B", "if y:\n    if $C:\n        $$$B"))
     assert project.read("./~/z.py") == "if y:\n    if x:\n        a()\n        b()\n"
     assert project.read("~/z.py") == "mine"

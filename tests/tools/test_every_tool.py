@@ -34,14 +34,10 @@ CALLS = {
 @pytest.mark.parametrize("guard", ["rule", "hook"])
 @pytest.mark.parametrize("depth", [0, 1])
 def test_a_deny_and_a_hook_each_stop_every_tool(project, model, guard, depth):
-    (
-        project.write("a.py", "a"),
-        project.write(".kiro/skills/skill/SKILL.md", "---\ndescription: x\n---\nx"),
-    )
-    (
-        project.write("~/.kiro/powers/installed/power/POWER.md", "x"),
-        configure(project, server=stub("s", "#200")),
-    )
+    project.write("a.py", "a")
+    project.write(".kiro/skills/skill/SKILL.md", "---\ndescription: x\n---\nx")
+    project.write("~/.kiro/powers/installed/power/POWER.md", "x")
+    configure(project, server=stub("s", "#200"))
     project.configure({"webSearch.searxngUrl": "http://unused.test"})
     guards = {
         "rule": {"permissions": {"rules": [{"capability": "all", "effect": "deny"}]}},
@@ -64,12 +60,14 @@ def test_a_deny_and_a_hook_each_stop_every_tool(project, model, guard, depth):
 
 
 def test_introspect_knows_the_manual_and_the_configuration(project, model):
-    project.rules(("deny", "shell", "git push *")), install(project, hook("Stop", "true"))
+    project.rules(("deny", "shell", "git push *"))
+    install(project, hook("Stop", "true"))
     model.script([call("introspect", query="maxStopContinuations"), call("introspect")], "Done.")
     project.chat("go")
     manual, configuration = model.last.results
     assert "[hooks.md]" in manual
-    assert ("deny shell git push *" in configuration, "Stop mine" in configuration) == (True, True)
+    assert "deny shell git push *" in configuration
+    assert "Stop mine" in configuration
 
 
 def test_aws_runs_under_the_service_rules_for_an_agent_that_names_it(project, model):
@@ -94,10 +92,8 @@ def test_aws_runs_under_the_service_rules_for_an_agent_that_names_it(project, mo
     )
     assert "thinking" in project.chat("--trust-workspace", "go").stderr
     ran, listed, *others = model.last.results
-    assert (ran, listed) == (
-        "ec2|run-instances|--image-id=a; b|--dry-run|--tags=[1]|",
-        "iam|list-users|",
-    )
+    assert ran == "ec2|run-instances|--image-id=a; b|--dry-run|--tags=[1]|"
+    assert listed == "iam|list-users|"
     assert [text.split()[0] for text in others] == ["Refused:", "Refused:", "The", "Refused:"]
 
 

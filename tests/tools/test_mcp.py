@@ -46,10 +46,8 @@ def test_a_reference_server_in_tools_rules_and_hooks(project, model):
     assert "start the MCP server time" in project.chat("go").stderr
     project.chat("--trust-workspace", "go")
     assert model.last.tools == ["mcp_time_get_current_time", "mcp_time_convert_time"]
-    assert ("+09:00" in model.last.results[0], "no rule allows" in model.last.results[1]) == (
-        True,
-        True,
-    )
+    assert "+09:00" in model.last.results[0]
+    assert "no rule allows" in model.last.results[1]
     events = recorded(project)
     assert [e["tool_name"] for e in events] == [
         "@time/get_current_time",
@@ -67,7 +65,8 @@ def test_a_remote_server_with_headers_and_prompts(project, model, transport):
         )
         model.script(call("mcp_calc_add", a=2, b=3), "Done.")
         project.chat("/prompts get review a.py")
-    assert (model.last.results, "Review a.py closely." in model.last.text) == (["5 for plum"], True)
+    assert model.last.results == ["5 for plum"]
+    assert "Review a.py closely." in model.last.text
 
 
 def test_oauth_signs_in_once_and_out_again(project, model):
@@ -91,10 +90,8 @@ def test_names_are_valid_unique_and_stable_and_rules_see_the_original(project, m
     project.agent(mcpServers=servers, toolAliases={"@live/query": "ask_live"})
     names = mcp_tools(project.first_request(trust_workspace=True))
     assert (len(set(names)), names[0]) == (4, "mcp_staging_query")
-    (
-        project.rules(("deny", "mcp", "staging/query")),
-        install(project, hook("PostToolUse", RECORD, matcher="@live")),
-    )
+    project.rules(("deny", "mcp", "staging/query"))
+    install(project, hook("PostToolUse", RECORD, matcher="@live"))
     results = project.results_of([call(name) for name in (*names, "ask_live")])
     assert results[0].status == "refused"
     assert [r.text for r in results[1:]] == [
@@ -135,7 +132,8 @@ def test_a_server_gets_its_variables_and_not_the_models_key(project):
     )
     [result] = project.results_of(call("mcp_a_environ"))
     environ = json.loads(result.text)
-    assert ([environ[name] for name in "ABC"], "MOCK_KEY" in environ) == (["me", "me", "x"], False)
+    assert [environ[name] for name in "ABC"] == ["me", "me", "x"]
+    assert "MOCK_KEY" not in environ
 
 
 def test_a_bad_server_is_named_and_costs_only_its_own_tools(project, model):
@@ -161,22 +159,26 @@ def test_a_bad_server_is_named_and_costs_only_its_own_tools(project, model):
         "'frail'.*cheese",
     ):
         assert re.search(words, run.stderr), run.stderr
-    assert ("timeout of 0.3 s" in model.last.results[1], model.last.results[2]) == (
-        True,
-        "noisy ran fine",
-    )
-    assert (run.returncode, KEY in run.stderr, runs(project, "slow")) == (0, False, False)
+    assert "timeout of 0.3 s" in model.last.results[1]
+    assert model.last.results[2] == "noisy ran fine"
+    assert run.returncode == 0
+    assert KEY not in run.stderr
+    assert not runs(project, "slow")
     assert project.chat("--require-mcp-startup", "go").returncode == 3
 
 
 def test_servers_start_together_typing_works_and_none_outlives_a_kill(project, model):
     configure(project, stuck=stub("stuck", "--stuck"), **{n: stub(n, "x", "--meet") for n in "abc"})
-    project.configure({"mcp.initTimeout": 4000}), model.script("Hello.")
+    project.configure({"mcp.initTimeout": 4000})
+    model.script("Hello.")
     screen = Emulator(project)
-    screen.say("hi"), screen.wait_for("> hi.*'stuck' is left out for now.*within\\s+4\\s+s.*Hello")
+    screen.say("hi")
+    screen.wait_for("> hi.*'stuck' is left out for now.*within\\s+4\\s+s.*Hello")
     assert mcp_tools(model.last) == ["mcp_a_x", "mcp_b_x", "mcp_c_x"]
-    screen.say("/mcp"), screen.wait_for("stuck +starting.*a +ready, with 1 tool")
-    screen.child.kill(9), screen.child.close()
+    screen.say("/mcp")
+    screen.wait_for("stuck +starting.*a +ready, with 1 tool")
+    screen.child.kill(9)
+    screen.child.close()
     wait_until(lambda: not any(runs(project, label) for label in ("stuck", "a")))
 
 
@@ -212,10 +214,8 @@ def test_the_mcp_command(project):
         "K=1,2,L=3",
     ]
     assert [project.run(*adding).returncode for _ in range(2)] == [0, 1]
-    assert (
-        '"K": "1,2"' in (text := project.read(".kiro/settings/mcp.json")),
-        "// ours" in text,
-    ) == (True, True)
+    assert '"K": "1,2"' in (text := project.read(".kiro/settings/mcp.json"))
+    assert "// ours" in text
     assert "not trusted" in project.run("mcp", "status", "--name", "a").stderr
     project.run("mcp", "import", "--file", ".kiro/settings/mcp.json", "global")
     project.run("mcp", "remove", "--name", "a")
@@ -241,10 +241,8 @@ def test_a_powers_text_and_servers_are_absent_until_it_is_activated(project, mod
     project.write("pay/steering/refunds.md", "Refund kindly.")
     configure(project, "pay/mcp.json", api=stub("pay", "environ", env={"ROOT": "${PLUGIN_ROOT}"}))
     assert "Installed pay" in project.chat("/powers install pay").stdout
-    assert ("stripe" in (text := project.first_request().text), "Use cents" in text) == (
-        True,
-        False,
-    )
+    assert "stripe" in (text := project.first_request().text)
+    assert "Use cents" not in text
     assert not project.path("~/pay.pid").exists()
     steps = (
         call("kiro_powers", name="pay"),
@@ -253,7 +251,8 @@ def test_a_powers_text_and_servers_are_absent_until_it_is_activated(project, mod
     model.script(*steps, call("mcp_power_pay_api_environ"), "Done.")
     project.chat("-a", "go")
     guidance, document, environ = model.last.results
-    assert (guidance.startswith("Use cents."), document) == (True, "Refund kindly.")
+    assert guidance.startswith("Use cents.")
+    assert document == "Refund kindly."
     assert json.loads(environ)["ROOT"] == str(project.path("~/.kiro/powers/installed/pay"))
     project.chat("/powers uninstall pay")
     assert json.loads(project.read("~/.kiro/powers/installed.json"))["installedPowers"] == []

@@ -23,7 +23,9 @@ FILES = {
     "utf32": "wide\n".encode("utf-32"),
     "x": "--flag\n",
 }
-HIDDEN, A, B = ".hidden:1:needle", "src/a.py:2:Needle = <tag> && 1", "src/sub/b.c:1:needle()"
+HIDDEN = ".hidden:1:needle"
+A = "src/a.py:2:Needle = <tag> && 1"
+B = "src/sub/b.c:1:needle()"
 GREPS = [
     ({"query": "needle"}, [HIDDEN, A, B]),
     ({"query": "Needle", "caseSensitive": True}, [A]),

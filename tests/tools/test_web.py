@@ -34,7 +34,8 @@ class Site(BaseHTTPRequestHandler):
             ),
         }.get(path, ("text/plain", b""))
         self.send_response(200 if body else 302)
-        self.send_header("content-type", kind), self.send_header("location", query or path)
+        self.send_header("content-type", kind)
+        self.send_header("location", query or path)
         self.end_headers()
         with suppress(ConnectionError):
             self.wfile.write(body)
@@ -61,9 +62,9 @@ def test_a_page_comes_as_markdown_within_limits(project, model, site):
     project.chat("go")
     page, image, huge, loop = model.last.results
     assert page == f"# Café\n\nSee [this]({site.url}/b)."
-    assert ("not text" in image, "over 10 MiB" in huge, "more than 10 redirects" in loop) == (
-        True,
-    ) * 3
+    assert "not text" in image
+    assert "over 10 MiB" in huge
+    assert "more than 10 redirects" in loop
 
 
 def test_a_hostile_page_costs_one_call(project, site, monkeypatch):
@@ -89,7 +90,9 @@ def test_each_redirect_is_judged_again_by_rules_and_hooks(project, model, site):
     model.script([call("web_fetch", url=f"{site.url}/go?{target}") for target in targets], "Done.")
     project.chat("-a", "go")
     followed, denied, local = model.last.results
-    assert ("# Café" in followed, "is denied" in denied, "http or https" in local) == (True,) * 3
+    assert "# Café" in followed
+    assert "is denied" in denied
+    assert "http or https" in local
     assert "http://evil.test/" in [event["tool_input"]["url"] for event in recorded(project)]
 
 
@@ -112,13 +115,12 @@ def test_a_private_address_needs_a_rule_that_names_the_host(
         tried.append(address)
         raise TimeoutError
 
-    (
-        monkeypatch.setattr(download, "resolved", resolved),
-        monkeypatch.setattr(download, "_get", no_connection),
-    )
+    monkeypatch.setattr(download, "resolved", resolved)
+    monkeypatch.setattr(download, "_get", no_connection)
     project.rules(("allow", "web_fetch", pattern))
     [result] = project.results_of(call("web_fetch", url="http://wiki.test/"))
-    assert (tried, "private or local" in result.text) == ([address] * connects, not connects)
+    assert tried == [address] * connects
+    assert ("private or local" in result.text) == (not connects)
 
 
 @pytest.mark.parametrize("service", ["searxng", "brave"])
@@ -131,5 +133,6 @@ def test_search_is_hidden_until_the_user_names_a_service(project, model, site, s
     model.script(call("web_search", query="a&b"), "Done.")
     project.chat("--trust-tools", "web", "go")
     [(path, headers)] = site.seen
-    assert (model.last.results, "q=a%26b" in path) == (["Plums\nhttps://plums.test\nRipe"], True)
+    assert model.last.results == ["Plums\nhttps://plums.test\nRipe"]
+    assert "q=a%26b" in path
     assert ("a-key-of-brave" in headers.values()) == (service == "brave")

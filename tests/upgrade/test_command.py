@@ -130,10 +130,8 @@ def test_every_setting_becomes_a_rule(project):
         ("subagent", "allow", ["a"]),
         ("subagent", "deny", ["*"], ["a", "b"]),
     ]
-    assert (agent["permissions"]["policies"], agent["excludedTools"]) == (
-        ["read-only-shell"],
-        ["use_aws"],
-    )
+    assert agent["permissions"]["policies"] == ["read-only-shell"]
+    assert agent["excludedTools"] == ["use_aws"]
     assert {"unmapped-allowed-tool", "deprecated-aws-tool", "regex-web-pattern"} <= set(warnings)
 
 
@@ -141,10 +139,8 @@ def test_deny_by_default_becomes_a_deny_with_exclude(project):
     shell = {"allowedCommands": ["find .*"], "denyByDefault": True, "autoAllowReadonly": True}
     agent, warnings = converted(project, toolsSettings={"shell": shell})
     deny = {"capability": "shell", "effect": "deny", "match": ["*"], "exclude": ["find *"]}
-    assert (deny in agent["permissions"]["rules"], "policies" in agent["permissions"]) == (
-        True,
-        False,
-    )
+    assert deny in agent["permissions"]["rules"]
+    assert "policies" not in agent["permissions"]
     assert "deny-by-default-readonly" in warnings
     lines = ["find src", "find", "find . -delete", "find . >list", "ls"]
     assert list(map(project.judge(), lines)) == ["allow", *["deny"] * 4]
@@ -153,10 +149,8 @@ def test_deny_by_default_becomes_a_deny_with_exclude(project):
 def test_an_allow_for_one_tool_does_not_spread_to_its_capability(project):
     agent, warnings = converted(project, allowedTools=["fs_read", "fs_write"])
     assert (project.judge("grep")("/etc"), project.judge("fs_write")("a")) == ("ask", "allow")
-    assert (agent["excludedTools"], "narrower-than-capability" in warnings) == (
-        ["delete_file"],
-        True,
-    )
+    assert agent["excludedTools"] == ["delete_file"]
+    assert "narrower-than-capability" in warnings
 
 
 def test_three_agents_convert_cleanly_once_and_a_bad_one_is_left(project):
@@ -203,7 +197,8 @@ def test_markdown_replaces_the_json_and_loads_alike(project):
     settings = {"shell": {"deniedCommands": ["git push.*"]}}
     project.agent(prompt="file://p.txt", description="a: b # c", toolsSettings=settings)
     upgrade(project, "--markdown")
-    assert (project.path(FILE).exists(), project.judge()("git push")) == (False, "deny")
+    assert not project.path(FILE).exists()
+    assert project.judge()("git push") == "deny"
     assert project.first_request(trust_workspace=True).system.startswith("Be terse.\n---\nVery.")
 
 
@@ -223,7 +218,8 @@ def test_the_slash_command_asks_and_needs_no_model_headless(project):
     assert "Nothing was written" in project.chat("/upgrade-agent run").stdout
     assert "can be upgraded" in project.chat("/upgrade-agent diagnostics").stdout
     assert project.read(FILE) == original
-    project.configure(settings), project.converse("/upgrade-agent", answers=[1])
+    project.configure(settings)
+    project.converse("/upgrade-agent", answers=[1])
     assert "permissions" in project.read(FILE)
 
 

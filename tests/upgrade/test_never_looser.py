@@ -97,7 +97,8 @@ def test_every_real_agent_converts_loads_and_is_no_looser(project, corpus, part)
             [agent] = (a for a in workspace.folder.agents.values() if a.scope == "workspace")
             assert_never_looser(project, agent, rng, 4)
             shutil.copy(path, project.path(".kiro/agents/real.json"))
-            upgraded(project), json.loads(project.read(".kiro/agents/real.json").lstrip("\ufeff"))
+            upgraded(project)
+            json.loads(project.read(".kiro/agents/real.json").lstrip("\ufeff"))
             assert upgraded(project).status != "upgraded"
             tried += 1
     assert tried > 30

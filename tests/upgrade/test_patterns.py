@@ -44,7 +44,8 @@ def test_conversions(convert, pattern, status, match, example):
 
 def test_a_deny_of_one_program_spares_longer_names():
     [rule] = widened(r"su\b.*").globs
-    assert (rule.match, "sum*" in rule.exclude) == (("su*",), True)
+    assert rule.match == ("su*",)
+    assert "sum*" in rule.exclude
 
 
 def test_the_automata_agree_with_the_evaluators_patterns():

@@ -58,17 +58,16 @@ class ActiveAgent:
         self.policy.always_readable = [around.outputs.folder]
         self.gate = Gate(self.policy, ToolHooks(hooks), around.frontend)
         self.mentions = Mentions(context, self._refusal_of_mention)
-        self.toolbox, self.tools = around.toolbox, around.toolbox.tools
+        self.toolbox = around.toolbox
+        self.tools = around.toolbox.tools
         self.road = ToolRoad(
             self.tools, self.gate, context, around.transcript, around.frontend, around.outputs
         )
         self.system = around.outputs.secrets.mask(system_prompt(context))
         self.gauge = Gauge(self.system, context.standing, lambda: self.toolbox.specs, around.window)
-        self.transcript, self.frontend, self.depth = (
-            around.transcript,
-            around.frontend,
-            around.depth,
-        )
+        self.transcript = around.transcript
+        self.frontend = around.frontend
+        self.depth = around.depth
         context.recall(around.transcript.history.context)
         self._show_context_warnings()
 

@@ -75,7 +75,9 @@ class Gate:
         return Verdict("asked", decision.explanation, valid, decision, context)
 
     async def _ask(self, verdict: Verdict, tools: ToolContext) -> str | None:
-        valid, decision, name = verdict.valid, verdict.decision, verdict.valid.tool.name
+        valid = verdict.valid
+        decision = verdict.decision
+        name = verdict.valid.tool.name
         if not self._frontend.can_approve:
             refusal = f"Refused: {verdict.message}. Nobody is here to approve it."
             if decision and all(reason.is_unruled for reason in decision.deciding):

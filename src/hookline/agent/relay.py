@@ -9,7 +9,8 @@ from hookline.core import events
 
 class Relay:
     def __init__(self, frontend: events.Frontend, name: str, session_id: str) -> None:
-        self.can_ask, self.can_approve = frontend.can_ask, frontend.can_approve
+        self.can_ask = frontend.can_ask
+        self.can_approve = frontend.can_approve
         self._frontend = frontend
         self._label = f"[{name}] "
         # Two subagents may be given the same call id.

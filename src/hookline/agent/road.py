@@ -54,7 +54,9 @@ class ToolRoad:
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Calls run in order, but neighbours that only read, or only delegate, run together."""
-        self._results, self._announced, self._outer_of = {}, set(), {}
+        self._results = {}
+        self._announced = set()
+        self._outer_of = {}
         self._gate.hooks.next_reply()
         try:
             for together, neighbours in groupby(calls, self._runs_together):
@@ -145,7 +147,10 @@ class ToolRoad:
 
     def _add_context(self) -> None:
         """It follows the last result, since nothing may come between a call and its result."""
-        files, said, self._files_used, self._from_hooks = self._files_used, self._from_hooks, [], []
+        files = self._files_used
+        said = self._from_hooks
+        self._files_used = []
+        self._from_hooks = []
         if text := self._context.for_files(files):
             self._transcript.add(Prompt((Text(_APPLY_NOW), Text(text)), source="context"))
         if said:

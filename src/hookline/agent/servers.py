@@ -21,8 +21,11 @@ class Servers:
         patience: float,
         emit: Emit,
     ) -> None:
-        self._homes, self._environ, self._secrets = homes, environ, secrets
-        self._patience, self._emit = patience, emit
+        self._homes = homes
+        self._environ = environ
+        self._secrets = secrets
+        self._patience = patience
+        self._emit = emit
         self._connections: dict[tuple[object, ...], Connection] = {}
 
     def connect(self, selected: Selected, plugin: Path | None = None) -> Connection:

@@ -30,12 +30,10 @@ class Toolbox:
         """All that can be called, whether or not `specs` shows it."""
         self.specs: list[ToolSpec] = []
         self.connections: dict[str, tuple[Selected, Path | None, Connection]] = {}
-        self._agent, self._servers, self._most_tokens, self._emit = (
-            agent,
-            servers,
-            most_tokens,
-            emit,
-        )
+        self._agent = agent
+        self._servers = servers
+        self._most_tokens = most_tokens
+        self._emit = emit
         self._own: list[AnyTool] = []
         self._found: list[str] = []
         self._seen: list[object] | None = None

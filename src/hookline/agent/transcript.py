@@ -46,7 +46,8 @@ class Transcript:
 
     def move_to(self, log: SessionLog, history: History) -> None:
         self.close()
-        self.log, self.history = log, history
+        self.log = log
+        self.history = history
 
     def start_over(self, log: SessionLog, lines: Sequence[Line] = ()) -> None:
         """Go on in a new session that begins with `lines`. If it fails, nothing has changed."""

@@ -26,7 +26,8 @@ class Worker:
     ) -> None:
         self.active = active
         self.client = client
-        self._transcript, self._emit = active.transcript, active.frontend.show
+        self._transcript = active.transcript
+        self._emit = active.frontend.show
         parts = Compactable(
             self._transcript, active.gauge, active.context, active.session_hooks, client, record
         )

@@ -65,20 +65,16 @@ class Assembly:
         parent: ActiveAgent | None = None,
         frontend: Frontend | None = None,
     ) -> ActiveAgent:
-        workspace, frontend, policy = (
-            self._workspace,
-            frontend or self._frontend,
-            self._policy(agent),
-        )
+        workspace = self._workspace
+        frontend = frontend or self._frontend
+        policy = self._policy(agent)
         if parent:
             policy = policy.beneath(parent.policy, keeps_allows=agent.has_legacy_trust)
         # As many bytes as the window has tokens is about a quarter of it.
         limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
         outputs = OutputStore(transcript.log.outputs_folder, limit, workspace.secrets)
-        toolbox, depth = (
-            self.equipment.toolbox(agent, window, frontend),
-            parent.depth + 1 if parent else 0,
-        )
+        toolbox = self.equipment.toolbox(agent, window, frontend)
+        depth = parent.depth + 1 if parent else 0
         around = Surroundings(toolbox, transcript, frontend, outputs, window, depth)
         context, hooks = self._context(agent, window, policy), self._hooks(agent, parent, around)
         self.equipment.equip(active := ActiveAgent(agent, policy, context, hooks, around))
@@ -101,7 +97,8 @@ class Assembly:
     def forget_session(self) -> None:
         """What was granted for one session is not granted for the next. What was withheld is."""
         trust, flags = self._session_trust, trust_from(self._options)
-        trust.trusts_all, trust.trusted = flags.trusts_all, flags.trusted
+        trust.trusts_all = flags.trusts_all
+        trust.trusted = flags.trusted
         trust.forget_approvals()
         self.adjustments = Adjustments()
 

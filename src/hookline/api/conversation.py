@@ -130,15 +130,14 @@ class Conversation:
         self.begin(f"/{document.name} {text}" if document else text)
         await active.start(self._start_hooks, text)
         prompt = Prompt((*(await active.prompt_for(text, document)).parts, *attached))
-        limits, stop = (
-            Limits(self._options.max_turns, self._options.max_tokens),
-            active.session_hooks.stop,
-        )
+        limits = Limits(self._options.max_turns, self._options.max_tokens)
+        stop = active.session_hooks.stop
         return await self._worker.run(prompt, limits, self.effort, stop, self.steering)
 
     def begin(self, typed: str) -> None:
         """Get ready for work that the user has asked for."""
-        self._has_begun, self._subagents.started = True, 0
+        self._has_begun = True
+        self._subagents.started = 0
         self._transcript.name_after(self.workspace.secrets.mask(typed))
         self._transcript.close_open_calls()
 

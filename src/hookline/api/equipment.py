@@ -40,7 +40,9 @@ class Equipment:
         self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
     ) -> None:
         self.delegate: Callable[[ActiveAgent, str, str], Awaitable[Outcome]] = _no_subagents
-        self._workspace, self._options, settings = workspace, options, workspace.settings
+        self._workspace = workspace
+        self._options = options
+        settings = workspace.settings
         self._jobs = Jobs(workspace.secrets.child_environ)
         cleanup.push_async_callback(self._jobs.close)
         self._ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))

@@ -41,10 +41,8 @@ def require_started(toolbox: Toolbox) -> None:
 def state_of(connection: Connection) -> str:
     if connection.state != "ready":
         return f"{connection.state}: {connection.problem}".rstrip(": ")
-    tools, prompts = (
-        plural(len(connection.tools), "tool"),
-        plural(len(connection.prompts), "prompt"),
-    )
+    tools = plural(len(connection.tools), "tool")
+    prompts = plural(len(connection.prompts), "prompt")
     return f"ready, with {tools} and {prompts}"
 
 

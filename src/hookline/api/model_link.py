@@ -59,7 +59,9 @@ class ModelLink:
             client = ModelClient(running, workspace.settings)
             stack.push_async_callback(client.close)
             await self.close()
-            self.client, self._chosen, self._resources = client, model, stack.pop_all()
+            self.client = client
+            self._chosen = model
+            self._resources = stack.pop_all()
 
     async def close(self) -> None:
         await self._resources.aclose()

@@ -45,7 +45,8 @@ def spec_names(conversation: Conversation) -> list[str]:
 
 class Spec:
     def __init__(self, conversation: Conversation, name: str, *, is_new: bool = False) -> None:
-        self.name, self._conversation = name, conversation
+        self.name = name
+        self._conversation = conversation
         self.folder = conversation.workspace.homes.workspace_kiro / "specs" / name
         names = spec_names(conversation)
         if not is_new and name not in names:
@@ -99,7 +100,9 @@ class Spec:
 
     async def run(self, numbers: Sequence[str], *, optional: bool) -> str:
         """Raises `HooklineError` unless every task that was due is done."""
-        conversation, path, findings = self._conversation, self.path_of("tasks"), Findings()
+        conversation = self._conversation
+        path = self.path_of("tasks")
+        findings = Findings()
         if not path.is_file():
             raise HooklineError(f"The spec has no tasks.md yet. Go on with '/spec {self.name}'.")
         with one_run_at_a_time(self.folder):

@@ -34,8 +34,11 @@ class Subagents:
     ) -> None:
         self.started = 0
         """Since the user's latest message."""
-        self._workspace, self._options, self._assembly = workspace, options, assembly
-        self._link, self._cleanup = link, cleanup
+        self._workspace = workspace
+        self._options = options
+        self._assembly = assembly
+        self._link = link
+        self._cleanup = cleanup
         self._other_links: dict[str, ModelLink] = {}
         self._clients = WeakKeyDictionary[ActiveAgent, ModelClient]()
         # One for each parent, since a shared one could be used up by those that wait for a child.

@@ -92,7 +92,9 @@ def write_upgrade(upgrade: Upgrade, *, backup: bool = True) -> None:
                 write_atomically(last.path, last.after.encode(encoding))
             undo.pop_all()
     except (OSError, HooklineError) as error:
-        upgrade.status, upgrade.backup, upgrade.problem = "failed", None, str(error)
+        upgrade.status = "failed"
+        upgrade.backup = None
+        upgrade.problem = str(error)
     else:
         upgrade.status = "upgraded"
 

@@ -76,10 +76,8 @@ def _details(upgrade: Upgrade) -> Iterator[str]:
 def _difference(entry: PatternReport) -> str:
     converted = entry.converted
     becomes = one_line(", ".join(f"`{text}`" for text in converted.match), 200) or "nothing"
-    example, change = (
-        converted.example,
-        "now denied" if entry.effect == "deny" else "not allowed now",
-    )
+    example = converted.example
+    change = "now denied" if entry.effect == "deny" else "not allowed now"
     effect = f"`{example}` is {change}" if example else f"to be safe, since {converted.reason}"
     if converted.status == "reinterpreted":
         effect = f"Kiro 2.x did not allow `{example}`" if example else "it is a glob"

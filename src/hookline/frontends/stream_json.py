@@ -26,7 +26,8 @@ class StreamJson(Headless):
         _write("runStarted", payloadSchema="acp", acpProtocolVersion=1, engine=engine)
 
     def started(self, conversation: Conversation) -> None:
-        self._session_id, self._started = conversation.id, time.monotonic()
+        self._session_id = conversation.id
+        self._started = time.monotonic()
 
     def show(self, event: Event) -> None:
         if update := session_update(event):

@@ -116,7 +116,9 @@ class SessionHooks:
         return for_the_model(hook, answer.reason or _GO_ON) if answer.decision == "deny" else []
 
     async def _confirmed(self, hook: Hook, confirm: Confirm) -> ConfirmOption | None:
-        frontend, question, options = self._hooks.frontend, confirm.question, confirm.options
+        frontend = self._hooks.frontend
+        question = confirm.question
+        options = confirm.options
         if not frontend.can_ask:
             frontend.show(Notice(f"{named(hook)} is skipped, since nobody is here to confirm it."))
             return None

@@ -63,7 +63,8 @@ class _Parser:
                 raise self._unexpected("':'", "Put a colon between the key and its value.")
             self._at += 1
             node = self._value(depth + 1)
-            node.place, node.key_start = place, key_start
+            node.place = place
+            node.key_start = key_start
             add_member(members, key, node, self._findings)
         return members
 

@@ -76,7 +76,9 @@ def _edit_yaml(text: str, change: Callable[[Any], None]) -> str:
     from ruamel.yaml import YAML
 
     yaml = YAML(pure=True)
-    yaml.preserve_quotes, yaml.width, yaml.allow_duplicate_keys = True, 2**20, True
+    yaml.preserve_quotes = True
+    yaml.width = 2**20
+    yaml.allow_duplicate_keys = True
     margin = len(item[1]) if (item := re.search(r"^( *)- ", text, re.MULTILINE)) else 2
     yaml.indent(sequence=margin + 2, offset=margin)
     output = io.StringIO()

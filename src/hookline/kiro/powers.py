@@ -66,10 +66,8 @@ def read_power(folder: Path, findings: Findings) -> Power:
         fields = parse_json(read_source(path), path, findings).members
     elif os.path.lexists(path := folder / "POWER.md"):
         markdown = read_markdown(path, findings)
-        fields, instructions = (
-            markdown.front_matter.members if markdown.front_matter else {},
-            markdown.body,
-        )
+        fields = markdown.front_matter.members if markdown.front_matter else {}
+        instructions = markdown.body
     else:
         raise unusable(
             "missing-key", Place(folder), "This is no power.", "It needs plugin.json or POWER.md."

@@ -58,7 +58,8 @@ def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
 class _Builder:
     def __init__(self, events: Iterator[Any], start: Place, findings: Findings) -> None:
         self._events = events
-        self._file, self._line = start.file, start.line
+        self._file = start.file
+        self._line = start.line
         self._findings = findings
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._values = 0

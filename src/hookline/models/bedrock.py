@@ -136,10 +136,8 @@ class Reader(ReplyReader):
                 self.stop = _STOPS.get(reason, "end")
                 self.complete = not reason.startswith("malformed_")  # So it is asked again.
             case {"metadata": {"usage": usage}}:
-                read, written = (
-                    count(usage, "cacheReadInputTokens"),
-                    count(usage, "cacheWriteInputTokens"),
-                )
+                read = count(usage, "cacheReadInputTokens")
+                written = count(usage, "cacheWriteInputTokens")
                 total = count(usage, "inputTokens") + read + written
                 self.usage = Usage(total, count(usage, "outputTokens"), read, written)
 

@@ -21,7 +21,8 @@ class Incremental(Generic[T]):
         """The results for the last reply and all after it are new, and so may be changed."""
         cut = _last_cut(messages)
         if cut < len(self._settled) or list(messages[: len(self._settled)]) != self._settled:
-            self._settled, self._results = [], []
+            self._settled = []
+            self._results = []
         if fresh := messages[len(self._settled) : cut]:
             self._results += convert(fresh)
             self._settled += fresh

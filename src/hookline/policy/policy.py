@@ -39,7 +39,8 @@ class Policy:
         self.always_readable: list[Path] = []
         self._environ = environ
         self._own_rules = list(rules)
-        self._rules, self._session_rules = RuleSet(self._own_rules), list[Rule]()
+        self._rules = RuleSet(self._own_rules)
+        self._session_rules = list[Rule]()
         allowed = agent.allowed_tools if legacy_allows_count(agent) else ()
         self.allowed_tools = {id: name for name in allowed for id in granted_by(name)}
         self._denied_by_default: dict[str, Place] = {
@@ -60,7 +61,8 @@ class Policy:
     def with_rules(self, rules: Iterable[Rule]) -> "Policy":
         other = copy(self)
         other._own_rules = [*self._own_rules, *rules]
-        other._rules, other._session_rules = RuleSet(other._own_rules), []
+        other._rules = RuleSet(other._own_rules)
+        other._session_rules = []
         return other
 
     def beneath(self, parent: "Policy", *, keeps_allows: bool) -> "Policy":
@@ -68,7 +70,8 @@ class Policy:
         granting, other = (self, parent) if keeps_allows else (parent, self)
         guards = (r for r in other._own_rules if r.scope == "agent" and r.effect != "allow")
         child = copy(self)
-        child._own_rules, child.allowed_tools = granting._own_rules, granting.allowed_tools
+        child._own_rules = granting._own_rules
+        child.allowed_tools = granting.allowed_tools
         child._closed_lists = granting._closed_lists | self._closed_lists
         return child.with_rules(guards)
 

@@ -29,7 +29,8 @@ class SessionTrust(Struct):
 
     def reset(self) -> None:
         self.trusts_all = False
-        self.trusted, self.untrusted = set(), set()
+        self.trusted = set()
+        self.untrusted = set()
         self.forget_approvals()
 
     def forget_approvals(self) -> None:

@@ -62,7 +62,9 @@ class History:
         if isinstance(entry, CallStarted | ToolResult) and entry.call_id not in self._open:
             entry = _note_of(entry)
         if isinstance(entry, Header | AgentSwitched | Checkpoint):
-            self.agent, self.model, self.measurement = entry.agent, entry.model, None
+            self.agent = entry.agent
+            self.model = entry.model
+            self.measurement = None
         if isinstance(entry, Reply | Checkpoint | Overflowed):
             self.has_overflowed = isinstance(entry, Overflowed)
         match entry:

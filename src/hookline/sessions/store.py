@@ -74,7 +74,8 @@ class SessionStore:
                 session = Listed(
                     title="(damaged; it may belong to another folder)", origin="unknown"
                 )
-            session.id, session.updated = name, updated
+            session.id = name
+            session.updated = updated
             if session.origin != "subagent":
                 sessions.append(session)
         return sorted(sessions, key=lambda session: (session.updated, session.time), reverse=True)

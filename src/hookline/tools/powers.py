@@ -22,7 +22,8 @@ class Powers(Tool[PowerArguments]):
     def __init__(
         self, powers: Mapping[str, Power], activate: Callable[[Power], Awaitable[str]]
     ) -> None:
-        self._powers, self._activate = powers, activate
+        self._powers = powers
+        self._activate = activate
         lines = (
             f"- {p.name}: {one_line(' '.join((p.description, *p.keywords)), 200)}"
             for p in powers.values()

@@ -39,7 +39,9 @@ class AgentUpgrade:
         self.report = Report()
         self.changes: list[Change] = []
         """In the order in which they can be made without a moment that lacks a guard."""
-        self._agent, self._root, self._path = agent, root, agent.place.file
+        self._agent = agent
+        self._root = root
+        self._path = agent.place.file
         self._document = parse_json(text, self._path, Findings())
         self._v3_only = options.v3_only or options.markdown
         self._fields: dict[str, object] = {}

@@ -39,7 +39,9 @@ class PermissionsUpgrade:
     def __init__(self, agent: Agent, report: Report, *, v3_only: bool) -> None:
         self.excluded_tools: list[str] = []
         """Those whose restriction V3 has no other way to keep."""
-        self._agent, self._report, self._v3_only = agent, report, v3_only
+        self._agent = agent
+        self._report = report
+        self._v3_only = v3_only
         self._rules = RuleList(agent.permissions)
         self._policies: list[str] = []
         self._gives_allows = agent.permissions is None

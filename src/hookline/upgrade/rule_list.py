@@ -98,10 +98,8 @@ def _grouped(added: list[Globs], effect: str) -> list[Globs]:
         if index is None:
             groups.append(globs)
         else:
-            match, exclude = (
-                groups[index].match + globs.match,
-                groups[index].exclude + globs.exclude,
-            )
+            match = groups[index].match + globs.match
+            exclude = groups[index].exclude + globs.exclude
             groups[index] = Globs(tuple(dict.fromkeys(match)), tuple(dict.fromkeys(exclude)))
     return groups
 

@@ -26,7 +26,8 @@ def checkpoints(project):
 
 @pytest.mark.parametrize("mode", ["checkpoint", "fork"])
 def test_300_steps_finish_in_a_window_of_8000_tokens(project, model, mode):
-    project.use_api("chat", contextWindow=8000), project.configure({"compaction.mode": mode})
+    project.use_api("chat", contextWindow=8000)
+    project.configure({"compaction.mode": mode})
     project.write("notes", "the port is 7431")
     steps = [call("read_file", path="notes"), *map(noise, range(299))]
     server = Windowed(model, 8000, steps)
@@ -42,7 +43,8 @@ def test_300_steps_finish_in_a_window_of_8000_tokens(project, model, mode):
 
 
 def test_three_compactions_keep_every_instruction_word_for_word(project, model, api):
-    project.use_api(api, contextWindow=8000), project.agent(prompt="You are terse.")
+    project.use_api(api, contextWindow=8000)
+    project.agent(prompt="You are terse.")
     project.write(".kiro/steering/a.md", "use pnpm")
     project.write(
         ".kiro/steering/b.md", "---\ninclusion: fileMatch\nfileMatchPattern: '*.py'\n---\nno tabs"
@@ -71,7 +73,8 @@ def test_a_reload_starts_from_the_summary_and_a_fork_leaves_the_original(project
     if flags:
         assert original["id"] in project.chat("--resume", "/chat resume").stdout
         project.chat("--resume-id", original["id"], "next")
-        assert ("answer 0" in model.last.text, "SUMMARY" in model.last.text) == (True, False)
+        assert "answer 0" in model.last.text
+        assert "SUMMARY" not in model.last.text
 
 
 @pytest.mark.parametrize(("pairs", "percent", "kept"), [(1, 0, 1), (3, 1, 3), (1, 4, 3), (0, 0, 0)])
@@ -119,7 +122,9 @@ def test_the_setting_leaves_only_the_command(project, model):
     project.configure({"chat.disableAutoCompaction": True})
     server = Windowed(model, 3000, map(noise, range(20)))
     run = project.chat("-a", "go")
-    assert (run.returncode, "Use /compact" in run.stderr, server.summarised) == (1, True, [])
+    assert run.returncode == 1
+    assert "Use /compact" in run.stderr
+    assert server.summarised == []
     project.chat("--resume", "/compact")
     server.steps = iter(())
     assert project.chat("--resume", "go on").returncode == 0
@@ -142,7 +147,8 @@ def test_a_failed_or_empty_summary_leaves_the_history_untouched(project, model, 
 def test_an_attempt_that_gains_nothing_lists_what_fills_the_window(
     project, model, limit, exit_code
 ):
-    project.use_api("chat", contextWindow=8000), project.agent(prompt="rule " * 1700)
+    project.use_api("chat", contextWindow=8000)
+    project.agent(prompt="rule " * 1700)
     project.write(".kiro/steering/big.md", "rule " * 3100)
     Windowed(model, limit)
     run = project.chat("hello")
@@ -187,10 +193,12 @@ def test_the_command_helps_after_an_overflow_of_an_unknown_window(project, model
 
 
 def test_a_long_first_message_keeps_its_start_and_a_long_hook_cannot_undo_the_gain(project, model):
-    project.use_api("chat", contextWindow=8000), install(project, hook("PostCompact", "seq 3000"))
+    project.use_api("chat", contextWindow=8000)
+    install(project, hook("PostCompact", "seq 3000"))
     server = Windowed(model, 8000, ["word " * 1000] * 9)
     project.converse("NEVER touch vendor/. " + "spec " * 900, *["continue"] * 8)
-    assert (server.overflows, "NEVER touch vendor/." in model.last.text) == (0, True)
+    assert server.overflows == 0
+    assert "NEVER touch vendor/." in model.last.text
 
 
 def test_a_summary_longer_than_the_history_is_not_taken(project, model):
@@ -200,6 +208,7 @@ def test_a_summary_longer_than_the_history_is_not_taken(project, model):
 
 
 def test_the_meter_falls_when_context_is_removed(project, model):
-    project.write(".kiro/steering/a.md", "rule " * 3000), Windowed(model, 10**6)
+    project.write(".kiro/steering/a.md", "rule " * 3000)
+    Windowed(model, 10**6)
     view = project.converse("hi", "/context remove .kiro/steering/a.md").outcome
     assert re.search(r"About 1,\d+ tokens", view)

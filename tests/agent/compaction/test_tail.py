@@ -23,8 +23,10 @@ def test_a_tail_fits_keeps_its_minimums_if_it_can_and_never_parts_a_call_from_it
         keep = Retention(rng.randrange(4), rng.randrange(3000))
         head, tail = split(messages, keep, room, len(messages))
         size, replies = sum(map(message_tokens, tail)), [m for m in tail if isinstance(m, Reply)]
-        assert (len(head) + len(tail), size <= room) == (len(messages), True)
+        assert len(head) + len(tail) == len(messages)
+        assert size <= room
         results = [m.call_id for m in tail if isinstance(m, ToolResult)]
         assert results == [call.id for reply in replies for call in reply.calls]
         if room == 10**6 and head:
-            assert (size >= keep.tokens, len(replies) >= keep.pairs) == (True, True)
+            assert size >= keep.tokens
+            assert len(replies) >= keep.pairs

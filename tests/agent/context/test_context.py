@@ -41,7 +41,8 @@ def test_manual_steering_comes_when_named_and_only_once(project, model, prompt):
 
 def test_file_match_steering_joins_after_a_matching_file_is_used(project, model, api):
     steering(project, "sql", "fig", inclusion="fileMatch", fileMatchPattern='["db/**/*.{sql,ddl}"]')
-    project.write("db/x/a.sql"), project.write("a.sql")
+    project.write("db/x/a.sql")
+    project.write("a.sql")
     reads = (call("read_file", path=path) for path in ("a.sql", "db/x/a.sql", "./db/x/a.sql"))
     project.results_of(*reads)
     assert [request.text.count("fig\\n") for request in model.requests] == [0, 0, 1, 1]
@@ -57,7 +58,8 @@ def test_skills_and_auto_steering_show_a_description_and_load_on_request(project
     first = model.requests[0]
     assert "- api: For routes\n- deploy: For deploy work" in first.system
     assert "ship.sh" not in first.text
-    assert ("Run ship.sh" in deploy.text, "Use REST" in api.text) == (True, True)
+    assert "Run ship.sh" in deploy.text
+    assert "Use REST" in api.text
     assert "already" in again.text
     assert "Did you mean 'deploy'" in typo.text
 
@@ -70,7 +72,9 @@ def test_a_global_skills_own_files_are_readable_unasked(project):
 
 
 def test_inheritance_can_be_switched_off_for_custom_agents(project):
-    steering(project, "a", "plum"), skill(project, "one", ""), skill(project, "two", "")
+    steering(project, "a", "plum")
+    skill(project, "one", "")
+    skill(project, "two", "")
     project.write("AGENTS.md", "pear")
     project.agent(resources=["skill://two"])
     project.configure({"chat.disableInheritingDefaultResources": True})
@@ -80,7 +84,8 @@ def test_inheritance_can_be_switched_off_for_custom_agents(project):
 
 
 def test_references_are_written_out(project):
-    project.write("docs/n.txt", "one\ntwo\nthree\nfour\n"), project.write("whole.txt", "pear")
+    project.write("docs/n.txt", "one\ntwo\nthree\nfour\n")
+    project.write("whole.txt", "pear")
     body = "#[[file:docs/n.txt:2-3]] #[[file:whole.txt]] #[[folder:docs]] #[[file:gone]]"
     steering(project, "a", f"{body} #[[file:whole.txt]] #[[file:.kiro/steering/a.md]]")
     system = project.first_request().system
@@ -102,7 +107,8 @@ def test_agents_md_loads_near_the_top_at_once_and_deeper_on_use(project, model):
 
 def test_oversized_context_is_cut_and_named_while_small_files_stay_whole(project, model):
     project.use_api("chat", contextWindow=8000)
-    project.write("big.txt", "x" * 3_000_000), steering(project, "small", "#[[file:big.txt]] plum")
+    project.write("big.txt", "x" * 3_000_000)
+    steering(project, "small", "#[[file:big.txt]] plum")
     project.agent(resources=["file://*.txt"])
     model.script("ok")
     [warning] = project.converse().notices

@@ -22,7 +22,8 @@ def test_a_command_is_only_a_prompt_on_stdin_or_if_unknown(project, model):
 
 
 def test_mentioned_files_and_folders_are_attached_once(project):
-    project.write("a b.txt", "plum"), project.write("src/x/c.py", "pear")
+    project.write("a b.txt", "plum")
+    project.write("src/x/c.py", "pear")
     text = 'See @"a b.txt", @src/x/c.py, (@./src/x/c.py) and @src. Not me@src or @nobody.'
     [prompt] = project.first_request(text).prompts
     assert prompt.startswith(text)
@@ -41,8 +42,10 @@ def test_a_mention_brings_matching_steering_and_an_image(project):
 
 
 def test_headless_a_mention_reaches_no_further_than_a_read(project, model):
-    project.write("~/secret", "plum"), project.write("blob", b"\0\1")
+    project.write("~/secret", "plum")
+    project.write("blob", b"\0\1")
     model.script("ok")
     outside, binary = project.converse("@../home/secret @blob").notices
     assert "plum" not in model.last.text
-    assert ("left out" in outside, "binary" in binary) == (True, True)
+    assert "left out" in outside
+    assert "binary" in binary

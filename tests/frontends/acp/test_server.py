@@ -13,7 +13,8 @@ from tests.support.window import Windowed
 
 
 def test_an_edit_with_an_approval_a_cancel_and_a_reload(project, model):
-    project.write("a.py", "old\n"), model.extensions.add("reasoning_content")
+    project.write("a.py", "old\n")
+    model.extensions.add("reasoning_content")
     steps = [
         call("todo_list", tasks=[{"text": "Edit"}]),
         call("fs_write", path="a.py", text="new\n"),
@@ -44,7 +45,8 @@ def test_an_edit_with_an_approval_a_cancel_and_a_reload(project, model):
             turn = asyncio.create_task(editor.say(session, "wait"))
             await until(project.path("pid").exists)
             await editor.agent.cancel(session_id=session.session_id)
-            assert (await turn, is_running(int(project.read("pid")))) == ("cancelled", False)
+            assert await turn == "cancelled"
+            assert not is_running(int(project.read("pid")))
 
         async with editing(project) as editor:
             [listed] = (await editor.agent.list_sessions(cwd=str(project.root))).sessions
@@ -52,22 +54,19 @@ def test_an_edit_with_an_approval_a_cancel_and_a_reload(project, model):
             await editor.agent.load_session(
                 cwd=str(project.root), session_id=listed.session_id, mcp_servers=[]
             )
-            assert (editor.text("user_message_chunk"), len(editor.of("tool_call"))) == (
-                "edit itwait",
-                3,
-            )
+            assert editor.text("user_message_chunk") == "edit itwait"
+            assert len(editor.of("tool_call")) == 3
             await editor.say(session, "still there?")
             assert editor.text() == "Editing.Done.Yes."
 
     asyncio.run(scenario())
-    assert (project.read("a.py"), model.last.prompts) == (
-        "new\n",
-        ["edit it", "wait", "still there?"],
-    )
+    assert project.read("a.py") == "new\n"
+    assert model.last.prompts == ["edit it", "wait", "still there?"]
 
 
 def test_trust_modes_commands_attachments_and_the_clients_servers(project, model):
-    project.agent(allowedTools=["@tool"], includeMcpJson=True), project.write("my notes", "plum")
+    project.agent(allowedTools=["@tool"], includeMcpJson=True)
+    project.write("my notes", "plum")
     entry = stub("tool", "ping")
     server = schema.McpServerStdio(
         name="tool", command=entry["command"], args=entry["args"], env=[]
@@ -92,11 +91,10 @@ def test_trust_modes_commands_attachments_and_the_clients_servers(project, model
             await editor.agent.set_session_mode(
                 session_id=session.session_id, mode_id="kiro_planner"
             )
-            await editor.say(session, "plan"), await editor.say(session, "/agent swap dev")
-            assert (
-                "fs_write" in model.last.tools,
-                editor.of("current_mode_update")[0].current_mode_id,
-            ) == (False, "dev")
+            await editor.say(session, "plan")
+            await editor.say(session, "/agent swap dev")
+            assert "fs_write" not in model.last.tools
+            assert editor.of("current_mode_update")[0].current_mode_id == "dev"
             assert "compact" in [
                 c.name for c in editor.of("available_commands_update")[-1].available_commands
             ]
@@ -123,13 +121,15 @@ def test_sessions_work_at_once_and_a_cancel_ends_a_question(project, model):
             )
             await until(lambda: editor.requests)
             await editor.agent.cancel(session_id=three.session_id)
-            assert (await asking, project.path("c").exists()) == ("cancelled", False)
+            assert await asking == "cancelled"
+            assert not project.path("c").exists()
 
     asyncio.run(scenario())
 
 
 def test_a_client_keeps_its_id_through_a_fork(project, model):
-    project.configure({"compaction.mode": "fork"}), Windowed(model, 10**6)
+    project.configure({"compaction.mode": "fork"})
+    Windowed(model, 10**6)
 
     async def scenario():
         async with editing(project) as editor:
@@ -142,7 +142,8 @@ def test_a_client_keeps_its_id_through_a_fork(project, model):
             await editor.say(session, "again")
 
     asyncio.run(scenario())
-    assert (model.last.prompts[-2:], "SUMMARY-1." in model.last.text) == (["after", "again"], True)
+    assert model.last.prompts[-2:] == ["after", "again"]
+    assert "SUMMARY-1." in model.last.text
 
 
 def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):

@@ -49,15 +49,20 @@ def test_each_tier_trusts_what_it_shows_and_no_more(project, model, terminal, pi
 def test_the_rule_and_its_file_are_shown_before_it_is_saved(project, model, terminal):
     model.script(bash("touch a"), "Done.")
     screen = terminal("chat", "go")
-    screen.wait_for(r"Allow\?"), screen.send("t")
-    screen.wait_for("Scope"), screen.send(ESC)
-    screen.wait_for(r"Allow\?"), screen.send("t")
-    screen.wait_for("Scope"), screen.send("ss", DOWN)
+    screen.wait_for(r"Allow\?")
+    screen.send("t")
+    screen.wait_for("Scope")
+    screen.send(ESC)
+    screen.wait_for(r"Allow\?")
+    screen.send("t")
+    screen.wait_for("Scope")
+    screen.send("ss", DOWN)
     screen.wait_for(
         r"Rule:  allow shell: touch a \*\nScope: every workspace, saved in ~/.kiro/sett"
     )
     assert not project.path("~/.kiro").exists()
-    screen.send(ENTER), screen.wait_for("Done")
+    screen.send(ENTER)
+    screen.wait_for("Done")
     assert "- touch a *" in project.read("~/.kiro/settings/permissions.yaml")
 
 
@@ -65,9 +70,12 @@ def test_a_whole_diff_is_shown_and_a_no_carries_a_message(project, model, termin
     lines = "".join(f"line {number}\n" for number in range(100))
     model.script(call("fs_write", path="a", text=lines), bash("touch b"), "Done.")
     screen = terminal("chat", "go")
-    screen.wait_for(r"\+line 0\n.*\+line 99\n.*Allow\?"), screen.send("y")
-    screen.wait_for(r"touch b.*Allow\?"), screen.send("n")
-    screen.wait_for("why"), screen.send("not now", ENTER)
+    screen.wait_for(r"\+line 0\n.*\+line 99\n.*Allow\?")
+    screen.send("y")
+    screen.wait_for(r"touch b.*Allow\?")
+    screen.send("n")
+    screen.wait_for("why")
+    screen.send("not now", ENTER)
     screen.wait_for("Done")
     assert (project.read("a"), screen.text.count("+line 7\n")) == (lines, 1)
     assert model.last.results[1] == "The user refused this. not now"
@@ -77,17 +85,23 @@ def test_keys_typed_ahead_answer_nothing(project, model, terminal):
     model.script([bash("touch a"), bash("touch b")])
     screen = terminal("chat", "go")
     while "Needs approval" not in screen.text:
-        screen.send("y"), screen.wait_for("> y"), time.sleep(0.05)
+        screen.send("y")
+        screen.wait_for("> y")
+        time.sleep(0.05)
     screen.send("yy")
     screen.wait_for(r"Allow\?")
     assert not project.path("a").exists()
     for words in ("you said", "try this one"):
-        screen.send(words), screen.wait_for(f"{words}\n"), screen.wait_for(r"Allow\?")
+        screen.send(words)
+        screen.wait_for(f"{words}\n")
+        screen.wait_for(r"Allow\?")
     assert not project.path("a").exists()
     screen.send("y")
-    screen.wait_for(r"touch b.*Allow\?"), screen.send(CTRL_C)
+    screen.wait_for(r"touch b.*Allow\?")
+    screen.send(CTRL_C)
     screen.wait_for("Interrupted.*> yyy")
-    assert (project.path("a").exists(), project.path("b").exists()) == (True, False)
+    assert project.path("a").exists()
+    assert not project.path("b").exists()
 
 
 def test_tools_in_all_its_forms(project, model, terminal):
@@ -102,10 +116,12 @@ def test_tools_in_all_its_forms(project, model, terminal):
     ]
     for number, (form, asks) in enumerate(zip(forms, (1, 0, 1, 0, 1, 0), strict=True)):
         model.script(bash(f"touch {number}"), f"Done {number}.")
-        screen.say(form), screen.wait_for(f"> {form}\n\nread_file .*execute_bash")
+        screen.say(form)
+        screen.wait_for(f"> {form}\n\nread_file .*execute_bash")
         screen.say("go")
         if asks:
-            screen.wait_for(r"Allow\?"), screen.send("y")
+            screen.wait_for(r"Allow\?")
+            screen.send("y")
         screen.wait_for(f"Done {number}")
     assert screen.text.count("Needs approval") == 3
     screen.wait_for("trust-all · kiro_default")
@@ -116,7 +132,8 @@ def test_one_picker_serves_trust_agents_models_and_sessions(project, model, term
     project.agent("dev", allowedTools=["shell"], welcomeMessage="Hello from dev")
     project.configure({"models": {"mock:other": {}}})
     screen = terminal()
-    screen.wait_for("Do you trust.*> Trust it, and"), screen.send(DOWN, ENTER)
+    screen.wait_for("Do you trust.*> Trust it, and")
+    screen.send(DOWN, ENTER)
     screen.wait_for("Hello from dev")
     for command, keys, shown in (
         ("/agent", DOWN * 2, "kiro_planner · mock:m"),
@@ -124,7 +141,9 @@ def test_one_picker_serves_trust_agents_models_and_sessions(project, model, term
         ("/effort", DOWN * 2, "mock:other high"),
         ("/chat resume", "", "> an earlier talk\n\nok\n.*kiro_default · mock:m"),
     ):
-        screen.say(command), screen.wait_for("to navigate"), screen.send(keys, ENTER)
+        screen.say(command)
+        screen.wait_for("to navigate")
+        screen.send(keys, ENTER)
         screen.wait_for(shown)
 
 
@@ -132,6 +151,9 @@ def test_the_first_run_picks_a_model(project, model, terminal):
     project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
     model.script("ok")
     screen = terminal()
-    screen.wait_for("> local .*Another"), screen.send(DOWN * 2, ENTER)
-    screen.wait_for("Name it"), screen.send("mock:chosen", ENTER)
-    screen.say("hi"), screen.wait_for("Saved mock:chosen")
+    screen.wait_for("> local .*Another")
+    screen.send(DOWN * 2, ENTER)
+    screen.wait_for("Name it")
+    screen.send("mock:chosen", ENTER)
+    screen.say("hi")
+    screen.wait_for("Saved mock:chosen")

@@ -16,26 +16,35 @@ def test_a_paste_is_one_editable_draft_and_nothing_runs_before_enter(model, term
     lines = ["log", "/quit", *(f"line {number}" for number in range(28))]
     model.script("ok")
     screen = terminal(size=(50, 80))
-    screen.idle(), screen.send("\x1b[200~", "\r\n".join(lines), "\x1b[201~", "!")
+    screen.idle()
+    screen.send("\x1b[200~", "\r\n".join(lines), "\x1b[201~", "!")
     screen.wait_for("> log\n  /quit\n.*line 27!")
     assert not model.requests
-    screen.send(ENTER), screen.wait_for("\nok")
+    screen.send(ENTER)
+    screen.wait_for("\nok")
     assert model.last.prompts == ["\n".join(lines) + "!"]
 
 
 def test_new_lines_history_and_search(project, model, terminal):
     model.script("first", "second", "third")
     screen = terminal()
-    screen.say(f"a\nb{ESC}{ENTER}c\x1b[13;2u{KEY}\\{ENTER}e"), screen.wait_for("first")
-    screen.say("plums"), screen.wait_for("second")
-    screen.idle(), screen.send("\x04")
+    screen.say(f"a\nb{ESC}{ENTER}c\x1b[13;2u{KEY}\\{ENTER}e")
+    screen.wait_for("first")
+    screen.say("plums")
+    screen.wait_for("second")
+    screen.idle()
+    screen.send("\x04")
     assert (screen.ended(), model.last.prompts) == (0, [f"a\nb\nc\n{KEY}\ne", "plums"])
     assert "--resume-id" in screen.text
     assert KEY not in project.read("~/.hookline/history")
     screen = terminal()
-    screen.idle(), screen.send(UP), screen.wait_for("> plums")
-    screen.send(CTRL_C), screen.idle()
-    screen.send("\x12", "key hid"), screen.wait_for("> a\n.*Search back")
+    screen.idle()
+    screen.send(UP)
+    screen.wait_for("> plums")
+    screen.send(CTRL_C)
+    screen.idle()
+    screen.send("\x12", "key hid")
+    screen.wait_for("> a\n.*Search back")
 
 
 def test_commands_arguments_and_paths_are_completed(project, terminal):
@@ -46,15 +55,21 @@ def test_commands_arguments_and_paths_are_completed(project, terminal):
         ("/agent swap kiro_p", "kiro_planner", "/agent swap kiro_planner"),
         ("see @pars", "src/deep/parser.py", "see @src/deep/parser.py"),
     ):
-        screen.idle(), screen.send(typed), screen.wait_for(menu)
-        screen.send(TAB), screen.wait_for(f"> {completed}\n"), screen.send(CTRL_C)
+        screen.idle()
+        screen.send(typed)
+        screen.wait_for(menu)
+        screen.send(TAB)
+        screen.wait_for(f"> {completed}\n")
+        screen.send(CTRL_C)
 
 
 def test_typing_steers_at_the_next_tool_boundary_and_a_command_waits(project, model, terminal):
     model.script(bash("echo started; until test -e go; do sleep 0.05; done"), "Done.")
     screen = terminal("chat", "-a", "begin")
-    screen.wait_for("\n  started"), screen.send("use tabs", ENTER, "/usage", ENTER)
-    screen.wait_for("↳ use tabs\n↳ /usage"), project.write("go")
+    screen.wait_for("\n  started")
+    screen.send("use tabs", ENTER, "/usage", ENTER)
+    screen.wait_for("↳ use tabs\n↳ /usage")
+    project.write("go")
     screen.wait_for("> use tabs.*Done.*This run")
     assert (model.last.prompts, len(model.requests)) == (["begin", "use tabs"], 2)
 
@@ -68,21 +83,32 @@ def test_a_key_stops_the_turn_and_the_chat_goes_on(project, model, terminal, key
         install(project, hook("PreToolUse", SLEEP))
     screen = terminal("chat", *["-a"] * (during != "approval"), "go")
     if during in ("tool", "hook"):
-        screen.wait_for("Run sleep"), wait_until(project.path("pid").exists)
+        screen.wait_for("Run sleep")
+        wait_until(project.path("pid").exists)
     else:
         screen.wait_for(r"So far|Allow\?")
-    screen.send(key), screen.wait_for("Interrupted")
+    screen.send(key)
+    screen.wait_for("Interrupted")
     assert not (project.path("pid").exists() and is_running(int(project.read("pid"))))
-    screen.say("again"), screen.wait_for("Still here")
+    screen.say("again")
+    screen.wait_for("Still here")
 
 
 def test_ctrl_c_leaves_a_picker_and_twice_leaves_hookline(model, terminal):
     model.script(bash("touch a"))
     screen = terminal("chat", "go")
-    screen.wait_for(r"Allow\?"), screen.send("t")
-    screen.wait_for("Scope"), screen.send(DOWN, CTRL_C), screen.wait_for("Interrupted")
-    screen.say("/agent"), screen.wait_for("to navigate"), screen.send(CTRL_C)
-    screen.idle(), screen.send(CTRL_C), screen.wait_for("again to leave"), screen.send(CTRL_C)
+    screen.wait_for(r"Allow\?")
+    screen.send("t")
+    screen.wait_for("Scope")
+    screen.send(DOWN, CTRL_C)
+    screen.wait_for("Interrupted")
+    screen.say("/agent")
+    screen.wait_for("to navigate")
+    screen.send(CTRL_C)
+    screen.idle()
+    screen.send(CTRL_C)
+    screen.wait_for("again to leave")
+    screen.send(CTRL_C)
     assert screen.ended() == 0
 
 
@@ -90,14 +116,17 @@ def test_ctrl_c_leaves_a_picker_and_twice_leaves_hookline(model, terminal):
 def test_a_signal_restores_the_terminal(project, model, terminal, number):
     model.script(bash(SLEEP))
     screen = terminal("chat", "-a", "go")
-    screen.wait_for("Run sleep"), wait_until(project.path("pid").exists)
+    screen.wait_for("Run sleep")
+    wait_until(project.path("pid").exists)
     screen.child.kill(number)
-    assert (screen.ended(), is_running(int(project.read("pid")))) == (128 + number, False)
+    assert screen.ended() == 128 + number
+    assert not is_running(int(project.read("pid")))
 
 
 def test_a_failed_start_restores_the_terminal(terminal):
     screen = terminal("--agent", "nobody")
-    assert (screen.ended(), "There is no agent" in screen.text) == (4, True)
+    assert screen.ended() == 4
+    assert "There is no agent" in screen.text
 
 
 def test_the_editor_a_shell_command_and_copy(project, model, terminal):
@@ -105,10 +134,16 @@ def test_the_editor_a_shell_command_and_copy(project, model, terminal):
     model.script("The answer.")
     screen = terminal(EDITOR="./edit", SSH_TTY="x")
     screen.say("!printf 'name? '; read name; echo hi $name; sleep 600")
-    screen.wait_for(r"\nname\?"), screen.send("you", ENTER)
-    screen.wait_for("hi you"), screen.send(CTRL_C)
-    screen.say("/editor some"), screen.wait_for("> some and more"), screen.send(ENTER)
-    screen.wait_for("The answer"), screen.say("/copy"), screen.wait_for("clipboard")
+    screen.wait_for(r"\nname\?")
+    screen.send("you", ENTER)
+    screen.wait_for("hi you")
+    screen.send(CTRL_C)
+    screen.say("/editor some")
+    screen.wait_for("> some and more")
+    screen.send(ENTER)
+    screen.wait_for("The answer")
+    screen.say("/copy")
+    screen.wait_for("clipboard")
     assert model.last.prompts == ["some and more"]
     assert f"]52;c;{base64.b64encode(b'The answer.').decode()}\a" in screen.raw
 
@@ -120,23 +155,31 @@ def test_keys_change_the_agent_and_run_its_start_hooks(project, model, terminal)
     model.script("ok")
     screen = terminal()
     for key, agent in ((SHIFT_TAB, "kiro_planner"), (SHIFT_TAB, "kiro_default"), ("\x0f", "own")):
-        screen.idle(), screen.send(key), screen.wait_for(f"\n{agent} · ")
-    screen.say("go"), screen.wait_for("Hi\n.*SessionStart hook agentSpawn-0.*\nok")
+        screen.idle()
+        screen.send(key)
+        screen.wait_for(f"\n{agent} · ")
+    screen.say("go")
+    screen.wait_for("Hi\n.*SessionStart hook agentSpawn-0.*\nok")
     assert "spawned" in model.last.text
 
 
 def test_an_agent_is_created_and_edited(project, terminal):
     project.write("edit", """echo '{"tools": ["raed"]}' >"$1" """).chmod(0o755)
     screen = terminal(EDITOR="./edit")
-    screen.say("/agent create mine"), screen.wait_for("no tool 'raed'")
-    screen.say("/agent swap mine"), screen.wait_for("\nmine · ")
+    screen.say("/agent create mine")
+    screen.wait_for("no tool 'raed'")
+    screen.say("/agent swap mine")
+    screen.wait_for("\nmine · ")
 
 
 def test_a_typo_and_a_command_of_kiros_never_reach_the_model(model, terminal):
     screen = terminal()
-    screen.say("/hlep"), screen.wait_for("Did you mean /help")
-    screen.say("/tangent"), screen.wait_for("Hookline does not have")
-    screen.say("/settings api.maxRetries 5"), screen.wait_for("Saved in")
+    screen.say("/hlep")
+    screen.wait_for("Did you mean /help")
+    screen.say("/tangent")
+    screen.wait_for("Hookline does not have")
+    screen.say("/settings api.maxRetries 5")
+    screen.wait_for("Saved in")
     assert not model.requests
 
 

@@ -55,7 +55,8 @@ def test_markdown_code_and_reasoning_are_styled(project, model, terminal):
     model.extensions.add("reasoning_content")
     model.script(Say(SAMPLE, reasoning="Let me see."))
     screen = terminal("chat", "go")
-    screen.wait_for("日本語 +2"), screen.idle()
+    screen.wait_for("日本語 +2")
+    screen.idle()
     assert (
         "Use bold, a  b and docs (http://x.test), in __init__.py.\n\n• one\n  1. two" in screen.text
     )
@@ -69,16 +70,20 @@ def test_400_lines_print_once_through_a_resize_and_a_command_stays_whole(model, 
     end = delta(f"```sh\n{command}\n```\nRun `{command}` now.\nEnd", finish_reason="stop")
     model.script(Stream([*lines[:200], 1.0, *lines[200:], end, b"data: [DONE]\n\n"]))
     screen = terminal("chat", "go")
-    screen.wait_for("line 199"), screen.resize(24, 60)
-    screen.wait_for("End"), screen.idle()
+    screen.wait_for("line 199")
+    screen.resize(24, 60)
+    screen.wait_for("End")
+    screen.idle()
     assert re.findall(r"\bline (\d+)", screen.text) == list(map(str, range(400)))
     assert not re.search(r"\x1b\[[23]J|\x1b\[\?1049h", screen.raw)
     assert re.sub(r"\x1b\[[\d;]*m", "", screen.raw).count(command) == 2
 
 
 def test_calls_hooks_refusals_and_retries_each_say_what_happened(project, model, terminal):
-    project.write("a.py", "old\n"), project.rules(("deny", "shell", "rm *"))
-    install(project, hook("PostFileSave", "true")), project.use_api("chat", contextWindow=10_000)
+    project.write("a.py", "old\n")
+    project.rules(("deny", "shell", "rm *"))
+    install(project, hook("PostFileSave", "true"))
+    project.use_api("chat", contextWindow=10_000)
     edit = call("str_replace", path="a.py", oldStr="old", newStr="new")
     model.script(
         Failure(503, "", {"retry-after": 0}),
@@ -86,7 +91,8 @@ def test_calls_hooks_refusals_and_retries_each_say_what_happened(project, model,
         "Done.",
     )
     screen = terminal("chat", "-a", "go", size=(40, 120))
-    screen.wait_for("Done"), screen.idle()
+    screen.wait_for("Done")
+    screen.idle()
     for shown in (
         r"Retry 1 of 3",
         r"✓ Edit a.py\n  @@.*\n  -old\n  \+new\n· PostFileSave hook mine \(~/.kiro/hooks/h",
@@ -104,9 +110,12 @@ def test_escape_codes_are_shown_and_never_obeyed(model, terminal):
         Say(f"a{code}\n```\n{code}\n```", [bash(f"echo '{code}'; sleep 0.3")]), f"|{code}|\n|-|"
     )
     screen = terminal("chat", "go")
-    screen.wait_for(r"Allow\?"), screen.send("y")
-    screen.wait_for("─"), screen.idle()
-    assert (screen.screen.title, "\x1b[2J" in screen.raw) == ("", False)
+    screen.wait_for(r"Allow\?")
+    screen.send("y")
+    screen.wait_for("─")
+    screen.idle()
+    assert screen.screen.title == ""
+    assert "\x1b[2J" not in screen.raw
     assert screen.text.count(r"\x1b]0;owned") >= 5
 
 
@@ -115,9 +124,12 @@ def test_40_columns_wide_characters_and_no_colour(model, terminal):
         bash("touch " + "日本語" * 12), "A sentence that is far too long for one row, so it wraps."
     )
     screen = terminal("chat", "go", size=(20, 40), NO_COLOR="1")
-    screen.wait_for(r"Allow\?"), screen.send("t")
-    screen.wait_for("> Full command +→ touch 日本語.*…\n"), screen.send("\r")
-    screen.wait_for("too long for one\nrow"), screen.idle()
+    screen.wait_for(r"Allow\?")
+    screen.send("t")
+    screen.wait_for("> Full command +→ touch 日本語.*…\n")
+    screen.send("\r")
+    screen.wait_for("too long for one\nrow")
+    screen.idle()
     assert re.search(r"kiro_default · mock:m · [\d.]+k tokens$", screen.text)
     assert not re.search(r"\x1b\[(\d+;)*[349]\d(;\d+)*m", screen.raw)
 

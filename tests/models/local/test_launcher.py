@@ -78,8 +78,11 @@ def test_an_answer_streams(tiny, wire):
     reply = ask(replace(tiny, api=wire), prompt(FRANCE), events=events)
     deltas = [delta.text for delta in of(TextDelta, events)]
     assert "Paris" in reply.text
-    assert (len(deltas) > 1, "".join(deltas), reply.stop) == (True, reply.text, "end")
-    assert (reply.usage.input_tokens > 10, reply.usage.estimated) == (True, False)
+    assert len(deltas) > 1
+    assert "".join(deltas) == reply.text
+    assert reply.stop == "end"
+    assert reply.usage.input_tokens > 10
+    assert reply.usage.estimated is False
 
 
 @every_api
@@ -87,7 +90,8 @@ def test_a_call_and_its_result(tiny, wire):
     model, asking = replace(tiny, api=wire), prompt("Run: echo plum")
     first = ask(model, asking, tools=[SHELL])
     (call,) = first.calls
-    assert (call.name, "echo plum" in call.arguments) == ("execute_bash", True)
+    assert call.name == "execute_bash"
+    assert "echo plum" in call.arguments
     assert "pear" in ask(model, asking, first, result(call, "pear"), tools=[SHELL]).text
 
 

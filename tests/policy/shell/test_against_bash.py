@@ -33,7 +33,8 @@ class Arena:
             self._stub(f"~/bin/{name}", name)
         for name in filter(shutil.which, WRAPPERS):
             project.path(f"~/bin/{name}").symlink_to(shutil.which(name))
-        self._stub("bad", "bad"), self._stub("ok", "other")
+        self._stub("bad", "bad")
+        self._stub("ok", "other")
         for name in ("data", "sub/data", "push", "notes"):
             project.write(name, "text\n")
         project.path("link").symlink_to("sub/linked")

@@ -20,7 +20,8 @@ def commands(text):
 
 @pytest.fixture(params=["autoAllowReadonly", "preset"])
 def effect(request, project):
-    project.write("a", "x\n"), project.write("sub/b")
+    project.write("a", "x\n")
+    project.write("sub/b")
     if request.param == "preset":
         project.agent(permissions={"rules": [], "policies": ["read-only-shell"]})
     else:
@@ -38,7 +39,8 @@ def test_what_may_do_more_asks(project, effect):
 
 
 def test_a_read_deny_binds_operands_and_recursion(project, effect):
-    project.write("sub/.env"), project.rules(("deny", "fs_read", ".env"))
+    project.write("sub/.env")
+    project.rules(("deny", "fs_read", ".env"))
     effect = project.judge()
     assert effect("cat sub/.env") == effect("head < sub/.env") == "deny"
     assert effect("grep -r KEY .") == "ask"

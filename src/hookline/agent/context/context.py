@@ -78,7 +78,8 @@ class Context:
         reasons = {entry.path: entry.reason for entry in self.entries}
         held = dict(self._instructions_held(messages))
         self.sources.included = included | set(map(real_path, held))
-        self._looked_at, self.mentioned = set(looked_at), set()
+        self._looked_at = set(looked_at)
+        self.mentioned = set()
         self.entries = entries + [
             Entry(path, reasons.get(path, "from earlier in this session"), text)
             for path, text in held.items()
@@ -149,10 +150,8 @@ class Context:
                 elif not reference.lines:
                     entries += self.file(path, reason, named_by_workspace=from_workspace)
                 elif real_path(path) not in sources.included:
-                    text, lines = (
-                        sources.lines(path, *reference.lines),
-                        "{}-{}".format(*reference.lines),
-                    )
+                    text = sources.lines(path, *reference.lines)
+                    lines = "{}-{}".format(*reference.lines)
                     entries.append(Entry(path, reason, text, lines=lines))
             except UnavailableError as why:
                 entries.append(Entry(path, reason, problem=str(why)))
@@ -173,7 +172,8 @@ class Context:
             f"{shown(e.path)} is left out: {e.problem}." for e in entries if e.problem
         )
         for entry in too_long:
-            entry.text, entry.problem = cut(entry.text, share), "cut to fit"
+            entry.text = cut(entry.text, share)
+            entry.problem = "cut to fit"
         self.entries += entries
         return "\n\n".join(self._framed(e) for e in entries if e.text.strip() or e.problem)
 

@@ -40,7 +40,10 @@ class SpecRun:
     ) -> None:
         self.done: list[Task] = []
         self.problems: list[str] = []
-        self._path, self._hooks, self._delegate, self._emit = path, hooks, delegate, emit
+        self._path = path
+        self._hooks = hooks
+        self._delegate = delegate
+        self._emit = emit
 
     async def run(self, waves: Sequence[Wave]) -> None:
         """It stops after a wave in which a task was not done, since later ones may need that."""

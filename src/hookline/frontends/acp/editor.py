@@ -19,7 +19,8 @@ class Editor:
     can_ask = can_approve = True
 
     def __init__(self, client: Client, session_id: str) -> None:
-        self._client, self._id = client, session_id
+        self._client = client
+        self._id = session_id
         self._progress = Progress()
         self._questions = count(1)
         self._updates = asyncio.Queue[Json]()

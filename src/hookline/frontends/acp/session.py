@@ -30,7 +30,9 @@ class Session:
 
     def __init__(self, workspace: Workspace, options: Options, editor: Editor, mode: str) -> None:
         self.editor = editor
-        self._workspace, self._options, self._mode = workspace, options, mode
+        self._workspace = workspace
+        self._options = options
+        self._mode = mode
         self._conversation: Conversation | None = None
         self._cleanup = AsyncExitStack()
         self._turn: asyncio.Task[Outcome | str] | None = None

@@ -78,7 +78,8 @@ class Composer:
         elif time.monotonic() < self._last_ctrl_c + _SECONDS_FOR_A_SECOND_CTRL_C:
             self.send("/quit")
         else:
-            self.hint, self._last_ctrl_c = "Press Ctrl-C again to leave", time.monotonic()
+            self.hint = "Press Ctrl-C again to leave"
+            self._last_ctrl_c = time.monotonic()
 
     def _keys(self) -> KeyBindings:
         keys, is_empty = KeyBindings(), Condition(lambda: not self.buffer.text)

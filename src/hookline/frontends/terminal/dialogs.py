@@ -137,7 +137,8 @@ class Picker(Dialog[int | None]):
 
     def _narrow(self, typed: str) -> None:
         if typed.isprintable():
-            self._typed, self._position = typed, 0
+            self._typed = typed
+            self._position = 0
 
     def _choose(self, _: KeyPressEvent) -> None:
         if matching := self._matching:

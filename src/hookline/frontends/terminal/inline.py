@@ -37,7 +37,8 @@ class Inline:
     can_ask = can_approve = True
 
     def __init__(self, screen: Screen) -> None:
-        self._screen, self._composer = screen, screen.composer
+        self._screen = screen
+        self._composer = screen.composer
         self._printer = Printer(screen.print, lambda: screen.size[1])
         self._view = View(self._printer)
         self._one_question = asyncio.Lock()

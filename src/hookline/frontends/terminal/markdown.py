@@ -33,7 +33,9 @@ class MarkdownStream:
     def __init__(
         self, show: Callable[[RenderableType], None], width: Callable[[], int], style: str = ""
     ) -> None:
-        self._show, self._width, self._style = show, width, style
+        self._show = show
+        self._width = width
+        self._style = style
         self._partial: list[str] = []
         self._table: list[str] = []
         self._fence: re.Match[str] | None = None
@@ -61,7 +63,8 @@ class MarkdownStream:
     def _print(self, renderable: RenderableType) -> None:
         if self._owes_a_gap and self._has_begun:
             self._show(Text())
-        self._owes_a_gap, self._has_begun = False, True
+        self._owes_a_gap = False
+        self._has_begun = True
         if isinstance(renderable, Text) and self._style:
             renderable.stylize(self._style)
         self._show(renderable)
@@ -75,7 +78,9 @@ class MarkdownStream:
             return
         self._end_table()
         if fence := _FENCE.match(line):
-            self._fence, self._code, self._owes_a_gap = fence, Highlighter(fence[3]), True
+            self._fence = fence
+            self._code = Highlighter(fence[3])
+            self._owes_a_gap = True
         elif not line.strip():
             self._owes_a_gap = True
         elif _RULE.fullmatch(line[:200]):
@@ -88,7 +93,8 @@ class MarkdownStream:
     def _line_of_code(self, line: str, fence: re.Match[str]) -> None:
         """It has no margin and is never wrapped, so that a copy of it is the code itself."""
         if line.strip().startswith(fence[2]) and not line.strip().strip(fence[2][0]):
-            self._fence, self._owes_a_gap = None, True
+            self._fence = None
+            self._owes_a_gap = True
         else:
             self._print(self._code.line(line.removeprefix(fence[1])))
 

@@ -92,7 +92,9 @@ class Screen:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Screen"]:
-        loop, drawn, caller = asyncio.get_running_loop(), asyncio.Event(), asyncio.current_task()
+        loop = asyncio.get_running_loop()
+        drawn = asyncio.Event()
+        caller = asyncio.current_task()
         self.app.after_render += lambda _: drawn.set()
         task = asyncio.create_task(
             self.app.run_async(handle_sigint=False, set_exception_handler=False)

@@ -72,7 +72,9 @@ class View:
 
     def end(self) -> None:
         self.end_stream()
-        self.busy_since, self._doing, self._calls = None, "", {}
+        self.busy_since = None
+        self._doing = ""
+        self._calls = {}
 
     def preview(self, request: events.ApprovalRequest) -> None:
         """All of it, since what is not shown cannot be approved."""
@@ -88,7 +90,9 @@ class View:
     def activity(self, most_rows: int) -> StyleAndTextTuples:
         if self.busy_since is None:
             return []
-        now, width, rows = time.monotonic(), self.printer.width() - 1, list[tuple[str, str]]()
+        now = time.monotonic()
+        width = self.printer.width() - 1
+        rows = list[tuple[str, str]]()
         mark = _SPINNER[int(now * 10) % len(_SPINNER)]
         if self._stream:
             lines = _lines(self._stream[1].unfinished(width * _TEXT_ROWS))

@@ -139,7 +139,8 @@ class _Walk:
         try:
             return self._understand(command, folders)
         except UnsupportedError as why:
-            command.unknown, command.needs_allow = str(why), True
+            command.unknown = str(why)
+            command.needs_allow = True
             if command.program in wrappers.WRAPPERS:
                 tails = (command.words[at:] for at in range(1, min(len(command.words), 10)))
                 self.effects.commands += (Command(tail, needs_allow=False) for tail in tails)

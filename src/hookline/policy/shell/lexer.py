@@ -199,7 +199,8 @@ class Lexer(ABC):
         self.at += 2
         if self.text.startswith("(", self.at):
             raise self.unexpected()
-        self._waiting, self._in_substitution = [], True
+        self._waiting = []
+        self._in_substitution = True
         script = self.script()
         spans_a_document = outer[0] and "\n" in self.text[start : self.at]
         if self._waiting or spans_a_document or not self.text.startswith(")", self.at):

@@ -55,27 +55,24 @@ class Symbol(Struct, frozen=True):
 
 class Source:
     def __init__(self, text: str, language: str) -> None:
-        self._text, self._language = text, language
+        self._text = text
+        self._language = language
         self._tree = SgRoot(text, language)
 
     def symbols(self) -> Iterator[Symbol]:
         kinds = _DECLARATIONS[self._language]
         around: list[tuple[int, str]] = []
         for node in self._tree.root().find_all(any=[{"kind": kind} for kind in kinds]):
-            name, value, span = (
-                node.field("name") or node.field("type"),
-                node.field("value"),
-                node.range(),
-            )
+            name = node.field("name") or node.field("type")
+            value = node.field("value")
+            span = node.range()
             if not name or (
                 node.kind() == "variable_declarator" and not (value and "function" in value.kind())
             ):
                 continue
             around = [(end, outer) for end, outer in around if end > span.start.index]
-            lines, within = (
-                (span.start.line + 1, span.end.line + 1),
-                tuple(outer for _, outer in around),
-            )
+            lines = (span.start.line + 1, span.end.line + 1)
+            within = tuple(outer for _, outer in around)
             rest = self._text[name.range().start.index :][:200].partition("\n")[0]
             yield Symbol(name.text(), kinds[node.kind()], *lines, within, rest.rstrip(" {:\r"))
             around.append((span.end.index, name.text()))

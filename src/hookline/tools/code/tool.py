@@ -196,7 +196,9 @@ async def _rewrite(
     """Each file is a call of `fs_write`, so rules, approvals and hooks see it as any other."""
     from hookline.tools.code.syntax import Source, require_captured
 
-    pattern, replacement, seen = args.pattern or "", args.replacement or "", SeenFiles()
+    pattern = args.pattern or ""
+    replacement = args.replacement or ""
+    seen = SeenFiles()
     require_captured(pattern, replacement)
 
     def planned(cancellation: Cancellation) -> Iterator[tuple[Path, str, int]]:

@@ -90,10 +90,8 @@ async def connected(
 async def _remote(
     launch: Launch, tokens: Path, on_sign_in: Callable[[str], None], stack: AsyncExitStack
 ) -> Any:
-    url, headers = (
-        launch.filled(launch.server.url or ""),
-        launch.filled_values(launch.server.headers),
-    )
+    url = launch.filled(launch.server.url or "")
+    headers = launch.filled_values(launch.server.headers)
     auth = None
     if "authorization" not in map(str.lower, headers):
         auth = await browser_auth(launch, tokens, on_sign_in)

@@ -38,7 +38,9 @@ class Connection:
         self.prompts: list[types.Prompt] = []
         self.settled = asyncio.Event()
         """Set once it is ready, has failed, or has taken too long to be waited for."""
-        self._tokens, self._patience, self._emit = tokens, patience, emit
+        self._tokens = tokens
+        self._patience = patience
+        self._emit = emit
         self._seconds = launch.server.timeout / 1000 or None
         self._client: Client | None = None
         self._errors: Errors | None = None
@@ -149,7 +151,10 @@ class Connection:
 
     def _fail(self, cause: str) -> None:
         if self.state != "failed" and not self._is_closing:
-            self.state, self.problem, self.tools, self._is_closing = "failed", cause, [], True
+            self.state = "failed"
+            self.problem = cause
+            self.tools = []
+            self._is_closing = True
             self._emit(
                 Notice(
                     f"The MCP server '{self.name}' ({self.launch.server.place}) failed: {cause}."

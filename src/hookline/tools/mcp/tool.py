@@ -32,7 +32,8 @@ class OutsideTool(Tool[Given]):
         schema: Json,
         call: Callable[[Json], Awaitable[ToolOutput]],
     ) -> None:
-        self.name, self.description = name, description[:_LONGEST_DESCRIPTION]
+        self.name = name
+        self.description = description[:_LONGEST_DESCRIPTION]
         self._schema: Json = {"properties": {}} | schema | {"type": "object"}
         self._call = call
 
@@ -68,7 +69,8 @@ class ToolSearch(Tool[SearchArguments]):
     arguments = SearchArguments
 
     def __init__(self, catalog: Mapping[str, AnyTool], load: Callable[[list[str]], None]) -> None:
-        self._catalog, self._load = catalog, load
+        self._catalog = catalog
+        self._load = load
         servers = Counter(tool.name.partition("/")[0] for tool in catalog.values())
         names = ", ".join(catalog)
         if len(names) > _ROOM_FOR_NAMES:

@@ -27,7 +27,9 @@ class WebSearch(Tool[WebSearchArguments]):
     runs_together = True
 
     def __init__(self, url: str, parameters: Mapping[str, str], headers: Mapping[str, str]) -> None:
-        self._url, self._parameters, self._headers = url, parameters, headers
+        self._url = url
+        self._parameters = parameters
+        self._headers = headers
 
     @classmethod
     def configured(cls, settings: Settings, environ: Mapping[str, str]) -> "WebSearch | None":

@@ -224,7 +224,9 @@ class _Both(Language):
     """What is in `first`, and is or is not in `second`."""
 
     def __init__(self, first: Language, second: Language, *, wanted: bool) -> None:
-        self._first, self._second, self._wanted = first, second, wanted
+        self._first = first
+        self._second = second
+        self._wanted = wanted
         self._hopeless = None if wanted else _ALL
         self._certain = _ALL if wanted else None
         self.start = self._paired(first.start, second.start)
@@ -248,7 +250,8 @@ class _Both(Language):
 
 class _Respelt(Language):
     def __init__(self, inner: Language) -> None:
-        self._inner, self.start = inner, inner.start
+        self._inner = inner
+        self.start = inner.start
 
     def step(self, state: Any, char: str) -> State:
         return self._inner.step(state, char)
