@@ -18,7 +18,8 @@ from hookline.kiro.mcp_selection import Selected, has_tool
 from hookline.kiro.powers import Power
 from hookline.kiro.tool_names import aliased_tool, is_free_alias
 from hookline.tools.mcp.connection import Connection
-from hookline.tools.mcp.tool import OutsideTool, ToolSearch
+from hookline.tools.mcp.tool import OutsideTool
+from hookline.tools.mcp.tool_search import ToolSearch
 
 _SHOWN_AS = {"remote_web_search": "web_search"}
 
@@ -29,7 +30,8 @@ class Toolbox:
         self.tools: dict[str, AnyTool] = {}
         """All that can be called, whether or not `specs` shows it."""
         self.specs: list[ToolSpec] = []
-        self.connections: dict[str, tuple[Selected, Path | None, Connection]] = {}
+        self.connections: dict[str, Connection] = {}
+        self._entries: dict[str, tuple[Selected, Path | None]] = {}
         self._agent = agent
         self._servers = servers
         self._most_tokens = most_tokens
@@ -44,11 +46,12 @@ class Toolbox:
 
     def start(self, selected: Sequence[Selected], plugin: Path | None = None) -> None:
         for each in selected:
-            self.connections[each.name] = each, plugin, self._servers.connect(each, plugin)
+            self._entries[each.name] = each, plugin
+            self.connections[each.name] = self._servers.connect(each, plugin)
 
     async def restart(self, name: str) -> None:
-        selected, plugin, connection = self.connections[name]
-        await self._servers.forget(connection)
+        selected, plugin = self._entries[name]
+        await self._servers.forget(self.connections[name])
         self.start([selected], plugin)
 
     async def activate(self, power: Power) -> str:
@@ -58,31 +61,24 @@ class Toolbox:
         ]
         self.start(servers, power.folder)
         await self.settle()
-        failed = (
-            c
-            for name, (_, _, c) in self.connections.items()
-            if name in power.servers and c.state != "ready"
-        )
-        names = [
-            name
-            for name, tool in self.tools.items()
-            if tool.name[1:].partition("/")[0] in power.servers
-        ]
-        lines = [f"Its tools: {', '.join(names)}"] * bool(names)
-        return "\n".join(
-            (*lines, *(f"Its server {c.name} is not running: {c.problem}." for c in failed))
-        )
+        servers_of = {name: tool.name[1:].partition("/")[0] for name, tool in self.tools.items()}
+        names = [name for name, server in servers_of.items() if server in power.servers]
+        lines = [f"Its tools: {', '.join(names)}"] if names else []
+        for connection in (self.connections[server.name] for server in servers):
+            if connection.state != "ready":
+                lines.append(f"Its server {connection.name} is not running: {connection.problem}.")
+        return "\n".join(lines)
 
     async def settle(self) -> None:
         """Wait for the servers that are still worth it, and take up what they offer."""
-        for _, _, connection in list(self.connections.values()):
+        for connection in list(self.connections.values()):
             if not connection.settled.is_set():
                 self._emit(Waiting(f"Starting the MCP server {connection.name}"))
                 await connection.settled.wait()
         self.refresh()
 
     def refresh(self) -> None:
-        lists: list[object] = [connection.tools for _, _, connection in self.connections.values()]
+        lists: list[object] = [connection.tools for connection in self.connections.values()]
         if self._seen is not None and list(map(id, lists)) == list(map(id, self._seen)):
             return
         self._seen = lists
@@ -111,7 +107,8 @@ class Toolbox:
         self._seen = None
 
     def _of_servers(self) -> Iterator[AnyTool]:
-        for selected, _, connection in self.connections.values():
+        for name, connection in self.connections.items():
+            selected, _ = self._entries[name]
             for tool in {tool.name: tool for tool in connection.tools}.values():
                 if has_tool(self._agent, selected, tool.name):
                     call = partial(connection.call, tool.name)
@@ -125,16 +122,11 @@ class Toolbox:
     def _named(self, tools: Sequence[AnyTool]) -> dict[str, AnyTool]:
         aliases = self._agent.file.tool_aliases
         functions = {t.name: t.name.partition("/")[2] for t in self._own if is_mcp(t.name)}
-        renamed = (
-            _SHOWN_AS
-            | functions
-            | {
-                name
-                if is_mcp(name) and is_free_alias(name, aliases)
-                else aliased_tool(name, aliases): str(alias)
-                for name, alias in aliases.items()
-            }
-        )
+        renamed = _SHOWN_AS | functions
+        for name, alias in aliases.items():
+            is_of_a_server = is_mcp(name) and is_free_alias(name, aliases)
+            if tool_name := name if is_of_a_server else aliased_tool(name, aliases):
+                renamed[tool_name] = str(alias)
         usual = (
             renamed.get(t.name) or (model_name(t.name) if is_mcp(t.name) else t.name) for t in tools
         )

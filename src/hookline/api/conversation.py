@@ -15,7 +15,8 @@ from hookline.api.mcp import require_started
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
 from hookline.api.permissions import flag_warnings
-from hookline.api.sessions import notices_on_resume, recap_of, session_to_resume, sessions_of
+from hookline.api.replay import recap_of
+from hookline.api.sessions import notices_on_resume, session_to_resume, sessions_of
 from hookline.api.subagents import Subagents
 from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import Findings

@@ -21,9 +21,7 @@ def overview(workspace: Workspace, active: ActiveAgent) -> str:
         "Steering and skills": [
             f"{d.name} ({d.inclusion})" for d in (*folder.steering, *folder.skills)
         ],
-        "MCP servers": [
-            f"{name}: {state_of(c)}" for name, (_, _, c) in active.toolbox.connections.items()
-        ],
+        "MCP servers": [f"{name}: {state_of(c)}" for name, c in active.toolbox.connections.items()],
         "Powers": list(folder.powers),
         "Problems": [f"{f.place}: {f.message}" for f in workspace.findings if f.severity != "note"],
     }

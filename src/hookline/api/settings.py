@@ -15,7 +15,7 @@ from hookline.core.errors import HooklineError, did_you_mean
 from hookline.kiro.json_editor import rewrite, with_key, without_key
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.settings import KEYS, USER_ONLY, Layer, Settings, settings_files
-from hookline.kiro.shapes import read_shape
+from hookline.kiro.shape_reader import read_shape
 
 
 class SettingsEditor:

@@ -83,7 +83,7 @@ class Subagents:
         hooks = active.session_hooks
         # As in Kiro, only such a profile has a session's own hooks fire.
         is_a_session = active.agent.file.dispatch_kind == "custom-agent"
-        await active.start(list(active.hooks.on("SessionStart")) * is_a_session, text)
+        await active.start(list(active.hooks.on("SessionStart")) if is_a_session else [], text)
         said = await hooks.prompt_submitted(text) if is_a_session else []
 
         async def stop(answer: str, continuations: int) -> list[str]:

@@ -48,7 +48,8 @@ class FolderTrust:
     ) -> list[str]:
         """What the workspace would run or grant in this run, in words that follow "would"."""
         is_its_agent = self.speaks_for_workspace(agent)
-        hooks = [*agent.hooks * is_its_agent, *self._workspace.folder.hooks.get("workspace", ())]
+        standalone = self._workspace.folder.hooks.get("workspace", [])
+        hooks = [*agent.hooks, *standalone] if is_its_agent else standalone
         return [
             *(self._model_needs(agent, model) if model else ()),
             *(_hook_need(hook) for hook in hooks if hook.enabled),

@@ -9,11 +9,11 @@ from hookline.core.diagnostics import errors_in
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
 from hookline.core.files import short_path
-from hookline.core.text import columns, one_line
+from hookline.core.text import columns, first_words, one_line
 
 
 async def agent_command(conversation: Conversation, arguments: str) -> str:
-    verb, name = [*arguments.split(None, 1), "", ""][:2]
+    verb, name = first_words(arguments)
     workspace = conversation.workspace
     if verb in ("", "swap") and not name and conversation.frontend.can_ask:
         return await _pick(conversation)

@@ -7,7 +7,7 @@ from hookline.api.conversation import Conversation
 from hookline.commands.mcp import run_server_prompt, server_prompts
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Outcome
-from hookline.core.text import columns
+from hookline.core.text import columns, first_words
 
 _WAITS_FOR = {
     "fileMatch": "when a file fits {patterns}",
@@ -57,7 +57,7 @@ async def prompts_command(conversation: Conversation, arguments: str) -> Outcome
     prompts = {
         prompt.name.lower(): prompt for prompt in conversation.active.context.library.prompts
     }
-    verb, name, rest = [*arguments.split(None, 2), "", "", ""][:3]
+    verb, name, rest = first_words(arguments, 2)
     of_servers = [] if name.lower() in prompts else await server_prompts(conversation)
     if verb in ("", "list"):
         rows = [(prompt.name, str(prompt.scope), prompt.description) for prompt in prompts.values()]

@@ -30,7 +30,7 @@ from hookline.commands.tools import accept_all_command, tools_command
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Outcome
 from hookline.core.messages import Image, Text
-from hookline.core.text import columns
+from hookline.core.text import columns, first_words
 
 
 class Command(Struct, frozen=True):
@@ -178,8 +178,8 @@ COMMANDS = {
 
 def command_in(text: str) -> tuple[str, str]:
     """The name after the slash, if `text` starts with one, and what follows its first word."""
-    word, arguments = [*text.split(None, 1), "", ""][:2]
-    return word[1:].lower() if word.startswith("/") else "", arguments.strip()
+    word, arguments = first_words(text)
+    return word[1:].lower() if word.startswith("/") else "", arguments
 
 
 async def submit(

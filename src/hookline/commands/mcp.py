@@ -8,11 +8,11 @@ from hookline.api.mcp import address_of, state_of
 from hookline.core.errors import HooklineError, ToolError, did_you_mean
 from hookline.core.events import Outcome
 from hookline.core.files import absolute_path, short_path
-from hookline.core.text import columns, one_line
+from hookline.core.text import columns, first_words, one_line
 
 
 async def mcp_command(conversation: Conversation, arguments: str) -> str:
-    verb, name = [*arguments.split(None, 1), "", ""][:2]
+    verb, name = first_words(arguments)
     toolbox = conversation.active.toolbox
     if verb not in ("", "list"):
         if verb not in ("restart", "auth", "logout"):
@@ -28,15 +28,15 @@ async def mcp_command(conversation: Conversation, arguments: str) -> str:
         await toolbox.restart(name)
     await toolbox.settle()
     rows = [
-        (name, state_of(c), str(s.server.place)) for name, (s, _, c) in toolbox.connections.items()
+        (name, state_of(c), str(c.launch.server.place)) for name, c in toolbox.connections.items()
     ]
     return columns(rows) or "This agent has no MCP server. Add one with 'hookline mcp add'."
 
 
 async def _sign_out(conversation: Conversation, name: str) -> str:
-    selected, _, connection = conversation.active.toolbox.connections[name]
+    connection = conversation.active.toolbox.connections[name]
     try:
-        was_signed_in = bool(selected.server.url) and await connection.sign_out()
+        was_signed_in = bool(connection.launch.server.url) and await connection.sign_out()
     except ToolError as error:
         raise HooklineError(str(error)) from None
     return f"Signed out of {name}." if was_signed_in else f"You were not signed in to {name}."
@@ -51,7 +51,7 @@ async def server_prompts(conversation: Conversation) -> list[tuple[str, str, str
             " ".join(a.name for a in p.arguments or ()),
             one_line(p.description or ""),
         )
-        for name, (_, _, connection) in toolbox.connections.items()
+        for name, connection in toolbox.connections.items()
         for p in connection.prompts
     ]
 
@@ -61,7 +61,7 @@ async def run_server_prompt(
 ) -> Outcome:
     """Its arguments are given in order, or as NAME=VALUE."""
     server, _, prompt = name.partition("/")
-    _, _, connection = conversation.active.toolbox.connections[server]
+    connection = conversation.active.toolbox.connections[server]
     try:
         words, keys = shlex.split(given), names.split()
         named = dict(
@@ -78,7 +78,7 @@ async def run_server_prompt(
 
 
 async def powers_command(conversation: Conversation, arguments: str) -> str:
-    verb, name = [*arguments.split(None, 1), "", ""][:2]
+    verb, name = first_words(arguments)
     try:
         if verb == "install" and name:
             source = absolute_path(name.strip("\"'"), conversation.workspace.homes.root)

@@ -10,7 +10,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Question
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
-from hookline.core.text import columns
+from hookline.core.text import columns, first_words
 
 SAVE = "set-current-as-default"
 
@@ -58,14 +58,15 @@ async def effort_command(conversation: Conversation, level: str) -> str:
 async def usage_command(conversation: Conversation, _: str) -> str:
     def row(name: str, usage: Usage) -> tuple[str, ...]:
         counts = usage.input_tokens, usage.cache_read_tokens, usage.output_tokens
-        return name, *(f"{'~' * usage.estimated}{count:,}" for count in counts)
+        about = "~" if usage.estimated else ""
+        return name, *(f"{about}{count:,}" for count in counts)
 
     rows = row("This run", conversation.usage), row("This session", conversation.history.usage)
     return columns([("Tokens", "In", "Of those, cached", "Out"), *rows])
 
 
 async def settings_command(conversation: Conversation, arguments: str) -> str:
-    key, value = [*arguments.split(None, 1), "", ""][:2]
+    key, value = first_words(arguments)
     editor = SettingsEditor(conversation.workspace)
     if value:
         path = editor.set(key, value)

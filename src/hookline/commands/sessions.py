@@ -9,14 +9,14 @@ from hookline.api.sessions import described, pick
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
 from hookline.core.files import absolute_path, real_path, short_path, write_atomically
-from hookline.core.text import one_line
+from hookline.core.text import first_words, one_line
 
 _FORCE = ("-f", "--force")
 _FORMS: dict[str, Form] = {"--json": "json", "--plain": "plain"}
 
 
 async def chat_command(conversation: Conversation, arguments: str) -> Outcome | str:
-    verb, rest = [*arguments.split(None, 1), "", ""][:2]
+    verb, rest = first_words(arguments)
     if verb == "new":
         await conversation.start_new()
         return await conversation.send(rest) if rest else "A new session has begun."

@@ -5,13 +5,13 @@ from hookline.api.specs import PHASES, Spec, spec_names
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
 from hookline.core.files import short_path
-from hookline.core.text import columns
+from hookline.core.text import columns, first_words
 
 _CHOICES = ("Approve it, and go on", "Edit it first", "Stop here, and discuss it")
 
 
 async def spec_command(conversation: Conversation, arguments: str) -> Outcome | str:
-    verb, name, rest = [*arguments.split(None, 2), "", "", ""][:3]
+    verb, name, rest = first_words(arguments, 2)
     try:
         match verb:
             case "" | "list":

@@ -45,8 +45,8 @@ class Child:
         """Without an `error_sink`, `sink` receives both streams, in the order they were written."""
         outputs = [OutputPipe(each) for each in (sink, error_sink) if each]
         feed = None if stdin is None else InputPipe(stdin)
-        try:
-            process = await asyncio.create_subprocess_exec(
+        starting = asyncio.ensure_future(
+            asyncio.create_subprocess_exec(
                 *argv,
                 cwd=cwd,
                 env=environ,
@@ -55,12 +55,18 @@ class Child:
                 stderr=outputs[-1].writer,
                 start_new_session=True,
             )
+        )
+        try:
+            return cls(await asyncio.shield(starting), outputs, feed)
+        except asyncio.CancelledError:  # asyncio would end the program, but not what it started.
+            with suppress(OSError):
+                await cls(await starting, outputs, feed).kill()
+            raise
         finally:
-            for descriptor in [output.writer for output in outputs] + (
-                [feed.reader] if feed else []
-            ):
-                os.close(descriptor)
-        return cls(process, outputs, feed)
+            for output in outputs:
+                os.close(output.writer)
+            if feed:
+                os.close(feed.reader)
 
     @property
     def exit_code(self) -> int | None:

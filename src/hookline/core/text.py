@@ -23,6 +23,11 @@ def one_line(text: str, width: int = 300) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def first_words(text: str, count: int = 1) -> list[str]:
+    """That many words, and then the rest. What is missing is empty."""
+    return [*text.strip().split(None, count), *[""] * (count + 1)][: count + 1]
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from hookline.api.conversation import Conversation, start_conversation
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
-from hookline.commands.dispatch import submit, upgrade_without_a_model
+from hookline.commands.dispatch import command_in, submit, upgrade_without_a_model
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
 from hookline.core.files import short_path
@@ -35,9 +35,9 @@ class Headless:
             return error.exit_code
 
     async def _run(self, prompt: str, options: Options, *, may_be_command: bool) -> int:
-        command, _, arguments = prompt.strip().partition(" ")
-        if may_be_command and command.lower() == "/upgrade-agent" and not self.needs_a_session:
-            say(await upgrade_without_a_model(Workspace(), self, arguments.strip()))
+        name, arguments = command_in(prompt)
+        if may_be_command and name == "upgrade-agent" and not self.needs_a_session:
+            say(await upgrade_without_a_model(Workspace(), self, arguments))
             return 0
         async with start_conversation(Workspace(), options, self) as conversation:
             self.started(conversation)

@@ -26,7 +26,9 @@ class Answer(Struct, frozen=True):
 def read_answer(stdout: str) -> Answer:
     if (printed := json_object(stdout)) is None:
         is_garbled = any(key in stdout for key in ('"permissionDecision"', '"decision"'))
-        return Answer(problem="printed a decision that is not one JSON object" * is_garbled)
+        return Answer(
+            problem=("printed a decision that is not one JSON object" if is_garbled else "")
+        )
     specific = printed.get("hookSpecificOutput")
     fields = printed | (specific if isinstance(specific, dict) else {})
     if isinstance(nested := fields.get("decision"), dict):

@@ -92,9 +92,8 @@ def named(hook: Hook) -> str:
 def for_the_model(hook: Hook, text: str) -> list[str]:
     """`text`, cut and framed so that the model knows where it came from; nothing if it is blank."""
     inner = clipped(text, hook).replace("</hook>", "<\\/hook>")
-    return [f'<hook name="{escape(hook.name)}" trigger="{hook.trigger}">\n{inner}\n</hook>'] * bool(
-        inner
-    )
+    opening = f'<hook name="{escape(hook.name)}" trigger="{hook.trigger}">'
+    return [f"{opening}\n{inner}\n</hook>"] if inner else []
 
 
 def instruction(hook: Hook, fields: Json) -> list[str]:

@@ -16,7 +16,8 @@ from hookline.kiro.markdown import read_markdown
 from hookline.kiro.mcp_files import check_servers
 from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.permission_files import Permissions, read_permissions
-from hookline.kiro.shapes import BUILT_IN, Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import BUILT_IN, Sourced
 from hookline.kiro.tool_names import TOOLS, granted_by, selected
 from hookline.kiro.tools_settings import Section, read_tools_settings
 

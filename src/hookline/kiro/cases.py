@@ -7,7 +7,8 @@ from msgspec import field
 
 from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
 from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shapes import Shape, Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import Shape, Sourced
 from hookline.kiro.yaml_reader import parse_yaml
 
 

@@ -16,7 +16,8 @@ from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.markdown import read_markdown
 from hookline.kiro.nodes import Node
-from hookline.kiro.shapes import Shape, Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import Shape, Sourced
 
 Inclusion = Literal["always", "fileMatch", "manual", "auto"]
 LONGEST_DESCRIPTION = 1024

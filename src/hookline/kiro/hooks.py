@@ -13,7 +13,8 @@ from hookline.core.errors import closest
 from hookline.kiro.hook_shapes import Confirm, HookEntry, HookFile, IdeHook, LegacyHook
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shapes import Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import Sourced
 from hookline.kiro.triggers import GUARDS, LEGACY_NAMES, SPELLINGS, Trigger, trigger_named
 
 Dialect = Literal["v1", "v2", "v3"]

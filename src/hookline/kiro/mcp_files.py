@@ -10,7 +10,8 @@ from msgspec import Meta, field
 from hookline.core.diagnostics import Findings
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import read_source
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
 
 _IN_AN_AGENT = "It belongs in an agent's file, in .kiro/agents/."
 _AGENT_KEYS = dict.fromkeys(("toolsSettings", "allowedTools", "tools", "hooks"), _IN_AN_AGENT)

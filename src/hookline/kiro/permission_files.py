@@ -8,7 +8,8 @@ from hookline.core.errors import closest, did_you_mean
 from hookline.core.tool import Capability
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by
 from hookline.kiro.yaml_reader import parse_yaml
 

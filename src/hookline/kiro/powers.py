@@ -124,7 +124,7 @@ def _record(homes: Homes, name: str, *, is_installed: bool) -> None:
         others = [
             entry for entry in entries if not isinstance(entry, dict) or entry.get("name") != name
         ]
-        own = [{"name": name, "registryId": "user-added"}] * is_installed
+        own = [{"name": name, "registryId": "user-added"}] if is_installed else []
         return with_block(text, path, "installedPowers", others + own)
 
     rewrite(path, edited)

@@ -11,7 +11,8 @@ from hookline.kiro.homes import Homes
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.model_settings import ProviderSettings, Traits
 from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, read_shape
+from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
 
 Seconds = Annotated[float, Meta(ge=0.001)]
 Percent = Annotated[float, Meta(ge=0, le=100)]

@@ -7,14 +7,8 @@ from msgspec import Struct, field
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.kiro.nodes import Node
-from hookline.kiro.shapes import (
-    RESTRICTS,
-    Shape,
-    Sourced,
-    keys_of,
-    read_shape,
-    sounds_restricting,
-)
+from hookline.kiro.shape_reader import read_shape, sounds_restricting
+from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, keys_of
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by, known_names
 
 Allows = tuple[Sourced, ...]

@@ -56,7 +56,7 @@ def write(model: Model, request: Request) -> Post:
                 "inputSchema": {"json": tool.schema},
             }
         }
-        for tool in request.tools or [_NO_TOOL] * has_calls
+        for tool in request.tools or ([_NO_TOOL] if has_calls else [])
     ]
     extra = thinking_fields(model, request)
     if extra and traits.reasoning == "budget":

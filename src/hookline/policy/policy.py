@@ -156,7 +156,7 @@ class Policy:
         if reason.effect == "ask" and (place := _first(self._denied_by_default, [*tools, "*"])):
             return _as(reason, effect="deny", scope="agent", pattern="denyByDefault", place=place)
         is_open = reason.effect == "ask" and (reason.scope in (None, "kiro") or reason.in_doubt)
-        lists = [reason.capability, *["shell"] * (tool == "execute_bash")]
+        lists = [reason.capability, *(["shell"] if tool == "execute_bash" else [])]
         if is_open and (closing := _first(self._closed_lists, lists)):
             return _as(reason, effect="deny", scope="agent", pattern="*", place=closing.place)
         if reason.effect == "deny":

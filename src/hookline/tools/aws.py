@@ -77,7 +77,8 @@ def _files(args: AwsArguments, words: list[str], root: Path) -> Iterator[Access]
             is_last = position == len(args.positional_args)
             if not name.startswith("s3://"):
                 yield access("fs_read", name)
-                yield from [access("fs_write", name)] * (is_last or operation == "mv")
+                if is_last or operation == "mv":
+                    yield access("fs_write", name)
     for word in words:
         yield from (access("fs_read", name) for name in _A_FILE.findall(word))
         option, _, value = word.partition("=")

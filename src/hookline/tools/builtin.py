@@ -6,7 +6,8 @@ from hookline.tools.candidates import Candidates
 from hookline.tools.code.tool import Code
 from hookline.tools.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
 from hookline.tools.jobs import Jobs
-from hookline.tools.read import ListDirectory, ReadFile
+from hookline.tools.listing import ListDirectory
+from hookline.tools.read import ReadFile
 from hookline.tools.search import FileSearch, GrepSearch
 from hookline.tools.seen import SeenFiles
 from hookline.tools.shell import ExecuteBash, ShellJob

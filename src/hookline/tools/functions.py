@@ -51,7 +51,7 @@ def _arguments_of(function: Callable[..., object], name: str) -> Any:
         raise ValueError("it needs a plain name, and parameters that can be given by name")
     hints = get_type_hints(function, include_extras=True)
     fields: list[Any] = [
-        (p.name, hints.get(p.name, Any), *[p.default] * (p.default is not p.empty))
+        (p.name, hints.get(p.name, Any), *([p.default] if p.default is not p.empty else []))
         for p in parameters
     ]
     return msgspec.defstruct(f"{name}_arguments", fields, kw_only=True, forbid_unknown_fields=True)

@@ -1,11 +1,8 @@
-"""The tools that show one file or one folder."""
+"""The tool that shows one file."""
 
 import base64
-import os
 import re
-from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -16,14 +13,12 @@ from hookline.core.files import absolute_path, open_regular, real_path
 from hookline.core.messages import Image
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
-from hookline.core.walk import IgnoreRules
 from hookline.tools.seen import SeenFiles
 from hookline.tools.text_file import open_text
 from hookline.tools.threads import Cancellation, in_thread
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the smallest limit among the providers.
 LONGEST_LINE = 2000
-MAX_LISTED = 500
 
 _IMAGE_SIGNATURE = re.compile(
     rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
@@ -105,61 +100,3 @@ def _page(lines: Iterator[str], args: ReadArguments, room: int) -> str:
             break
         shown.append(numbered)
     return "\n".join(shown) or f"[Nothing to show: the file has {plural(number, 'line')}.]"
-
-
-class ListArguments(Arguments, frozen=True):
-    path: str
-    depth: Annotated[int, Meta(ge=0, description="Levels to show")] = 1
-
-
-class ListDirectory(Tool[ListArguments]):
-    name = "list_directory"
-    description = "List a folder. Folders that git ignores are shown but not entered."
-    arguments = ListArguments
-    runs_together = True
-
-    def title(self, args: ListArguments) -> str:
-        return f"List {args.path}"
-
-    def touches(self, args: ListArguments, context: ToolContext) -> list[Access]:
-        return [Access("fs_read", str(absolute_path(args.path, context.root)))]
-
-    async def run(self, args: ListArguments, context: ToolContext) -> ToolOutput:
-        top = absolute_path(args.path, context.root)
-        found = _entries(top, args.depth, context)
-        entries = await in_thread(lambda _: list(islice(found, MAX_LISTED + 1)))
-        lines = sorted(filter(None, entries[:MAX_LISTED])) + left_out_note(entries.count(None))
-        if len(entries) > MAX_LISTED:
-            lines.append(f"[Stopped at {MAX_LISTED} entries. List less, or use file_search.]")
-        return ToolOutput("\n".join(lines) or "[The folder is empty.]")
-
-
-def left_out_note(hidden: int) -> list[str]:
-    return [f"[The permission rules left out {plural(hidden, 'path')}.]"] if hidden else []
-
-
-def _entries(top: Path, depth: int, context: ToolContext) -> Iterator[str | None]:
-    """Level by level, so that a limit cuts the deepest first. None stands for a hidden entry."""
-    top = Path(os.path.realpath(top, strict=True))
-    folders = deque([("", IgnoreRules.above(top), 1)])
-    while folders:
-        prefix, inherited, level = folders.popleft()
-        try:
-            entries = sorted(os.scandir(top / prefix), key=lambda entry: entry.name)
-        except OSError:
-            if not prefix:
-                raise
-            continue
-        folder, names = str(top / prefix), [entry.name for entry in entries]
-        rules, hidden = inherited.entering(folder, names), context.hidden_in(folder, names)
-        for entry in entries:
-            if entry.path in hidden:
-                yield None
-            elif entry.is_symlink():
-                yield f"{prefix}{entry.name} -> {os.readlink(entry)}"
-            elif not entry.is_dir():
-                yield f"{prefix}{entry.name}"
-            else:
-                yield f"{prefix}{entry.name}/"
-                if level < depth and not rules.ignores(entry.path, is_folder=True):
-                    folders.append((f"{prefix}{entry.name}/", rules, level + 1))

@@ -13,7 +13,7 @@ from hookline.core.files import absolute_path
 from hookline.core.globs import glob_covers
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.tools.candidates import Candidates
-from hookline.tools.read import left_out_note
+from hookline.tools.listing import left_out_note
 from hookline.tools.text_file import NotTextError, open_text
 from hookline.tools.threads import Cancellation, in_thread
 

@@ -33,6 +33,7 @@ from hookline.upgrade.proof.syntax import (
 from hookline.upgrade.report import Converted, Globs
 
 MAX_GLOBS = 256
+_MEMBERS = {"s": " ", "d": "0123456789"}
 _LARGEST_SET = 10
 _BOUNDARY = Repeat(Sequence())
 
@@ -53,7 +54,7 @@ def narrowed(text: str) -> Converted:
 
 def _of_glob(text: str) -> Converted:
     """It already reads as a glob here, which is more than Kiro 2.x made of it."""
-    match = (text.strip(), *[f"{text.strip()[:-2]} *"] * text.endswith(":*"))
+    match = (text.strip(), *([f"{text.strip()[:-2]} *"] if text.endswith(":*") else []))
     gained = allowed_by(match) & plain_commands()
     with suppress(UndecidedError):
         gained -= Regular(Parsed(text).tree)
@@ -97,7 +98,7 @@ def _merged(candidates: Iterable[Globs]) -> list[Globs]:
 def _shapes(tree: Tree) -> list[Shape]:
     match tree:
         case Chars(literals, classes, negated=False) if classes <= set("sd"):
-            chars = {*literals, *" " * ("s" in classes), *"0123456789" * ("d" in classes)}
+            chars = set(literals).union(*(_MEMBERS[name] for name in classes))
             return [(c,) for c in sorted(chars) if c != "*"] if len(chars) <= _LARGEST_SET else []
         case Chars():
             return []
@@ -126,16 +127,17 @@ def _spellings(shape: Shape) -> Iterator[Globs]:
             pieces[-1] += atom
         elif atom != _BOUNDARY:
             # Of all that may stand at a word's edge, only a space can be written.
-            pieces[-1] += " " * (shape[index - 1 : index] == (_BOUNDARY,))
+            pieces[-1] += " " if shape[index - 1 : index] == (_BOUNDARY,) else ""
             wildcards.append(atom)
-            pieces.append(" " * (shape[index + 1 : index + 2] == (_BOUNDARY,)))
+            pieces.append(" " if shape[index + 1 : index + 2] == (_BOUNDARY,) else "")
 
     def filled(place: int = -1, filling: str = "") -> str:
         fillings = [filling if n == place else "*" for n in range(len(wildcards))]
         return "".join(map(str.__add__, pieces, [*fillings, ""]))
 
     def exclusion(text: str) -> str:
-        return re.sub(r"\*+", "*", text) + "*" * text.endswith(" *")  # ` **` needs an argument.
+        ending = "*" if text.endswith(" *") else ""  # ` **` needs an argument.
+        return re.sub(r"\*+", "*", text) + ending
 
     glob = re.sub(r"\*+", "*", filled())
     forbidden = [(n, c) for n, wildcard in enumerate(wildcards) for c in _forbidden(wildcard)]

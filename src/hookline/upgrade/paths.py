@@ -100,7 +100,7 @@ def _crossings(form: str) -> list[str]:
         if token == "**" and before in ("", "/") and after in ("", "/"):
             choices.append([token])
         elif token.startswith("*") and after:
-            across = "*/" * (before not in ("", "/")) + "**/*"
+            across = ("*/" if before not in ("", "/") else "") + "**/*"
             choices.append(["*", across])
         elif token == "?" or token.startswith("[!"):
             choices.append([token, "/"])

@@ -89,7 +89,7 @@ class PermissionsUpgrade:
                 "delete_file", what.place.line, "a V3 rule for writing would allow it too"
             )
         elif others and capability.startswith("fs_"):
-            where = " outside the workspace" * (capability == "fs_read")
+            where = " outside the workspace" if capability == "fs_read" else ""
             message = (
                 f"'{what}' is not allowed{where} any more, "
                 f"since a V3 rule would also allow {', '.join(others)}."

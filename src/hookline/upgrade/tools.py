@@ -25,7 +25,7 @@ def upgraded_tools(agent: Agent, report: Report, *, v3_only: bool) -> list[str]:
         if name in _BESIDE:
             [tool] = granted_by(name)
             has_the_rest = granted_by(_BESIDE[name]) <= set(agent.tool_ids)
-            names += [*[name] * (not v3_only), TOOLS[tool].tags[0] if has_the_rest else tool]
+            names += [*([] if v3_only else [name]), TOOLS[tool].tags[0] if has_the_rest else tool]
         elif _TAGS.get(name) == "subagent":
             names += [f"subagent/{each}" for each in _available(agent)] or ["subagent"]
         else:

@@ -115,7 +115,7 @@ def _texts(tree: Tree, space: str) -> list[str]:
             several = once if most == 1 or once == [" "] else [f"{text}*" for text in once]
             if len(once) == 1 and len(once[0]) == 1 and most == least <= MAX_GLOBS:
                 several = [once[0] * least]
-            return _bounded([""] * (least == 0) + several)
+            return _bounded(([""] if least == 0 else []) + several)
     return [""]
 
 
@@ -145,4 +145,4 @@ def _without_longer_names(rules: tuple[Globs, ...], original: Language) -> tuple
                 own.append(Globs((text,), exclude))
                 continue
         plain.append(text)
-    return (*[Globs(tuple(plain))] * bool(plain), *own)
+    return (*([Globs(tuple(plain))] if plain else []), *own)

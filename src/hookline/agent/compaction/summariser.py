@@ -42,7 +42,8 @@ class Summariser:
         while rest:
             piece = _start_of(rest, self._piece * CHARACTERS_PER_TOKEN)
             parts = done + 1 + -(-(len(rest) - len(piece)) // (self._piece * CHARACTERS_PER_TOKEN))
-            self._emit(Waiting("Compacting" + f", part {done + 1} of {parts}" * (parts > 1)))
+            progress = f", part {done + 1} of {parts}" if parts > 1 else ""
+            self._emit(Waiting(f"Compacting{progress}"))
             try:
                 summary = self._accepted(await self._ask(self._request(summary, piece)))
             except ModelError as error:

@@ -11,6 +11,7 @@ from hookline.agent.context.sources import UnavailableError
 from hookline.core.errors import ToolError
 from hookline.core.files import real_path
 from hookline.core.messages import Image, Prompt, Text
+from hookline.core.text import first_words
 from hookline.kiro.documents import Document
 from hookline.tools.read import read_image
 
@@ -66,7 +67,7 @@ class Mentions:
         return self._prompt(lead.strip(), arguments, *entries)
 
     def expand(self, message: str) -> Prompt:
-        name, arguments = [*message.split(None, 1), "", ""][:2]
+        name, arguments = first_words(message)
         for document in self._context.library.prompts:
             if name.lower() == f"@{document.name.lower()}":
                 return self.invoke(document, arguments)

@@ -77,9 +77,9 @@ class SpecRun:
         parts = (f"It is part of: {t.title}\n{t.details}" for t in above(now, tasks))
         text = "\n".join((task.title, task.details, *parts)).strip()
         brief = _BRIEF.format(folder=short_path(self._path.parent), task=text)
-        problem = await self._attempt(
-            "\n\n".join((brief, *[_AGAIN] * (task.status == "started"), *said))
-        )
+        if task.status == "started":
+            brief += f"\n\n{_AGAIN}"
+        problem = await self._attempt("\n\n".join((brief, *said)))
         mark_task(self._path, task, "open" if problem else "done")
         self._tick_finished_parents(task)
         for instruction in await self._hooks.after_task(fields | {"task_success": not problem}):

@@ -66,7 +66,7 @@ class Editor:
         return choices[-1 if index is None else index][2]
 
     async def choose(self, question: events.Question) -> int | None:
-        content = [text_content("\n".join(question.details))] * bool(question.details)
+        content = [text_content("\n".join(question.details))] if question.details else []
         call_id = f"question-{next(self._questions)}"
         call = {"toolCallId": call_id, "title": question.text, "content": content}
         self.update({"sessionUpdate": "tool_call", "kind": "other", "status": "pending", **call})

@@ -14,9 +14,10 @@ from acp import RequestError, schema
 from msgspec.structs import replace
 
 from hookline import __version__
-from hookline.api.mcp import servers_from
+from hookline.api.mcp_entries import servers_from
 from hookline.api.options import Options
-from hookline.api.sessions import past_of, sessions_of
+from hookline.api.replay import past_of
+from hookline.api.sessions import sessions_of
 from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.frontends.acp.editor import Editor

@@ -44,7 +44,7 @@ def add(
     **fields: object,
 ) -> None:
     """Add a server."""
-    from hookline.api.mcp import add_servers, file_for
+    from hookline.api.mcp_entries import add_servers, file_for
     from hookline.api.workspace import Workspace
 
     if bool(fields["command"]) == bool(fields["url"]) or not re.fullmatch(r"\w[\w.-]*", name):
@@ -75,7 +75,7 @@ def _words(given: str) -> list[str]:
 @_agent
 def remove(name: str, scope: str, agent: str | None) -> None:
     """Remove a server."""
-    from hookline.api.mcp import file_for, remove_server
+    from hookline.api.mcp_entries import file_for, remove_server
     from hookline.api.workspace import Workspace
 
     remove_server(path := file_for(Workspace(), scope, agent), name)
@@ -102,7 +102,7 @@ def list_servers(scope: str | None) -> None:
 @_force
 def import_servers(source: Path, scope: str, force: bool) -> None:
     """Copy the servers of another mcp.json."""
-    from hookline.api.mcp import add_servers, entries_in, file_for
+    from hookline.api.mcp_entries import add_servers, entries_in, file_for
     from hookline.api.workspace import Workspace
 
     add_servers(

@@ -34,7 +34,7 @@ def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **op
         if not dry_run:
             write_upgrade(each, backup=not no_backup)
         if form == "text":
-            say(described(each) + "\n" * bool(each.changes))
+            say(described(each) + ("\n" if each.changes else ""))
     say(totals(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2))
     return int(any(each.status == "failed" for each in upgrades))
 

@@ -49,9 +49,8 @@ async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
             for text in texts or "*"
         )
         where = f", saved in {short_path(path)}" if path else ""
-        return "\n".join(
-            (*rules, f"Scope: {KEPT_FOR[keep]}{where}" + " (s changes it)" * (len(keeps) > 1))
-        )
+        hint = " (s changes it)" if len(keeps) > 1 else ""
+        return "\n".join((*rules, f"Scope: {KEPT_FOR[keep]}{where}{hint}"))
 
     width = 22 if tiers[0].rules[0][0] == "shell" else 21  # As Kiro draws them.
     options = [f"{tier.label:<{width}}→ {', '.join(tier.patterns)}" for tier in tiers]

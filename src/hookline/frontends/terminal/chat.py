@@ -16,7 +16,7 @@ from hookline.commands.dispatch import QUIT, command_names, submit
 from hookline.core.errors import HooklineError, closest
 from hookline.core.events import Notice, Outcome, Said
 from hookline.core.files import short_path
-from hookline.core.text import plural
+from hookline.core.text import first_words, plural
 from hookline.frontends.signals import SignalledError
 from hookline.frontends.terminal.clipboard import copy
 from hookline.frontends.terminal.console import Console
@@ -75,7 +75,7 @@ class Chat:
             console.show(Notice(str(error), "error"))
 
     async def _submit(self, message: str) -> Outcome | str:
-        word, rest = [*message.split(None, 1), ""][:2]
+        word, rest = first_words(message)
         if word.lower() == "/editor":
             return await self._compose(rest)
         if word.lower() == "/copy":

@@ -25,7 +25,8 @@ class Completions(Completer):
         text = document.text_before_cursor
         if mention := _MENTION.search(text[-1000:]):
             for path in islice(self._paths(mention[1] or mention[2] or ""), _MOST):
-                quoted = f'"{path}' + '"' * (not path.endswith("/")) if " " in path else path
+                closing = "" if path.endswith("/") else '"'
+                quoted = f'"{path}{closing}' if " " in path else path
                 yield Completion(quoted, 1 - len(mention[0]), printable(path))
         elif re.fullmatch(r"/[\w-]*", text):
             for name, about in sorted(command_names(self._conversation).items()):

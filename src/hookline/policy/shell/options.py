@@ -25,7 +25,7 @@ def split_options(words: Sequence[Word], known: str, *, in_front: bool = False) 
     while rest:
         word = rest.pop()
         if word.text == "--" or (in_front and not word.known_start.startswith("-")):
-            found.operands.extend([word] * (word.text != "--") + rest[::-1])
+            found.operands.extend(([word] if word.text != "--" else []) + rest[::-1])
             break
         if word.splits or not (word.is_known or word.known_start.lstrip("-")):
             return None

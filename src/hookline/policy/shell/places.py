@@ -75,7 +75,7 @@ def _start_of(word: Word, folders: Folders, home: Path | None) -> tuple[Folders,
         bases = frozenset(filter(None, (repository_of(real_path(folder)) for folder in folders)))
     if first.kind == "fields" and any(re.search(r"[\s*?\[]", str(base)) for base in bases or ()):
         bases = None
-    after = [Piece("bare", first.text[1:])] * is_tilde + word.pieces[1:]
+    after = ([Piece("bare", first.text[1:])] if is_tilde else []) + word.pieces[1:]
     return bases, Word("", [Piece("bare", "."), *after], [])
 
 

@@ -1,13 +1,8 @@
-"""All that touches the MCP SDK: transports, signing in, and its types."""
+"""Reaches a server through the SDK, which is slow to import."""
 
-import asyncio
-import json
 import logging
 import os
-import shutil
 import signal
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -15,22 +10,17 @@ from typing import Any
 
 import httpx2
 from mcp import Client, types
-from mcp.client.oauth import BrowserAuth, FileOAuthStore, RegisteredClient, ServerSettings
 from mcp.client.session import MessageHandlerFnT
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from hookline import __version__
-from hookline.core.files import make_private_folder
-from hookline.core.messages import Image
 from hookline.core.pipes import OutputPipe
-from hookline.core.tool import ToolOutput
-from hookline.kiro.mcp_files import OAuth
 from hookline.tools.mcp.launch import Launch
+from hookline.tools.mcp.sign_in import browser_auth
 
 MAX_PAGES = 200
-_LARGEST_IMAGE = 5_000_000
 # The first line names the process group. The loop ends that group if Hookline is killed outright.
 _WATCHED = (
     'echo $$ >&2; (while kill -0 "$PPID"; do sleep 1; done; kill -KILL 0) <&- >/dev/null 2>&1 & '
@@ -101,54 +91,6 @@ async def _remote(
     return streamable_http_client(url, http_client=await stack.enter_async_context(http))
 
 
-async def browser_auth(
-    launch: Launch, tokens: Path, on_sign_in: Callable[[str], None]
-) -> BrowserAuth:
-    async def open_url(address: str) -> None:
-        on_sign_in(address)
-        has_a_screen = (
-            sys.platform == "darwin"
-            or launch.environ.get("DISPLAY")
-            or launch.environ.get("WAYLAND_DISPLAY")
-        )
-        usual = "open" if sys.platform == "darwin" else "xdg-open"
-        if browser := shutil.which(
-            launch.environ.get("BROWSER") or (usual if has_a_screen else "")
-        ):
-            quiet = subprocess.DEVNULL
-            await asyncio.create_subprocess_exec(
-                browser, address, stdin=quiet, stdout=quiet, stderr=quiet, env=launch.environ
-            )
-
-    url, given = launch.filled(launch.server.url or ""), launch.server.oauth or OAuth()
-    client = None
-    if given.client_id:
-        found = await BrowserAuth("Hookline").for_server(url).discover()
-        secret = given.client_secret and launch.filled(given.client_secret)
-        client = RegisteredClient(
-            issuer=found.authorization_server.issuer,
-            client_id=launch.filled(given.client_id),
-            client_secret=secret,
-        )
-    redirect = given.redirect_uri and (
-        given.redirect_uri if "://" in given.redirect_uri else f"http://{given.redirect_uri}"
-    )
-    settings = ServerSettings(
-        client=client,
-        scopes=given.oauth_scopes or launch.server.oauth_scopes or None,
-        redirect_uri=redirect,
-        allow_fixed_redirect_uri=bool(redirect),
-    )
-    make_private_folder(tokens)
-    return BrowserAuth(
-        "Hookline",
-        store=FileOAuthStore(tokens, encryption_key=None),
-        client_metadata_url=given.client_metadata_url,
-        server_settings={url: settings},
-        open_url=open_url,
-    )
-
-
 async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
     items, cursor = [], None
     for _ in range(MAX_PAGES):
@@ -157,23 +99,3 @@ async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> lis
         if (cursor := page.next_cursor) is None:
             return items
     raise RuntimeError(f"its list of {field} has over {MAX_PAGES} pages")
-
-
-def output_of(result: types.CallToolResult) -> ToolOutput:
-    given = (
-        Image(block.mime_type, block.data)
-        for block in result.content
-        if isinstance(block, types.ImageContent) and len(block.data) <= _LARGEST_IMAGE
-    )
-    images = tuple(image for image in given if image.is_portable)
-    text = "\n".join(map(text_of, result.content))
-    if not text and result.structured_content is not None:
-        text = json.dumps(result.structured_content, ensure_ascii=False)
-    return ToolOutput(text, images, failed=result.is_error)
-
-
-def text_of(block: types.ContentBlock) -> str:
-    inner = block.resource if isinstance(block, types.EmbeddedResource) else block
-    return str(
-        getattr(inner, "text", None) or f"[{block.type} {getattr(inner, 'uri', '')}".strip() + "]"
-    )

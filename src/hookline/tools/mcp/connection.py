@@ -50,19 +50,19 @@ class Connection:
         self._task = asyncio.create_task(self._run())
 
     async def call(self, tool: str, arguments: Json) -> ToolOutput:
-        from hookline.tools.mcp.client import output_of
+        from hookline.tools.mcp.results import output_of
 
         output = output_of(await self._asking(self._ready().call_tool(tool, arguments)))
         return replace(output, text=self.launch.without_secrets(output.text))
 
     async def prompt(self, name: str, arguments: dict[str, str]) -> str:
-        from hookline.tools.mcp.client import text_of
+        from hookline.tools.mcp.results import text_of
 
         result = await self._asking(self._ready().get_prompt(name, arguments))
         return "\n\n".join(text_of(message.content) for message in result.messages)
 
     async def sign_out(self) -> bool:
-        from hookline.tools.mcp.client import browser_auth
+        from hookline.tools.mcp.sign_in import browser_auth
 
         auth = await self._asking(browser_auth(self.launch, self._tokens, self._sign_in))
         account = auth.for_server(self.launch.filled(self.launch.server.url or ""))

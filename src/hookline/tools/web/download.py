@@ -120,5 +120,5 @@ async def _readable(response: httpx2.Response, body: bytes, url: str, context: R
         await converter.kill()
     if converter.exit_code:
         raise ToolError("The page's HTML is too broken to read.")
-    cut = "\n[Only the first 1 MiB of the page was read.]" * (len(body) > _HTML_CONVERTED)
+    cut = "\n[Only the first 1 MiB of the page was read.]" if len(body) > _HTML_CONVERTED else ""
     return markdown.decode() + cut

@@ -98,7 +98,7 @@ class Parsed:
         self.is_widened |= code.startswith(("ASSERT", "GROUPREF", "ATOMIC", "POSSESSIVE", "FAIL"))
         match code:
             case "LITERAL" | "NOT_LITERAL" | "IN":
-                negation = [("NEGATE", None)] * (code == "NOT_LITERAL")
+                negation = [("NEGATE", None)] if code == "NOT_LITERAL" else []
                 return _chars(value if code == "IN" else [*negation, ("LITERAL", value)], folds)
             case "ANY":
                 return ANY

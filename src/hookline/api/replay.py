@@ -1,0 +1,78 @@
+"""A stored session as events, for showing it again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from hookline.agent.arguments import decode_arguments
+from hookline.api.sessions import sessions_of
+from hookline.api.workspace import Workspace
+from hookline.core.errors import ToolError
+from hookline.core.events import (
+    Event,
+    Notice,
+    ReplyFinished,
+    Said,
+    TextDelta,
+    ToolFinished,
+    ToolRequested,
+)
+from hookline.core.messages import Message, Prompt, Reply, Text, ToolCall, ToolResult
+from hookline.core.text import Json, one_line
+from hookline.kiro.tool_names import TOOLS
+from hookline.sessions.history import History
+
+
+def recap_of(history: History) -> Iterator[Event]:
+    """The latest exchange, to remind the user where things stand."""
+    typed = [m.parts[0] for m in history.messages if isinstance(m, Prompt) and m.source == "user"]
+    if typed and isinstance(typed[-1], Text):
+        yield Said(typed[-1].text)
+    if history.messages and isinstance(last := history.messages[-1], Reply):
+        yield from (TextDelta(last.text), ReplyFinished(last))
+
+
+class Past(Struct, frozen=True):
+    id: str
+    agent: str
+    events: list[Event]
+
+
+def past_of(workspace: Workspace, given: str) -> Past:
+    """A session as events, from its last checkpoint on. If it has been forked, the latest fork."""
+    store = sessions_of(workspace)
+    line, listing = {store.path_of(given).stem}, store.listing()
+    for session in sorted(listing, key=lambda session: session.time):
+        if session.origin == "compaction" and session.parent in line:
+            line.add(session.id)
+    log, found = store.open(next((session.id for session in listing if session.id in line), given))
+    log.close()
+    history = found.history
+    summary = history.memory.summary
+    lead = [Notice(f"Earlier, in summary:\n{summary}")] if summary else []
+    messages = (*history.messages, *history.missing_results())
+    return Past(log.id, history.agent, [*lead, *(e for m in messages for e in _as_events(m))])
+
+
+def _as_events(message: Message) -> Iterator[Event]:
+    match message:
+        case Prompt(parts=(Text(text), *_), source="user" | "steer"):
+            yield Said(text)
+        case Reply():
+            if message.text:
+                yield TextDelta(message.text)
+            yield from map(_as_requested, message.calls)
+        case ToolResult():
+            yield ToolFinished(message)
+
+
+def _as_requested(call: ToolCall) -> ToolRequested:
+    """The log has neither the title nor the diff that were shown at the time."""
+    arguments: Json = {}
+    with suppress(ToolError):
+        arguments = decode_arguments(call.arguments)
+    subject = next((value for value in arguments.values() if isinstance(value, str)), "")
+    capability = TOOLS[call.name].capability if call.name in TOOLS else None
+    title = one_line(f"{call.name} {subject}")
+    return ToolRequested(call.id, call.name, title, arguments, capability)

@@ -1,0 +1,30 @@
+"""A server's content as a tool's output."""
+
+import json
+
+from mcp import types
+
+from hookline.core.messages import Image
+from hookline.core.tool import ToolOutput
+
+_LARGEST_IMAGE = 5_000_000
+
+
+def output_of(result: types.CallToolResult) -> ToolOutput:
+    given = (
+        Image(block.mime_type, block.data)
+        for block in result.content
+        if isinstance(block, types.ImageContent) and len(block.data) <= _LARGEST_IMAGE
+    )
+    images = tuple(image for image in given if image.is_portable)
+    text = "\n".join(map(text_of, result.content))
+    if not text and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    return ToolOutput(text, images, failed=result.is_error)
+
+
+def text_of(block: types.ContentBlock) -> str:
+    inner = block.resource if isinstance(block, types.EmbeddedResource) else block
+    return str(
+        getattr(inner, "text", None) or f"[{block.type} {getattr(inner, 'uri', '')}".strip() + "]"
+    )

@@ -1,0 +1,62 @@
+"""OAuth for a remote server, through the SDK and the browser."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from mcp.client.oauth import BrowserAuth, FileOAuthStore, RegisteredClient, ServerSettings
+
+from hookline.core.files import make_private_folder
+from hookline.kiro.mcp_files import OAuth
+from hookline.tools.mcp.launch import Launch
+
+
+async def browser_auth(
+    launch: Launch, tokens: Path, on_sign_in: Callable[[str], None]
+) -> BrowserAuth:
+    async def open_url(address: str) -> None:
+        on_sign_in(address)
+        has_a_screen = (
+            sys.platform == "darwin"
+            or launch.environ.get("DISPLAY")
+            or launch.environ.get("WAYLAND_DISPLAY")
+        )
+        usual = "open" if sys.platform == "darwin" else "xdg-open"
+        if browser := shutil.which(
+            launch.environ.get("BROWSER") or (usual if has_a_screen else "")
+        ):
+            quiet = subprocess.DEVNULL
+            await asyncio.create_subprocess_exec(
+                browser, address, stdin=quiet, stdout=quiet, stderr=quiet, env=launch.environ
+            )
+
+    url, given = launch.filled(launch.server.url or ""), launch.server.oauth or OAuth()
+    client = None
+    if given.client_id:
+        found = await BrowserAuth("Hookline").for_server(url).discover()
+        secret = given.client_secret and launch.filled(given.client_secret)
+        client = RegisteredClient(
+            issuer=found.authorization_server.issuer,
+            client_id=launch.filled(given.client_id),
+            client_secret=secret,
+        )
+    redirect = given.redirect_uri and (
+        given.redirect_uri if "://" in given.redirect_uri else f"http://{given.redirect_uri}"
+    )
+    settings = ServerSettings(
+        client=client,
+        scopes=given.oauth_scopes or launch.server.oauth_scopes or None,
+        redirect_uri=redirect,
+        allow_fixed_redirect_uri=bool(redirect),
+    )
+    make_private_folder(tokens)
+    return BrowserAuth(
+        "Hookline",
+        store=FileOAuthStore(tokens, encryption_key=None),
+        client_metadata_url=given.client_metadata_url,
+        server_settings={url: settings},
+        open_url=open_url,
+    )
