@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -36,6 +36,7 @@ class InstantModel(HTTPServer):
         self.departures: list[float] = []
         self.first_request_bytes = 0
         self.results_seen = 0
+        self.before_the_answer: Callable[[], None] = lambda: None
 
     def reply_to(self, request: bytes) -> bytes:
         number = len(self.arrivals)
@@ -46,7 +47,8 @@ class InstantModel(HTTPServer):
             name, arguments = "grep_search", {"query": self.search, "excludePattern": str(number)}
             self.results_seen += b":1:" + self.search.encode() in request[-200:]
         call = {"id": f"c{number}", "function": {"name": name, "arguments": json.dumps(arguments)}}
-        is_last = number > self.steps
+        if is_last := number > self.steps:
+            self.before_the_answer()
         deltas = (
             [{"content": text} for text in self.answer] if is_last else [{"tool_calls": [call]}]
         )
@@ -106,7 +108,9 @@ def run(
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        peaks: list[float] = []
+        model.before_the_answer = lambda: peaks.append(_peak_mib(process.pid))
+        status = process.wait()
         model.shutdown()
     if status or model.results_seen != steps:
         sys.exit(f"The run failed: status {status}, {model.results_seen} of {steps} results.")
@@ -114,6 +118,11 @@ def run(
     return Run(
         1000 * (model.arrivals[0] - started),
         [1000 * (arrival - departure) for departure, arrival in pairs],
-        usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+        peaks[0],
         model.first_request_bytes,
     )
+
+
+def _peak_mib(pid: int) -> float:
+    """Linux only. `getrusage` would count what this larger process held when it forked."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 2**10
