@@ -43,11 +43,11 @@ def test_lone_surrogates_are_replaced(project, model, api):
 
 
 @pytest.mark.parametrize("target", ["anthropic", "chat", "responses"])
-def test_another_model_reads_reasoning_as_plain_text(project, model, api, target):
+def test_reasoning_is_left_out_for_another_model(project, model, api, target):
     first = answer_to(project, Say("", [call("look")], "a private thought"))
     project.use_api(target, "another")
     replayed(project, first)
-    assert "a private thought" in model.last.text
+    assert "a private thought" not in model.last.text
     assert not re.search(
         'signature|"encrypted_content|reasoning_content|thinking|<', model.last.text
     )

@@ -85,7 +85,7 @@ def test_reasoning_that_led_to_nothing_is_left_out(project):
 def test_item_ids_are_left_out_after_a_switch(project):
     first = answer_to(project, stream(THOUGHT, HELLO, CALL))
     project.use_api("responses", "another")
-    assert [item.get("id") for item in replayed(project, first)["input"]] == [None] * 5
+    assert [item.get("id") for item in replayed(project, first)["input"]] == [None] * 4
 
 
 def test_reasoning_that_is_only_an_id_is_not_asked_for_again(project):

@@ -93,3 +93,11 @@ def test_a_rewrite_that_would_lose_code_changes_nothing(project, replacement):
     project.write("a.ts", text := "const x = old(1, 2);\n")
     [result] = project.results_of(rewrite(replacement=replacement))
     assert (result.status, project.read("a.ts")) == ("failed", text)
+
+
+@pytest.mark.parametrize(("matcher", "status"), [("fs_write", "ok"), ("write", "refused")])
+def test_only_the_write_group_guards_a_search_of_code(project, matcher, status):
+    project.write("a.py", "def f(): pass")
+    install(project, hook("PreToolUse", "exit 2", matcher=matcher))
+    [result] = project.results_of(call("code", operation="get_document_symbols"))
+    assert result.status == status

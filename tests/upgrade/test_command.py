@@ -251,3 +251,11 @@ def test_check_shows_the_rule_that_kiros_own_upgrade_loosened(project, corpus):
     shutil.copy(corpus / "agents/cairn-proofs+cairn-proofs/implementer.json", project.root)
     output = project.run("check", "implementer.json").stdout
     assert "'*/cdk/scripts/build-lambdas*sh*' allows `rm /cdk/scripts/build-lambdassh`" in output
+
+
+def test_what_a_subagent_or_a_wildcard_loses_is_said_before_the_write(project):
+    hooks = {"preToolUse": [{"matcher": "fs_*", "command": "true"}]}
+    project.agent(toolsSettings={"shell": {"allowedCommands": ["wc .*"]}}, hooks=hooks)
+    report, _, _ = project.run("agent", "upgrade", "--v3-only").stdout.partition(": upgraded")
+    assert "[subagent-allows]" in report
+    assert "'fs_*' misses read_file, list_directory, str_replace" in report

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from hookline.core.errors import ToolError, did_you_mean
+from hookline.core.events import ToolRequested
 from hookline.core.messages import ToolCall
 from hookline.core.text import Json, encode_json, one_line
 from hookline.core.tool import Access, AnyTool, Arguments, ToolContext
 from hookline.kiro.mcp_names import is_mcp
+from hookline.kiro.tool_names import TOOLS
 
 # Models trained on other agents explain their calls in these. They change nothing.
 _COMMENTARY = ("explanation", "description", "summary", "__tool_use_purpose")
@@ -58,6 +61,17 @@ def decode_arguments(text: str) -> Json:
     if not isinstance(given, dict):
         raise ToolError("The arguments must be one JSON object.")
     return given
+
+
+def as_requested(call: ToolCall) -> ToolRequested:
+    """The call as well as it can be shown without its tool."""
+    arguments: Json = {}
+    with suppress(ToolError):
+        arguments = decode_arguments(call.arguments)
+    subject = next((value for value in arguments.values() if isinstance(value, str)), "")
+    capability = TOOLS[call.name].capability if call.name in TOOLS else None
+    title = one_line(f"{call.name} {subject}")
+    return ToolRequested(call.id, call.name, title, arguments, capability)
 
 
 def _typed(tool: AnyTool, given: Json) -> Arguments:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from hookline.agent.arguments import ValidCall, decode_arguments, find_tool, validated
+from hookline.agent.arguments import ValidCall, as_requested, decode_arguments, find_tool, validated
 from hookline.agent.context.context import Context
 from hookline.agent.file_watch import FileWatch
 from hookline.agent.gate import Gate
@@ -165,17 +165,16 @@ class ToolRoad:
             return ToolOutput(f"{name}: {error.strerror}.", failed=True)
         return ToolOutput(str(error), failed=True)
 
-    def _announce(self, call: ToolCall, valid: ValidCall | None) -> None:
+    def _announce(self, call: ToolCall, valid: ValidCall) -> None:
         self._announced.add(call.id)
-        title, given = (valid.title, valid.given) if valid else (call.name, {})
-        capability = valid.accesses[0].capability if valid and valid.accesses else None
-        self._frontend.show(ToolRequested(call.id, call.name, title, given, capability))
+        capability = valid.accesses[0].capability if valid.accesses else None
+        self._frontend.show(ToolRequested(call.id, call.name, valid.title, valid.given, capability))
 
     def _finish(
         self, call: ToolCall, status: ToolStatus, output: ToolOutput, made: Sequence[Access] = ()
     ) -> ToolResult:
         if call.id not in self._announced:
-            self._announce(call, None)
+            self._frontend.show(as_requested(call))
         text = self.outputs.bound(output.text)
         inner = (r for id, r in self._results.items() if self._outer_of.get(id) == call.id)
         changed = (*self._files_in(made, "fs_write"), *(path for r in inner for path in r.changed))

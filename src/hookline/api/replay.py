@@ -1,14 +1,12 @@
 """A stored session as events, for showing it again."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from msgspec import Struct
 
-from hookline.agent.arguments import decode_arguments
+from hookline.agent.arguments import as_requested
 from hookline.api.sessions import sessions_of
 from hookline.api.workspace import Workspace
-from hookline.core.errors import ToolError
 from hookline.core.events import (
     Event,
     Notice,
@@ -16,11 +14,8 @@ from hookline.core.events import (
     Said,
     TextDelta,
     ToolFinished,
-    ToolRequested,
 )
-from hookline.core.messages import Message, Prompt, Reply, Text, ToolCall, ToolResult
-from hookline.core.text import Json, one_line
-from hookline.kiro.tool_names import TOOLS
+from hookline.core.messages import Message, Prompt, Reply, Text, ToolResult
 from hookline.sessions.history import History
 
 
@@ -62,17 +57,6 @@ def _as_events(message: Message) -> Iterator[Event]:
         case Reply():
             if message.text:
                 yield TextDelta(message.text)
-            yield from map(_as_requested, message.calls)
+            yield from map(as_requested, message.calls)
         case ToolResult():
             yield ToolFinished(message)
-
-
-def _as_requested(call: ToolCall) -> ToolRequested:
-    """The log has neither the title nor the diff that were shown at the time."""
-    arguments: Json = {}
-    with suppress(ToolError):
-        arguments = decode_arguments(call.arguments)
-    subject = next((value for value in arguments.values() if isinstance(value, str)), "")
-    capability = TOOLS[call.name].capability if call.name in TOOLS else None
-    title = one_line(f"{call.name} {subject}")
-    return ToolRequested(call.id, call.name, title, arguments, capability)

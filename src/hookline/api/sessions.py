@@ -59,7 +59,7 @@ async def session_to_resume(
 
 
 async def pick(sessions: Sequence[Listed], frontend: Frontend) -> str | None:
-    labels = tuple(map(described, sessions[:_OFFERED]))
+    labels = tuple(f"{described(each)}  {each.id[:8]}" for each in sessions[:_OFFERED])
     index = await frontend.choose(Question("Resume which session?", labels))
     return None if index is None else sessions[index].id
 

@@ -43,12 +43,15 @@ async def upgrade_command(workspace: Workspace, frontend: Frontend, verb: str) -
     for upgrade in (chosen := list(groups.values())[index]):
         write_upgrade(upgrade)
     workspace.reload()
-    lines = (f"{_headline(upgrade)} {upgrade.problem}".strip() for upgrade in chosen)
-    return "\n".join((*lines, "A change applies when you swap to the agent."))
+    return "\n".join((*map(outcome_of, chosen), "A change applies when you swap to the agent."))
 
 
 def described(upgrade: Upgrade) -> str:
     return "\n  ".join((_headline(upgrade), *upgrade.problem.splitlines(), *_details(upgrade)))
+
+
+def outcome_of(upgrade: Upgrade) -> str:
+    return f"{_headline(upgrade)} {upgrade.problem}".strip()
 
 
 def totals(upgrades: Sequence[Upgrade]) -> str:

@@ -9,11 +9,11 @@ from pathlib import Path
 from hookline.core.globs import glob_covers
 from hookline.kiro.hooks import Dialect, Hook
 from hookline.kiro.mcp_names import is_mcp, model_name, selects_tool
-from hookline.kiro.tool_names import TOOLS, ToolName, guarded_by
+from hookline.kiro.tool_names import TOOLS, ToolName, granted_by, guarded_by
 
 _REGEX_SYNTAX = re.compile(r"[\\^$()\[\]|+{}]|\.[*?]")
 _REGEX_SECONDS = 0.1
-_CLASSIC_ALIASES = {"read": "fs_read", "web": "", "@mcp": ""}
+_CLASSIC_ALIASES = {"read": "fs_read", "write": "fs_write", "web": "", "@mcp": ""}
 
 
 def is_regex(matcher: str) -> bool:
@@ -53,11 +53,11 @@ def tools_matching(matcher: str, dialect: Dialect) -> frozenset[str]:
 
 
 def _named(name: str, dialect: Dialect) -> frozenset[str]:
-    if dialect != "v1":
-        return guarded_by(name)
-    if "*" in name or "?" in name:  # Classic has no tags for a wildcard to fit.
+    if dialect == "v1" and ("*" in name or "?" in name):  # It has no tags for a wildcard to fit.
         return frozenset(t.id for t in TOOLS.values() if fnmatchcase(t.legacy or t.id, name))
-    return guarded_by(_CLASSIC_ALIASES.get(name, name))
+    name = _CLASSIC_ALIASES.get(name, name) if dialect == "v1" else name
+    # A rewrite calls `fs_write` for each file, so a guard on that need not stop `code` reading.
+    return guarded_by(name) if "code" in granted_by(name.lower()) else guarded_by(name) - {"code"}
 
 
 def _regex_fits(matcher: str, tool: ToolName) -> bool:

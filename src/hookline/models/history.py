@@ -107,8 +107,8 @@ def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tupl
             parts.append(ToolCall(safe_id(part.id), safe_name(part.name), arguments, native))
         elif isinstance(part, Reasoning) and native:
             parts.append(part)
-        elif part.text.strip():
-            # Reasoning that cannot be replayed becomes text, untagged since models imitate tags.
+        elif part.text.strip() and (own or isinstance(part, Text)):
+            # Its own unsigned reasoning becomes text, untagged since models imitate tags.
             parts.append(Text(part.text, native))
     while parts and isinstance(parts[-1], Reasoning):
         parts.pop()

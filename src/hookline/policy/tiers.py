@@ -79,7 +79,7 @@ def _widths(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules
             yield "Full command", (("shell", tuple(dict.fromkeys(full))), *exact)
         for label, length in (("Partial command", 2), ("Base command", 1)):
             starts = [_start_of(command, length) for command in commands]
-            if all(starts):
+            if all(starts) and (length == 1 or starts != [_start_of(c, 1) for c in commands]):
                 yield label, (("shell", tuple(dict.fromkeys(starts))), *exact)
         yield "Entire Tool", (("shell", ()), *exact)
         return

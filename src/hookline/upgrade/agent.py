@@ -140,11 +140,23 @@ class AgentUpgrade:
             message = "The 2.x allows are removed. Only those in 'permissions' counted, and stay."
             line = self._agent.file.written["permissions"].place.line
             self.report.warn("setting-dropped", line, message)
+        elif self._agent.has_legacy_trust and self._allows_anything:
+            message = "As a subagent, a profile with no 2.x field gets its parent's allows instead."
+            self.report.warn("subagent-allows", (node or self._document).place.line, message)
         lines = range(node.place.line, _last_line(node) + 1) if node else ()
         for found in self._agent.findings:
             if found.place.line in lines and found.code != "not-strict-json":
                 message = f"This is removed with toolsSettings. {found.message}"
                 self.report.warn("setting-dropped", found.place.line, message)
+
+    @property
+    def _allows_anything(self) -> bool:
+        match self._fields.get("permissions"):
+            case {"policies": [_, *_]}:
+                return True
+            case {"rules": list(rules)}:
+                return any(rule["effect"] == "allow" for rule in rules)
+        return False
 
     def _edited(self, text: str) -> str:
         for key, value in self._fields.items():

@@ -6,14 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.files import real_path
 from hookline.core.text import Json
+from hookline.hooks.matchers import tools_matching
 from hookline.kiro.hooks import Hook, read_hooks
 from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by, guarded_by
+from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by
 from hookline.kiro.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
 from hookline.upgrade.report import Report
 
@@ -65,12 +67,15 @@ def _entry(hook: Hook, written: Node, trigger: str, index: int, report: Report) 
     for matcher in hook.matchers:
         group = _group_of(matcher) if hook.trigger in TOOL_TRIGGERS else None
         entry["matcher"] = group or str(matcher)
-        if group and (gained := _in_2x(guarded_by(group)) - _in_2x(guarded_by(matcher))):
+        if group and (gained := _in_2x(group) - _in_2x(matcher)):
             names = ", ".join(
                 n for n in dict.fromkeys(t.legacy for t in TOOLS.values()) if n in gained
             )
             message = f"{entry['name']}: '{matcher}' becomes '{group}', which also matches {names}."
             report.warn("widened-hook-matcher", matcher.place.line, message)
+        if hook.trigger in TOOL_TRIGGERS and (missed := _missed_by_a_wildcard(matcher)):
+            message = f"{entry['name']}: in Kiro V3, '{matcher}' misses {', '.join(missed)}."
+            report.warn("engine-specific-matcher", matcher.place.line, message)
     entry["action"] = {"type": "command", "command": str(hook.command)}
     entry["timeout"] = math.ceil(hook.timeout or _DEFAULT_SECONDS)
     limits = {
@@ -95,8 +100,18 @@ def _group_of(matcher: str) -> str | None:
     return next((tag[0] for tag in tags if len(tag) == 1), None) if granted_by(name) else None
 
 
-def _in_2x(ids: frozenset[str]) -> set[str]:
-    return {name for id in ids if (name := TOOLS[id].legacy)}
+def _missed_by_a_wildcard(matcher: str) -> list[str]:
+    """The tools that it fits by their 2.x name alone."""
+    return [
+        tool.id
+        for tool in TOOLS.values()
+        if "*" in matcher and tool.legacy and tool.in_v3 and fnmatchcase(tool.legacy, matcher)
+        if not any(fnmatchcase(name, matcher) for name in (tool.id, *tool.tags))
+    ]
+
+
+def _in_2x(matcher: str) -> set[str]:
+    return {name for id in tools_matching(matcher, "v2") if (name := TOOLS[id].legacy)}
 
 
 def _what_changes(hook: Hook, root: Path) -> Iterator[tuple[str, str]]:

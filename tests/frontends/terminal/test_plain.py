@@ -61,3 +61,15 @@ def test_the_first_run_offers_models_and_remembers_the_answer(project, model):
     leave(terminal)
     project.chat("hi")
     assert model.last.body["model"] == "chosen"
+
+
+def test_a_paste_waits_for_enter(project, model):
+    model.script("Seen.")
+    terminal = project.terminal()
+    terminal.expect("you>")
+    terminal.send("log\n/quit\n  end\n")
+    terminal.expect("3 lines")
+    assert not model.requests
+    terminal.sendline()
+    leave(terminal)
+    assert model.last.prompts == ["log\n/quit\n  end"]

@@ -25,16 +25,18 @@ def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **op
     """Convert 2.x agents to V3, so that no rule gets looser."""
     from hookline.api.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
     from hookline.api.workspace import Workspace
-    from hookline.commands.upgrade import described, totals
+    from hookline.commands.upgrade import described, outcome_of, totals
 
     upgrades = plan_upgrades(Workspace(), folder, UpgradeOptions(**options))
     for each in upgrades:
-        for change in each.changes if form == "text" else ():
-            say_diff(change.diff)
-        if not dry_run:
+        if form == "text":  # What would be lost is said before it is.
+            for change in each.changes:
+                say_diff(change.diff)
+            say(described(each))
+        if each.status == "pending" and not dry_run:
             write_upgrade(each, backup=not no_backup)
-        if form == "text":
-            say(described(each) + ("\n" if each.changes else ""))
+            if form == "text":
+                say(f"{outcome_of(each)}\n")
     say(totals(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2))
     return int(any(each.status == "failed" for each in upgrades))
 

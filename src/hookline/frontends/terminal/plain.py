@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import signal
 import sys
 import termios
@@ -29,6 +30,8 @@ from hookline.frontends.signals import SignalledError, until_signal
 
 T = TypeVar("T")
 
+_SECONDS_WITHIN_A_PASTE = 0.02
+
 
 class Plain:
     can_ask = can_approve = True
@@ -47,7 +50,7 @@ class Plain:
         while not draft:
             say("\nyou> ", end="")
             try:
-                return await until_signal(_read_line(), signal.SIGINT)
+                return await until_signal(_read_message(), signal.SIGINT)
             except SignalledError:
                 say("To leave, type /quit or press Ctrl-D.")
         return draft
@@ -146,7 +149,18 @@ async def read_answer(question: str) -> str:
     """What was typed before the question appeared is no answer to it. Raises `EOFError`."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     say(question, end="")
-    return await _read_line()
+    return (await _read_line()).strip()
+
+
+async def _read_message() -> str:
+    """Lines that come all at once were pasted, and so wait for an Enter of their own."""
+    lines = [await _read_line()]
+    while select.select([sys.stdin], [], [], _SECONDS_WITHIN_A_PASTE)[0]:
+        lines.append(await _read_line())
+    if len(lines) > 1:
+        say(f"\n[{len(lines)} lines. Enter sends them, and Ctrl-C drops them.]")
+        lines.append(await _read_line())
+    return "\n".join(lines).strip()
 
 
 async def _read_line() -> str:
@@ -158,4 +172,4 @@ async def _read_line() -> str:
         loop.remove_reader(sys.stdin)
     if not (line := os.read(sys.stdin.fileno(), 2**16)):
         raise EOFError
-    return line.decode(errors="replace").strip()
+    return line.decode(errors="replace").rstrip()

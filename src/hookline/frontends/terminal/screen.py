@@ -37,6 +37,7 @@ _STYLE = {
     "scrollbar.button": "noinherit reverse",
 }
 _OF_TERMINALS_THAT_REFLOW = ("TMUX", "TERM_PROGRAM", "VTE_VERSION", "KITTY_PID", "WT_SESSION")
+_LINES_SURELY_SEEN = 10
 _FRAME_SECONDS = 0.04
 _SILENCE_SECONDS = 0.3
 _SILENCE_IN_A_DRAFT_SECONDS = 1.0
@@ -67,7 +68,7 @@ class Screen:
         rows = [
             _text(lambda: self.activity() if not self._dialog else [("", " ")]),
             DynamicContainer(lambda: (self._dialog or self.composer).container),
-            _text(lambda: [("class:quiet", self.composer.hint or self.status())]),
+            _text(lambda: [("class:quiet", self.composer.hint or self._extent() + self.status())]),
         ]
         depth = ColorDepth.from_env() or ColorDepth.DEPTH_4_BIT
         output = Vt100_Output.from_pty(sys.stdout, default_color_depth=depth)
@@ -150,6 +151,11 @@ class Screen:
                 # This reaches a new row only if the program left some text on its last one.
                 self.print(" " * self.size[1] + "\r\x1b[K")
                 self._flush()
+
+    def _extent(self) -> str:
+        """Only the end of a long draft is in view."""
+        lines = self.composer.buffer.document.line_count
+        return f"Draft of {lines:,} lines · " if lines > _LINES_SURELY_SEEN else ""
 
     def _silence(self) -> float:
         return _SILENCE_IN_A_DRAFT_SECONDS if self.composer.buffer.text else _SILENCE_SECONDS
