@@ -35,6 +35,7 @@ def test_the_core_schema_and_aliases():
         ("b: Use when: testing", "quotes"),
         ("b: **/*.ts", "quotes"),
         ("b: !important", "quotes"),
+        ("b: x\xa0y: 1", "no-break space"),
         ("\tb: 1", "not tabs"),
         ('b: "\\d"', "single quotes"),
         ("--- {}", "second YAML document"),

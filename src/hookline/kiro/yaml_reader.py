@@ -47,6 +47,8 @@ def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
     fix = f"Check the indentation and brackets. {_QUOTE_IT}"
     if "tab character" in problem or text.startswith("\t", len(before)):
         fix = "Use spaces, not tabs."
+    elif "\xa0" in "".join(before.splitlines()[-2:]) + text[len(before) :].partition("\n")[0]:
+        fix = "Replace the no-break space, on this line or the one above, by an ordinary one."
     elif "escape" in problem or "hexdecimal" in problem:
         fix = "Use single quotes, or write each backslash twice."
     elif "an alias" in str(error):

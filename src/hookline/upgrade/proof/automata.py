@@ -200,24 +200,42 @@ class Wildcarded(Language):
         return (index, lengths) if lengths else None
 
 
+_Living = tuple[tuple[Language, State], ...]
+
+
 class Union(Language):
+    """One union is searched many times, so its states get numbers and its steps are kept."""
+
     def __init__(self, parts: Iterable[Language]) -> None:
-        self._parts = list(parts)
-        self.start = _living(enumerate(part.start for part in self._parts))
+        self._states: list[_Living] = []
+        self._numbers: dict[_Living, int] = {}
+        self._steps: dict[tuple[int, str], State] = {}
+        self._named: dict[int, frozenset[str]] = {}
+        self.start = self._numbered((part, part.start) for part in parts)
 
     def step(self, state: Any, char: str) -> State:
-        return _living([(n, self._parts[n].step(inner, char)) for n, inner in state])
+        if (key := (state, char)) not in self._steps:
+            pairs = [(part, part.step(inner, char)) for part, inner in self._states[state]]
+            self._steps[key] = self._numbered(pairs)
+        return self._steps[key]
 
     def accepts(self, state: Any) -> bool:
-        return any(self._parts[n].accepts(inner) for n, inner in state)
+        return any(part.accepts(inner) for part, inner in self._states[state])
 
     def named(self, state: Any) -> frozenset[str]:
-        return frozenset().union(*(self._parts[n].named(inner) for n, inner in state))
+        if state not in self._named:
+            each = (part.named(inner) for part, inner in self._states[state])
+            self._named[state] = frozenset().union(*each)
+        return self._named[state]
 
-
-def _living(states: Iterable[tuple[int, State]]) -> State:
-    living = tuple(pair for pair in states if pair[1] is not None)
-    return _ALL if any(state is _ALL for _, state in living) else living or None
+    def _numbered(self, pairs: Iterable[tuple[Language, State]]) -> State:
+        if not (living := tuple(pair for pair in pairs if pair[1] is not None)):
+            return None
+        if any(inner is _ALL for _, inner in living):
+            return _ALL
+        if (number := self._numbers.setdefault(living, len(self._states))) == len(self._states):
+            self._states.append(living)
+        return number
 
 
 class _Both(Language):
