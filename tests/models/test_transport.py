@@ -134,7 +134,7 @@ def over_tls(project, model):
 
 def test_a_certificate_is_checked(project, model, over_tls):
     project.use_api("chat", baseUrl=model.url.replace("http", "https"))
-    assert "certificate verify failed" in project.chat("hi").stderr
+    assert "SSL_CERT_FILE can name" in project.chat("hi").stderr
     project.environ |= over_tls
     model.script("hello")
     assert project.chat("hi").stdout == "hello\n"
@@ -177,3 +177,37 @@ def test_a_cancelled_request_hangs_up_so_that_the_server_can_stop(project):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         project.use_api("chat", baseUrl=f"http://127.0.0.1:{listener.getsockname()[1]}")
         assert with_client(project, use).startswith(b"OST /chat/completions")
+
+
+@pytest.mark.parametrize(
+    ("response", "outcome"),
+    [
+        (b"103 Hints\r\n\r\nHTTP/1.0 200 OK\r\nContent-Type: Text/Event-Stream\r\n\r\n%s", "plum"),
+        (b"200 OK\r\ncontent-encoding: gzip\r\n\r\n%s", "compressed with gzip"),
+        (b"401 No\r\ntransfer-encoding: chunked\r\n\r\n%s", "refused the key"),
+        (b"429 No\r\nretry-after: Mon, 1 Jan 99999999999999999999 00:00:00 GMT\r\n\r\n%s", "429"),
+    ],
+    ids=["hints", "gzip", "cut", "date"],
+)
+def test_unusual_responses(project, response, outcome):
+    async def use(client):
+        reply = asyncio.create_task(client.reply(request(), [].append))
+        connection, _ = await asyncio.to_thread(listener.accept)
+        with connection:
+            event = json.dumps(chunk({"content": "plum"}, "stop")).encode()
+            connection.sendall(b"HTTP/1.1 " + response % b"data: %s\n\n" % event)
+            connection.shutdown(socket.SHUT_WR)
+            return await asyncio.gather(reply, return_exceptions=True)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        project.use_api("chat", baseUrl=f"http://127.0.0.1:{listener.getsockname()[1]}")
+        project.configure({"api.maxRetries": 0, "api.streamIdleHardTimeout": 9_999_999_999})
+        assert outcome in str(with_client(project, use))
+
+
+def test_a_malformed_proxy_is_named_without_its_password(project):
+    project.use_api("chat", baseUrl="https://model.test/v1")
+    project.environ["HTTPS_PROXY"] = "http://me:plum#pear@127.0.0.1:1"
+    said = project.chat("hi").stderr
+    assert "a proxy must be" in said
+    assert "plum" not in said

@@ -97,12 +97,16 @@ def test_homes(project, model, home):
 
 def test_many_runs_at_once_in_one_workspace(project, model, pytestconfig):
     words = [f"run{n:02}" for n in range(min(20, 6 * pytestconfig.getoption("--seeds")))]
-    Team(model, **{word: [bash(f"echo {word} >>ran")] for word in words})
+
+    def appends(word):
+        return [call("fs_append", path="ran", text=f"{word}\n") for _ in range(50)]
+
+    Team(model, **{word: [appends(word)] for word in words})
     runs = [project.start("chat", "-a", word) for word in words]
     runs += (project.start("mcp", "add", "--name", word, "--command", "x") for word in words)
     outputs = [run.communicate(timeout=PATIENCE)[0] for run in runs]
     assert outputs[: len(words)] == [f"{word} is done.\n" for word in words]
-    assert sorted(project.read("ran").split()) == words
+    assert sorted(project.read("ran").split()) == sorted(words * 50)
     assert [records[-1]["type"] for records in logs(project)] == ["ended"] * len(words)
     assert sorted(json.loads(project.read(".kiro/settings/mcp.json"))["mcpServers"]) == words
 

@@ -1,16 +1,14 @@
 """Changes one top-level key of a JSON file, leaving comments, order and layout as they are."""
 
 import codecs
-import fcntl
 import json
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
 from hookline.core.errors import HooklineError
-from hookline.core.files import make_private_folder, short_path, write_atomically
+from hookline.core.files import locked_folder, make_private_folder, short_path, write_atomically
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.nodes import Node, read_source
 
@@ -23,15 +21,11 @@ def rewrite(path: Path, edit: Callable[[str], str]) -> None:
     """Apply `edit` to a file's text. Two processes that do so at once both get their way."""
     try:
         make_private_folder(path.parent)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)  # Not the file: that is about to be replaced.
+        with locked_folder(path.parent, wait=True):  # Not the file, which is to be replaced.
             text = read_source(path) if path.exists() else ""
             has_bom = bool(text) and path.read_bytes().startswith(codecs.BOM_UTF8)
             data = edit(text).encode("utf-8-sig" if has_bom else "utf-8", errors="replace")
             write_atomically(path, data, new_mode=0o600)
-        finally:
-            os.close(folder)
     except OSError as error:
         raise HooklineError(f"Cannot write {short_path(path)}: {error.strerror}.") from None
 

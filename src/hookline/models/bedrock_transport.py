@@ -12,7 +12,7 @@ from hookline.kiro.settings import Settings
 from hookline.models.catalog import PROVIDERS
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
-from hookline.models.transport import CONNECT_SECONDS, Events, Transport
+from hookline.models.transport import CONNECT_SECONDS, Events, Transport, silence_allowed
 from hookline.models.wire import Post
 
 # An error inside a stream has no status of its own.
@@ -90,7 +90,7 @@ def _client_for(model: Model, settings: Settings) -> Any:
             config=config.Config(
                 # Left to itself, botocore takes an empty variable for a key.
                 signature_version="bearer" if model.key else "v4",
-                read_timeout=settings.idle_timeout,
+                read_timeout=silence_allowed(settings),
                 connect_timeout=CONNECT_SECONDS,
                 retries={"total_max_attempts": 1},  # Ours can be seen and cancelled.
                 user_agent_extra=f"hookline/{__version__}",

@@ -139,6 +139,6 @@ def _seconds_until(retry_after: str | None) -> float | None:
     if retry_after:
         with suppress(ValueError):
             return max(0.0, float(retry_after))
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
     return None

@@ -6,14 +6,15 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
+from ssl import SSLEOFError
 
 from hookline import __version__
 from hookline.core.text import encode_json
 from hookline.kiro.settings import Settings
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_response
-from hookline.models.route import Route
-from hookline.models.transport import CONNECT_SECONDS, Events, Transport
+from hookline.models.route import Route, cause_of
+from hookline.models.transport import CONNECT_SECONDS, Events, Transport, silence_allowed
 from hookline.models.wire import Post
 
 MAX_REPLY_CHARACTERS = 64 * 2**20
@@ -54,7 +55,7 @@ class HttpTransport(Transport):
             cause = f"silent for {self._settings.idle_timeout:g} s; see api.streamIdleHardTimeout"
             raise ModelError(self._model, "broken", cause) from None
         except (OSError, HTTPException, ValueError) as error:
-            cause = f"the connection failed: {_cause(error.__cause__ or error)}"
+            cause = f"the connection failed: {cause_of(error.__cause__ or error)}"
             raise ModelError(self._model, "broken", cause) from None
 
     def _kept_connection(self) -> HTTPConnection | None:
@@ -69,8 +70,9 @@ class HttpTransport(Transport):
         try:
             connection = self._route.connect(CONNECT_SECONDS)
         except (OSError, HTTPException, ValueError) as error:
-            raise ModelError(self._model, "unreachable", _cause(error)) from None
-        connection.sock.settimeout(self._settings.idle_timeout)
+            raise ModelError(self._model, "unreachable", self._route.why_not(error)) from None
+        connection.sock.settimeout(silence_allowed(self._settings))
+        connection.response_class = _Response
         return connection
 
     def _exchange(self, connection: HTTPConnection, post: Post) -> Generator[str, None, None]:
@@ -91,7 +93,7 @@ class HttpTransport(Transport):
     def _response(self, connection: HTTPConnection, post: Post) -> HTTPResponse:
         headers = _HEADERS | post.headers | self._route.headers
         try:
-            with suppress(ConnectionError):  # A server may refuse before it has read it all.
+            with suppress(ConnectionError, SSLEOFError):  # It may refuse before it has read all.
                 target = self._route.target(post.path)
                 connection.request("POST", target, encode_json(post.body), headers)
             return connection.getresponse()
@@ -101,10 +103,14 @@ class HttpTransport(Transport):
             raise _NoAnswerError from error
 
     def _check(self, response: HTTPResponse) -> None:
-        status = response.status
-        if status < 300 and "event-stream" in response.getheader("content-type", ""):
+        status, body = response.status, b""
+        if (encoding := response.getheader("content-encoding", "identity")) != "identity":
+            body = f"its reply is compressed with {encoding}, which was not asked for".encode()
+            raise from_response(self._model, status, body, None)
+        if status < 300 and "event-stream" in response.getheader("content-type", "").lower():
             return
-        body = response.read(_ERROR_BODY_BYTES)
+        with suppress(OSError, HTTPException):  # The status says enough.
+            body = response.read(_ERROR_BODY_BYTES)
         if status < 400 and (status >= 300 or b'"error"' not in body):
             raise ModelError(self._model, "not_found", f"HTTP {status} that is not an event stream")
         raise from_response(self._model, status, body, response.getheader("retry-after"))
@@ -126,7 +132,8 @@ class _NoAnswerError(ConnectionError):
     """Not one byte of a response came, so the request can be sent again unseen."""
 
 
-def _cause(error: BaseException) -> str:
-    if isinstance(error, ConnectionError) and error.strerror:
-        return error.strerror.lower()
-    return str(error) or "no answer"
+class _Response(HTTPResponse):
+    def _read_status(self) -> tuple[str, int, str]:
+        """Of the provisional statuses, `http.client` reads on only past 100."""
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, 100 if status < 200 else status, reason

@@ -3,8 +3,9 @@
 import os
 import re
 from base64 import b64encode
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPSConnection
-from ssl import PROTOCOL_TLS_CLIENT, SSLContext, create_default_context
+from ssl import PROTOCOL_TLS_CLIENT, SSLCertVerificationError, SSLContext, create_default_context
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from hookline.models.choice import Model
@@ -37,11 +38,23 @@ class Route:
         connection.connect()
         return connection
 
+    def why_not(self, error: Exception) -> str:
+        if isinstance(error, SSLCertVerificationError):
+            return f"{error.verify_message}; SSL_CERT_FILE can name the certificate to trust"
+        through = f", through the proxy {_host_of(self._proxy)}" if self._proxy else ""
+        return cause_of(error) + through
+
     def target(self, path: str) -> str:
         url = self._url
         origin = f"http://{_host_of(url)}" if self._proxy and not self._tls else ""
         target = f"{url.path.rstrip('/')}{path}?{url.query}".removesuffix("?")
         return origin + quote(target, safe="%/?&=:@+,;")
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, ConnectionError) and error.strerror:
+        return error.strerror.lower()
+    return str(error) or "no answer"
 
 
 def _proxy_for(url: SplitResult) -> SplitResult | None:
@@ -52,10 +65,11 @@ def _proxy_for(url: SplitResult) -> SplitResult | None:
     proxies = getproxies()
     if not (address := proxies.get(url.scheme, proxies.get("all"))) or proxy_bypass(_host_of(url)):
         return None
-    proxy = urlsplit(address if "://" in address else f"http://{address}")
-    if proxy.scheme != "http":
-        raise ValueError(f"only an http:// proxy can be used, not {proxy.scheme}://")
-    return proxy if proxy.port else proxy._replace(netloc=f"{proxy.netloc}:80")
+    with suppress(ValueError):  # Its message could quote a password.
+        proxy = urlsplit(address if "://" in address else f"http://{address}")
+        if proxy.scheme == "http":
+            return proxy if proxy.port else proxy._replace(netloc=f"{proxy.netloc}:80")
+    raise ValueError("a proxy must be http://[USER:PASSWORD@]HOST:PORT, with # and / escaped")
 
 
 def _tls_context() -> SSLContext:

@@ -73,6 +73,10 @@ class Transport(ABC):
             notice.cancel()
 
 
+def silence_allowed(settings: Settings) -> float:
+    return min(settings.idle_timeout, 10**6)  # A socket refuses a number that stands for "never".
+
+
 def _feed(reader: ReplyReader, event: Json | str) -> None:
     if event == "[DONE]":
         reader.feed_done()

@@ -1,6 +1,9 @@
-"""The tools that change files. None of them awaits, so cancelling cannot tear an edit."""
+"""The tools that change files. None awaits once it has begun, so cancelling cannot tear an edit."""
 
+import asyncio
+import time
 from abc import abstractmethod
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -8,13 +11,15 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
-from hookline.core.files import absolute_path, real_path, write_atomically
+from hookline.core.files import absolute_path, locked_folder, real_path, write_atomically
 from hookline.core.secrets import MASK
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Change, Tool, ToolContext, ToolOutput
 from hookline.tools.seen import SeenFiles
 from hookline.tools.splice import append_text, overwrite_text, replace_text
 from hookline.tools.text_file import TextFile
+
+_SECONDS_FOR_A_TURN = 30
 
 
 class PathArguments(Arguments, frozen=True):
@@ -40,6 +45,21 @@ class _Plan(Struct, frozen=True):
     before: TextFile | None
     after: str
     report: str
+
+
+async def _turn_to_edit(root: Path) -> ExitStack:
+    """Two runs that each read a file and then replaced it would lose one of the edits."""
+    lock, deadline = ExitStack(), time.monotonic() + _SECONDS_FOR_A_TURN
+    while time.monotonic() < deadline:
+        try:
+            lock.enter_context(locked_folder(root, wait=False))
+        except BlockingIOError:
+            await asyncio.sleep(0.01)
+            continue
+        except OSError:  # NFS cannot lock a folder, which is no reason not to edit.
+            pass
+        return lock
+    raise ToolError("Another program holds a lock on the workspace, so nothing was changed.")
 
 
 class _ChangesFile(Tool[P]):
@@ -82,6 +102,10 @@ class _WritesText(_ChangesFile[P]):
         return Change(path, plan.before.text if plan.before else None, plan.after)
 
     async def run(self, args: P, context: ToolContext) -> ToolOutput:
+        with await _turn_to_edit(context.root):
+            return self._write(args, context)
+
+    def _write(self, args: P, context: ToolContext) -> ToolOutput:
         path = absolute_path(args.path, context.root)
         plan, report = self._checked_plan(args, path, context), ""
         has_unseen_changes = self._seen.has_changed(path)

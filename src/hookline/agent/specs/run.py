@@ -1,18 +1,16 @@
 """One run of a spec. The boxes in `tasks.md` are its only state, so any run can take it up."""
 
 import asyncio
-import fcntl
-import os
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hookline.agent.specs.schedule import Wave, above, beneath
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Emit, Notice, Outcome
-from hookline.core.files import short_path
+from hookline.core.files import locked_folder, short_path
 from hookline.core.text import one_line
 from hookline.hooks.on_session import SessionHooks
 from hookline.kiro.tasks import Task, mark_task, read_tasks
@@ -111,12 +109,9 @@ class SpecRun:
 
 @contextmanager
 def one_run_at_a_time(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    with ExitStack() as lock:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock.enter_context(locked_folder(folder, wait=False))
         except BlockingIOError:
             raise HooklineError(f"Another process is running the spec {folder.name}.") from None
         yield
-    finally:
-        os.close(descriptor)
