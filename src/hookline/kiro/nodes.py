@@ -1,5 +1,6 @@
 """A parsed file in which every value remembers where it was written."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,8 @@ def read_source(path: Path) -> str:
     """The text of a configuration file. Raises `ConfigError` with the cause."""
     try:
         with open_regular(path) as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            # Asking for the limit each time would allocate all of it.
+            data = file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1)
     except OSError as error:
         message = f"The file cannot be read: {error.strerror}."
         fix = "Make it an ordinary, readable file, or remove it."

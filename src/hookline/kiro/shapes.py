@@ -28,6 +28,7 @@ def unofficial(fix: str) -> Meta:
 class Sourced(str):
     """Text that remembers where it was written."""
 
+    __slots__ = ("place",)
     place: Place
 
     def __new__(cls, text: str, place: Place = BUILT_IN) -> "Sourced":
