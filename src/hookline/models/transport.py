@@ -60,8 +60,6 @@ class Transport(ABC):
         try:
             async with aclosing(_from_a_thread(self._events(post))) as events:
                 async for event in events:
-                    if not event:
-                        continue
                     was_complete = reader.complete
                     _feed(reader, event)
                     notice.cancel()
@@ -101,7 +99,8 @@ async def _from_a_thread(events: Events) -> AsyncGenerator[Json | str, None]:
                 for event in events:
                     if abandoned.is_set():
                         break
-                    hand_over(event)
+                    if event:
+                        hand_over(event)
         except Exception as error:
             hand_over(error)
         hand_over(None)
