@@ -13,15 +13,14 @@ from benchmarks.harness import run
 
 
 def measure() -> Iterator[tuple[str, str]]:
-    rounds = [[run(0, configuration(times)) for times in (0, 1)] for _ in range(15)]
-    empty, large = (median(each[n].start_ms for each in rounds) for n in (0, 1))
-    yield "Start with a large `.kiro/`, against an empty one", f"{large / empty:.2f} times"
-    huge = run(0, configuration(10))
-    memory = huge.peak_mib / rounds[0][1].peak_mib
-    yield (
-        "The same at ten times its size",
-        f"{huge.start_ms / large:.1f} in time, {memory:.1f} in memory",
-    )
+    # A shared machine changes speed from second to second, so only neighbours are compared.
+    pairs = [(run(0), run(0, configuration(1))) for _ in range(45)]
+    ratio = median(large.start_ms / empty.start_ms for empty, large in pairs)
+    yield "Start with a large `.kiro/`, against an empty one", f"{ratio:.2f} times"
+    pairs = [(run(0, configuration(1)), run(0, configuration(10))) for _ in range(5)]
+    time = median(huge.start_ms / large.start_ms for large, huge in pairs)
+    memory = median(huge.peak_mib / large.peak_mib for large, huge in pairs)
+    yield "The same at ten times its size", f"{time:.1f} in time, {memory:.1f} in memory"
     if shutil.which("rg"):
         (_, few, small), (bare, many, big) = _search(10_000), _search(100_000)
         yield "A search of 100,000 files, against bare `rg`", f"{many / bare:.2f} times"
