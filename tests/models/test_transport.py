@@ -9,7 +9,7 @@ import trustme
 
 from hookline.core.events import Waiting
 from hookline.models.failures import ModelError
-from tests.models.asking import answer_to, ask, error_from, of, request, sent, with_client
+from tests.models.asking import answer_to, ask, error_from, of, prompt, request, sent, with_client
 from tests.support.apis.chat import END, chunk
 from tests.support.project import PATIENCE
 from tests.support.script import Call, Say, Stream, bash
@@ -203,6 +203,29 @@ def test_unusual_responses(project, response, outcome):
         project.use_api("chat", baseUrl=f"http://127.0.0.1:{listener.getsockname()[1]}")
         project.configure({"api.maxRetries": 0, "api.streamIdleHardTimeout": 9_999_999_999})
         assert outcome in str(with_client(project, use))
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_refusal_is_heard_while_the_request_is_being_sent(project, over_tls, monkeypatch, scheme):
+    def refuse():
+        connection, _ = listener.accept()
+        if scheme == "https":
+            connection = project.model.socket.context.wrap_socket(connection, server_side=True)
+        with connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            connection.recv(1)
+            connection.sendall(b"HTTP/1.1 401 No\r\ncontent-length: 0\r\n\r\n")
+
+    async def use(client):
+        beyond_any_buffer = request(prompt("word " * 4_000_000))
+        reply = client.reply(beyond_any_buffer, [].append)
+        return await asyncio.gather(reply, asyncio.to_thread(refuse), return_exceptions=True)
+
+    monkeypatch.setenv("SSL_CERT_FILE", over_tls["SSL_CERT_FILE"])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        project.use_api("chat", baseUrl=f"{scheme}://127.0.0.1:{listener.getsockname()[1]}")
+        project.configure({"api.maxRetries": 0})
+        assert "refused the key" in str(with_client(project, use))
 
 
 def test_a_malformed_proxy_is_named_without_its_password(project):
