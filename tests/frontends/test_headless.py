@@ -73,7 +73,9 @@ def test_stream_json_ends_a_failure_with_a_run_error(project, model):
     assert "MOCK_KEY" in last["data"]["message"]
 
 
-def test_a_headless_run_loads_no_library_that_it_does_not_need(project, model):
+@pytest.mark.parametrize("settings", [{}, {"webSearch.searxngUrl": "http://unused.test"}])
+def test_a_headless_run_loads_no_library_that_it_does_not_need(project, model, settings):
+    project.configure(settings)
     model.script("ok")
     command = [sys.executable, "-X", "importtime", "-m", "hookline", "chat", "hi"]
     run = subprocess.run(command, env=project.environ, input="", capture_output=True, text=True)

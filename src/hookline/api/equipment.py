@@ -27,6 +27,7 @@ from hookline.tools.jobs import Jobs
 from hookline.tools.powers import Powers
 from hookline.tools.subagent import InvokeSubagent
 from hookline.tools.todos import TodoList
+from hookline.tools.web.search import WebSearch
 
 _SMALL_CATALOG_TOKENS = 2000
 
@@ -84,10 +85,8 @@ class Equipment:
         workspace, agent = self._workspace, active.agent
         yield from builtin_tools(self._jobs, self._ripgrep, may_rewrite=agent.may_rewrite_code)
         yield from (TodoList(save_todos), Introspect(partial(overview, workspace, active)))
-        if workspace.settings.searxng_url or workspace.settings.brave_key_env:
-            from hookline.tools.web.search import WebSearch  # Slow to import.
-
-            yield from filter(None, [WebSearch.configured(workspace.settings, workspace.environ)])
+        if search := WebSearch.configured(workspace.settings, workspace.environ):
+            yield search
         if powers := workspace.folder.powers:
             yield Powers(powers, active.toolbox.activate)
         if active.depth < workspace.settings.subagent_depth:

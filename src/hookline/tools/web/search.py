@@ -5,13 +5,10 @@ import html
 import re
 from collections.abc import Mapping
 
-import httpx2
-
 from hookline.core.errors import ToolError
 from hookline.core.text import Json, one_line
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.kiro.settings import Settings
-from hookline.tools.web.download import SECONDS
 
 _RESULTS = 10
 
@@ -46,6 +43,10 @@ class WebSearch(Tool[WebSearchArguments]):
         return [Access("web_search", "*")]
 
     async def run(self, args: WebSearchArguments, context: ToolContext) -> ToolOutput:
+        import httpx2  # Slow to import.
+
+        from hookline.tools.web.download import SECONDS
+
         try:
             async with asyncio.timeout(SECONDS), httpx2.AsyncClient(timeout=None) as http:
                 parameters = {"q": args.query, **self._parameters}
