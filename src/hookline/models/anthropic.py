@@ -2,16 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
 from hookline.core.events import Emit, ReasoningDelta, TextDelta
 from hookline.core.messages import (
     Image,
-    Message,
     Reasoning,
-    Reply,
     ReplyPart,
     Stop,
     Text,
@@ -28,6 +26,7 @@ from hookline.models.wire import (
     Request,
     Wire,
     bearer,
+    by_role,
     count,
     supported_effort,
     without_none,
@@ -54,7 +53,7 @@ _DELTA_FIELDS = {
 def write(model: Model, request: Request) -> Post:
     traits = model.traits
     system: Json = {"type": "text", "text": request.system}
-    messages = request.converted(_messages)
+    messages = request.converted(lambda some: by_role(some, _block))
     if traits.cache_markers:
         ttl = "1h" if traits.cache_retention else None
         last_prompt = next(m for m in reversed(messages) if m["role"] == "user")
@@ -99,18 +98,6 @@ def thinking_fields(model: Model, request: Request) -> Json:
         if budget >= _SMALLEST_BUDGET:
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
     return {}
-
-
-def _messages(history: Sequence[Message]) -> list[Json]:
-    """Neighbours of one role are joined, so all of a reply's results share one message."""
-    messages: list[Json] = []
-    for message in history:
-        role = "assistant" if isinstance(message, Reply) else "user"
-        parts = (message,) if isinstance(message, ToolResult) else message.parts
-        if not messages or messages[-1]["role"] != role:
-            messages.append({"role": role, "content": []})
-        messages[-1]["content"] += map(_block, parts)
-    return messages
 
 
 def _block(part: ReplyPart | Image | ToolResult) -> Json:

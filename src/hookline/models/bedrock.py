@@ -2,16 +2,14 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
 from hookline.core.events import Emit, ReasoningDelta, TextDelta
 from hookline.core.messages import (
     Image,
-    Message,
     Reasoning,
-    Reply,
     ReplyPart,
     Stop,
     Text,
@@ -23,7 +21,7 @@ from hookline.core.messages import (
 from hookline.core.text import Json
 from hookline.models.anthropic import INTERLEAVED_THINKING, thinking_fields
 from hookline.models.choice import Model
-from hookline.models.wire import Post, ReplyReader, Request, Wire, count, without_none
+from hookline.models.wire import Post, ReplyReader, Request, Wire, by_role, count, without_none
 
 _STOPS: dict[str, Stop] = {
     "max_tokens": "cut_off",
@@ -39,7 +37,8 @@ _NO_TOOL = ToolSpec(
 
 
 def write(model: Model, request: Request) -> Post:
-    traits, messages = model.traits, request.converted(_messages)
+    traits = model.traits
+    messages = request.converted(lambda some: by_role(some, _block))
     system: list[Json] = [{"text": request.system}]
     if traits.cache_markers:
         point = {
@@ -73,18 +72,6 @@ def write(model: Model, request: Request) -> Post:
         additionalModelRequestFields=extra or None,
     )
     return Post("", {}, body)
-
-
-def _messages(history: Sequence[Message]) -> list[Json]:
-    messages: list[Json] = []
-    for message in history:
-        role = "assistant" if isinstance(message, Reply) else "user"
-        if not messages or messages[-1]["role"] != role:
-            messages.append({"role": role, "content": []})
-        messages[-1]["content"] += map(
-            _block, (message,) if isinstance(message, ToolResult) else message.parts
-        )
-    return messages
 
 
 def _block(part: ReplyPart | Image | ToolResult) -> Json:

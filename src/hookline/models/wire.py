@@ -8,7 +8,16 @@ from typing import Any
 from msgspec import Struct, field
 
 from hookline.core.events import Emit, ReasoningDelta, TextDelta
-from hookline.core.messages import Message, ReplyPart, Stop, ToolSpec, Usage
+from hookline.core.messages import (
+    Image,
+    Message,
+    Reply,
+    ReplyPart,
+    Stop,
+    ToolResult,
+    ToolSpec,
+    Usage,
+)
 from hookline.core.text import Json
 from hookline.kiro.model_settings import EFFORTS, Effort, Traits
 from hookline.models.choice import Model
@@ -79,6 +88,20 @@ class Wire(Struct, frozen=True):
 
 def bearer(model: Model) -> dict[str, str]:
     return {"authorization": f"Bearer {model.key}"} if model.key else {}
+
+
+def by_role(
+    history: Sequence[Message], block: Callable[[ReplyPart | Image | ToolResult], Json]
+) -> list[Json]:
+    """Neighbours of one role are joined, so all of a reply's results share one message."""
+    messages: list[Json] = []
+    for message in history:
+        role = "assistant" if isinstance(message, Reply) else "user"
+        parts = (message,) if isinstance(message, ToolResult) else message.parts
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        messages[-1]["content"] += map(block, parts)
+    return messages
 
 
 def supported_effort(effort: Effort | None, traits: Traits) -> Effort | None:
