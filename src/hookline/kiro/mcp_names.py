@@ -21,6 +21,13 @@ def model_name(tool: str, *, distinct: bool = False) -> str:
     return name
 
 
+def rule_pattern(selector: str) -> str:
+    """`@mcp`, `@server` or `@server/tool`, as an `mcp` rule writes it."""
+    if selector == "@mcp":
+        return "*"
+    return selector[1:] if "/" in selector else f"{selector[1:]}/*"
+
+
 def selects_tool(selector: str, tool: str) -> bool:
     if selector in ("*", "@mcp"):
         return True

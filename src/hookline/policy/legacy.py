@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from hookline.core.tool import Capability
 from hookline.kiro.agent import Agent
 from hookline.kiro.homes import Homes
-from hookline.kiro.mcp_names import is_mcp
+from hookline.kiro.mcp_names import is_mcp, rule_pattern
 from hookline.kiro.shapes import Sourced
 from hookline.kiro.tool_names import TOOLS, granted_by, names_mcp
 from hookline.kiro.tools_settings import (
@@ -41,7 +41,7 @@ def legacy_allows_count(agent: Agent) -> bool:
 def legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
     rules = [rule for section in agent.tool_settings for rule in _of_section(section, homes)]
     for name in (name for name in agent.allowed_tools if names_mcp(name) and is_mcp(name)):
-        pattern = "*" if name == "@mcp" else name[1:] if "/" in name else f"{name[1:]}/*"
+        pattern = rule_pattern(name)
         rules.append(make_rule("mcp", "allow", "agent", homes, [pattern], place=name.place))
     for name in agent.allowed_tools:  # So that a read-only command may read what the tool may.
         if "read_file" in (tools := granted_by(name)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from hookline.core.text import Json
 from hookline.core.tool import Capability
 from hookline.kiro.agent import Agent
+from hookline.kiro.mcp_names import is_mcp, rule_pattern
 from hookline.kiro.shapes import Sourced
 from hookline.kiro.tool_names import TOOLS, granted_by, guarded_by, names_mcp
 from hookline.kiro.tools_settings import (
@@ -68,9 +69,8 @@ class PermissionsUpgrade:
         granted = frozenset[str]().union(*map(granted_by, names))
         for name in names:
             capabilities = {TOOLS[id].capability for id in granted_by(name)}
-            if names_mcp(name) and name.startswith("@"):
-                pattern = "*" if name == "@mcp" else name[1:] if "/" in name else f"{name[1:]}/*"
-                self._rules.add("mcp", "allow", Globs((str(pattern),)))
+            if names_mcp(name) and is_mcp(name):
+                self._rules.add("mcp", "allow", Globs((rule_pattern(name),)))
             elif capabilities.isdisjoint((*_IN_V3, "skill")):
                 message = f"V3 has no capability for '{name}', so it gets no rule."
                 self._report.warn("unmapped-allowed-tool", name.place.line, message)
