@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from hookline.frontends.cli.chat import tool_names
+
 _SHARED_WITH_CHAT = (
     "agent",
     "model",
@@ -20,10 +22,7 @@ def acp_command(chat: click.Command) -> click.Command:
         from hookline.api.options import Options
         from hookline.frontends.acp.server import serve
 
-        names = (name.strip() for names in trust_tools for name in names.split(","))
-        return serve(
-            Options(engine=agent_engine, trust_tools=tuple(filter(None, names)), **choices)
-        )
+        return serve(Options(engine=agent_engine, trust_tools=tool_names(trust_tools), **choices))
 
     options = [option for option in chat.params if option.name in _SHARED_WITH_CHAT]
     about = "Serve an editor over the Agent Client Protocol."

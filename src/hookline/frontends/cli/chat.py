@@ -1,7 +1,7 @@
 """`hookline chat`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -68,6 +68,11 @@ _OPTIONS = (
 )
 
 
+def tool_names(lists: Iterable[str]) -> tuple[str, ...]:
+    """The names in the values of `--trust-tools`."""
+    return tuple(filter(None, (name.strip() for text in lists for name in text.split(","))))
+
+
 def chat_options(command: F) -> F:
     for option in reversed(_OPTIONS):
         command = option(command)
@@ -110,13 +115,13 @@ def chat(
     if len(engines) > 1:
         raise click.UsageError("Give only one of --agent-engine, --v2 and --v3.")
     trust_tools += click.get_current_context().find_root().params["trust_tools"]
-    names = (name.strip() for names in dict.fromkeys(trust_tools) for name in names.split(","))
+    names = tool_names(dict.fromkeys(trust_tools))
     engine: Any = next(iter(engines), None)
 
     def options() -> "Options":
         from hookline.api.options import Options  # The prompt should not wait for it.
 
-        return Options(engine=engine, trust_tools=tuple(filter(None, names)), **choices)
+        return Options(engine=engine, trust_tools=names, **choices)
 
     at_terminal = sys.stdin.isatty()
     if at_terminal and not no_interactive and output_format == "text":

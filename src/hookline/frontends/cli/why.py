@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hookline.frontends.cli.chat import tool_names
 from hookline.frontends.output import say
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def why(
     from hookline.api.options import Options
     from hookline.api.workspace import Workspace
 
-    names = tuple(name.strip() for names in trust_tools for name in names.split(","))
+    names = tool_names(trust_tools)
     options = Options(agent=agent, trust_all_tools=trust_all_tools, trust_tools=names)
     decision = permissions.why(Workspace(), capability, resource, options)
     if style == "json":
