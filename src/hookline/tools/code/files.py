@@ -10,6 +10,8 @@ from hookline.core.errors import ToolError
 from hookline.tools.text_file import UNDECODABLE, TextFile
 
 if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
     from hookline.tools.code.syntax import Source
 
 MAX_SOURCE_BYTES = 2**20
@@ -53,7 +55,7 @@ def parsed(paths: Iterator[str], notes: list[str], needle: str = "") -> Sources:
             yield path, Source(text, language_of(str(path)) or "")
 
 
-def where_it_parses(sources: Sources, pattern: str) -> Sources:
+def matching(sources: Sources, pattern: str) -> Iterator[tuple[Path, "Source", list["SgNode"]]]:
     """In a folder of several languages, a pattern need only be valid in one."""
     refusal, is_valid = None, False
     for path, source in sources:
@@ -62,6 +64,6 @@ def where_it_parses(sources: Sources, pattern: str) -> Sources:
         except ToolError as error:
             refusal, matches = error, []
         if matches:
-            yield path, source
+            yield path, source, matches
     if refusal and not is_valid:
         raise refusal

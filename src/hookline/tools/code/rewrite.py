@@ -4,24 +4,15 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hookline.core.errors import ToolError
 from hookline.core.files import short_path
 from hookline.core.text import plural
 from hookline.core.tool import RunContext, ToolOutput
-from hookline.tools.code.files import (
-    MOST_NOTES,
-    language_of,
-    parsed,
-    where_it_parses,
-)
+from hookline.tools.code.files import MOST_NOTES, language_of, matching, parsed
 from hookline.tools.edit import WriteExactly
 from hookline.tools.seen import SeenFiles
 from hookline.tools.threads import Cancellation, in_thread
-
-if TYPE_CHECKING:
-    pass
 
 MAX_REWRITTEN_FILES = 200
 
@@ -36,9 +27,9 @@ async def rewrite(
     require_captured(pattern, replacement)
 
     def planned(cancellation: Cancellation) -> Iterator[tuple[Path, str, int]]:
-        for path, source in where_it_parses(parsed(cancellation.watching(paths), notes), pattern):
+        for path, source, matches in matching(parsed(cancellation.watching(paths), notes), pattern):
             seen.remember(path)
-            text, places = source.rewritten(pattern, replacement)
+            text, places = source.rewritten(matches, pattern, replacement)
             if Source(text, language_of(str(path)) or "").errors > source.errors:
                 raise ToolError(
                     f"That would break the syntax of {path.name}, so nothing was changed."

@@ -79,21 +79,21 @@ class Source:
 
     def matches(self, pattern: str) -> list[SgNode]:
         """Raises `ToolError` if the pattern is not one piece of code."""
-        readings: list[Any] = [pattern]
+        reading: Any = pattern
         if self._language == "go" and re.fullmatch(r"[\w.$]+\(.*\)", pattern, re.DOTALL):
             # Alone, Go reads a call as a conversion between types.
-            readings = [{"context": f"func _() {{ {pattern} }}", "selector": "call_expression"}]
+            reading = {"context": f"func _() {{ {pattern} }}", "selector": "call_expression"}
         try:
-            return self._tree.root().find_all(any=[{"pattern": reading} for reading in readings])
+            return self._tree.root().find_all(any=[{"pattern": reading}])
         except RuntimeError:
             fix = "Write one whole expression, statement or declaration."
             raise ToolError(f"The pattern is not valid {self._language}. {fix}") from None
 
-    def rewritten(self, pattern: str, replacement: str) -> tuple[str, int]:
+    def rewritten(self, matches: list[SgNode], pattern: str, replacement: str) -> tuple[str, int]:
         """The text, and the number of places. Of nested matches, the outermost counts."""
         pieces, at = list[str](), 0
         start = re.match(r"\w*", pattern.lstrip())
-        for node in self.matches(pattern):
+        for node in matches:
             # A match may have more in front, such as `async`, which the replacement would drop.
             if (
                 (span := node.range()).start.index >= at

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, real_path, short_path
@@ -17,15 +17,12 @@ from hookline.tools.code.files import (
     Sources,
     in_language,
     language_of,
+    matching,
     parsed,
-    where_it_parses,
 )
 from hookline.tools.code.rewrite import rewrite
 from hookline.tools.listing import left_out_note
 from hookline.tools.threads import Cancellation, in_thread
-
-if TYPE_CHECKING:
-    pass
 
 MAX_LINES = 200
 _NEEDS = {
@@ -112,8 +109,8 @@ class Code(Tool[CodeArguments]):
 
 def _found(sources: Sources, args: CodeArguments, shown: Callable[[Path], str]) -> Iterator[str]:
     if args.operation == "pattern_search":
-        for path, source in where_it_parses(sources, args.pattern or ""):
-            for node in source.matches(args.pattern or ""):
+        for path, _, matches in matching(sources, args.pattern or ""):
+            for node in matches:
                 yield f"{shown(path)}:{node.range().start.line + 1}: {one_line(node.text())}"
         return
     for path, source in sources:
