@@ -67,11 +67,17 @@ def read_tasks(path: Path, findings: Findings) -> TaskList:
     return TaskList(tasks, _waves(padding + graph[2], path, tasks, findings))
 
 
-def mark_task(path: Path, task: Task, status: Status) -> None:
-    """Change its box, and no other byte. Raises `HooklineError` if the task is gone."""
+def reread(path: Path, task: Task) -> tuple[Task, list[Task]]:
+    """It and all the tasks, as the file has them now. Raises `HooklineError` if it is gone."""
     tasks = read_tasks(path, Findings()).tasks
     if not (now := next((each for each in tasks if each.identity == task.identity), None)):
         raise HooklineError(f"'{task.title}' is no longer in {short_path(path)}.")
+    return now, tasks
+
+
+def mark_task(path: Path, task: Task, status: Status) -> None:
+    """Change its box, and no other byte. Raises `HooklineError` if the task is gone."""
+    now, _ = reread(path, task)
     box = next(box for box, meaning in _STATUSES.items() if meaning == status)
     lines = path.read_bytes().splitlines(keepends=True)
     line = lines[now.place.line - 1].decode()

@@ -7,13 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hookline.agent.specs.schedule import Wave, above, beneath
-from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Emit, Notice, Outcome
 from hookline.core.files import locked_folder, short_path
 from hookline.core.text import one_line
 from hookline.hooks.on_session import SessionHooks
-from hookline.kiro.tasks import Task, mark_task, read_tasks
+from hookline.kiro.tasks import Task, mark_task, reread
 
 _GAVE_UP = re.compile(
     r"\bTASK FAILED\b|^\W*(task )?failed\b(?=[^\n]*\s*\Z)", re.MULTILINE | re.IGNORECASE
@@ -70,8 +69,7 @@ class SpecRun:
             return str(refusal)
         self._emit(Notice(f"Starting: {task.title}", "info"))
         mark_task(self._path, task, "started")
-        tasks = read_tasks(self._path, Findings()).tasks
-        [now] = (each for each in tasks if each.identity == task.identity)
+        now, tasks = reread(self._path, task)
         parts = (f"It is part of: {t.title}\n{t.details}" for t in above(now, tasks))
         text = "\n".join((task.title, task.details, *parts)).strip()
         brief = _BRIEF.format(folder=short_path(self._path.parent), task=text)
@@ -95,8 +93,7 @@ class SpecRun:
         return "Its last call was refused." if outcome.ended_on_a_refusal else outcome.explanation
 
     def _tick_finished_parents(self, task: Task) -> None:
-        tasks = read_tasks(self._path, Findings()).tasks
-        [now] = (each for each in tasks if each.identity == task.identity)
+        now, tasks = reread(self._path, task)
         ticked = set()
         for parent in above(now, tasks):
             rest = (
