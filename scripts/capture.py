@@ -28,7 +28,7 @@ _DARK = {
 }
 
 
-def svg_of(screen: pyte.Screen, colours: dict[str, str] = _DARK) -> str:
+def svg_of(screen: pyte.Screen) -> str:
     """pyte has no dim text, so `Dimming` has turned it into blinking."""
     texts = []
     for y in range(screen.lines):
@@ -39,14 +39,14 @@ def svg_of(screen: pyte.Screen, colours: dict[str, str] = _DARK) -> str:
             if shown := [(x, cell.data) for x, cell in run if cell.data.strip()]:
                 places = " ".join(f"{16 + x * _CELL[0]:g}" for x, _ in shown)
                 style = ' font-weight="bold"' * is_bold + ' opacity=".55"' * is_dim
-                fill, text = colours.get(colour, colours["default"]), "".join(c for _, c in shown)
+                fill, text = _DARK.get(colour, _DARK["default"]), "".join(c for _, c in shown)
                 position = f'x="{places}" y="{28 + y * _CELL[1]}"'
                 texts.append(f'<text {position} fill="{fill}"{style}>{escape(text)}</text>')
     width, height = 32 + screen.columns * _CELL[0], 28 + screen.lines * _CELL[1]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height}" '
         'font-size="14" font-family="Menlo, DejaVu Sans Mono, Consolas, monospace">\n'
-        f'<rect width="100%" height="100%" rx="8" fill="{colours[""]}"/>\n'
+        f'<rect width="100%" height="100%" rx="8" fill="{_DARK[""]}"/>\n'
         + "\n".join(texts)
         + "\n</svg>\n"
     )

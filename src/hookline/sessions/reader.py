@@ -91,9 +91,8 @@ def all_lines(path: Path) -> tuple[list[Line], int]:
         _header(file, path)
         file.seek(0)
         lines = [line for data in file for line in _records_in(data)]
-    return [line for line in lines if line and not isinstance(line.entry, Header)], lines.count(
-        None
-    )
+    sound = [line for line in lines if line and not isinstance(line.entry, Header)]
+    return sound, lines.count(None)
 
 
 def _header(file: BinaryIO, path: Path) -> Header | None:

@@ -23,9 +23,8 @@ def tool_from(function: Callable[..., object]) -> OutsideTool:
         arguments = _arguments_of(function, name)
         schema = msgspec.json.schema(arguments)
     except (TypeError, ValueError, NameError) as error:
-        cause = str(error).rpartition("\n")[
-            2
-        ]  # The lines before it are advice for msgspec's own users.
+        # The lines before the last are advice for msgspec's own users.
+        cause = str(error).rpartition("\n")[2]
         fix = "Give its parameters types that JSON has."
         raise HooklineError(f"{function!r} cannot be a tool: {cause}. {fix}") from None
     own = schema["$defs"].pop(schema.pop("$ref").rpartition("/")[2])

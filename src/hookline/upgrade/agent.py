@@ -21,7 +21,11 @@ from hookline.upgrade.permissions import PermissionsUpgrade
 from hookline.upgrade.report import Report
 from hookline.upgrade.tools import gained_tools, upgraded_tools
 
-_ONLY_IN_2X = ("allowed_tools", "tools_settings", "use_legacy_mcp_json")
+_ONLY_IN_2X = {
+    "allowed_tools": "allowedTools",
+    "tools_settings": "toolsSettings",
+    "use_legacy_mcp_json": "useLegacyMcpJson",
+}
 
 
 class UpgradeOptions(Struct, frozen=True, kw_only=True):
@@ -129,8 +133,7 @@ class AgentUpgrade:
             self._set("use_legacy_mcp_json", "useLegacyMcpJson", None)
             self._set("include_mcp_json", "includeMcpJson", True)
         if self._v3_only:
-            keys = ("allowedTools", "toolsSettings", "useLegacyMcpJson")
-            for field, key in zip(_ONLY_IN_2X, keys, strict=True):
+            for field, key in _ONLY_IN_2X.items():
                 self._set(field, key, None)
             self._warn_of_unread_settings()
 
