@@ -200,3 +200,20 @@ def test_the_task_list_is_shown_and_outlives_compaction_and_a_resume(project, mo
     project.converse("a", "b", "c", "/compact", resume=True)
     project.chat("-r", "go on")
     assert "<your_task_list>\n[x] Parse\n[ ] Emit\n" in model.last.prompts[0]
+
+
+def test_an_effort_chosen_midway_reaches_subagents(project, model):
+    project.rules(STARTS)
+    helper(project, effortLevel="medium")
+    lead = [ask("helper", "before"), "First.", ask("helper", "after"), "Second."]
+    team = Team(model, lead=lead, before=[], after=[])
+    screen = Emulator(project, "chat", "lead")
+    screen.wait_for(r"First\.")
+    screen.say("/effort low")
+    screen.wait_for("The effort is low")
+    screen.say("again")
+    screen.wait_for(r"Second\.")
+    screen.say("/quit")
+    assert screen.ended() == 0
+    efforts = [team.requests[word][0].body["reasoning_effort"] for word in ("before", "after")]
+    assert efforts == ["medium", "low"]

@@ -112,7 +112,7 @@ class Conversation:
 
     @effort.setter
     def effort(self, level: Effort) -> None:
-        self._effort = level
+        self._effort = self._subagents.effort = level
 
     @property
     def last_answer(self) -> str:

@@ -34,6 +34,8 @@ class Subagents:
     ) -> None:
         self.started = 0
         """Since the user's latest message."""
+        self.effort = options.effort
+        """The user's choice, which beats a profile's."""
         self._workspace = workspace
         self._options = options
         self._assembly = assembly
@@ -92,7 +94,7 @@ class Subagents:
 
         # The parent wrote it, so an `@path` in it must not pass for the user's approval.
         prompt = Prompt(tuple(map(Text, (text, *said))))
-        effort = options.effort or active.agent.file.effort_level
+        effort = self.effort or active.agent.file.effort_level
         outcome = await worker.run(
             prompt, Limits(options.max_turns, options.max_tokens), effort, stop
         )
