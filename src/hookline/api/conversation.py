@@ -69,7 +69,9 @@ class Conversation:
         self._link = ModelLink(workspace, frontend.show)
         cleanup.push_async_callback(self._link.close)
         self._assembly = Assembly(workspace, options, frontend, cleanup)
-        self._subagents = Subagents(workspace, options, self._assembly, self._link, cleanup)
+        self._subagents = Subagents(
+            workspace, options, self._assembly, self._link, cleanup, lambda: self._effort
+        )
         self._assembly.equipment.delegate = self._subagents.run
         self._has_begun = False
         self._start_hooks: list[Hook] = []
@@ -112,7 +114,7 @@ class Conversation:
 
     @effort.setter
     def effort(self, level: Effort) -> None:
-        self._effort = self._subagents.effort = level
+        self._effort = level
 
     @property
     def last_answer(self) -> str:

@@ -1,6 +1,7 @@
 """Starts subagents: each in a session of its own, bound by its parent's rules and hooks."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from weakref import WeakKeyDictionary
 
@@ -20,6 +21,7 @@ from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Text
 from hookline.kiro.agent import Agent
+from hookline.kiro.model_settings import Effort
 from hookline.models.client import ModelClient
 
 
@@ -31,11 +33,11 @@ class Subagents:
         assembly: Assembly,
         link: ModelLink,
         cleanup: AsyncExitStack,
+        chosen_effort: Callable[[], Effort | None],
     ) -> None:
         self.started = 0
         """Since the user's latest message."""
-        self.effort = options.effort
-        """The user's choice, which beats a profile's."""
+        self._chosen_effort = chosen_effort
         self._workspace = workspace
         self._options = options
         self._assembly = assembly
@@ -94,7 +96,7 @@ class Subagents:
 
         # The parent wrote it, so an `@path` in it must not pass for the user's approval.
         prompt = Prompt(tuple(map(Text, (text, *said))))
-        effort = self.effort or active.agent.file.effort_level
+        effort = self._chosen_effort() or active.agent.file.effort_level
         outcome = await worker.run(
             prompt, Limits(options.max_turns, options.max_tokens), effort, stop
         )
