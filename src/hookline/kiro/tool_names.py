@@ -65,6 +65,7 @@ ALIASES = {
     "execute_pwsh": "execute_bash",
     "run_command": "execute_bash",
     "@subagent": "use_subagent",
+    "crew": "use_subagent",
     "agent_crew": "use_subagent",
     "agentCrew": "use_subagent",
     "aws": "use_aws",

@@ -69,6 +69,7 @@ class UsualSections(Shape, kw_only=True):
     aws: AwsSettings | None = None
     web_fetch: WebSettings | None = field(name="web_fetch", default=None)
     subagent: SubagentSettings | None = None
+    crew: SubagentSettings | None = None
 
 
 class Section(Struct, frozen=True):

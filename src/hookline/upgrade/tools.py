@@ -1,5 +1,7 @@
 """2.x names of tools become V3's tags, and `excludedTools` takes back what a tag would add."""
 
+from fnmatch import fnmatchcase
+
 from hookline.kiro.agent import Agent
 from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by, selected
 from hookline.kiro.tools_settings import SubagentSettings
@@ -41,7 +43,14 @@ def gained_tools(agent: Agent, names: list[str]) -> list[str]:
 
 
 def _available(agent: Agent) -> list[str]:
-    """Those that it may start, if each is named outright."""
+    """Return the agents that every `availableAgents` list admits, if one list names them all."""
     sections = (section.settings for section in agent.tool_settings)
-    names = [n for s in sections if isinstance(s, SubagentSettings) for n in s.available_agents]
-    return [] if any("*" in name for name in names) else list(map(str, names))
+    lists = [
+        s.available_agents
+        for s in sections
+        if isinstance(s, SubagentSettings) and s.available_agents
+    ]
+    names = next((each for each in lists if not any("*" in name for name in each)), ())
+    for patterns in lists:
+        names = tuple(n for n in names if any(fnmatchcase(n, pattern) for pattern in patterns))
+    return list(map(str, names))
