@@ -19,7 +19,7 @@ def test_both_sections_restrict_before_and_after_an_upgrade(project, available, 
         "subagent": {"availableAgents": ["a", "b"], "trustedAgents": ["a"]},
         "crew": {"availableAgents": available, "trustedAgents": ["b", "c"]},
     }
-    path = project.agent(tools=["subagent"], toolsSettings=settings)
+    path = project.agent(tools=["use_subagent"], toolsSettings=settings)
     expected = ["deny", "deny" if available == ["c"] else "allow", "deny"]
     assert list(map(project.judge("subagent"), "abc")) == expected
     assert project.run("agent", "upgrade", "--v3-only").returncode == 0
