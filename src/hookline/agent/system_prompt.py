@@ -1,14 +1,12 @@
 """The system prompt. It is built once, since any change to it empties the provider's cache."""
 
 import os
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
 from hookline.agent.context.context import Context
-from hookline.core.files import open_regular
+from hookline.core.git import current_branch, detached_commit, repository_of
 from hookline.core.text import one_line
-from hookline.core.walk import repository_of
 
 _BASE_PROMPT = """\
 You are Hookline, a coding agent in the user's terminal. Carry each request through to the end.
@@ -61,11 +59,11 @@ def _facts(root: Path) -> str:
 
 
 def _git_state(root: Path) -> str:
-    """Read from the files: running git would let a folder's own config run programs."""
     if not (repository := repository_of(root)):
         return "not a repository"
-    with suppress(OSError), open_regular(repository / ".git" / "HEAD") as file:
-        _, on_branch, branch = file.read(200).decode(errors="replace").partition("refs/heads/")
-        if on_branch:
-            return f"on branch {one_line(branch)}"
-    return "a repository"
+    state = "a repository"
+    if branch := current_branch(repository):
+        state = f"on branch {one_line(branch, 200)}"
+    elif commit := detached_commit(repository):
+        state = f"detached HEAD at {commit[:12]}"
+    return state if repository == root else f"{state} (the repository's root is {repository})"

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, Place
 from hookline.core.errors import closest
-from hookline.core.files import short_path
-from hookline.core.walk import repository_of
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes
 from hookline.kiro.nodes import read_source
@@ -27,17 +25,6 @@ def check_layout(homes: Homes, findings: Findings) -> None:
     for path, fix in _misplaced(homes.workspace_kiro):
         findings.warning("misplaced-file", Place(path), "Nothing reads this here.", fix)
     check_stray_permissions(homes, findings)
-    repository = repository_of(homes.root)
-    outer = (
-        above / ".kiro"
-        for above in homes.root.parents
-        if repository and above.is_relative_to(repository)
-    )
-    if not homes.workspace_kiro.exists():
-        for folder in (folder for folder in outer if folder.is_dir() and folder != homes.kiro):
-            message = "This configuration is not in use, since only the current folder's is read."
-            fix = f"To use it, start in {short_path(folder.parent)}."
-            findings.warning("outer-workspace", Place(folder), message, fix)
 
 
 def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:

@@ -5,6 +5,7 @@ from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
 from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_layout
+from hookline.check.outer import outer_workspaces
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
@@ -30,6 +31,7 @@ def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
     for document in folder.steering:
         check_references(document, homes, findings)
     check_layout(homes, findings)
+    findings += outer_workspaces(homes, ide_hooks=settings.ide_hooks)
     if (name := settings.default_agent) and name not in folder.agents:
         fix = did_you_mean(name, folder.agents).strip() or "Create it, or remove the setting."
         findings.warning("unknown-agent", name.place, f"There is no agent '{name}'.", fix)

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Container, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from hookline.core.files import open_regular
+from hookline.core.git import common_git_folder, repository_of
 from hookline.core.globs import IgnoreFile, ignore_lines
 
 _LARGEST_IGNORE_FILE = 2**20
@@ -31,7 +31,7 @@ class IgnoreRules(Struct, frozen=True):
         """The rules inside `folder`, which holds `names`."""
         prefix, files = os.path.join(folder, ""), self.files
         if ".git" in names:
-            files = ((prefix, _read_lines(_git_folder(folder) / "info/exclude")),)
+            files = ((prefix, _read_lines(common_git_folder(Path(folder)) / "info/exclude")),)
         if ".gitignore" in names:
             files = ((prefix, _read_lines(Path(folder, ".gitignore"))), *files)
         return IgnoreRules(files)
@@ -43,10 +43,6 @@ class IgnoreRules(Struct, frozen=True):
             if (verdict := file.ignores(path[len(prefix) :], is_folder=is_folder)) is not None:
                 return verdict
         return False
-
-
-def repository_of(folder: Path) -> Path | None:
-    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
 class Folder(Struct, frozen=True):
@@ -82,16 +78,6 @@ def walk_folders(top: Path) -> Iterator[Folder]:
 
 def walk_files(top: Path) -> Iterator[str]:
     return (path for folder in walk_folders(top) for path in folder.files())
-
-
-def _git_folder(repository: str) -> Path:
-    """In a worktree or a submodule, `.git` is a file that says where the real one is."""
-    folder = Path(repository, ".git")
-    with suppress(OSError, ValueError):
-        if folder.is_file():
-            folder = Path(repository, folder.read_text().removeprefix("gitdir:").strip())
-            folder /= (folder / "commondir").read_text().strip()
-    return folder
 
 
 def _read_lines(path: Path) -> IgnoreFile:

@@ -38,7 +38,7 @@ class KiroFolder:
         self.permission_files = [permission_file(homes, scope) for scope in STORED_SCOPES]
 
         self.hooks: dict[Scope, list[Hook]] = {
-            scope: _load_hooks(folder, self.findings, ide_hooks)
+            scope: load_hooks(folder, self.findings, ide_hooks)
             for scope, folder in homes.folders("hooks")
         }
 
@@ -47,7 +47,7 @@ class KiroFolder:
         return [*agent.hooks, *(hook for hooks in self.hooks.values() for hook in hooks)]
 
 
-def _load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:
+def load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:
     """An IDE hook is switched off unless `ide_hooks`, and a newer file of its stem replaces it."""
     paths = files_under(folder, (".json", ".kiro.hook"), findings, depth=1)
     hooks = [hook for path in paths for hook in read_hook_file(path, findings, ide_hooks=ide_hooks)]

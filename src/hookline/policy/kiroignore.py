@@ -1,9 +1,11 @@
 """`.kiroignore`: files that the agent may not read, in gitignore's syntax."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Place
+from hookline.core.git import project_root
 from hookline.core.globs import IgnoreLine, ignore_lines
 from hookline.kiro.homes import Homes
 from hookline.kiro.nodes import read_source
@@ -15,47 +17,67 @@ _Lines = list[tuple[int, IgnoreLine, Sourced]]
 
 
 class KiroIgnore:
-    """Reads each folder's file once, so make a new one to see changes."""
+    """The `.kiroignore` files from the repository's root down, and the user's global one.
+
+    It reads each folder's file once, so make a new one to see changes.
+    """
 
     def __init__(self, homes: Homes) -> None:
-        self._root = os.path.join(homes.root, "")
-        self._everywhere = homes.kiro / "settings/kiroignore"
+        self._workspace = str(homes.root)
+        self._top = str(project_root(homes.root))
+        self._global_file = homes.kiro / "settings/kiroignore"
         self._folders: dict[str, tuple[_Lines, Sourced | None]] = {}
 
     def line_for(self, path: str) -> Sourced | None:
         """The line that hides `path`, which is absolute and has no `..`."""
-        if not folded(path).startswith(folded(self._root)):
-            lines, _ = self._state_of("")
-            subject = folded(path[1:])
-            found = (
-                text
-                for _, line, text in lines
-                if "/" not in text.rstrip("/") and line.covers(subject)
-            )
-            return next((text for text in found if not text.startswith("!")), None)
-        lines, hidden_by = self._state_of(os.path.dirname(path))
+        folder = os.path.dirname(path)
+        if not _is_within(folder, self._workspace) and (line := self._global_line_for(path)):
+            return line
+        if not _is_within(folder, self._top):
+            return None
+        lines, hidden_by = self._state_of(folder)
         return hidden_by or (_verdict(lines, path, os.path.isdir(path)) if lines else None)
 
     def applies_in(self, folder: str) -> bool:
-        is_inside = folded(os.path.join(folder, "")).startswith(folded(self._root))
-        return any(self._state_of(folder if is_inside else ""))
+        """Whether any line could hide something that is directly in `folder`."""
+        if self._global_lines:
+            return True
+        return _is_within(folder, self._top) and any(self._state_of(folder))
 
     def first_line(self) -> Sourced | None:
-        lines, _ = self._state_of(self._root[:-1] or "/")
+        """A line that applies in the workspace, to name when a path cannot be known."""
+        lines, _ = self._state_of(self._workspace)
         return next((text for _, line, text in reversed(lines) if not line.negated), None)
 
+    @cached_property
+    def _global_lines(self) -> _Lines:
+        return _read(self._global_file, self._workspace)
+
+    def _global_line_for(self, path: str) -> Sourced | None:
+        """Outside the workspace, only the global lines that name no folder can apply."""
+        for _, line, text in self._global_lines:
+            if not line.negated and "/" not in text.rstrip("/") and line.covers(folded(path[1:])):
+                return text
+        return None
+
     def _state_of(self, folder: str) -> tuple[_Lines, Sourced | None]:
+        """The lines that apply inside `folder`, and the line that hides all of it, if one does."""
         if folder not in self._folders:
-            if not folder:
-                self._folders[folder] = _read(self._everywhere, len(self._root)), None
-            else:
-                is_root = len(folder) < len(self._root) or folder == self._root
-                lines, hidden_by = self._state_of("" if is_root else os.path.dirname(folder))
-                if not is_root:
-                    hidden_by = hidden_by or _verdict(lines, folder, True)
-                own = _read(Path(folder, ".kiroignore"), len(os.path.join(folder, "")))
-                self._folders[folder] = own + lines, hidden_by
+            lines: _Lines = []
+            hidden_by = None
+            parent = os.path.dirname(folder)
+            if parent != folder and _is_within(parent, self._top):
+                lines, hidden_by = self._state_of(parent)
+                hidden_by = hidden_by or _verdict(lines, folder, True)
+            if folded(folder) == folded(self._workspace):
+                lines = lines + self._global_lines
+            own = _read(Path(folder, ".kiroignore"), folder)
+            self._folders[folder] = own + lines, hidden_by
         return self._folders[folder]
+
+
+def _is_within(folder: str, top: str) -> bool:
+    return folded(os.path.join(folder, "")).startswith(folded(os.path.join(top, "")))
 
 
 def _verdict(lines: _Lines, path: str, is_folder: bool) -> Sourced | None:
@@ -65,7 +87,9 @@ def _verdict(lines: _Lines, path: str, is_folder: bool) -> Sourced | None:
     return None
 
 
-def _read(path: Path, start: int) -> _Lines:
+def _read(path: Path, folder: str) -> _Lines:
+    """The lines of an ignore file whose patterns are relative to `folder`."""
+    start = len(os.path.join(folder, ""))
     if not os.path.lexists(path):
         return []
     try:

@@ -105,14 +105,14 @@ def test_agents_md_loads_near_the_top_at_once_and_deeper_on_use(project, model):
     assert "rule of [a/b/c/d/]" in model.last.prompts[-1]
 
 
-def test_oversized_context_is_cut_and_named_while_small_files_stay_whole(project, model):
+def test_an_oversized_file_is_left_out_and_named_while_small_files_stay_whole(project, model):
     project.use_api("chat", contextWindow=8000)
     project.write("big.txt", "x" * 3_000_000)
     steering(project, "small", "#[[file:big.txt]] plum")
     project.agent(resources=["file://*.txt"])
     model.script("ok")
     [warning] = project.converse().notices
-    assert "big.txt was cut" in warning
+    assert "big.txt was left out" in warning
     assert "plum" in model.last.system
     assert len(model.last.system) < 19_000
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hookline.core.git import folders_above
 from hookline.core.walk import IgnoreRules
 
 NAME = "AGENTS.md"
@@ -13,7 +14,15 @@ _LEVELS_AT_START = 3
 _FOLDERS_AT_START = 300
 
 
-def near_the_top(root: Path) -> Iterator[Path]:
+def at_start(root: Path) -> Iterator[Path]:
+    """Those from the repository's root down to the workspace, and then those near its top."""
+    for folder in folders_above(root):
+        if os.path.lexists(folder / NAME):
+            yield folder / NAME
+    yield from _near_the_top(root)
+
+
+def _near_the_top(root: Path) -> Iterator[Path]:
     folders = deque([(root, 0)])
     for _ in range(_FOLDERS_AT_START):
         if not folders:

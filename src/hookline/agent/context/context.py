@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from msgspec import Struct
-
 from hookline.agent.context import agents_md
-from hookline.agent.context.budget import cut, fair_share
+from hookline.agent.context.budget import Entry, Priority, allot, cut
 from hookline.agent.context.library import Adjustments, Library
 from hookline.agent.context.sources import Sources, UnavailableError, framed_files
 from hookline.core.diagnostics import ConfigError, Findings
@@ -21,20 +19,13 @@ from hookline.kiro.documents import Document, read_steering
 from hookline.kiro.references import reference_base, references_in
 
 MAX_RESOURCE_FILES = 200
-_NAMED_IN_A_WARNING = 10
-
-
-class Entry(Struct):
-    """A file that is in the context, or was meant to be."""
-
-    path: Path
-    reason: str
-    text: str = ""
-    problem: str = ""
-    lines: str = ""
+_NAMED_IN_A_WARNING = 30
+_LEFT_OUT = "These files are left out for lack of room. Read one when the task needs it:"
 
 
 class Context:
+    """Chooses the files that an agent is given, and renders them within its budget."""
+
     def __init__(
         self, agent: Agent, library: Library, sources: Sources, adjustments: Adjustments
     ) -> None:
@@ -46,10 +37,13 @@ class Context:
         self._from_workspace = agent.scope == "workspace"
         self._room = sources.limit
         self.agent_prompt = self._prompt_of(agent)
+        self._room = max(sources.limit - len(self.agent_prompt), 0)
         sources.included |= adjustments.removed  # Whatever counts as there is never added.
         added = (self.file(p, "you added it", named_by_workspace=False) for p in adjustments.added)
         entries = [*self._at_start(), *chain.from_iterable(added)]
         self.standing = self.rendered(entries)
+        # An AGENTS.md that found no room gets another chance when a file beneath it is used.
+        self._looked_at = {p for p in self._looked_at if real_path(p) in sources.included}
         self.standing_files = {real_path(entry.path) for entry in entries}
         self._from_the_start = set(sources.included), set(self._looked_at), list(self.entries)
         self.mentioned: set[tuple[Path, int]] = set()
@@ -118,11 +112,14 @@ class Context:
         except UnavailableError as why:
             return [Entry(document.path, reason, problem=str(why))]
         self.sources.included.add(real)
-        entries = [Entry(document.path, reason, document.body)]
+        priority = self._priority_of(document.path) or Priority.INSTRUCTIONS
+        entries = [Entry(document.path, reason, document.body, priority=priority)]
         return entries + (self._references(document) if document.kind == "steering" else [])
 
-    def file(self, path: Path, reason: str, **origin: bool) -> list[Entry]:
-        """`origin` is for `Sources.admit`."""
+    def file(
+        self, path: Path, reason: str, priority: Priority = Priority.NAMED_FILE, **origin: bool
+    ) -> list[Entry]:
+        """Its entry, or none if it is already there. `origin` is for `Sources.admit`."""
         if (real := real_path(path)) in self.sources.included:
             return []
         try:
@@ -131,51 +128,84 @@ class Context:
         except UnavailableError as why:
             return [Entry(path, reason, problem=str(why))]
         self.sources.included.add(real)
-        return [Entry(path, reason, text)]
+        priority = min(priority, self._priority_of(path) or priority)
+        return [Entry(path, reason, text, priority=priority)]
+
+    def _priority_of(self, path: Path) -> Priority | None:
+        """The priority of an AGENTS.md or a steering file, however it came to be named."""
+        homes, path = self.sources.homes, Path(os.path.normpath(path))
+        if path.name == agents_md.NAME and homes.root.is_relative_to(path.parent):
+            return Priority.PROJECT_INSTRUCTIONS
+        if path.suffix.lower() == ".md" and path.is_relative_to(homes.workspace_kiro / "steering"):
+            return Priority.INSTRUCTIONS
+        if path.name == agents_md.NAME or path.is_relative_to(homes.kiro / "steering"):
+            return Priority.OTHER_INSTRUCTIONS
+        return None
 
     def _references(self, document: Document) -> list[Entry]:
-        """Each is an entry of its own, so that cutting a long one spares the document itself."""
+        """Each is an entry of its own, so that the document stays when a long one is left out."""
         sources, entries = self.sources, []
         base, reason = reference_base(document, sources.homes), f"named in {document.path.name}"
-        from_workspace = document.scope == "workspace"
+        priority = Priority.NAMED_FILE
         whole_files_first = sorted(references_in(document), key=lambda found: bool(found.lines))
         for reference in whole_files_first[:MAX_RESOURCE_FILES]:
             path = absolute_path(reference.path, base)
+            is_own = sources.is_repositorys_own(document.path, path)
+            from_workspace = document.scope == "workspace" and not is_own
             try:
                 if not os.path.exists(path):
                     raise UnavailableError("there is no such file")
                 sources.admit(path, named_by_workspace=from_workspace)
                 if reference.is_folder:
-                    entries.append(Entry(path, reason, "\n".join(sources.listing(path))))
+                    listing = "\n".join(sources.listing(path))
+                    entries.append(Entry(path, reason, listing, priority=priority))
                 elif not reference.lines:
                     entries += self.file(path, reason, named_by_workspace=from_workspace)
                 elif real_path(path) not in sources.included:
                     text = sources.lines(path, *reference.lines)
                     lines = "{}-{}".format(*reference.lines)
-                    entries.append(Entry(path, reason, text, lines=lines))
+                    entries.append(Entry(path, reason, text, lines=lines, priority=priority))
             except UnavailableError as why:
                 entries.append(Entry(path, reason, problem=str(why)))
         return entries
 
     def rendered(self, entries: list[Entry]) -> str:
-        """Add `entries` to the context, cut to fit, and return them as the model reads them."""
-        shown, room = self.sources.shown, self._room
-        share = fair_share([len(entry.text) for entry in entries], room)
-        if too_long := [entry for entry in entries if len(entry.text) > share]:
-            names = ", ".join(shown(entry.path) for entry in too_long[:_NAMED_IN_A_WARNING])
-            more = " and others (see /context)" if len(too_long) > _NAMED_IN_A_WARNING else ""
-            self._warnings.append(
-                f"Context is over {room:,} characters, so {names}{more} "
-                f"{'was' if len(too_long) == 1 else 'were each'} cut to {share:,}."
-            )
+        """Add as many of `entries` as fit to the context, and return what the model reads."""
+        shown = self.sources.shown
         self._warnings += (
             f"{shown(e.path)} is left out: {e.problem}." for e in entries if e.problem
         )
-        for entry in too_long:
-            entry.text = cut(entry.text, share)
-            entry.problem = "cut to fit"
+        parts, shortened, left_out = [], [], []
+        for entry, length in zip(entries, allot(entries, self._room), strict=True):
+            if entry.text and not length:
+                entry.text, entry.problem = "", "left out for lack of room"
+                left_out.append(shown(entry.path))
+                if not entry.lines:  # The user can still bring it in by name.
+                    self.sources.included.discard(real_path(entry.path))
+                continue
+            if length < len(entry.text):
+                entry.text, entry.problem = cut(entry.text, length), "cut to fit"
+                shortened.append(shown(entry.path))
+            if entry.text.strip() or entry.problem:
+                parts.append(self._framed(entry))
+        self._warn_of_no_room(shortened, "cut")
+        self._warn_of_no_room(left_out, "left out")
+        if left_out:
+            parts.append(self.sources.framed("left-out", "\n".join((_LEFT_OUT, *left_out))))
         self.entries += entries
-        return "\n\n".join(self._framed(e) for e in entries if e.text.strip() or e.problem)
+        return "\n\n".join(parts)
+
+    def _warn_of_no_room(self, names: list[str], outcome: str) -> None:
+        if not names:
+            return
+        listed = ", ".join(names[:_NAMED_IN_A_WARNING])
+        if more := names[_NAMED_IN_A_WARNING:]:
+            listed += f" and {len(more):,} more (see /context)"
+        verb = "was" if len(names) == 1 else "were"
+        self._warnings.append(
+            f"Context is over the {self._room:,} characters that there is room for, "
+            f"so {listed} {verb} {outcome}."
+        )
 
     def _framed(self, entry: Entry) -> str:
         text = entry.text.rstrip() or f"[Not included: {entry.problem}.]"
@@ -200,7 +230,7 @@ class Context:
         if not os.path.isfile(path):
             return ""  # That is a finding of its own.
         origin = {"named_by_workspace": self._from_workspace, "is_instructions": True}
-        entries = self.file(path, "the agent's prompt", **origin)
+        entries = self.file(path, "the agent's prompt", Priority.PROJECT_INSTRUCTIONS, **origin)
         self.rendered(entries)
         return entries[0].text.strip()
 
@@ -209,13 +239,13 @@ class Context:
         for document in self.library.steering:
             if document.inclusion == "always":
                 entries += self.document(document, f"{document.scope} steering, always")
-        for path in (
-            agents_md.near_the_top(self.sources.homes.root) if self.library.inherits else ()
-        ):
+        for path in agents_md.at_start(self.sources.homes.root) if self.library.inherits else ():
             entries += self._instructions(path)
-        resources = self.library.resources
+        resources = sorted(self.library.resources, key=lambda item: not self._priority_of(item[0]))
         for path, uri in resources[:MAX_RESOURCE_FILES]:
-            entries += self.file(path, f"resource {uri}", named_by_workspace=self._from_workspace)
+            priority = Priority.NAMED_FILE if uri.endswith(path.name) else Priority.BULK
+            reason = f"resource {uri}"
+            entries += self.file(path, reason, priority, named_by_workspace=self._from_workspace)
         if left_out := resources[MAX_RESOURCE_FILES:]:
             self._warnings.append(
                 f"Only {MAX_RESOURCE_FILES} resource files are read. {len(left_out):,} are left "
@@ -231,16 +261,20 @@ class Context:
         try:
             return self.document(read_steering(path, "workspace", Findings()), reason)
         except ConfigError:  # It needs no front matter, so its plain text is still worth having.
-            return self.file(path, reason, named_by_workspace=True)
+            is_own = self.sources.is_repositorys_own(path, path)
+            return self.file(path, reason, named_by_workspace=not is_own)
 
     def _governing(self, path: Path) -> Iterator[Entry]:
         root, real = self.sources.homes.root, real_path(path)
-        if not real.is_relative_to(root):
+        top = root if real.is_relative_to(root) else self.sources.project_root
+        if not real.is_relative_to(top):
             return
         if path.name == agents_md.NAME:
             self._looked_at.add(real)  # The model has just seen it.
-        for instructions in agents_md.above(real, root) if self.library.inherits else ():
+        for instructions in agents_md.above(real, top) if self.library.inherits else ():
             yield from self._instructions(instructions)
+        if top != root:
+            return  # Steering patterns are relative to the workspace.
         relative = str(real.relative_to(root))
         for document in self.library.steering:
             waiting = document.inclusion == "fileMatch" and document.path not in self._looked_at

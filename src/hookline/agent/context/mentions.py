@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hookline.agent.context.budget import cut
-from hookline.agent.context.context import Context, Entry
+from hookline.agent.context.budget import Entry, cut
+from hookline.agent.context.context import Context
 from hookline.agent.context.sources import UnavailableError
 from hookline.core.errors import ToolError
 from hookline.core.files import real_path

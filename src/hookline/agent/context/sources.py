@@ -7,6 +7,7 @@ from html import escape, unescape
 from pathlib import Path
 
 from hookline.core.files import real_path, short_path
+from hookline.core.git import project_root
 from hookline.core.messages import Message, Prompt, Text, ToolResult
 from hookline.core.secrets import Secrets
 from hookline.kiro.documents import Document
@@ -45,6 +46,7 @@ class Sources:
         limit: int,
     ) -> None:
         self.homes = homes
+        self.project_root = project_root(homes.root)
         self.limit = limit
         """How many characters of context there is room for."""
         self.included: set[Path] = set()
@@ -67,7 +69,18 @@ class Sources:
         self._admit(path, real_path(path), named_by_workspace, is_instructions)
 
     def admit_document(self, document: Document) -> None:
-        self._admit(document.path, document.real_path, document.scope == "workspace", True)
+        path, real = document.path, document.real_path
+        by_workspace = document.scope == "workspace" and not self.is_repositorys_own(path, real)
+        self._admit(path, real, by_workspace, True)
+
+    def is_repositorys_own(self, named_by: Path, path: Path) -> bool:
+        """Whether an AGENTS.md outside the workspace names a file of their common repository.
+
+        The workspace did not choose such a file, so reading it needs no folder trust.
+        """
+        if named_by.name != "AGENTS.md" or named_by.is_relative_to(self.homes.root):
+            return False
+        return real_path(path).is_relative_to(self.project_root)
 
     def _admit(self, path: Path, real: Path, by_workspace: bool, is_instructions: bool) -> None:
         kiro = self.homes.kiro

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from hookline.core.files import real_path
+from hookline.core.git import repository_of
 from hookline.core.globs import expand_braces
-from hookline.core.walk import repository_of
 from hookline.policy.shell.syntax import Piece, Word
 from hookline.policy.shell.wrappers import is_special_file
 

@@ -1,0 +1,83 @@
+"""Facts about a git repository, read from its files.
+
+Git itself is never run here, since a folder's own configuration could make it run programs.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from hookline.core.files import open_regular
+
+_LARGEST_FILE = 2**20
+_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?(.+?)"?[ \t\r]*$', re.MULTILINE)
+_COMMIT = re.compile("[0-9a-f]{40,64}")
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The root of the nearest checkout that holds `folder`. It may be a worktree or a submodule."""
+    for above in (folder, *folder.parents):
+        if os.path.exists(above / ".git"):
+            return above
+    return None
+
+
+def project_root(folder: Path) -> Path:
+    """The root of the repository that holds `folder`, or `folder` itself if there is none.
+
+    A submodule counts as part of the repository that includes it. A worktree or a clone that
+    merely lies inside another checkout does not.
+    """
+    repository = repository_of(folder)
+    if repository is None:
+        return folder
+    outer = repository_of(repository.parent)
+    if outer and outer != repository:
+        submodules = _SUBMODULE_PATH.findall(_read(outer / ".gitmodules"))
+        if any(outer / path == repository for path in submodules):
+            return project_root(outer)
+    return repository
+
+
+def folders_above(folder: Path) -> list[Path]:
+    """The folders from the project's root down to the parent of `folder`."""
+    top = project_root(folder)
+    return [above for above in reversed(folder.parents) if above.is_relative_to(top)]
+
+
+def common_git_folder(repository: Path) -> Path:
+    """The folder that holds what all worktrees of a repository share, such as `info/exclude`."""
+    folder = _git_folder(repository)
+    return folder / _read(folder / "commondir")
+
+
+def current_branch(repository: Path) -> str | None:
+    """The branch that is checked out, or None if there is none or the files do not say."""
+    _, _, branch = _head(repository).partition("refs/heads/")
+    # A repository that keeps its references in a reftable has this placeholder in HEAD.
+    return branch if branch not in ("", ".invalid") else None
+
+
+def detached_commit(repository: Path) -> str | None:
+    """The commit that is checked out, if no branch is."""
+    head = _head(repository)
+    return head if _COMMIT.fullmatch(head) else None
+
+
+def _head(repository: Path) -> str:
+    return _read(_git_folder(repository) / "HEAD")
+
+
+def _git_folder(repository: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that says where the real folder is."""
+    pointer = _read(repository / ".git").removeprefix("gitdir:").strip()
+    return repository / (pointer or ".git")
+
+
+def _read(path: Path) -> str:
+    """The text of a small file, or nothing if it cannot be read."""
+    try:
+        with open_regular(path) as file:
+            return file.read(_LARGEST_FILE).decode(errors="replace").replace("\0", "").strip()
+    except OSError:
+        return ""
