@@ -217,3 +217,29 @@ def test_an_effort_chosen_midway_reaches_subagents(project, model):
     assert screen.ended() == 0
     efforts = [team.requests[word][0].body["reasoning_effort"] for word in ("before", "after")]
     assert efforts == ["medium", "low"]
+
+
+@pytest.mark.parametrize(("flags", "fires"), [((), True), (("--v2",), True), (("--v3",), False)])
+def test_a_2x_subagent_fires_its_own_start_prompt_and_stop_hooks(project, model, flags, fires):
+    again = f"test -e once || {{ touch once; {printing(decision='block', reason='More')}; }}"
+    hooks = {
+        "agentSpawn": [{"command": f"{RECORD}; echo from-spawn"}],
+        "userPromptSubmit": [{"command": f"{RECORD}; echo from-prompt"}],
+        "stop": [{"command": f"{RECORD}; {again}"}],
+    }
+    project.write(".kiro/agents/helper.json", {"name": "helper", "tools": [], "hooks": hooks})
+    team = Team(model, plum=[ask("helper", "inner"), "plum"])
+    assert project.chat("-a", *flags, "say plum").returncode == 0
+    events = recorded(project)
+    if not fires:
+        assert events == []
+        return
+    names = [event["hook_event_name"] for event in events]
+    assert names == ["agentSpawn", "userPromptSubmit", "stop", "stop"]
+    assert events[1]["prompt"] == "inner"
+    ids = {(event["session_id"], event["subagent_session_id"]) for event in events}
+    assert ids == {tuple(records[0]["id"] for records in logs(project))}
+    seen = "".join(model.requests[1].prompts)
+    assert "from-spawn" in seen
+    assert "from-prompt" in seen
+    assert "from-spawn" not in "".join(team.requests["plum"][-1].prompts)

@@ -17,10 +17,12 @@ from hookline.core.capture import OutputStore
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Question
+from hookline.core.text import Json
 from hookline.hooks.hookset import HookOptions, HookSet
+from hookline.hooks.inheritance import hooks_of_subagent
 from hookline.hooks.runner import HookRunner
 from hookline.kiro.agent import Agent
-from hookline.kiro.triggers import INHERITED
+from hookline.kiro.hooks import Hook
 from hookline.models.choice import Model
 from hookline.policy.policy import Policy
 
@@ -64,6 +66,8 @@ class Assembly:
         transcript: Transcript,
         parent: ActiveAgent | None = None,
         frontend: Frontend | None = None,
+        *,
+        is_task: bool = False,
     ) -> ActiveAgent:
         workspace = self._workspace
         frontend = frontend or self._frontend
@@ -76,21 +80,30 @@ class Assembly:
         toolbox = self.equipment.toolbox(agent, window, frontend)
         depth = parent.depth + 1 if parent else 0
         around = Surroundings(toolbox, transcript, frontend, outputs, window, depth)
-        context, hooks = self._context(agent, window, policy), self._hooks(agent, parent, around)
+        context = self._context(agent, window, policy)
+        own = workspace.folder.hooks_of(agent)
+        if parent:
+            own = hooks_of_subagent(agent, own, parent.hooks.hooks, self._options.engine, is_task)
+        hooks = self._hooks(agent, own, around)
         self.equipment.equip(active := ActiveAgent(agent, policy, context, hooks, around))
         return active
 
-    def _hooks(self, agent: Agent, parent: ActiveAgent | None, around: Surroundings) -> HookSet:
-        settings, own = self._workspace.settings, self._workspace.folder.hooks_of(agent)
-        inherited = (h for h in (parent.hooks.hooks if parent else ()) if h.trigger in INHERITED)
+    def _hooks(self, agent: Agent, hooks: list[Hook], around: Surroundings) -> HookSet:
+        def identity() -> Json:
+            fields = {"session_id": around.transcript.top.log.id, "agent_name": agent.name}
+            if around.depth:
+                fields["subagent_session_id"] = around.transcript.log.id
+            return fields
+
+        settings = self._workspace.settings
         return HookSet(
-            [*(hook for hook in inherited if hook not in own), *own],
+            hooks,
             HookOptions(
                 self._options.engine, settings.fail_closed, settings.max_stop_continuations
             ),
             self._runner,
             around.frontend,
-            lambda: {"session_id": around.transcript.top.log.id, "agent_name": agent.name},
+            identity,
             around.transcript.add,
         )
 

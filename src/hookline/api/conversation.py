@@ -147,7 +147,7 @@ class Conversation:
     async def delegate(self, prompt: str) -> Outcome:
         """Have the agent do this in a fresh context. Raises `ToolError`."""
         self._subagents.started = 0
-        return await self._subagents.run(self.active, self.agent.name, prompt)
+        return await self._subagents.run(self.active, self.agent.name, prompt, is_task=True)
 
     def note(self, text: str) -> None:
         """Tell the model, at its next turn, what happened without it."""

@@ -49,8 +49,13 @@ class Subagents:
         self._places = WeakKeyDictionary[ActiveAgent, asyncio.Semaphore]()
         self._preparing = asyncio.Lock()
 
-    async def run(self, parent: ActiveAgent, name: str, text: str) -> Outcome:
-        """Raises `ToolError`. Cancelling it ends the subagent, with its log complete."""
+    async def run(
+        self, parent: ActiveAgent, name: str, text: str, *, is_task: bool = False
+    ) -> Outcome:
+        """Have the agent `name` work on `text`, which with `is_task` is a task of a spec.
+
+        Raises `ToolError`. Cancelling it ends the subagent, with its log complete.
+        """
         settings = self._workspace.settings
         self.started += 1
         if self.started > settings.max_subagents:
@@ -59,11 +64,11 @@ class Subagents:
         places = self._places.setdefault(parent, asyncio.Semaphore(settings.parallel_subagents))
         try:
             async with places:
-                return await self._run(parent, self._workspace.agent(name), text)
+                return await self._run(parent, self._workspace.agent(name), text, is_task)
         except HooklineError as error:
             raise ToolError(str(error)) from None
 
-    async def _run(self, parent: ActiveAgent, agent: Agent, text: str) -> Outcome:
+    async def _run(self, parent: ActiveAgent, agent: Agent, text: str, is_task: bool) -> Outcome:
         async with self._preparing:
             client = await self._client_for(agent, parent)
         store, model = sessions_of(self._workspace), client.model
@@ -73,7 +78,7 @@ class Subagents:
         relay = Relay(parent.frontend, agent.name, log.id)
         try:
             active = self._assembly.build(
-                agent, model.traits.context_window, transcript, parent, relay
+                agent, model.traits.context_window, transcript, parent, relay, is_task=is_task
             )
             self._clients[active] = client
             return await self._turn(
@@ -85,13 +90,11 @@ class Subagents:
     async def _turn(self, worker: Worker, text: str) -> Outcome:
         active, options = worker.active, self._options
         hooks = active.session_hooks
-        # As in Kiro, only such a profile has a session's own hooks fire.
-        is_a_session = active.agent.file.dispatch_kind == "custom-agent"
-        await active.start(list(active.hooks.on("SessionStart")) if is_a_session else [], text)
-        said = await hooks.prompt_submitted(text) if is_a_session else []
+        await active.start(list(active.hooks.on("SessionStart")), text)
+        said = await hooks.prompt_submitted(text)
 
         async def stop(answer: str, continuations: int) -> list[str]:
-            reasons = await hooks.stop(answer, continuations) if is_a_session else []
+            reasons = await hooks.stop(answer, continuations)
             return reasons or await hooks.stop(answer, continuations, "SubagentStop")
 
         # The parent wrote it, so an `@path` in it must not pass for the user's approval.
