@@ -38,6 +38,7 @@ async def run_cases(
     workspace: Workspace, paths: Sequence[Path], options: Options, frontend: Frontend
 ) -> AsyncIterator[CaseResult]:
     """Raises `HooklineError`. With no `paths`, the files are those in `.kiro/tests/`."""
+    workspace = workspace.for_engine(options.engine)
     files: list[Path] = []
     for path in [Path(os.path.abspath(p)) for p in paths] or [
         workspace.homes.workspace_kiro / "tests"

@@ -43,7 +43,9 @@ async def start_conversation(
 ) -> AsyncIterator["Conversation"]:
     """Raises `HooklineError`. Leaving ends every process that the conversation started."""
     async with AsyncExitStack() as cleanup:
-        conversation = Conversation(workspace, options, frontend, cleanup)
+        conversation = Conversation(
+            workspace.for_engine(options.engine), options, frontend, cleanup
+        )
         await conversation._start()
         cleanup.push_async_callback(conversation._end)
         yield conversation

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from hookline.kiro.agent import Agent
 from hookline.kiro.agents import DEFAULT_AGENT, UnusableAgentError, find_agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
+from hookline.kiro.hooks import Dialect
 from hookline.kiro.settings import load_settings
 from hookline.models.choice import OFFERS, ModelChooser, NoModelError, Offer
 
@@ -28,6 +30,7 @@ class Workspace:
         except FileNotFoundError:
             raise HooklineError("The current folder no longer exists. Change to another.") from None
         self.environ = environ
+        self._v2_order = False
         self.settings_findings = Findings()
         self.loaded_settings = load_settings(self.homes, self.settings_findings)
         self.settings = self.loaded_settings.values
@@ -38,11 +41,20 @@ class Workspace:
 
     @cached_property
     def folder(self) -> KiroFolder:
-        return KiroFolder(self.homes, ide_hooks=self.settings.ide_hooks)
+        return KiroFolder(self.homes, ide_hooks=self.settings.ide_hooks, v2_order=self._v2_order)
 
     @cached_property
     def findings(self) -> list[Diagnostic]:
         return in_order([*self.settings_findings, *check_workspace(self.folder, self.settings)])
+
+    def for_engine(self, engine: Dialect | None) -> "Workspace":
+        """Return the workspace as `engine` reads it. Kiro 2.x prefers JSON to a Markdown twin."""
+        if engine not in ("v1", "v2"):
+            return self
+        other = copy(self)
+        other._v2_order = True
+        other.reload()
+        return other
 
     def reload(self) -> None:
         """Read the agents, hooks and documents again when they are next needed."""
@@ -65,7 +77,8 @@ class Workspace:
             raise ConfigError(*errors)
 
     def findings_of(self, agent: Agent) -> list[Diagnostic]:
-        return [finding for finding in self.findings if finding.place.file == agent.place.file]
+        files = {definition.place.file for definition in agent.definitions}
+        return [finding for finding in self.findings if finding.place.file in files]
 
     def agent(self, name: str | None = None) -> Agent:
         """Raises `UnusableAgentError` if it is missing or broken. No other ever stands in."""

@@ -1,5 +1,6 @@
 """What an agent names that is not there: tools, a prompt file, resources."""
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -98,6 +99,11 @@ def _check_prompt(agent: Agent, findings: Findings) -> None:
         message = f"The prompt file {short_path(path)} is not used. {error.diagnostics[0].message}"
         fix = "Its path starts from the agent's own folder. Kiro skips such an agent."
         findings.warning("missing-prompt", agent.prompt.place, message, fix)
+        return
+    if path != agent.prompt_candidates[0]:
+        message = f"The prompt is read from {short_path(path)}, where Kiro may not look for it."
+        fix = f"Write file://{os.path.relpath(path, agent.place.file.parent)}."
+        findings.note("prompt-path", agent.prompt.place, message, fix)
 
 
 def _check_resources(agent: Agent, homes: Homes, skills: set[str], findings: Findings) -> None:

@@ -13,7 +13,8 @@ from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_stray_permissions
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
-from hookline.kiro.agent import read_agent
+from hookline.kiro.agent import read_agent, report_not_an_agent
+from hookline.kiro.agent_folder import is_document_of_an_agent
 from hookline.kiro.documents import load_skills, read_prompt, read_skill, read_steering
 from hookline.kiro.homes import Homes
 from hookline.kiro.hooks import read_hook_file
@@ -112,13 +113,7 @@ def _kind_by_keys(keys: set[str]) -> Kind:
 def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
     match kind:
         case "agent":
-            if (agent := read_agent(path, path.stem, "workspace", findings)) and agent.file.written:
-                skills = (skill.name for skill in load_skills(homes, Findings()))
-                check_agent(agent, homes, skills, findings)
-                check_engines(agent, findings)
-                check_agent_rules(agent, homes, (), findings)
-                check_generations(agent, findings)
-                check_hooks(agent.hooks, homes.root, findings)
+            _check_agent_file(path, homes, findings)
         case "hooks":
             check_hooks(read_hook_file(path, findings), homes.root, findings)
         case "mcp":
@@ -138,3 +133,19 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
             (read_skill if kind == "skill" else read_prompt)(path, "workspace", findings)
         case "tasks":
             read_tasks(path, findings)
+
+
+def _check_agent_file(path: Path, homes: Homes, findings: Findings) -> None:
+    if path.suffix.lower() == ".md" and is_document_of_an_agent(path, homes):
+        return
+    if not (agent := read_agent(path, path.stem, "workspace")):
+        report_not_an_agent(path, findings)
+        return
+    findings.extend(agent.findings)
+    if agent.file.written:
+        skills = (skill.name for skill in load_skills(homes, Findings()))
+        check_agent(agent, homes, skills, findings)
+        check_engines(agent, findings)
+        check_agent_rules(agent, homes, (), findings)
+        check_generations(agent, findings)
+        check_hooks(agent.hooks, homes.root, findings)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from hookline.core.diagnostics import Findings
+from hookline.core.diagnostics import Findings, errors_in
 from hookline.kiro.agent import Agent
 from hookline.kiro.homes import Homes
 from hookline.kiro.shapes import Sourced
@@ -26,6 +26,9 @@ _NOT_IN_RUST = re.compile(r"\(\?<?[=!]|\\[1-9]")
 def check_agent_rules(
     agent: Agent, homes: Homes, shared: Sequence[Rule], findings: Findings
 ) -> None:
+    for hidden in agent.hidden:  # Its denies bind, so one that cannot be read is an error.
+        check_agent_rules(hidden, homes, shared, own := Findings())
+        findings.extend(errors_in(own))
     for section in agent.tool_settings:
         match settings := section.settings:
             case ShellSettings():

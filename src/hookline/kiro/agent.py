@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hookline.core.diagnostics import Diagnostic, Findings, Place, errors_in, unusable
 from hookline.core.files import absolute_path
@@ -20,6 +23,7 @@ from hookline.kiro.shape_reader import read_shape
 from hookline.kiro.shapes import BUILT_IN, Sourced
 from hookline.kiro.tool_names import TOOLS, granted_by, selected
 from hookline.kiro.tools_settings import Section, read_tools_settings
+from hookline.kiro.triggers import GUARDS
 
 _NAME_IN_BROKEN_FILE = re.compile(r"""^(?:\{?\s{0,4}"name"|name)\s*:\s*["']?([^"'\r\n]+)""", re.M)
 
@@ -38,10 +42,24 @@ class Agent(Struct, kw_only=True):
     permissions: Permissions | None = None
     hooks: list[Hook] = []
     findings: Findings = field(default_factory=Findings)
+    hidden: "tuple[Agent, ...]" = ()
+    """Other definitions of this name in the same folder. Only their restrictions apply."""
+
+    @property
+    def definitions(self) -> "tuple[Agent, ...]":
+        return (self, *self.hidden)
 
     @property
     def errors(self) -> list[Diagnostic]:
-        return errors_in(self.findings)
+        return [error for each in self.definitions for error in errors_in(each.findings)]
+
+    def bound_by(self, hidden: "Sequence[Agent]") -> "Agent":
+        """Return this agent with the denies and guards of the definitions that it hides."""
+        hooks = list(self.hooks)
+        for hook in (hook for agent in hidden for hook in agent.hooks):
+            if hook.trigger in GUARDS and not any(_runs_alike(hook, own) for own in hooks):
+                hooks.append(hook)
+        return replace(self, hooks=hooks, hidden=tuple(hidden))
 
     @property
     def is_markdown(self) -> bool:
@@ -53,10 +71,23 @@ class Agent(Struct, kw_only=True):
 
     @property
     def prompt_file(self) -> Path | None:
+        """The first of `prompt_candidates` that exists, or else Kiro's documented place."""
+        candidates = self.prompt_candidates
+        return next(filter(os.path.lexists, candidates), candidates[0] if candidates else None)
+
+    @property
+    def prompt_candidates(self) -> list[Path]:
+        """Where a `file://` prompt may be: from the agent's folder, `.kiro/` or the workspace."""
         if not self.prompt or not self.prompt.startswith("file://"):
-            return None
-        path = absolute_path(self.prompt.removeprefix("file://").strip(), self.place.file.parent)
-        return path if os.path.lexists(path) else Path(os.path.normpath(path))
+            return []
+        bases = [self.place.file.parent]
+        for above in self.place.file.parents:
+            if above.name in ("agents", "cli-agents"):
+                bases += [above.parent, above.parent.parent]
+                break
+        written = self.prompt.removeprefix("file://").strip()
+        paths = (absolute_path(written, base) for base in bases)
+        return [path if os.path.lexists(path) else Path(os.path.normpath(path)) for path in paths]
 
     @property
     def may_rewrite_code(self) -> bool:
@@ -72,23 +103,33 @@ class Agent(Struct, kw_only=True):
         return [name for name in TOOLS if name in ids]
 
 
-def read_agent(path: Path, name: str, scope: Scope, findings: Findings) -> Agent | None:
-    """`name` applies if the file gives none. None, with a note, for a file that is no agent."""
+def _runs_alike(one: Hook, other: Hook) -> bool:
+    fields = attrgetter("trigger", "command", "prompt", "matchers", "enabled", "dialect")
+    return bool(fields(one) == fields(other))
+
+
+def read_agent(path: Path, name: str, scope: Scope) -> Agent | None:
+    """Read an agent, which is called `name` unless its file says otherwise.
+
+    Return None for Markdown without front matter. Any problem is in the agent's `findings`.
+    """
     agent = Agent(name=name, scope=scope, place=Place(path))
     with agent.findings.catching():
         document, body = _parse(path, agent.findings)
         if document is None:
-            message = "Markdown without front matter is not an agent, so it is skipped."
-            fix = "If it is meant as one, start it with '---', 'description: ...' and '---'."
-            findings.note("not-an-agent", Place(path), message, fix)
             return None
         _fill(agent, document, body)
     if agent.errors and not agent.file.name:
         with Findings().catching():
             if named := _NAME_IN_BROKEN_FILE.search(read_source(path)):
                 agent.name = named[1].strip()
-    findings.extend(agent.findings)
     return agent
+
+
+def report_not_an_agent(path: Path, findings: Findings) -> None:
+    message = "Markdown without front matter is not an agent, so it is skipped."
+    fix = "If it is meant as one, start it with '---', 'description: ...' and '---'."
+    findings.note("not-an-agent", Place(path), message, fix)
 
 
 def agent_in_json(text: str, path: Path, scope: Scope) -> Agent:

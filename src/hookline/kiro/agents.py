@@ -6,9 +6,9 @@ from pathlib import Path
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import short_path
-from hookline.kiro.agent import Agent, read_agent
+from hookline.kiro.agent import Agent
+from hookline.kiro.agent_folder import read_agent_folder, report_hidden
 from hookline.kiro.agent_shape import AgentFile
-from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.permission_files import Permissions, RuleEntry
 from hookline.kiro.shapes import Sourced
@@ -58,32 +58,18 @@ def agent_folders(homes: Homes) -> Iterator[tuple[Scope, Path]]:
         yield scope, older / "cli-agents"
 
 
-def load_agents(homes: Homes, findings: Findings) -> dict[str, Agent]:
+def load_agents(homes: Homes, findings: Findings, *, v2_order: bool = False) -> dict[str, Agent]:
+    """Return every agent by name. An agent of a stronger folder replaces one of a weaker."""
     agents: dict[str, Agent] = {}
     for scope, folder in agent_folders(homes):
-        found = []
-        for path in files_under(folder, (".json", ".md"), findings):
-            if agent := read_agent(path, _path_name(path, folder), scope, findings):
-                found.append(agent)
-        for agent in reversed(found):  # As in V3, the last of a folder wins.
-            _add(agents, agent, findings)
-        for agent in found:
-            # A broken file's real name is in doubt, so nothing weaker may answer to its path.
-            if agent.errors and not agent.file.name:
-                agents.setdefault(_path_name(agent.place.file, folder), agent)
+        found = read_agent_folder(folder, scope, homes, findings, v2_order=v2_order)
+        for name, agent in found.items():
+            winner = agents.setdefault(name, agent)
+            if winner is not agent and name == agent.name:
+                report_hidden(agent, winner, findings)
     for agent in built_in_agents():
         agents.setdefault(agent.name, agent)
     return agents
-
-
-def _path_name(path: Path, folder: Path) -> str:
-    return str(path.relative_to(folder).with_suffix(""))
-
-
-def _add(agents: dict[str, Agent], agent: Agent, findings: Findings) -> None:
-    if (winner := agents.setdefault(agent.name, agent)) is not agent:
-        message = f"'{agent.name}' is hidden by {short_path(winner.place.file)}, of the same name."
-        findings.warning("shadowed", agent.place, message, "Rename or remove one of them.")
 
 
 def find_agent(agents: dict[str, Agent], name: str) -> Agent:

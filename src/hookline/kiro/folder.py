@@ -18,10 +18,10 @@ from hookline.kiro.powers import load_powers
 
 
 class KiroFolder:
-    def __init__(self, homes: Homes, *, ide_hooks: bool = False) -> None:
+    def __init__(self, homes: Homes, *, ide_hooks: bool = False, v2_order: bool = False) -> None:
         self.homes = homes
         self.findings = Findings()
-        self.agents = load_agents(homes, self.findings)
+        self.agents = load_agents(homes, self.findings, v2_order=v2_order)
         self.steering = load_steering(homes, self.findings)
         self.skills = load_skills(homes, self.findings)
         self.prompts = load_prompts(homes, self.findings)

@@ -45,7 +45,8 @@ class Policy:
         self.allowed_tools = {id: name for name in allowed for id in granted_by(name)}
         self._denied_by_default: dict[str, Place] = {
             id: section.settings.written["deny_by_default"].place
-            for section in agent.tool_settings
+            for definition in agent.definitions
+            for section in definition.tool_settings
             if section.settings.deny_by_default
             for id in ({"*"} if section.tool == "*" else guarded_by(section.tool))
         }

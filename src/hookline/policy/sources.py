@@ -25,7 +25,9 @@ def rules_of_permissions(
 
 def rules_of_agent(agent: Agent, homes: Homes) -> list[Rule]:
     written = rules_of_permissions(agent.permissions or Permissions(), "agent", homes)
-    return [*written, *legacy_rules(agent, homes)]
+    of_hidden = (rule for hidden in agent.hidden for rule in rules_of_agent(hidden, homes))
+    restrictions = (rule for rule in of_hidden if rule.effect != "allow")
+    return [*written, *legacy_rules(agent, homes), *restrictions]
 
 
 @lru_cache(maxsize=1)  # The checks and each agent's policy ask for the same.

@@ -36,7 +36,7 @@ def list_hooks(agent: str | None, engine: Any, style: str) -> None:
     from hookline.commands.hooks import hook_list
     from hookline.frontends.output import tell
 
-    workspace = Workspace()
+    workspace = Workspace().for_engine(engine)
     chosen = workspace.agent(agent)
     listed = summaries(workspace.folder.hooks_of(chosen), chosen, engine)
     for error in workspace.hook_errors:
