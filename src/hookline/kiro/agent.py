@@ -142,7 +142,7 @@ def agent_in_json(text: str, path: Path, scope: Scope) -> Agent:
 def _parse(path: Path, findings: Findings) -> tuple[Node | None, Sourced | None]:
     if path.suffix.lower() != ".md":
         return parse_json(read_source(path), path, findings), None
-    markdown = read_markdown(path, findings)
+    markdown = read_markdown(path, findings, AgentFile)
     return markdown.front_matter, Sourced(markdown.body, markdown.body_place)
 
 

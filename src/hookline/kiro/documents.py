@@ -67,7 +67,7 @@ class SkillFields(Shape, kw_only=True):
 
 def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
     """Raises `ConfigError`, as do the other readers here."""
-    markdown = read_markdown(path, findings)
+    markdown = read_markdown(path, findings, SteeringFields)
     node = markdown.front_matter or Node({}, Place(path))
     fields = read_shape(SteeringFields, node, findings) or SteeringFields()
     inclusion, patterns = fields.inclusion, _patterns(fields, findings)
@@ -147,7 +147,8 @@ def read_skill(path: Path, scope: Scope, findings: Findings) -> Document:
 def read_prompt(path: Path, scope: Scope, findings: Findings) -> Document:
     markdown = read_markdown(path, findings)
     described = markdown.front_matter and markdown.front_matter.members.get("description")
-    summary = str(described.value) if described else markdown.body.partition("\n")[0].lstrip("# ")
+    first_line = markdown.body.partition("\n")[0].lstrip("# ")
+    summary = str(described.value) if described and described.value else first_line
     return Document(
         kind="prompt",
         name=path.stem,

@@ -74,11 +74,14 @@ def read_power(folder: Path, findings: Findings) -> Power:
         )
     servers = read_mcp_file(folder / "mcp.json", findings) if (folder / "mcp.json").exists() else {}
     about, keywords = fields.get("description"), fields.get("keywords")
+    words = [str(word.plain()) for word in keywords.items] if keywords else []
+    if keywords and isinstance(keywords.value, str):
+        words = [word.strip() for word in keywords.value.split(",") if word.strip()]
     return Power(
         folder.name,
         folder,
         str(about.plain()) if about else "",
-        [str(word.plain()) for word in (keywords.items if keywords else ())],
+        words,
         instructions,
         {f"power-{folder.name}-{name}": server for name, server in servers.items()},
     )

@@ -5,7 +5,7 @@ import math
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct, inspect
@@ -42,6 +42,24 @@ def read_shape(
 
 def sounds_restricting(key: str) -> bool:
     return bool(_SOUNDS_RESTRICTING.match(key))
+
+
+@cache
+def guards_anything(shape: type[Shape]) -> bool:
+    """Whether any field of `shape`, at any depth, limits what an agent may do."""
+    return _guards_anything(_type_of(shape))
+
+
+@lru_cache(maxsize=256)
+def restricts_key(shape: type[Shape], key: str) -> bool:
+    """Whether `key` holds a restriction in a file of this shape, or may be meant to."""
+    if not guards_anything(shape):
+        return False
+    fields = _fields_of(shape).by_key
+    if not (field := fields.get(closest(key, fields) or "")):
+        return sounds_restricting(key)
+    kind = field.type
+    return _guards_anything(kind.value_type if isinstance(kind, inspect.DictType) else kind)
 
 
 @cache
