@@ -56,11 +56,15 @@ def _guards_off(folder: Path, homes: Homes, ide_hooks: bool) -> Iterator[str]:
     for file in dict.fromkeys(error.place.file for error in errors_in(problems)):
         if is_off(file):
             yield f"any in {file.name}, which has errors"
+    names_by_guards: dict[str, list[str]] = {}
     for agent in load_agents(replace(homes, root=folder), Findings()).values():
         if agent.scope != "workspace" or not is_off(agent.place.file):
             continue
         if guards := _guards_of(agent):
-            yield f"the agent '{one_line(agent.name)}' ({', '.join(guards)})"
+            names_by_guards.setdefault(", ".join(guards), []).append(f"'{one_line(agent.name)}'")
+    for summary, names in names_by_guards.items():
+        noun = "agent" if len(names) == 1 else "agents"
+        yield f"the {noun} {', '.join(sorted(names))} ({summary})"
 
 
 def _guard_hooks(hooks: Iterable[Hook]) -> list[Hook]:
