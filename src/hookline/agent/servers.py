@@ -11,6 +11,8 @@ from hookline.kiro.mcp_selection import Selected
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
 
+_WORKSPACE_VARIABLES = ("workspaceFolder", "workspaceRoot")
+
 
 class Servers:
     def __init__(
@@ -36,10 +38,14 @@ class Servers:
             server.url,
             server.command,
             server.args,
+            server.cwd,
             repr((server.env, server.headers)),
         )
         if key not in self._connections:
-            variables = {**self._environ, **({"PLUGIN_ROOT": str(plugin)} if plugin else {})}
+            variables = dict.fromkeys(_WORKSPACE_VARIABLES, str(self._homes.root))
+            variables |= self._environ
+            if plugin:
+                variables["PLUGIN_ROOT"] = str(plugin)
             launch = Launch(
                 server, variables, self._secrets.child_environ, plugin or self._homes.root
             )

@@ -30,6 +30,7 @@ from hookline.kiro.hooks import Hook
 from hookline.kiro.model_settings import Effort
 from hookline.kiro.powers import load_powers
 from hookline.models.choice import Model
+from hookline.models.effort_defaults import default_effort
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
@@ -112,7 +113,8 @@ class Conversation:
 
     @property
     def effort(self) -> Effort | None:
-        return self._effort or self.agent.file.effort_level
+        chosen = self._effort or self.agent.file.effort_level
+        return chosen or default_effort(self.workspace.settings, self.model)
 
     @effort.setter
     def effort(self, level: Effort) -> None:

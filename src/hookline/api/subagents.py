@@ -23,6 +23,7 @@ from hookline.core.messages import Prompt, Text
 from hookline.kiro.agent import Agent
 from hookline.kiro.model_settings import Effort
 from hookline.models.client import ModelClient
+from hookline.models.effort_defaults import default_effort
 
 
 class Subagents:
@@ -100,6 +101,7 @@ class Subagents:
         # The parent wrote it, so an `@path` in it must not pass for the user's approval.
         prompt = Prompt(tuple(map(Text, (text, *said))))
         effort = self._chosen_effort() or active.agent.file.effort_level
+        effort = effort or default_effort(self._workspace.settings, self._clients[active].model)
         outcome = await worker.run(
             prompt, Limits(options.max_turns, options.max_tokens), effort, stop
         )

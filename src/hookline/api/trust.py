@@ -108,6 +108,7 @@ def server_needs(servers: Iterable[Selected], workspace: Workspace) -> Iterator[
         if any(map(server.place.file.is_relative_to, own)):
             target = shlex.join((server.command, *server.args)) if server.command else server.url
             given = (f"{name}={value}" for name, value in (server.env | server.headers).items())
-            extras = (*given, *(f"{tool} unasked" for tool in server.auto_approve))
+            folder = [f"the working directory {server.cwd}"] if server.cwd else []
+            extras = (*folder, *given, *(f"{tool} unasked" for tool in server.auto_approve))
             more = f", with {', '.join(extras)}" if extras else ""
             yield f"start the MCP server {selected.name}: `{target}`{more} ({server.place})"

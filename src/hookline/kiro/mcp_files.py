@@ -33,6 +33,7 @@ class McpServer(Shape, kw_only=True):
     command: Sourced | None = None
     args: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
+    cwd: str | None = None
     url: Sourced | None = None
     headers: dict[str, str] = field(default_factory=dict)
     disabled: bool = False

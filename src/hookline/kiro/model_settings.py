@@ -1,8 +1,8 @@
 """The settings that describe a model server and its models."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from hookline.kiro.shapes import Shape
 
@@ -45,6 +45,28 @@ class Traits(Shape, kw_only=True):
     send_empty_content: bool = False
     name_results: bool = False
     reply_after_results: bool = False
+
+
+class EffortSection(Shape, kw_only=True):
+    """A part of a model's defaults that may hold an effort, among values that only Kiro uses."""
+
+    extensible: ClassVar[bool] = True
+
+    effort: Effort | None = None
+
+
+class ModelDefaults(EffortSection, kw_only=True):
+    """One model's entry in `chat.modelDefaults`, which follows the vendor's request format."""
+
+    output_config: EffortSection | None = field(name="output_config", default=None)
+    reasoning: EffortSection | None = None
+
+    @property
+    def level(self) -> Effort | None:
+        for section in (self.output_config, self.reasoning):
+            if section and section.effort:
+                return section.effort
+        return self.effort
 
 
 class ProviderSettings(Traits, kw_only=True):

@@ -33,9 +33,20 @@ def resource_files(uri: str, agent: Agent, homes: Homes) -> list[Path]:
     if pattern.startswith("~/.kiro/"):
         pattern = f"{homes.kiro}{pattern.removeprefix('~/.kiro')}"
     bases = [homes.root, agent.place.file.parent]
+    find = matching_files
     if scheme.lower() == "skill":
         bases.append(homes.user)
-    return next(filter(None, (matching_files(pattern, base) for base in bases)), [])
+        find = _skill_files
+    return next(filter(None, (find(pattern, base) for base in bases)), [])
+
+
+def _skill_files(pattern: str, base: Path) -> list[Path]:
+    """The pattern may name skill files, the folders of skills, or a folder of such folders."""
+    for ending in ("/SKILL.md", "/*/SKILL.md"):
+        found = matching_files(pattern.rstrip("/") + ending, base)
+        if found:
+            return found
+    return matching_files(pattern, base)
 
 
 def matching_files(pattern: str, base: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, field
 from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.homes import Homes
 from hookline.kiro.json_reader import parse_json
-from hookline.kiro.model_settings import ProviderSettings, Traits
+from hookline.kiro.model_settings import ModelDefaults, ProviderSettings, Traits
 from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.shape_reader import read_shape
 from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
@@ -34,7 +34,7 @@ _ONLY_FOR_KIRO = (
     *("chat.agentEngine", "chat.allow*", "chat.autoExpandToolOutput", "chat.disableWrap"),
     *("chat.defaultInterruptBehavior", "chat.disableGranularTrust"),
     *("chat.enable*", "chat.greeting.enabled", "chat.historyMode", "chat.keybindings.*"),
-    *("chat.modelDefaults", "chat.screenReader", "chat.showThinking", "chat.ui", "chat.uiMode"),
+    *("chat.screenReader", "chat.showThinking", "chat.ui", "chat.uiMode"),
 )
 
 
@@ -56,6 +56,9 @@ class Settings(Shape, kw_only=True):
 
     default_model: Sourced | None = field(name="chat.defaultModel", default=None)
     default_agent: Sourced | None = field(name="chat.defaultAgent", default=None)
+    model_defaults: dict[str, ModelDefaults] = field(
+        name="chat.modelDefaults", default_factory=dict
+    )
     disable_inheriting: bool = field(name="chat.disableInheritingDefaultResources", default=False)
     disable_auto_compaction: bool = field(name="chat.disableAutoCompaction", default=False)
     compaction_mode: Literal["checkpoint", "fork"] = field(

@@ -66,7 +66,10 @@ async def connected(
             environ = {**launch.environ, **launch.filled_values(launch.server.env)}
             log = stack.enter_context(os.fdopen(pipe.writer, "w"))
             parameters = StdioServerParameters(
-                command="sh", args=["-c", _WATCHED, "sh", *launch.argv], env=environ, cwd=launch.cwd
+                command="sh",
+                args=["-c", _WATCHED, "sh", *launch.argv],
+                env=environ,
+                cwd=launch.working_directory(),
             )
             transport = stdio_client(parameters, log)
         else:

@@ -13,6 +13,7 @@ from hookline.core.secrets import MASK
 from hookline.kiro.mcp_files import McpServer
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_BARE_VARIABLE = re.compile(r"\$(\w+)")
 _SOUNDS_SECRET = re.compile(r"key|tok|secret|pass|auth|cred|cookie|pat$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 
@@ -37,8 +38,16 @@ class Launch(Struct, frozen=True):
 
     @property
     def argv(self) -> list[str]:
-        program = os.path.expanduser(self.filled(self.server.command or ""))
-        return [program, *map(self.filled, self.server.args)]
+        command = self.filled(self.server.command or "")
+        command = _BARE_VARIABLE.sub(lambda match: self.variables.get(match[1], match[0]), command)
+        return [os.path.expanduser(command), *map(self.filled, self.server.args)]
+
+    def working_directory(self) -> Path:
+        """Return the folder in which the server starts. Raises `HooklineError` if it is missing."""
+        folder = self.cwd / os.path.expanduser(self.filled(self.server.cwd or ""))
+        if not os.path.isdir(folder):
+            raise HooklineError(f"its cwd, {folder}, is not a folder")
+        return folder
 
     def without_secrets(self, text: str) -> str:
         for secret in sorted(self._secrets(), key=len, reverse=True):
