@@ -218,7 +218,10 @@ def stub(value, label):
                 for name, server in item.items():
                     for replaced in ("url", "type", "headers", "env"):
                         server.pop(replaced, None)
-                    server |= {"command": sys.executable, "args": ["-S", STUB_SERVER, name, "probe"]}
+                    server |= {
+                        "command": sys.executable,
+                        "args": ["-S", STUB_SERVER, name, "probe"],
+                    }
             elif key == "command":
                 value[key] = f'echo {label} >>"$HOME/fired"'
             else:
