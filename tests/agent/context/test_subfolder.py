@@ -95,6 +95,7 @@ def test_the_start_and_check_name_the_guards_that_are_off(package, model, has_it
         "ruled": {"permissions": {"rules": [{"capability": "shell", "effect": "deny"}]}},
         "hooked": {"hooks": {"preToolUse": [{"command": "./guard.sh"}]}},
         "harmless": {},
+        **{f"a{n}": {"hooks": {"preToolUse": [{"command": f"./check {n}"}]}} for n in range(30)},
     }
     for name, fields in agents.items():
         package.write(f"../../.kiro/agents/{name}.json", {"tools": ["*"], **fields})

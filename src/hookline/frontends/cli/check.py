@@ -56,7 +56,9 @@ def _file(finding: Diagnostic) -> str:
 
 
 def _as_text(finding: Diagnostic) -> str:
-    heading = f"{finding.place}: {finding.severity}: {one_line(finding.message, 600)}"
+    # A message that quotes a huge value is shortened, but a list of guards is needed in full.
+    width = len(finding.message) if finding.code == "outer-workspace" else 600
+    heading = f"{finding.place}: {finding.severity}: {one_line(finding.message, width)}"
     return f"{heading} [{finding.code}]\n    {one_line(finding.fix, 600)}"
 
 
