@@ -19,12 +19,17 @@ class Roster:
         selectors = (name for name in parent.tools if "invoke_sub_agent" in granted_by(name))
         self._wanted = [name[len(_TAG) :] if name.startswith(_TAG) else "*" for name in selectors]
         self._excluded = [n[len(_TAG) :] for n in parent.excluded_tools if n.startswith(_TAG)]
-        self.offered = {
-            name: str(agent.file.description or "")
-            for name, agent in agents.items()
+        self.permitted = [
+            name
+            for name in agents
             if self._selects(name)
-            and not agent.errors
             and policy.decide("invoke_sub_agent", [Access("subagent", name)]).effect != "deny"
+        ]
+        """Their names, those of broken agents included."""
+        self.offered = {
+            name: str(agents[name].file.description or "")
+            for name in self.permitted
+            if not agents[name].errors
         }
 
     def resolve(self, given: str) -> str:

@@ -10,7 +10,7 @@ from hookline.agent.loop import Limits
 from hookline.agent.transcript import Transcript
 from hookline.agent.worker import Worker
 from hookline.api.assembly import Assembly
-from hookline.api.greeting import agent_notices, workspace_notices
+from hookline.api.greeting import start_notices
 from hookline.api.mcp import require_started
 from hookline.api.model_link import ModelLink
 from hookline.api.options import Options
@@ -77,6 +77,7 @@ class Conversation:
         )
         self._assembly.equipment.delegate = self._subagents.run
         self._has_begun = False
+        self._has_greeted = False
         self._start_hooks: list[Hook] = []
         """They wait for the first prompt, as in Kiro V3."""
 
@@ -232,7 +233,7 @@ class Conversation:
             await self._prepare(agent := workspace.agent(options.agent))
             self._transcript.add(AgentSwitched(agent.name, str(self.model)))
             self._activate(agent)
-        for notice in (*workspace_notices(workspace), *map(Notice, flag_warnings(options))):
+        for notice in map(Notice, flag_warnings(options)):
             self.frontend.show(notice)
         if options.require_mcp_startup:
             await self.active.toolbox.settle()
@@ -266,8 +267,9 @@ class Conversation:
         self._build(agent)
         starting = self.active.hooks.on("SessionStart")
         self._start_hooks = [h for h in starting if not self._has_begun or h in agent.hooks]
-        for notice in agent_notices(self.workspace, agent):
+        for notice in start_notices(self.workspace, self.active, is_first=not self._has_greeted):
             self.frontend.show(notice)
+        self._has_greeted = True
 
     def _build(self, agent: Agent) -> None:
         self.active = self._assembly.build(

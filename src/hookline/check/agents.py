@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.core.errors import did_you_mean
+from hookline.core.errors import closest, did_you_mean
 from hookline.core.files import short_path
 from hookline.kiro.agent import Agent
 from hookline.kiro.agent_shape import KnowledgeBase
@@ -25,6 +25,8 @@ from hookline.kiro.tool_names import (
 
 # Kiro's own template lists these whether or not they exist.
 _CUSTOMARY = ("AGENTS.md", "README.md", "AmazonQ.md")
+# An agent can do all of its work without these tools of Kiro's.
+_HARMLESS_TO_LACK = {"thinking", "report_issue", "session", "goal", "createHook"}
 _SHORTCUT = re.compile(r"((ctrl|shift)\+){0,2}([a-z0-9]|tab)", re.IGNORECASE)
 
 
@@ -51,19 +53,37 @@ def _check_tools(agent: Agent, findings: Findings) -> None:
     for name in (*agent.tools, *agent.allowed_tools):
         if not granted_by(name) and not names_mcp(name):
             message = f"There is no tool '{name}'."
-            findings.warning("unknown-tool", name.place, message, _hint(name) or "Remove it.")
+            fix, is_loss = _hint(name) or "Remove it.", _is_missed(name, agent)
+            findings.warning("unknown-tool", name.place, message, fix, is_loss=is_loss)
     for name in agent.excluded_tools:
         if not guarded_by(name) and not names_mcp(name):
             report = findings.error if _hint(name) else findings.warning
             message = f"There is no tool '{name}', so nothing is excluded."
             report("unknown-tool", name.place, message, _hint(name) or "Remove it.")
-    if lacking := [name for name in agent.tools if _is_lacking(name)]:
-        message = f"Hookline does not have these tools: {', '.join(lacking)}."
-        findings.note("tool-not-provided", lacking[0].place, message, "The agent runs without.")
+    _check_provided(agent, findings)
     for name in agent.allowed_tools if "tools" in agent.file.written else ():
         if granted_by(name) and granted_by(name).isdisjoint(agent.tool_ids):
             message = f"'{name}' is allowed, but the agent does not have it."
             findings.note("unused-allow", name.place, message, "Add it to 'tools', or remove it.")
+
+
+def _check_provided(agent: Agent, findings: Findings) -> None:
+    lacking = [name for name in agent.tools if _is_lacking(name)]
+    harmless = [name for name in lacking if granted_by(name) <= _HARMLESS_TO_LACK]
+    missed = [name for name in lacking if name not in harmless]
+    for names, is_loss in ((missed, True), (harmless, False)):
+        if names:
+            message = f"Hookline does not have these tools: {', '.join(names)}."
+            fix = "The agent runs without them."
+            findings.note("tool-not-provided", names[0].place, message, fix, is_loss=is_loss)
+
+
+def _is_missed(unknown: Sourced, agent: Agent) -> bool:
+    """Tell whether the agent lacks the tool that an unknown name in its `tools` stands for."""
+    if unknown not in agent.tools:
+        return False
+    meant = closest(LIKELY_MEANT.get(unknown.lower(), unknown), known_names())
+    return not meant or not granted_by(meant).issubset(agent.tool_ids)
 
 
 def _is_lacking(name: Sourced) -> bool:
@@ -89,16 +109,15 @@ def _check_prompt(agent: Agent, findings: Findings) -> None:
     if not (path := agent.prompt_file):
         if re.fullmatch(r"\S+\.(md|txt)", agent.prompt):
             message = f"The prompt is the text '{agent.prompt}', and not that file."
-            findings.warning(
-                "missing-prompt", agent.prompt.place, message, "Put file:// before it."
-            )
+            fix = "Put file:// before it."
+            findings.warning("missing-prompt", agent.prompt.place, message, fix, is_loss=True)
         return
     try:
         read_source(path)
     except ConfigError as error:
         message = f"The prompt file {short_path(path)} is not used. {error.diagnostics[0].message}"
         fix = "Its path starts from the agent's own folder. Kiro skips such an agent."
-        findings.warning("missing-prompt", agent.prompt.place, message, fix)
+        findings.warning("missing-prompt", agent.prompt.place, message, fix, is_loss=True)
         return
     if path != agent.prompt_candidates[0]:
         message = f"The prompt is read from {short_path(path)}, where Kiro may not look for it."
@@ -123,4 +142,4 @@ def _check_resources(agent: Agent, homes: Homes, skills: set[str], findings: Fin
         if isinstance(entry, KnowledgeBase):
             message = f"Hookline has no knowledge bases, so '{entry.source}' is not indexed."
             fix = "The agent can still search and read those files."
-            findings.warning("knowledge-base", entry.place, message, fix)
+            findings.warning("knowledge-base", entry.place, message, fix, is_loss=True)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.core.files import absolute_path, open_regular
@@ -28,6 +30,7 @@ _EXPECTED = re.compile(
     r"|(\{\{ *[A-Za-z_]+ *\}\})"
 )
 _PROVIDED = ("KIRO_SESSION_ID", "KIRO_FILE_PATH", "KIRO_HOME", "{{filePath}}", "{{end}}")
+_BLINDS_A_GUARD = ("missing-script", "dead-matcher", "bad-pattern", "unset-variable")
 _LONGEST_LIKELY_SECONDS = 3600
 
 
@@ -46,10 +49,14 @@ def check_hooks(hooks: Iterable[Hook], root: Path, findings: Findings) -> None:
         if hook.dialect == "v3" and _LONGEST_LIKELY_SECONDS < (hook.timeout or 0) < float("inf"):
             message = f"A timeout of {hook.timeout:g} is in seconds, so it is over an hour."
             findings.warning("bad-value", hook.place, message, "Divide it by 1,000.")
+        own = Findings()
         for matcher in hook.matchers:
-            _check_matcher(hook, matcher, findings)
+            _check_matcher(hook, matcher, own)
         if hook.command and hook.enabled:
-            _check_command(hook.command, root, findings)
+            _check_command(hook.command, root, own)
+        is_guard = hook.trigger in GUARDS and hook.enabled
+        for found in own:
+            findings.append(replace(found, is_loss=is_guard and found.code in _BLINDS_A_GUARD))
 
 
 def _check_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> None:

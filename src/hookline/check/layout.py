@@ -23,7 +23,10 @@ _BELONGS_IN = {
 
 def check_layout(homes: Homes, findings: Findings) -> None:
     for path, fix in _misplaced(homes.workspace_kiro):
-        findings.warning("misplaced-file", Place(path), "Nothing reads this here.", fix)
+        parts = path.relative_to(homes.workspace_kiro).parts
+        is_loss = parts[0].lower().startswith(("hook", "mcp"))
+        message = "Nothing reads this here."
+        findings.warning("misplaced-file", Place(path), message, fix, is_loss=is_loss)
     check_stray_permissions(homes, findings)
 
 
@@ -72,4 +75,4 @@ def check_stray_permissions(homes: Homes, findings: Findings, only: Path | None 
     for path, message in strays.items():
         if only in (None, path) and os.path.lexists(path):
             fix = "Move the rules into an agent, or into ~/.kiro/settings/permissions.yaml."
-            findings.warning("unread-permissions", Place(path), message, fix)
+            findings.warning("unread-permissions", Place(path), message, fix, is_loss=True)

@@ -40,7 +40,7 @@ def outer_workspaces(homes: Homes, *, ide_hooks: bool = False) -> list[Diagnosti
         elif os.path.exists(homes.workspace_kiro):
             continue
         fix = f"To use it, start in {short_path(folder)}."
-        findings.warning("outer-workspace", Place(outer), message, fix)
+        findings.warning("outer-workspace", Place(outer), message, fix, is_loss=True)
     return findings
 
 

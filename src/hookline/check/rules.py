@@ -97,7 +97,8 @@ def _check_pattern(rule: Rule, pattern: Pattern, findings: Findings) -> None:
     if isinstance(pattern, PathPattern) and (problem := pattern.problem()):
         _report_bad(text, problem, findings, restricts=pattern.wide)
     elif why := next(_never_fits(rule, pattern), None):
-        findings.warning("dead-rule", text.place, f"'{text}' can never apply: {why[0]}.", why[1])
+        message, is_loss = f"'{text}' can never apply: {why[0]}.", rule.effect != "allow"
+        findings.warning("dead-rule", text.place, message, why[1], is_loss=is_loss)
     elif rule.capability == "shell" and rule.effect == "allow" and not pattern.wide:
         if _RUNS_ANYTHING.fullmatch(text):
             message = f"'{text}' amounts to allowing everything, since it can run any code."

@@ -27,6 +27,8 @@ class Diagnostic(Struct, frozen=True):
     place: Place
     message: str
     fix: str
+    is_loss: bool = False
+    """Whether it costs an agent a tool, a prompt, a deny or a guard, so that a start names it."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message} {self.fix}"
@@ -54,11 +56,15 @@ class Findings(list[Diagnostic]):
     def error(self, code: str, place: Place, message: str, fix: str) -> None:
         self.append(Diagnostic("error", code, place, message, fix))
 
-    def warning(self, code: str, place: Place, message: str, fix: str) -> None:
-        self.append(Diagnostic("warning", code, place, message, fix))
+    def warning(
+        self, code: str, place: Place, message: str, fix: str, *, is_loss: bool = False
+    ) -> None:
+        self.append(Diagnostic("warning", code, place, message, fix, is_loss))
 
-    def note(self, code: str, place: Place, message: str, fix: str) -> None:
-        self.append(Diagnostic("note", code, place, message, fix))
+    def note(
+        self, code: str, place: Place, message: str, fix: str, *, is_loss: bool = False
+    ) -> None:
+        self.append(Diagnostic("note", code, place, message, fix, is_loss))
 
 
 def unusable(code: str, place: Place, message: str, fix: str) -> ConfigError:

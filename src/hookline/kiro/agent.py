@@ -167,7 +167,7 @@ def _fill(agent: Agent, document: Node, body: Sourced | None) -> None:
     if "tools" not in file.written:
         message = "There is no 'tools' list, so the agent has no tools."
         fix = 'List them, such as ["read", "write", "shell"] or ["*"]; write [] for none.'
-        findings.warning("no-tools", document.place, message, fix)
+        findings.warning("no-tools", document.place, message, fix, is_loss=True)
 
 
 def _names(value: Names | str) -> Names:

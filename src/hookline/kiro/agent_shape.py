@@ -14,6 +14,8 @@ from hookline.kiro.tools_settings import SETTING_KEYS, UsualSections
 Names = tuple[Sourced, ...]
 Hooks = dict[str, tuple[LegacyHook, ...]] | tuple[HookEntry, ...]
 
+_FOR_PROMPT = ("system_prompt", "systemPrompt", "instructions")
+
 
 def _about(text: str) -> Meta:
     return Meta(description=text)
@@ -32,9 +34,13 @@ class KnowledgeBase(Shape, kw_only=True):
 
 class AgentFile(Shape, kw_only=True):
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "kiroUpgrade")
+    vital_keys: ClassVar[tuple[str, ...]] = (
+        *("prompt", "promptFile", *_FOR_PROMPT),
+        *("tools", "mcpServers", "includeMcpJson"),
+    )
     advice: ClassVar[dict[str, str]] = {
         **dict.fromkeys(SETTING_KEYS, "Move it into a tool's section of 'toolsSettings'."),
-        **dict.fromkeys(("system_prompt", "systemPrompt", "instructions"), "Write 'prompt'."),
+        **dict.fromkeys(_FOR_PROMPT, "Write 'prompt'."),
         "promptFile": 'Write "prompt": "file://PATH".',
         "rules": "Move it into 'permissions'.",
         "toolSchema": "Remove it.",

@@ -66,4 +66,5 @@ def check_servers(servers: Mapping[str, McpServer], findings: Findings) -> None:
     for name, server in servers.items():
         if not (server.command or server.url or server.disabled or server.type == "registry"):
             message = f"The MCP server '{name}' cannot start."
-            findings.warning("missing-key", server.place, message, "Give it 'command' or 'url'.")
+            fix = "Give it 'command' or 'url'."
+            findings.warning("missing-key", server.place, message, fix, is_loss=True)

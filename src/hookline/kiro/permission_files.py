@@ -1,5 +1,6 @@
 """V3 permissions, as written in `permissions.yaml` or in an agent."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, get_args
 
@@ -90,7 +91,8 @@ def _check_capability(rule: RuleEntry, findings: Findings) -> None:
         return
     hint = did_you_mean(name, CAPABILITIES).strip() or _capability_of_tool(name)
     # A capability from a newer Kiro governs nothing here, but a misspelt deny is a lost guard.
-    report = findings.error if hint and rule.effect != "allow" else findings.warning
+    restricts = rule.effect != "allow"
+    report = findings.error if hint and restricts else partial(findings.warning, is_loss=restricts)
     message = f"There is no capability '{name}', so this {rule.effect} rule would never apply."
     report("unknown-capability", name.place, message, hint or f"Use: {', '.join(CAPABILITIES)}.")
 

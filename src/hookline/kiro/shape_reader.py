@@ -197,7 +197,8 @@ class _Reader:
             self._findings.error("unknown-key", place, message, fix)
         elif fix or not shape.extensible:
             message = f"Unknown key '{key}' has no effect."
-            self._findings.warning("unknown-key", place, message, fix or "Remove it.")
+            fix, is_loss = fix or "Remove it.", (meant or key) in shape.vital_keys
+            self._findings.warning("unknown-key", place, message, fix, is_loss=is_loss)
         return None
 
     def _note_null(

@@ -48,6 +48,8 @@ class Shape(Struct, rename="camel", kw_only=True, dict=True):
     """Keys, or wildcards, that are valid but have no effect here."""
     advice: ClassVar[dict[str, str]] = {}
     """The fix for keys that people often put here by mistake."""
+    vital_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys, or common mistakes for them, without which an agent lacks its prompt or a tool."""
 
     @property
     def place(self) -> Place:

@@ -84,6 +84,7 @@ LIKELY_MEANT = {
     "fsreplace": "write",
     "fs_list": "read",
     "ls": "read",
+    "list": "list_directory",
     "fetch": "web_fetch",
     "task": "subagent",
     "use_mcp": "@mcp",

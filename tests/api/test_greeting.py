@@ -1,0 +1,81 @@
+"""A start names what the running agent and its subagents lose, and counts the rest."""
+
+import pytest
+
+from tests.support.hooks import hook, install
+
+GUARD = {"preToolUse": [{"matcher": "shell", "command": "./guard.sh"}]}
+LOSSES = [
+    ({"prompt": "file://gone.md"}, "gone.md"),
+    ({"systemPrompt": "Be brief."}, "systemPrompt"),
+    ({"tools": ["read", "shel"]}, "'shel'"),
+    ({"tools": ["knowledge", "thinking"]}, "tools: knowledge."),
+    ({"mcpServers": {"db": {}}}, "'db'"),
+    ({"hooks": GUARD}, "guard.sh"),
+    ({"hooks": {"preToolUse": [{"matcher": "Edit", "command": "true"}]}}, "Edit"),
+    ({"permissions": {"rules": [{"capability": "gpu", "effect": "deny"}]}}, "'gpu'"),
+    (
+        {"permissions": {"rules": [{"capability": "shell", "effect": "deny", "match": ["^rm"]}]}},
+        "'^rm'",
+    ),
+]
+
+
+def notices(project, *prompts, **options):
+    project.model.script("ok")
+    return "\n".join(project.converse(*prompts, trust_workspace=True, **options).notices)
+
+
+def write_agent(project, name, **fields):
+    project.write(f".kiro/agents/{name}.json", {"name": name, "tools": ["read"], **fields})
+
+
+@pytest.mark.parametrize(("fields", "words"), LOSSES)
+def test_a_loss_is_named_for_the_agent_and_for_whoever_delegates_to_it(project, fields, words):
+    write_agent(project, "worker", **fields)
+    write_agent(project, "lead", tools=["subagent"])
+    write_agent(project, "loner")
+    others = {"subagent": {"availableAgents": ["loner"]}}
+    write_agent(project, "picky", tools=["subagent"], toolsSettings=others)
+    named = {
+        name: words in notices(project, agent=name) for name in ("worker", "lead", "loner", "picky")
+    }
+    assert named == {"worker": True, "lead": True, "loner": False, "picky": False}
+
+
+def test_what_is_harmless_is_only_counted(project):
+    hooks = {"postToolUse": [{"command": "./log.sh"}]}
+    project.agent(tools=["read", "list", "thinking"], hooks=hooks, colour="red")
+    project.write(".kiro/agents/unrelated.json", "{")
+    counts = "The configuration has 1 error and 3 warnings; see 'hookline check'."
+    assert notices(project) == counts
+
+
+def test_a_loss_that_agents_share_is_said_once(project):
+    for name in ("a", "b", "c"):
+        write_agent(project, name, hooks=GUARD)
+    [line] = notices(project).splitlines()
+    assert "(and 2 other places): './guard.sh' does not exist." in line
+
+
+def test_changing_agent_names_only_the_new_agents_losses(project):
+    install(project, hook("PreToolUse", "./everyones.sh"))
+    write_agent(project, "first")
+    write_agent(project, "second", prompt="file://gone.md")
+    said = notices(project, "/agent swap second", agent="first")
+    assert (said.count("everyones.sh"), said.count("gone.md")) == (1, 1)
+
+
+@pytest.mark.parametrize("folder", [".kiro", "~/.kiro"])
+@pytest.mark.parametrize(
+    ("text", "is_named"),
+    [
+        ('{"enabled": true}', True),
+        ('\ufeff{\r\n// Ours.\r\n"Enabled": true,\r\n}', True),
+        ('{"enabled": tru', True),
+        ('{"enabled": false}', False),
+    ],
+)
+def test_a_sandbox_that_is_asked_for_is_a_loss(project, folder, text, is_named):
+    project.write(f"{folder}/settings/sandbox.json", text)
+    assert ("Hookline has none" in notices(project)) == is_named
