@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from hookline.api.options import Options
 from hookline.api.workspace import Workspace
+from hookline.check.left_out import rules_left_out
 from hookline.core.diagnostics import ConfigError, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import absolute_path
+from hookline.core.text import caseless
 from hookline.core.tool import Access, Capability
 from hookline.kiro.agent import Agent
+from hookline.kiro.keywords import keyword
 from hookline.kiro.permission_files import CAPABILITIES
 from hookline.kiro.tool_names import TOOLS, granted_by, known_names, names_mcp
 from hookline.policy.decision import Decision, Reason
@@ -23,7 +26,7 @@ __all__ = ["Decision", "Reason", "session_trust", "status_of", "unknown_tool", "
 def why(workspace: Workspace, capability: str, resource: str, options: Options) -> Decision:
     """As if the folder were trusted. A tool's name stands for its capability."""
     agent = workspace.agent(options.agent)
-    tool, known = _tool_for(capability)
+    tool, known = _tool_for(keyword(capability, CAPABILITIES))
     if "\0" in resource or not resource.strip():
         raise HooklineError("Give a command, a path or a name to decide on.")
     if known.startswith("fs_"):
@@ -31,14 +34,16 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
     policy = policy_for(workspace, agent, trust_from(options), trusted=True)
     if known == "mcp":
         tool = "@" + (resource := resource.removeprefix("@"))
-    return policy.decide(tool, [Access(known, resource)])
+    decision = policy.decide(tool, [Access(known, resource)])
+    decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known)
+    return decision
 
 
 def _tool_for(name: str) -> tuple[str, Capability]:
     single = {key: members[0] for key, members in CAPABILITIES.items() if len(members) == 1}
     for tool in TOOLS.values():
         is_named = tool.capability == name if name in single else tool.id in granted_by(name)
-        if tool.capability and is_named and "*" not in name:
+        if tool.capability and is_named and "*" not in caseless(name):
             return tool.id, tool.capability
     if name in single:
         return name, single[name]

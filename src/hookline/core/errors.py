@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from hookline.core.text import caseless
+
 
 class HooklineError(Exception):
     """Ends what the user asked for. The message names the cause and the fix."""
@@ -18,7 +20,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     def folded(name: str) -> str:
-        return name.lower().replace("_", "").replace("-", "")
+        return caseless(name).replace("_", "").replace("-", "")
 
     spellings = {folded(name): name for name in known}
     matches = get_close_matches(folded(word), spellings, n=1, cutoff=0.8)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -16,6 +17,11 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 def printable(text: str) -> str:
     """`text` with everything that a terminal would obey spelled out, such as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def caseless(text: str) -> str:
+    """Return the text in lower case, with full-width and other variant letters made ordinary."""
+    return unicodedata.normalize("NFKC", text).lower()
 
 
 def one_line(text: str, width: int = 300) -> str:

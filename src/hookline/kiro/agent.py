@@ -15,13 +15,14 @@ from hookline.kiro.agent_shape import AgentFile, Names
 from hookline.kiro.homes import Scope
 from hookline.kiro.hooks import Hook, read_hooks
 from hookline.kiro.json_reader import parse_json
+from hookline.kiro.keywords import respelt
 from hookline.kiro.markdown import read_markdown
 from hookline.kiro.mcp_files import check_servers
 from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.permission_files import Permissions, read_permissions
 from hookline.kiro.shape_reader import read_shape
 from hookline.kiro.shapes import BUILT_IN, Sourced
-from hookline.kiro.tool_names import TOOLS, granted_by, selected
+from hookline.kiro.tool_names import TOOLS, exact_spelling, granted_by, selected
 from hookline.kiro.tools_settings import Section, read_tools_settings
 from hookline.kiro.triggers import GUARDS
 
@@ -154,9 +155,10 @@ def _fill(agent: Agent, document: Node, body: Sourced | None) -> None:
     file = agent.file = read_shape(AgentFile, document, findings) or AgentFile()
     agent.name = (file.name or "").strip() or agent.name
     agent.prompt = body or file.prompt
-    agent.tools = _names(file.tools)
-    agent.excluded_tools = _names(file.excluded_tools) + _names(file.disallowed_tools)
-    agent.allowed_tools = _names(file.allowed_tools)
+    agent.tools = _names(file.tools, findings)
+    agent.excluded_tools = _names(file.excluded_tools, findings)
+    agent.excluded_tools += _names(file.disallowed_tools, findings)
+    agent.allowed_tools = _names(file.allowed_tools, findings)
     if node := file.written.get("tools_settings"):
         agent.tool_settings = read_tools_settings(node, findings)
     if node := file.written.get("permissions"):
@@ -170,7 +172,11 @@ def _fill(agent: Agent, document: Node, body: Sourced | None) -> None:
         findings.warning("no-tools", document.place, message, fix, is_loss=True)
 
 
-def _names(value: Names | str) -> Names:
+def _names(value: Names | str, findings: Findings) -> Names:
+    return tuple(respelt(name, exact_spelling(name), findings) for name in _as_list(value))
+
+
+def _as_list(value: Names | str) -> Names:
     """V3 also takes one string, with commas."""
     if not isinstance(value, str):
         return tuple(Sourced(name.strip(), name.place) for name in value)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.files import real_path, short_path
 from hookline.core.globs import glob_covers
-from hookline.core.text import one_line
+from hookline.core.text import caseless, one_line
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.markdown import read_markdown
@@ -71,7 +71,7 @@ def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
     node = markdown.front_matter or Node({}, Place(path))
     fields = read_shape(SteeringFields, node, findings) or SteeringFields()
     inclusion, patterns = fields.inclusion, _patterns(fields, findings)
-    if "inclusion" not in fields.written and any(k.lower() == "inclusion" for k in node.members):
+    if "inclusion" not in fields.written and any(caseless(k) == "inclusion" for k in node.members):
         inclusion = "manual"  # It was reported as a bad value, and "always" is the least likely.
     if path.name == "AGENTS.md":
         inclusion = "always"

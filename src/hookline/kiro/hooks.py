@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -12,10 +13,19 @@ from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import closest
 from hookline.kiro.hook_shapes import Confirm, HookEntry, HookFile, IdeHook, LegacyHook
 from hookline.kiro.json_reader import parse_json
+from hookline.kiro.keywords import respelt
 from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.shape_reader import read_shape
 from hookline.kiro.shapes import Sourced
-from hookline.kiro.triggers import GUARDS, LEGACY_NAMES, SPELLINGS, Trigger, trigger_named
+from hookline.kiro.tool_names import exact_spelling
+from hookline.kiro.triggers import (
+    GUARDS,
+    LEGACY_NAMES,
+    SPELLINGS,
+    TOOL_TRIGGERS,
+    Trigger,
+    trigger_named,
+)
 
 Dialect = Literal["v1", "v2", "v3"]
 
@@ -150,7 +160,7 @@ def _legacy_hooks(key: str, parent: Node, findings: Findings) -> list[Hook]:
                 place=entry.place,
                 dialect="v2",
                 command=entry.command,
-                matchers=(entry.matcher,) if entry.matcher else (),
+                matchers=_matchers([entry.matcher], trigger, findings),
                 timeout=entry.timeout_ms / 1000 or None,
                 max_output=entry.max_output_size,
                 cache_seconds=entry.cache_ttl_seconds,
@@ -186,7 +196,7 @@ def _entry(node: Node, index: int, findings: Findings) -> Hook | None:
         dialect="v2" if converted else "v3",
         command=action.command if action.type == "command" else None,
         prompt=action.prompt if action.type == "agent" else None,
-        matchers=(entry.matcher,) if entry.matcher else (),
+        matchers=_matchers([entry.matcher], trigger, findings),
         timeout=_limit(action.timeout if entry.timeout is None else entry.timeout),
         max_output=entry.max_output_size,
         cache_seconds=entry.cache_ttl_seconds,
@@ -203,6 +213,7 @@ def _ide_hook(document: Node, findings: Findings) -> list[Hook]:
     if not entry or not (trigger := _trigger(entry.when.type, entry.when.type.place, findings)):
         return []
     runs = entry.then.type == "runCommand"
+    matchers = entry.when.patterns if trigger.startswith("PostFile") else entry.when.tool_types
     hook = Hook(
         name=str(entry.name or document.place.file.name.partition(".")[0]),
         trigger=trigger,
@@ -210,11 +221,20 @@ def _ide_hook(document: Node, findings: Findings) -> list[Hook]:
         dialect="v3",
         command=entry.then.command if runs else None,
         prompt=None if runs else entry.then.prompt,
-        matchers=entry.when.patterns if trigger.startswith("PostFile") else entry.when.tool_types,
+        matchers=_matchers(matchers, trigger, findings),
         timeout=_limit(entry.then.timeout),
         enabled=entry.enabled,
     )
     return _if_it_has_an_action(hook, "command" if runs else "prompt", findings)
+
+
+def _matchers(
+    written: Iterable[Sourced | None], trigger: Trigger, findings: Findings
+) -> tuple[Sourced, ...]:
+    matchers = tuple(filter(None, written))
+    if trigger not in TOOL_TRIGGERS:
+        return matchers
+    return tuple(respelt(matcher, exact_spelling(matcher), findings) for matcher in matchers)
 
 
 def _limit(seconds: float | None) -> float | None:

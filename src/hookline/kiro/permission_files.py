@@ -6,8 +6,10 @@ from typing import Annotated, ClassVar, Literal, get_args
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import closest, did_you_mean
+from hookline.core.text import caseless
 from hookline.core.tool import Capability
 from hookline.kiro.json_reader import parse_json
+from hookline.kiro.keywords import keyword, respelt
 from hookline.kiro.nodes import Node, read_source
 from hookline.kiro.shape_reader import read_shape
 from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
@@ -76,7 +78,9 @@ def read_permissions(node: Node, findings: Findings, label: str = "") -> Permiss
         node = Node(node.members | {"rules": Node([], rules.place)}, node.place)
     found = read_shape(Permissions, node, findings, label=label, restricts=True) or Permissions()
     for rule in found.rules:
+        rule.capability = respelt(rule.capability, keyword(rule.capability, CAPABILITIES), findings)
         _check_capability(rule, findings)
+    found.policies = tuple(respelt(p, keyword(p, PRESETS), findings) for p in found.policies)
     for preset in found.policies:
         if preset not in PRESETS:
             fix = did_you_mean(preset, PRESETS).strip() or f"Use one of: {', '.join(PRESETS)}."
@@ -98,6 +102,6 @@ def _check_capability(rule: RuleEntry, findings: Findings) -> None:
 
 
 def _capability_of_tool(name: str) -> str:
-    ids = granted_by(LIKELY_MEANT.get(name.lower(), name))
+    ids = granted_by(LIKELY_MEANT.get(caseless(name), name))
     meant = next((t.capability for t in TOOLS.values() if t.id in ids and t.capability), None)
     return f"Did you mean '{meant}'?" if meant else ""

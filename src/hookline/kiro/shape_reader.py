@@ -12,6 +12,8 @@ from msgspec import Struct, inspect
 
 from hookline.core.diagnostics import Diagnostic, Findings
 from hookline.core.errors import closest
+from hookline.core.text import caseless
+from hookline.kiro.keywords import keyword, respelt
 from hookline.kiro.nodes import Node
 from hookline.kiro.shapes import Shape, Sourced, mark_of
 
@@ -41,7 +43,7 @@ def read_shape(
 
 
 def sounds_restricting(key: str) -> bool:
-    return bool(_SOUNDS_RESTRICTING.match(key))
+    return bool(_SOUNDS_RESTRICTING.match(caseless(key)))
 
 
 @cache
@@ -182,7 +184,7 @@ class _Reader:
         meant = None if key in shape.advice else closest(key, [*fields, *shape.inert_keys])
         field = fields.get(meant or "")
         fatal = shape.closed or bool(field and _guards_anything(field.type))
-        same_word = meant and meant.lower() == key.lower() and meant not in node.members
+        same_word = meant and meant.lower() == caseless(key) and meant not in node.members
         if same_word and not fatal:
             message = f"'{key}' is read as '{meant}', but Kiro ignores it in this letter case."
             self._findings.warning("key-case", place, message, f"Write '{meant}'.")
@@ -213,15 +215,12 @@ class _Reader:
 
     def _read_choice(self, choices: list[str], node: Node, label: str) -> Any:
         text = str(node.value)
-        meant = next((choice for choice in choices if choice.lower() == text.strip().lower()), None)
-        if meant is None:
+        meant = keyword(text, choices)
+        if meant not in choices:
             message = f"'{label}' cannot be {_found(node)}."
             self._report("bad-value", node, message, f"Use one of: {', '.join(choices)}.")
             return _UNUSABLE
-        if meant != text:
-            message = f"'{text}' is read as '{meant}', but Kiro needs the exact spelling."
-            self._findings.warning("value-case", node.place, message, f"Write '{meant}'.")
-        return meant
+        return str(respelt(Sourced(text, node.place), meant, self._findings))
 
     def _read_number(
         self, kind: inspect.IntType | inspect.FloatType, node: Node, label: str
@@ -264,7 +263,7 @@ def _evident_meaning(kind: inspect.Type, node: Node) -> Node | None:
     if isinstance(kind, inspect.VarTupleType):
         return Node([node], node.place)
     with suppress(ValueError, RecursionError):
-        value = json.loads(node.value.lower())
+        value = json.loads(caseless(node.value))
         if isinstance(value, int | float) and type(value) in _KINDS[type(kind)][0]:
             return Node(value, node.place)
     return None

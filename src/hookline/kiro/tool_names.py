@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from fnmatch import filter as filter_names
 from fnmatch import fnmatchcase
 from functools import cache
 
 from msgspec import Struct
 
+from hookline.core.text import caseless
 from hookline.core.tool import Capability
+from hookline.kiro.keywords import keyword
 
 
 class ToolName(Struct, frozen=True):
@@ -101,6 +104,22 @@ def known_names() -> list[str]:
     return sorted({"@builtin", "@mcp"}.union(*map(spellings, TOOLS.values())))
 
 
+@cache
+def exact_spelling(selector: str) -> str:
+    """Return a name, tag or wildcard in Kiro's letter case and width.
+
+    The names of agents and MCP servers in it are the user's own, and keep their case.
+    """
+    known = known_names()
+    group, slash, member = selector.replace("\uff0f", "/").partition("/")
+    group = keyword(re.sub("^\uff20", "@", group), known)
+    if slash:
+        return f"{group}/{keyword(member, known) if group == '@builtin' else member}"
+    folded = caseless(group)
+    is_miscased_wildcard = not filter_names(known, group) and filter_names(known, folded)
+    return folded if is_miscased_wildcard or re.fullmatch(r"mcp_[\w*]+", folded) else group
+
+
 def names_mcp(selector: str) -> bool:
     is_shaped_so = selector.startswith(("@", "mcp_")) and not selector.startswith("@builtin/")
     return is_shaped_so and not granted_by(selector)
@@ -109,6 +128,7 @@ def names_mcp(selector: str) -> bool:
 @cache
 def granted_by(selector: str) -> frozenset[str]:
     """The ids of the tools that a name, tag or wildcard grants."""
+    selector = exact_spelling(selector)
     pattern = "*" if selector == "@builtin" else selector.removeprefix("@builtin/")
     if pattern.startswith("subagent/"):
         pattern = "subagent"
@@ -121,8 +141,7 @@ def granted_by(selector: str) -> frozenset[str]:
 
 def guarded_by(selector: str) -> frozenset[str]:
     """The same for a name that guards or excludes, which reads as widely as it can."""
-    exact = next((name for name in known_names() if name.lower() == selector.lower()), selector)
-    ids = granted_by(exact)
+    ids = granted_by(selector)
     return ids | granted_by("write") if "fs_write" in ids else ids
 
 

@@ -6,10 +6,11 @@ from msgspec import Struct, field
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
+from hookline.kiro.keywords import keyword, respelt
 from hookline.kiro.nodes import Node
 from hookline.kiro.shape_reader import read_shape, sounds_restricting
 from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, keys_of
-from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by, known_names
+from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, exact_spelling, granted_by, known_names
 
 Allows = tuple[Sourced, ...]
 Denies = Annotated[tuple[Sourced, ...], RESTRICTS]
@@ -74,7 +75,7 @@ class UsualSections(Shape, kw_only=True):
 
 class Section(Struct, frozen=True):
     tool: str
-    """The key as written, or `*` for `denyByDefault` directly under `toolsSettings`."""
+    """The tool's name, or `*` for `denyByDefault` directly under `toolsSettings`."""
     settings: ToolSettings
 
 
@@ -95,6 +96,8 @@ def read_tools_settings(node: Node, findings: Findings) -> list[Section]:
         findings.error("wrong-type", node.place, message, fix)
     sections = []
     for key, member in node.members.items():
+        meant = keyword(exact_spelling(key), ["denyByDefault"])
+        key = str(respelt(Sourced(key, member.place), meant, findings))
         if key == "denyByDefault":
             key, member = "*", Node({key: member}, member.place)
         if member.value is None or key.startswith(("_", "//")):

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from hookline.core.text import caseless
+
 Trigger = Literal[
     "SessionStart",
     "UserPromptSubmit",
@@ -59,5 +61,5 @@ _FOLDED = {name.lower(): trigger for name, trigger in SPELLINGS.items()}
 
 
 def trigger_named(name: str) -> Trigger | None:
-    """Also in another letter case, or with `_` or `-` between the words."""
-    return _FOLDED.get(name.strip().lower().replace("_", "").replace("-", ""))
+    """Also in another letter case or width, or with `_` or `-` between the words."""
+    return _FOLDED.get(caseless(name).strip().replace("_", "").replace("-", ""))

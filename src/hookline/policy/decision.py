@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from hookline.core.diagnostics import Place
+from hookline.core.diagnostics import Diagnostic, Place
 from hookline.core.text import one_line
 from hookline.core.tool import Capability
 from hookline.kiro.shapes import BUILT_IN
@@ -58,10 +58,14 @@ class Reason(Struct, frozen=True):
 
 
 class Decision:
+    """Whether a call is allowed, asked about or denied, and which rules say so."""
+
     def __init__(self, reasons: list[Reason]) -> None:
         self.reasons = sorted(reasons, key=lambda reason: STRICTEST_FIRST.index(reason.effect))
         self.effect: Effect = self.reasons[0].effect if reasons else "allow"
         self.deciding = [reason for reason in self.reasons if reason.effect == self.effect]
+        self.left_out: list[Diagnostic] = []
+        """The written rules that could not be applied. Only `why` looks for them."""
 
     @property
     def is_answerable(self) -> bool:

@@ -39,6 +39,12 @@ def legacy_allows_count(agent: Agent) -> bool:
 
 
 def legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
+    rules = written_legacy_rules(agent, homes)
+    return [rule for rule in rules if rule.effect != "allow" or legacy_allows_count(agent)]
+
+
+def written_legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
+    """Return all of the agent's 2.x rules, including allows that do not count."""
     rules = [rule for section in agent.tool_settings for rule in _of_section(section, homes)]
     for name in (name for name in agent.allowed_tools if names_mcp(name) and is_mcp(name)):
         pattern = rule_pattern(name)
@@ -47,7 +53,7 @@ def legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
         if "read_file" in (tools := granted_by(name)):
             label = f"allowedTools: {name}"
             rules.append(Rule("fs_read", "allow", "agent", name.place, tools=tools, label=label))
-    return [rule for rule in rules if rule.effect != "allow" or legacy_allows_count(agent)]
+    return rules
 
 
 def _of_section(section: Section, homes: Homes) -> Iterator[Rule]:

@@ -10,6 +10,7 @@ from hookline.frontends.output import say
 
 if TYPE_CHECKING:
     from hookline.api.permissions import Reason
+    from hookline.core.diagnostics import Diagnostic
 
 
 @click.command()
@@ -40,11 +41,25 @@ def why(
     decision = permissions.why(Workspace(), capability, resource, options)
     if style == "json":
         reasons = list(map(_as_json, decision.reasons))
-        say(json.dumps({"effect": decision.effect, "reasons": reasons}, indent=2))
+        left_out = list(map(_left_out_as_json, decision.left_out))
+        answer = {"effect": decision.effect, "reasons": reasons, "left_out": left_out}
+        say(json.dumps(answer, indent=2))
         return
     say(decision.effect)
     for line in dict.fromkeys(f"  {reason.effect:<5}  {reason}" for reason in decision.reasons):
         say(line)
+    for finding in decision.left_out:
+        say(f"  left out  {finding}")
+
+
+def _left_out_as_json(finding: "Diagnostic") -> dict[str, object]:
+    return {
+        "code": finding.code,
+        "file": str(finding.place.file),
+        "line": finding.place.line,
+        "message": finding.message,
+        "fix": finding.fix,
+    }
 
 
 def _as_json(reason: "Reason") -> dict[str, object]:

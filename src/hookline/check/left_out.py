@@ -1,0 +1,80 @@
+"""Finds the rules that someone wrote, but that play no part in a decision."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
+from hookline.core.tool import Capability
+from hookline.kiro.agent import Agent
+from hookline.kiro.folder import KiroFolder
+from hookline.kiro.nodes import Node
+from hookline.kiro.tool_names import TOOLS, granted_by
+from hookline.kiro.tools_settings import read_tools_settings
+from hookline.policy.legacy import legacy_allows_count, written_legacy_rules
+from hookline.policy.rules import Rule
+from hookline.policy.sources import rules_of_agent, rules_of_files
+
+_ABOUT_A_RULE = ("unknown-capability", "unknown-preset", "bad-pattern", "dead-rule")
+_ABOUT_A_SETTING = ("unknown-tool", "unknown-key", "misplaced-key", "wrong-type")
+
+
+def rules_left_out(
+    agent: Agent, folder: KiroFolder, findings: Iterable[Diagnostic], capability: Capability
+) -> list[Diagnostic]:
+    """Return a finding for each such rule, unless it is known to be about another capability."""
+    rules = [*rules_of_files(folder), *rules_of_agent(agent, folder.homes)]
+    relevant = _places(rule for rule in rules if rule.capability == capability)
+    irrelevant = _places(rules) - relevant
+    hook_places = {matcher.place for hook in agent.hooks for matcher in hook.matchers}
+    irrelevant |= hook_places - relevant
+    allowed_tools = {name.place for name in agent.allowed_tools}
+    files = {agent.place.file, *folder.permission_files}
+    left_out = [*_unread_settings(agent), *_unused_allows(agent, folder, capability)]
+    for found in findings:
+        if found.code in ("bad-pattern", "dead-rule") and found.place in irrelevant:
+            continue
+        is_about_a_rule = found.code in _ABOUT_A_RULE and found.place.file in files
+        is_unknown_allow = found.code == "unknown-tool" and found.place in allowed_tools
+        if is_about_a_rule or is_unknown_allow or found.code == "unread-permissions":
+            left_out.append(found)
+    return in_order(left_out)
+
+
+def _places(rules: Iterable[Rule]) -> set[Place]:
+    places = set()
+    for rule in rules:
+        places.add(rule.place)
+        places.update(pattern.text.place for pattern in (*rule.match, *rule.exclude))
+    return places
+
+
+def _unread_settings(agent: Agent) -> Sequence[Diagnostic]:
+    """Read `toolsSettings` again, to tell its findings from those about the rest of the file."""
+    found = Findings()
+    node = agent.file.written.get("tools_settings", Node({}, agent.place))
+    # One value where a list belongs is reported as the wrong type, but is still used.
+    used = {
+        setting.place
+        for section in read_tools_settings(node, found)
+        for setting in section.settings.written.values()
+        if isinstance(setting.value, str)
+    }
+    return [
+        each
+        for each in found
+        if each.code in _ABOUT_A_SETTING and not (each.code == "wrong-type" and each.place in used)
+    ]
+
+
+def _unused_allows(
+    agent: Agent, folder: KiroFolder, capability: Capability
+) -> Iterator[Diagnostic]:
+    if legacy_allows_count(agent):
+        return
+    message = "A 2.x allow does not count in a Markdown agent, or beside 'permissions'."
+    rules = written_legacy_rules(agent, folder.homes)
+    places = [r.place for r in rules if r.effect == "allow" and r.capability == capability]
+    for name in agent.allowed_tools:
+        if any(TOOLS[id].capability == capability for id in granted_by(name)):
+            places.append(name.place)
+    for place in places:
+        yield Diagnostic("note", "unused-allow", place, message, "Add it to 'permissions'.")

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from hookline.api.options import Options
+from hookline.api.permissions import why
+from hookline.api.workspace import Workspace
+from tests.support.script import bash
+
+
+def full_width(text):
+    return "".join(chr(ord(letter) + 0xFEE0) for letter in text)
+
+
+spellings = pytest.mark.parametrize("spelt", [str.upper, str.title, full_width])
+
+
+@spellings
+def test_rules_and_presets(project, spelt):
+    project.rules((spelt("deny"), spelt("shell"), "rm *"), policies=[spelt("allow-all")])
+    assert list(map(project.judge(spelt("shell")), ["rm x", "make"])) == ["deny", "allow"]
+    assert [code for _, code, _ in project.findings()] == ["value-case"] * 3
+
+
+@spellings
+def test_tool_names(project, spelt):
+    project.agent(
+        tools=[spelt("shell"), spelt("fs_*"), spelt("subagent") + "/Helper", "@Git/Log"],
+        excludedTools=[spelt("write")],
+        allowedTools=[spelt("execute_bash")],
+        toolsSettings={spelt("shell"): {"deniedCommands": ["rm .*"]}},
+    )
+    agent = Workspace(project.root, project.environ).agent()
+    assert agent.tools == ("shell", "fs_*", "subagent/Helper", "@Git/Log")
+    assert "read_file" in agent.tool_ids
+    assert "fs_write" not in agent.tool_ids
+    assert list(map(project.judge(), ["rm x", "make"])) == ["deny", "allow"]
+
+
+@spellings
+def test_a_guard(project, spelt):
+    action = {"type": spelt("command"), "command": "echo stopped >&2; exit 2"}
+    hook = {
+        "name": "g",
+        "trigger": spelt("PreToolUse"),
+        "matcher": spelt("shell"),
+        "action": action,
+    }
+    project.write(".kiro/hooks/g.json", {"version": "v1", "hooks": [hook]})
+    project.results_of(bash("touch made"))
+    assert not project.path("made").exists()
+    assert sorted(code for _, code, _ in project.findings()) == [
+        "trigger-spelling",
+        "value-case",
+        "value-case",
+    ]
+
+
+@spellings
+def test_an_inclusion_mode(project, spelt):
+    text = f"---\ninclusion: {spelt('fileMatch')}\nfileMatchPattern: '*.py'\n---\nx"
+    project.write(".kiro/steering/a.md", text)
+    assert project.findings() == [("warning", "value-case", 2)]
+
+
+def test_why_names_a_rule_that_it_left_out(project):
+    path = project.rules(("deny", "teleport", "rm *"))
+    assert "left out" in project.run("why", "shell", "rm x").stdout.splitlines()[-1]
+    answer = json.loads(project.run("why", "shell", "rm x", "--format", "json").stdout)
+    [entry] = answer["left_out"]
+    assert (entry["code"], entry["file"], entry["line"]) == ("unknown-capability", str(path), 5)
+
+
+@pytest.mark.parametrize(
+    ("fields", "codes"),
+    [
+        ({"toolsSettings": {"bash": {"allowedCommands": ["make"]}}}, ["unknown-tool"]),
+        ({"toolsSettings": {"shell": {"allowedCommands": ["make("]}}}, ["bad-pattern"]),
+        ({"toolsSettings": {"shell": {"allowedCommands": "make"}}, "colour": "red"}, []),
+        ({"toolsSettings": {"write": {"allowedPaths": ["../x"]}}}, []),
+        ({"allowedTools": ["shell"], "permissions": {"rules": []}}, ["unused-allow"]),
+        ({"permissions": {"policies": ["everything"]}}, ["unknown-preset"]),
+    ],
+)
+def test_what_counts_as_left_out(project, fields, codes):
+    project.agent(**fields)
+    decision = why(Workspace(project.root, project.environ), "shell", "make", Options())
+    assert [finding.code for finding in decision.left_out] == codes
