@@ -24,7 +24,9 @@ def test_headless_and_the_terminal_send_the_same_five_events(project, model):
     assert {(event["cwd"], event["agent_name"]) for event in events} == {(str(project.root), "dev")}
     _, prompt, before, after, stop = events[:5]
     assert (prompt["prompt"], before["tool_input"]) == ("say plum", {"command": "echo hi"})
-    assert after["tool_response"] == {"success": True, "result": ["hi\n"]}
+    ended = {"exit_status": "exit status: 0", "stdout": "hi\n", "stderr": ""}
+    response = {"success": True, "result": ["hi\n"], "items": [{"Json": ended}]}
+    assert after["tool_response"] == response
     assert stop["assistant_response"] == "plum"
 
 
@@ -69,7 +71,7 @@ def test_each_hook_hears_its_own_dialect_in_the_order_agent_workspace_global(pro
     assert [event["tool_name"] for event in events] == ["fs_read", "read_file"] * 2
     assert events[0]["tool_tags"] == ["read", "@builtin"]
     lines = {"mode": "Line", "path": "a", "offset": 2, "limit": 3, "start_line": 3, "end_line": 5}
-    assert events[0]["tool_input"] == {"operations": [lines]}
+    assert events[0]["tool_input"] == {"operations": [lines], "path": "a", "offset": 2, "limit": 3}
 
 
 READ = "read_file list_directory file_search grep_search"

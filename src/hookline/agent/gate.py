@@ -6,8 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from hookline.agent.arguments import ValidCall, validated
-from hookline.core.errors import HooklineError, ToolError
+from hookline.core.errors import HooklineError
 from hookline.core.events import ApprovalRequest, Frontend, Notice
+from hookline.core.text import Json
 from hookline.core.tool import Change, ToolContext
 from hookline.hooks.on_tools import Guarded, ToolHooks
 from hookline.policy.decision import Decision
@@ -33,11 +34,16 @@ class Gate:
 
     async def verdict(self, valid: ValidCall, tools: ToolContext) -> Verdict:
         """All that can be settled without the user. A hook never beats a deny."""
-        guarded = await self.hooks.guard("PreToolUse", valid.tool.name, valid.given)
+
+        def validate(arguments: Json) -> Json:
+            return validated(valid.call, valid.tool, arguments, tools).given
+
+        name = valid.tool.name
+        guarded = await self.hooks.guard("PreToolUse", name, valid.given, validate)
         verdict = self._after(guarded, valid, tools)
         if verdict.outcome != "asked":
             return verdict
-        later = await self.hooks.guard("PermissionRequest", valid.tool.name, verdict.valid.given)
+        later = await self.hooks.guard("PermissionRequest", name, verdict.valid.given, validate)
         later.asks[:0], later.context[:0] = guarded.asks, verdict.context
         return self._after(later, verdict.valid, tools)
 
@@ -58,12 +64,7 @@ class Gate:
         if guarded.blocks:
             return Verdict("blocked", "\n\n".join(guarded.blocks), valid, None, context)
         if guarded.arguments != valid.given:
-            try:
-                valid = validated(valid.call, valid.tool, guarded.arguments, tools)
-            except ToolError as error:
-                return Verdict(
-                    "blocked", f"{guarded.rewritten_by} made this invalid. {error}", valid
-                )
+            valid = validated(valid.call, valid.tool, guarded.arguments, tools)
             context.append(f"{guarded.rewritten_by} changed your call to: {valid.title}")
         decision = self.policy.decide(valid.tool.name, valid.accesses)
         if decision.effect == "deny":

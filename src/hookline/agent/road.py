@@ -20,6 +20,7 @@ from hookline.core.files import short_path
 from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
 from hookline.core.text import Json
 from hookline.core.tool import Access, AnyTool, Capability, InterruptedCallError, ToolOutput
+from hookline.hooks.dialects.call import Result
 from hookline.sessions.records import CallStarted
 
 _APPLY_NOW = "These instructions apply to files that you have just used:"
@@ -110,27 +111,32 @@ class ToolRoad:
         watches = [FileWatch(valid, hooks, self.root) for valid in batch]
         for watch in watches:
             await watch.start()
-        failures = await asyncio.gather(*map(self._execute, batch), return_exceptions=True)
-        for failure in filter(None, failures):
-            raise failure
-        for valid, watch in zip(batch, watches, strict=True):
+        outputs = []
+        for ending in await asyncio.gather(*map(self._execute, batch), return_exceptions=True):
+            if isinstance(ending, BaseException):
+                raise ending
+            outputs.append(ending)
+        for valid, watch, output in zip(batch, watches, outputs, strict=True):
             result, changes = self._results[valid.call.id], await watch.changes()
-            succeeded = result.status == "ok"
-            self._from_hooks += await hooks.after(
-                valid.tool.name, valid.given, result.text, succeeded
-            )
+            told = Result(result.text, result.status == "ok", output.data)
+            self._from_hooks += await hooks.after(valid.tool.name, valid.given, told)
             self._from_hooks += await hooks.files_changed(changes)
 
-    async def _execute(self, valid: ValidCall) -> None:
+    async def _execute(self, valid: ValidCall) -> ToolOutput:
         call = valid.call
         if call.id not in self._outer_of:
             self._transcript.add(CallStarted(call.id))
         self._frontend.show(ToolStarted(call.id))
+        running = RunningCall(
+            call.id,
+            self,
+            self._frontend,
+            self._gate.policy,
+            self._call_within,
+            separates_streams=self._gate.hooks.reads_streams_of(valid.tool.name),
+        )
         try:
-            output = await valid.tool.run(
-                valid.args,
-                RunningCall(call.id, self, self._frontend, self._gate.policy, self._call_within),
-            )
+            output = await valid.tool.run(valid.args, running)
         except (ToolError, OSError) as error:
             output = self._failure(error)
         except asyncio.CancelledError as cancellation:
@@ -144,6 +150,7 @@ class ToolRoad:
             self._finish(call, "refused" if output.refused else "failed", output)
         else:
             self._finish(call, "ok", output, valid.accesses)
+        return output
 
     def _add_context(self) -> None:
         """It follows the last result, since nothing may come between a call and its result."""

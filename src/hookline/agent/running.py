@@ -17,7 +17,10 @@ class RunningCall:
         frontend: Frontend,
         policy: Policy,
         call: Callable[[str, AnyTool, Json], Awaitable[ToolResult]],
+        *,
+        separates_streams: bool,
     ) -> None:
+        self.separates_streams = separates_streams
         self.root = around.root
         self.outputs = around.outputs
         self.hidden_in = around.hidden_in

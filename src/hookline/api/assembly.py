@@ -99,7 +99,10 @@ class Assembly:
         return HookSet(
             hooks,
             HookOptions(
-                self._options.engine, settings.fail_closed, settings.max_stop_continuations
+                self._options.engine,
+                settings.fail_closed,
+                settings.max_stop_continuations,
+                settings.hook_tool_names,
             ),
             self._runner,
             around.frontend,

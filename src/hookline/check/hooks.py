@@ -29,6 +29,8 @@ _EXPECTED = re.compile(
     r"\$\{?((?:CLAUDE|KIRO|CURSOR|HOOK|TOOL)_\w+|(?:CHANGED_)?FILE(?:S|_?PATH|_?NAME)?|file(?:Path)?)\b"
     r"|(\{\{ *[A-Za-z_]+ *\}\})"
 )
+_OPTIONAL = re.compile(r"\$\{\w+:?[-=+]")
+"""An expansion that says what to do if the variable is unset, such as `${NAME:-8}`."""
 _PROVIDED = ("KIRO_SESSION_ID", "KIRO_FILE_PATH", "KIRO_HOME", "{{filePath}}", "{{end}}")
 _BLINDS_A_GUARD = ("missing-script", "dead-matcher", "bad-pattern", "unset-variable")
 _LONGEST_LIKELY_SECONDS = 3600
@@ -136,14 +138,36 @@ def _check_command(command: Sourced, root: Path, findings: Findings) -> None:
         elif (match["program"] or name.endswith(".sh")) and _has_crlf(path):
             message = f"'{name}' has Windows line endings, which a shell cannot read."
             findings.warning("missing-script", command.place, message, "Save it with LF.")
-    for variable, template in dict.fromkeys(_EXPECTED.findall(command)):
-        name = variable or template.replace(" ", "")
-        is_own = variable and re.search(rf"\b{variable}=|\b(for|read)( -r)? {variable}\b", command)
-        if name not in _PROVIDED and not is_own:
-            fix = "Read the JSON on stdin, or use $KIRO_FILE_PATH or $USER_PROMPT."
-            findings.warning(
-                "unset-variable", command.place, f"Nothing sets {name} for a hook.", fix
-            )
+    for name in _unset_names(command):
+        fix = "Read the JSON on stdin, or use $KIRO_FILE_PATH or $USER_PROMPT."
+        findings.warning("unset-variable", command.place, f"Nothing sets {name} for a hook.", fix)
+
+
+def _unset_names(command: str) -> list[str]:
+    """The variables and templates that the command relies on, and that nothing provides."""
+    names = []
+    for match in _EXPECTED.finditer(command):
+        variable, template = match.groups()
+        if template:
+            names.append(template.replace(" ", ""))
+        elif not _OPTIONAL.match(command, match.start()) and not _looks_after(command, variable):
+            names.append(variable)
+    return [name for name in dict.fromkeys(names) if name not in _PROVIDED]
+
+
+def _looks_after(command: str, variable: str) -> bool:
+    """Whether the command sets the variable itself, or uses it only once it is known to be set."""
+    return bool(
+        re.search(
+            rf"""(?<![\w-]){variable}(?:\[\w*\])?\+?=     # an assignment
+            | \$\{{{variable}:?[=+]                       # a default, or a use if it is set
+            | (?<!\w)(?:for|select|printf\ +-v|getopts\ +\S+|--arg(?:json)?)\ +{variable}\b
+            | \b(?:read|mapfile|readarray)\ (?:[^;&|<\n]*\ )?{variable}\b
+            """,
+            command,
+            re.VERBOSE,
+        )
+    )
 
 
 def _has_crlf(script: Path) -> bool:

@@ -9,6 +9,7 @@ from hookline.core.events import HookRun, Outcome
 from hookline.core.text import one_line
 
 _RUNS_SHOWN = 3
+_EXAMPLE_NAMES = {"long": "execute_bash", "short": "shell"}
 _DIALECTS = {"v1": "Classic", "v2": "2.x", "v3": "V3"}
 
 
@@ -16,7 +17,10 @@ async def hooks_command(conversation: Conversation, arguments: str) -> Outcome |
     hooks = conversation.active.hooks
     verb, _, name = arguments.partition(" ")
     if verb in ("", "list"):
-        listed = summaries(hooks.hooks, conversation.agent, hooks.options.engine)
+        options, root = hooks.options, hooks.runner.root
+        listed = summaries(
+            hooks.hooks, conversation.agent, options.engine, options.tool_names, root
+        )
         return hook_list(listed, list(hooks.runner.recent))
     if verb != "run" or not name:
         raise HooklineError("Use /hooks, or '/hooks run NAME' for a Manual hook.")
@@ -47,6 +51,8 @@ def _described(hook: HookSummary, runs: Sequence[HookRun]) -> Iterator[str]:
     yield f"    {one_line(hook.action, 200)}"
     if hook.matches is not None:
         yield f"    matches: {', '.join(hook.matches) or 'none of the tools that this agent has'}"
+    if hook.tool_names:
+        yield f"    tool names: {hook.tool_names}, such as {_EXAMPLE_NAMES[hook.tool_names]}"
     identity = (hook.name, str(hook.place.file), hook.place.line)
     for run in [run for run in runs if (run.name, run.file, run.line) == identity][-_RUNS_SHOWN:]:
         output = one_line(f"{run.stdout} {run.stderr}", 200)

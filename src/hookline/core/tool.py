@@ -13,6 +13,7 @@ from hookline.core.capture import OutputStore
 from hookline.core.messages import Image, ToolResult, ToolSpec
 from hookline.core.secrets import Secrets
 from hookline.core.text import Json
+from hookline.core.tool_data import ToolData
 
 Capability = Literal[
     "fs_read",
@@ -73,6 +74,8 @@ class ToolOutput(Struct, frozen=True):
     failed: bool = False
     refused: bool = False
     """Whether it failed since a call of its own was refused."""
+    data: ToolData | None = None
+    """The facts behind the text, for hooks."""
 
 
 class InterruptedCallError(CancelledError):
@@ -97,6 +100,10 @@ class ToolContext(Protocol):
 
 class RunContext(ToolContext, Protocol):
     """What it may ask while it runs."""
+
+    @property
+    def separates_streams(self) -> bool:
+        """Whether a hook will be told a command's stdout and stderr apart."""
 
     def report(self, text: str) -> None:
         """Show some output before the call ends."""

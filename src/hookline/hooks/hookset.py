@@ -12,6 +12,7 @@ from hookline.core.text import Json, one_line
 from hookline.hooks.dialects import event_name
 from hookline.hooks.runner import HookRunner, Report, clipped
 from hookline.kiro.hooks import Dialect, Hook
+from hookline.kiro.settings import ToolNames
 from hookline.kiro.triggers import Trigger
 
 _DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
@@ -24,6 +25,7 @@ class HookOptions(Struct, frozen=True):
     """Forces one dialect on every hook."""
     fail_closed: bool = False
     max_continuations: int = 3
+    tool_names: ToolNames = "auto"
 
 
 class HookSet:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from hookline.core.globs import glob_covers
+from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
 from hookline.kiro.hooks import Dialect, Hook
 from hookline.kiro.mcp_names import is_mcp, model_name, selects_tool
 from hookline.kiro.tool_names import TOOLS, ToolName, granted_by, guarded_by
@@ -24,6 +25,21 @@ def fits_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
     if is_mcp(tool):
         return not hook.matchers or any(_fits_mcp(m.strip(), dialect, tool) for m in hook.matchers)
     return not hook.matchers or any(tool in tools_matching(m, dialect) for m in hook.matchers)
+
+
+def fits_subagent(hook: Hook, agent: str) -> bool:
+    """Whether a matcher fits `subagent_<agent>`, which is V3's name for a call of that agent."""
+    name = f"{SUBAGENT_PREFIX}{agent}"
+    for matcher in hook.matchers:
+        # Otherwise a regex such as `write.*` would fit a call of the agent "writer".
+        if "subagent" not in matcher:
+            continue
+        if re.fullmatch(r"[\w@/*?| -]+", matcher):
+            if any(fnmatchcase(name, pattern.strip()) for pattern in matcher.split("|")):
+                return True
+        elif _search(matcher.strip(), name):
+            return True
+    return False
 
 
 def _fits_mcp(matcher: str, dialect: Dialect, tool: str) -> bool:

@@ -1,21 +1,23 @@
 """The hooks around a tool call: before it, when it would ask, after it, and for its files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from hookline.core.errors import ToolError
 from hookline.core.events import HookRun, Notice
-from hookline.core.files import absolute_path, short_path
+from hookline.core.files import short_path
 from hookline.core.text import Json
 from hookline.hooks.answers import Answer, read_answer
-from hookline.hooks.dialects import own_arguments, tool_fields, tool_response
+from hookline.hooks.dialects import Translator
+from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
-from hookline.hooks.matchers import fits_path, fits_tool
+from hookline.hooks.matchers import fits_path, fits_subagent, fits_tool
+from hookline.hooks.naming import translator_for
 from hookline.hooks.runner import clipped
 from hookline.kiro.hooks import Hook
-from hookline.kiro.mcp_names import is_mcp
 from hookline.kiro.triggers import FILE_TRIGGERS, Trigger
 
 MAX_FILE_RUNS = 200
@@ -34,10 +36,14 @@ class Guarded(Struct):
 
 
 class ToolHooks:
+    """Runs one agent's tool and file hooks, and gathers what they answer."""
+
     def __init__(self, hooks: HookSet) -> None:
         self._hooks = hooks
         self._instructions: dict[int, Literal["told", "read", "followed"]] = {}
         """How far each agent action that holds calls has come."""
+        self._translators: dict[int, Translator] = {}
+        self._tasks: Sequence[Json] = ()
         self.watches_files = any(map(hooks.on, FILE_TRIGGERS))
 
     def next_reply(self) -> None:
@@ -45,14 +51,20 @@ class ToolHooks:
         waiting = (hook for hook, state in self._instructions.items() if state != "followed")
         self._instructions = dict.fromkeys(waiting, "read")
 
-    async def guard(self, trigger: Trigger, tool: str, arguments: Json) -> Guarded:
-        """Every guard runs, even after a block, and each sees the input as the last one left it."""
-        hooks, guarded = self._hooks, Guarded(arguments)
-        for hook in self._matching(trigger, tool):
-            fields = self._fields(hook, tool, guarded.arguments)
+    async def guard(
+        self, trigger: Trigger, tool: str, arguments: Json, validate: Callable[[Json], Json]
+    ) -> Guarded:
+        """Every guard runs, even after a block, and each sees the input as the last one left it.
+
+        `validate` gives rewritten arguments their proper types, or raises `ToolError`.
+        """
+        guarded = Guarded(arguments)
+        for hook in self._hooks.on(trigger):
+            call = self._call(tool, guarded.arguments)
+            if not self._fits(hook, call):
+                continue
             if hook.command:
-                run = await hooks.run(hook, fields, file=self._file_in(guarded.arguments))
-                self._heed(hook, run, tool, guarded)
+                await self._run_guard(hook, call, guarded, validate)
             elif self._instructions.get(id(hook)) in ("read", "followed"):
                 self._instructions[id(hook)] = "followed"
             else:
@@ -61,15 +73,28 @@ class ToolHooks:
                 guarded.blocks.append("\n".join((lead, *instruction(hook, {}))))
         return guarded
 
-    async def after(self, tool: str, arguments: Json, text: str, succeeded: bool) -> list[str]:
-        """What the hooks have to tell the model."""
-        context = []
-        for hook in self._matching("PostToolUse", tool):
+    def reads_streams_of(self, tool: str) -> bool:
+        """Whether a hook will be sent the tool's stdout and stderr apart, which V3 never does."""
+        for hook in self._hooks.on("PostToolUse"):
             dialect = self._hooks.dialect(hook)
-            fields = self._fields(hook, tool, arguments)
-            response = {"tool_response": tool_response(text, succeeded, dialect)}
-            shown = fields | response if hook.command else {"tool_name": tool}
-            context += await self._observe(hook, shown, self._file_in(arguments))
+            if hook.command and dialect != "v3" and fits_tool(hook, dialect, tool):
+                return True
+        return False
+
+    async def after(self, tool: str, arguments: Json, result: Result) -> list[str]:
+        """What the hooks have to tell the model."""
+        call, context = self._call(tool, arguments), []
+        if tool == "todo_list" and result.succeeded:
+            self._tasks = arguments["tasks"]
+        for hook in self._hooks.on("PostToolUse"):
+            if not self._fits(hook, call):
+                continue
+            fields: Json = {"tool_name": tool}
+            if hook.command:
+                translator = self._translator(hook)
+                fields = translator.tool_fields(call)
+                fields["tool_response"] = translator.tool_response(call, result)
+            context += await self._observe(hook, fields, call.file)
         return context
 
     async def files_changed(self, changes: Sequence[tuple[Trigger, str]]) -> list[str]:
@@ -89,18 +114,35 @@ class ToolHooks:
             self._hooks.frontend.show(Notice(text))
         return context
 
-    def _matching(self, trigger: Trigger, tool: str) -> list[Hook]:
-        return [h for h in self._hooks.on(trigger) if fits_tool(h, self._hooks.dialect(h), tool)]
+    def _call(self, tool: str, arguments: Json) -> Call:
+        return Call(tool, arguments, self._hooks.runner.root, self._tasks)
 
-    def _fields(self, hook: Hook, tool: str, arguments: Json) -> Json:
-        dialect = self._hooks.dialect(hook)
-        if dialect == "v3" and not is_mcp(tool) and (file := self._file_in(arguments)):
-            arguments = arguments | {"path": file}  # Kiro V3's guards test for `*/tests/*`.
-        return tool_fields(tool, arguments, dialect)
+    def _fits(self, hook: Hook, call: Call) -> bool:
+        if call.tool == "invoke_sub_agent" and fits_subagent(hook, call.arguments["name"]):
+            return True
+        return fits_tool(hook, self._hooks.dialect(hook), call.tool)
 
-    def _file_in(self, arguments: Json) -> str | None:
-        path = arguments.get("path")
-        return str(absolute_path(path, self._hooks.runner.root)) if isinstance(path, str) else None
+    def _translator(self, hook: Hook) -> Translator:
+        hooks = self._hooks
+        if id(hook) not in self._translators:
+            self._translators[id(hook)] = translator_for(
+                hook, hooks.dialect(hook), hooks.options.tool_names, hooks.runner.root
+            )
+        return self._translators[id(hook)]
+
+    async def _run_guard(
+        self, hook: Hook, call: Call, guarded: Guarded, validate: Callable[[Json], Json]
+    ) -> None:
+        translator = self._translator(hook)
+        run = await self._hooks.run(hook, translator.tool_fields(call), file=call.file)
+        updated = self._heed(hook, run, guarded)
+        if updated is None:
+            return
+        try:
+            guarded.arguments = validate(translator.own_arguments(call, updated))
+            guarded.rewritten_by = named(hook)
+        except ToolError as error:
+            guarded.blocks.append(f"{named(hook)} made this invalid. {error}")
 
     async def _observe(self, hook: Hook, fields: Json, file: str | None) -> list[str]:
         if not hook.command:
@@ -111,7 +153,8 @@ class ToolHooks:
             self._hooks.warn(hook, run, run.ending + about)
         return for_the_model(hook, read_answer(run.stdout).context)
 
-    def _heed(self, hook: Hook, run: HookRun, tool: str, guarded: Guarded) -> None:
+    def _heed(self, hook: Hook, run: HookRun, guarded: Guarded) -> Json | None:
+        """Note what a guard decided, and return its `updatedInput`, if that counts."""
         answer = read_answer(run.stdout) if run.exit_code == 0 else Answer()
         reason = clipped(run.stderr if run.exit_code == 2 else answer.reason, hook)
         because = f": {reason}" if reason else "."
@@ -129,7 +172,5 @@ class ToolHooks:
                 guarded.asks.append(
                     f"the hook '{hook.name}' ({hook.place}) asks{because.rstrip('.')}"
                 )
-            if answer.updated_input is not None:
-                dialect, before = self._hooks.dialect(hook), guarded.arguments
-                guarded.arguments = own_arguments(tool, answer.updated_input, before, dialect)
-                guarded.rewritten_by = named(hook)
+            return answer.updated_input
+        return None

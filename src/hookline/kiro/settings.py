@@ -16,6 +16,7 @@ from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
 
 Seconds = Annotated[float, Meta(ge=0.001)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
+ToolNames = Literal["auto", "long", "short"]
 Layer = Literal["kiro", "global", "workspace"]
 
 USER_ONLY = (
@@ -88,6 +89,7 @@ class Settings(Shape, kw_only=True):
     )
     ide_hooks: bool = field(name="hooks.ideHooks", default=False)
     fail_closed: Annotated[bool, RESTRICTS] = field(name="hooks.failClosed", default=False)
+    hook_tool_names: ToolNames = field(name="hooks.toolNames", default="auto")
     max_stop_continuations: Annotated[int, Meta(ge=0, le=100)] = field(
         name="hooks.maxStopContinuations", default=3
     )

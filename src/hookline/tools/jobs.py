@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from hookline.core.capture import Capture, OutputStore
+from hookline.core.pipes import Sink
 from hookline.core.process import Child
 
 # Nothing may wait for a person, and nothing should hold output back or colour it.
@@ -24,8 +26,12 @@ _UNATTENDED = {
 }
 _BYTES_WATCHED = 2000
 
+Stream = Literal["stdout", "stderr"]
+
 
 class Job:
+    """A running command, and what it has printed."""
+
     child: Child
 
     def __init__(self, command: str, outputs: OutputStore, watcher: Callable[[str], None]) -> None:
@@ -33,6 +39,7 @@ class Job:
         self.command = command
         self._outputs = outputs
         self._capture = Capture(outputs)
+        self._streams: dict[Stream, Capture] = {}
         self._started = time.monotonic()
 
     @property
@@ -43,6 +50,22 @@ class Job:
         self._capture.write(data)
         if self.watcher:
             self.watcher(data[-_BYTES_WATCHED:].decode(errors="replace"))
+
+    def separate_sink(self, stream: Stream) -> Sink:
+        """A sink that also keeps the stream by itself, until `take_streams` is called."""
+        self._streams[stream] = Capture(self._outputs)
+
+        def write(data: bytes) -> None:
+            self.write(data)
+            if stream in self._streams:
+                self._streams[stream].write(data)
+
+        return write
+
+    def take_streams(self) -> dict[Stream, str]:
+        """What it has printed to each stream that was kept by itself."""
+        streams, self._streams = self._streams, {}
+        return {stream: capture.finish() for stream, capture in streams.items()}
 
     def take_output(self) -> str:
         """What it has printed since the last time."""
@@ -59,11 +82,22 @@ class Jobs:
         self.background: dict[int, Job] = {}
 
     async def start(
-        self, command: str, cwd: Path, outputs: OutputStore, watcher: Callable[[str], None]
+        self,
+        command: str,
+        cwd: Path,
+        outputs: OutputStore,
+        watcher: Callable[[str], None],
+        *,
+        separate_streams: bool = False,
     ) -> Job:
+        """Start a command. Only one pipe for both streams keeps the exact order of its output."""
         job = Job(command, outputs, watcher)
         argv = ("bash", "-c", "--", command)
-        job.child = await Child.start(argv, cwd=cwd, environ=self._environ, sink=job.write)
+        sink = job.separate_sink("stdout") if separate_streams else job.write
+        error_sink = job.separate_sink("stderr") if separate_streams else None
+        job.child = await Child.start(
+            argv, cwd=cwd, environ=self._environ, sink=sink, error_sink=error_sink
+        )
         self._live.add(job)
         return job
 

@@ -13,6 +13,7 @@ from hookline.core.files import absolute_path, open_regular, real_path
 from hookline.core.messages import Image
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.tool_data import FileText
 from hookline.tools.seen import SeenFiles
 from hookline.tools.text_file import open_text
 from hookline.tools.threads import Cancellation, in_thread
@@ -59,7 +60,7 @@ class ReadFile(Tool[ReadArguments]):
             if not is_output and (image := read_image(path)):
                 return ToolOutput(f"{args.path} is an image ({image.media_type}).", (image,))
             with open_text(path, as_utf8=is_output) as file:
-                return ToolOutput(_page(_lines(file, cancellation), args, context.outputs.limit))
+                return _page(_lines(file, cancellation), args, context.outputs.limit)
 
         return await in_thread(read)
 
@@ -87,8 +88,9 @@ def _lines(file: TextIO, cancellation: Cancellation) -> Iterator[str]:
         yield f"{line} [{left_out:,} more characters]" if left_out else line
 
 
-def _page(lines: Iterator[str], args: ReadArguments, room: int) -> str:
+def _page(lines: Iterator[str], args: ReadArguments, room: int) -> ToolOutput:
     shown: list[str] = []
+    plain: list[str] = []
     number = 0
     for number, line in enumerate(lines, 1):
         if number <= args.offset:
@@ -99,4 +101,6 @@ def _page(lines: Iterator[str], args: ReadArguments, room: int) -> str:
             shown.append(f"[The file goes on. To continue, use offset {number - 1}.]")
             break
         shown.append(numbered)
-    return "\n".join(shown) or f"[Nothing to show: the file has {plural(number, 'line')}.]"
+        plain.append(line)
+    text = "\n".join(shown) or f"[Nothing to show: the file has {plural(number, 'line')}.]"
+    return ToolOutput(text, data=FileText("\n".join(plain)))

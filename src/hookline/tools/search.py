@@ -12,6 +12,7 @@ from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.globs import glob_covers
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.tool_data import FoundFiles, FoundLine, FoundLines
 from hookline.tools.candidates import Candidates
 from hookline.tools.listing import left_out_note
 from hookline.tools.text_file import NotTextError, open_text
@@ -38,6 +39,7 @@ class GrepArguments(SearchArguments, frozen=True):
     case_sensitive: bool = False
 
 
+T = TypeVar("T")
 S = TypeVar("S", bound=SearchArguments)
 
 
@@ -89,9 +91,11 @@ class FileSearch(_Search[SearchArguments]):
             for path in cancellation.watching(paths):
                 shown = scope.shown(path)
                 if part in shown.lower() or (may_be_glob and scope.fits(args.query, path)):
-                    yield shown
+                    yield path
 
-        return await _listing(find, MAX_FILES, "files", hidden)
+        found, truncated = await _first(find, MAX_FILES)
+        text = _listing(list(map(scope.shown, found)), "files", hidden, truncated=truncated)
+        return ToolOutput(text, data=FoundFiles(found, truncated))
 
 
 class GrepSearch(_Search[GrepArguments]):
@@ -110,16 +114,19 @@ class GrepSearch(_Search[GrepArguments]):
             scope.top, context, args.query, args.case_sensitive
         )
 
-        def find(cancellation: Cancellation) -> Iterator[str]:
+        def find(cancellation: Cancellation) -> Iterator[FoundLine]:
             for path in cancellation.watching(paths):
                 included = not args.include_pattern or scope.fits(args.include_pattern, path)
                 if included and not (
                     args.exclude_pattern and scope.fits(args.exclude_pattern, path)
                 ):
                     for number, line in _matches(Path(path), pattern, cancellation):
-                        yield f"{scope.shown(path)}:{number}:{line}"
+                        yield FoundLine(path, number, line)
 
-        return await _listing(find, MAX_MATCHES, "matches", hidden)
+        found, truncated = await _first(find, MAX_MATCHES)
+        lines = [f"{scope.shown(line.path)}:{line.number}:{line.text}" for line in found]
+        text = _listing(lines, "matches", hidden, truncated=truncated)
+        return ToolOutput(text, data=FoundLines(found, truncated))
 
 
 def _compiled(args: GrepArguments) -> "Pattern[str]":
@@ -157,10 +164,13 @@ def _excerpt(line: str, hit: int) -> str:
     return f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
 
 
-async def _listing(
-    find: Callable[[Cancellation], Iterable[str]], limit: int, noun: str, hidden: int
-) -> ToolOutput:
-    lines = await in_thread(lambda cancellation: list(islice(find(cancellation), limit + 1)))
-    if len(lines) > limit:
-        lines[limit:] = [f"[Stopped at {limit} {noun}. Narrow the search.]"]
-    return ToolOutput("\n".join((lines or [f"[No {noun} found.]"]) + left_out_note(hidden)))
+async def _first(find: Callable[[Cancellation], Iterable[T]], limit: int) -> tuple[list[T], bool]:
+    """The first results of a search, and whether there are more."""
+    found = await in_thread(lambda cancellation: list(islice(find(cancellation), limit + 1)))
+    return found[:limit], len(found) > limit
+
+
+def _listing(lines: list[str], noun: str, hidden: int, *, truncated: bool) -> str:
+    if truncated:
+        lines = [*lines, f"[Stopped at {len(lines)} {noun}. Narrow the search.]"]
+    return "\n".join((lines or [f"[No {noun} found.]"]) + left_out_note(hidden))

@@ -17,6 +17,7 @@ from hookline.core.tool import (
     ToolContext,
     ToolOutput,
 )
+from hookline.core.tool_data import CommandResult
 from hookline.tools.jobs import Job, Jobs
 
 LONGEST_TIMEOUT_SECONDS = 3600
@@ -57,7 +58,13 @@ class ExecuteBash(Tool[BashArguments]):
 
     async def run(self, args: BashArguments, context: RunContext) -> ToolOutput:
         cwd = absolute_path(args.cwd, context.root)
-        job = await self._jobs.start(args.command, cwd, context.outputs, context.report)
+        job = await self._jobs.start(
+            args.command,
+            cwd,
+            context.outputs,
+            context.report,
+            separate_streams=context.separates_streams,
+        )
         try:
             if args.run_in_background:
                 return await self._leave(job)
@@ -67,6 +74,7 @@ class ExecuteBash(Tool[BashArguments]):
             raise InterruptedCallError(job.take_output()) from None
         finally:
             job.watcher = None
+            job.take_streams()  # Nobody reads them after this call.
 
     async def _leave(self, job: Job) -> ToolOutput:
         if await job.child.ends_within(_SECONDS_TO_FAIL_EARLY):
@@ -121,7 +129,8 @@ class ShellJob(Tool[JobArguments]):
 async def _finish(jobs: Jobs, job: Job) -> ToolOutput:
     await jobs.stop(job)
     if job.child.exit_code == 0:
-        return ToolOutput(job.take_output() or f"[{_ending(job)}]")
+        output = job.take_output()
+        return ToolOutput(output or f"[{_ending(job)}]", data=_result(job, output))
     return _report(job, _ending(job), failed=True)
 
 
@@ -131,5 +140,16 @@ def _ending(job: Job) -> str:
 
 
 def _report(job: Job, note: str, *, failed: bool = False) -> ToolOutput:
-    output = job.take_output().removesuffix("\n")
-    return ToolOutput(f"{output}\n[{note}]" if output else f"[{note}]", failed=failed)
+    output = job.take_output()
+    shown = output.removesuffix("\n")
+    text = f"{shown}\n[{note}]" if shown else f"[{note}]"
+    return ToolOutput(text, failed=failed, data=_result(job, output))
+
+
+def _result(job: Job, output: str) -> CommandResult | None:
+    """How the command ended, or None while it is running."""
+    if job.child.exit_code is None:
+        return None
+    streams = job.take_streams()
+    stdout, stderr = streams.get("stdout", output), streams.get("stderr", "")
+    return CommandResult(job.child.exit_code, output, stdout, stderr)

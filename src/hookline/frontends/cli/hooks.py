@@ -38,7 +38,8 @@ def list_hooks(agent: str | None, engine: Any, style: str) -> None:
 
     workspace = Workspace().for_engine(engine)
     chosen = workspace.agent(agent)
-    listed = summaries(workspace.folder.hooks_of(chosen), chosen, engine)
+    setting, root = workspace.settings.hook_tool_names, workspace.homes.root
+    listed = summaries(workspace.folder.hooks_of(chosen), chosen, engine, setting, root)
     for error in workspace.hook_errors:
         tell(f"error: {error}")
     if style == "text":

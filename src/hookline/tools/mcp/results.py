@@ -6,6 +6,7 @@ from mcp import types
 
 from hookline.core.messages import Image
 from hookline.core.tool import ToolOutput
+from hookline.core.tool_data import McpResult
 
 _LARGEST_IMAGE = 5_000_000
 
@@ -20,7 +21,8 @@ def output_of(result: types.CallToolResult) -> ToolOutput:
     text = "\n".join(map(text_of, result.content))
     if not text and result.structured_content is not None:
         text = json.dumps(result.structured_content, ensure_ascii=False)
-    return ToolOutput(text, images, failed=result.is_error)
+    whole = result.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    return ToolOutput(text, images, failed=result.is_error, data=McpResult(whole))
 
 
 def text_of(block: types.ContentBlock) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from hookline.core.errors import ToolError
 from hookline.core.text import Json, one_line
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.tool_data import FoundPage, FoundPages
 from hookline.kiro.settings import Settings
 
 _RESULTS = 10
@@ -54,7 +55,7 @@ class WebSearch(Tool[WebSearchArguments]):
             if not response.is_success:
                 raise ToolError(f"The search service answered HTTP {response.status_code}.")
             found = response.json()
-            results = list(map(_described, found.get("web", found).get("results", ())[:_RESULTS]))
+            pages = list(map(_page, found.get("web", found).get("results", ())[:_RESULTS]))
         except (TimeoutError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise ToolError(
                 f"The search service cannot be reached ({type(error).__name__})."
@@ -63,12 +64,13 @@ class WebSearch(Tool[WebSearchArguments]):
             raise ToolError(
                 "The search service gave no list of results. Check webSearch.*."
             ) from None
-        return ToolOutput("\n\n".join(results) or "[Nothing found.]")
+        text = "\n\n".join(f"{page.title}\n{page.url}\n{page.snippet}" for page in pages)
+        return ToolOutput(text or "[Nothing found.]", data=FoundPages(pages))
 
 
-def _described(result: Json) -> str:
+def _page(result: Json) -> FoundPage:
     about = result.get("content") or result.get("description")
-    return f"{_plain(result.get('title'))}\n{result['url']}\n{_plain(about)}"
+    return FoundPage(_plain(result.get("title")), str(result["url"]), _plain(about))
 
 
 def _plain(text: object) -> str:

@@ -1,0 +1,59 @@
+"""Chooses the tool names that a hook is sent, since Kiro's engines disagree and only one fits."""
+
+import re
+from pathlib import Path
+
+from hookline.hooks.dialects import Translator
+from hookline.hooks.dialects.v2 import SHORT_NAMES
+from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
+from hookline.hooks.matchers import fits_tool
+from hookline.hooks.scripts import code_of
+from hookline.kiro.hooks import Dialect, Hook
+from hookline.kiro.settings import ToolNames
+
+
+def _comparison(names: str) -> re.Pattern[str]:
+    """A pattern for code that tests for one of the names, as opposed to a message that has one."""
+    return re.compile(
+        rf"""["'`](?:{names})\\?["'`]                     # a string of its own
+        | (?:\s!?=|==|\bgrep(?:\ -\w+)*)\ +(?:{names})(?![\w.(/-])  # a bare word in a test
+        | (?:^|[|(^"'/]|\bin\ |;;|\?:)[ \t]*(?:{names})[ \t]*[|)]   # a case, or an alternative
+        | [|^](?:{names})[$"'/]                           # the end of a regex
+        """,
+        re.VERBOSE | re.MULTILINE,
+    )
+
+
+_SHORT = "|".join(SHORT_NAMES.values())
+# A prefix or a wildcard counts too, since it would miss the short names.
+_LONG = (
+    r"\*?(?:fs_(?:read|write|\(read\|write\)|\(write\|read\))?|execute_(?:bash)?|use_subagent)\*?"
+)
+
+
+def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path) -> Translator:
+    """How to put tool calls to this hook. It may read the hook's scripts."""
+    if dialect == "v3":
+        return Translator(dialect, subagent_names=_expects_subagent_names(hook, root))
+    if dialect == "v2" and setting == "auto":
+        return Translator(dialect, short_names=expects_short_names(_code(hook, root)))
+    return Translator(dialect, short_names=dialect == "v2" and setting == "short")
+
+
+def expects_short_names(code: str) -> bool:
+    """Whether the code knows tools by V2's short names alone."""
+    if "tool_name" not in code.lower() or "tool_tags" in code:
+        return False
+    return bool(_comparison(_SHORT).search(code)) and not _comparison(_LONG).search(code)
+
+
+def _expects_subagent_names(hook: Hook, root: Path) -> bool:
+    if not fits_tool(hook, "v3", "invoke_sub_agent"):
+        return True  # Only a matcher on `subagent_<agent>` can bring it such a call.
+    code = _code(hook, root)
+    has_prefix = re.search(rf"""(?:["'`^#/|(]|=\ |^[ \t]*|\bin\ ){SUBAGENT_PREFIX}""", code, re.M)
+    return bool(has_prefix) and "tool_name" in code and "invoke_sub_agent" not in code
+
+
+def _code(hook: Hook, root: Path) -> str:
+    return code_of(str(hook.command or ""), root)
