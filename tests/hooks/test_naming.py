@@ -29,7 +29,7 @@ exit 0
         ("g.sh", READS + "case $T in fs_*) exit 2;; shell) exit 2;; esac", False),
         ("g.sh", READS + "[[ $T =~ fs_(read|write) ]]", False),
         ("g.sh", READS + "# [ $T = shell ]\nread -r x; echo 'cannot write there'", False),
-        ("g.sh", READS + 'jq \'.tool_tags | index("shell")\'', False),
+        ("g.sh", READS + "jq '.tool_tags | index(\"shell\")'", False),
         ("g.sh", 'echo "read"', False),
         ("g.py", '"""Not "fs_write"."""\nif e["tool_name"] in ("write",): pass', True),
         ("g.py", 'e = sys.stdin.read(); run(e["tool_name"], shell=True)', False),

@@ -26,9 +26,8 @@ def _comparison(names: str) -> re.Pattern[str]:
 
 _SHORT = "|".join(SHORT_NAMES.values())
 # A prefix or a wildcard counts too, since it would miss the short names.
-_LONG = (
-    r"\*?(?:fs_(?:read|write|\(read\|write\)|\(write\|read\))?|execute_(?:bash)?|use_subagent)\*?"
-)
+_LONG = r"\*?(?:fs_(?:read|write)?|execute_(?:bash)?|use_subagent)\*?"
+_LONG_IN_A_REGEX = re.compile(r"\b(?:fs|execute)_(?:\(|\.[*+]|\\w)")
 
 
 def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path) -> Translator:
@@ -42,7 +41,7 @@ def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path)
 
 def expects_short_names(code: str) -> bool:
     """Whether the code knows tools by V2's short names alone."""
-    if "tool_name" not in code.lower() or "tool_tags" in code:
+    if "tool_name" not in code.lower() or "tool_tags" in code or _LONG_IN_A_REGEX.search(code):
         return False
     return bool(_comparison(_SHORT).search(code)) and not _comparison(_LONG).search(code)
 
