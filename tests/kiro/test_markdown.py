@@ -89,6 +89,8 @@ def test_a_plain_restriction_binds_in_a_loose_agent(project, restriction):
         "excludedTools: *guards\n---",
         "excluded_tools: [shell\n---",
         "  excludedTools: [shell]\n---",
+        "\x1b[32mexcludedTools: [shell]\n---",
+        "\u200bexcludedTools: [shell]\n---",
         "excludedTools = [shell]\n---",
         "permissions:\n  rules:\n\t- capability: shell\n    effect: deny\n---",
         "You review.\nexcludedTools: [shell]",

@@ -25,3 +25,11 @@ def test_both_sections_restrict_before_and_after_an_upgrade(project, available, 
     assert project.run("agent", "upgrade", "--v3-only").returncode == 0
     assert json.loads(path.read_text())["tools"] == tools
     assert list(map(project.judge("subagent"), "abc")) == expected
+
+
+@pytest.mark.parametrize("pattern", ["rm\xa0.*", "rm\u3000.*", " rm .* "])
+def test_a_deny_binds_despite_pasted_spaces(project, pattern):
+    project.agent(toolsSettings={"shell": {"deniedCommands": [pattern]}})
+    assert list(map(project.judge(), ["rm x", "rmdir x"])) == ["deny", "ask"]
+    assert project.run("agent", "upgrade", "--v3-only").returncode == 0
+    assert list(map(project.judge(), ["rm x", "rmdir x"])) == ["deny", "ask"]

@@ -22,12 +22,13 @@ MAX_LINES = 500
 KEY = re.compile(r"""(["']?)(?P<key>[\w$][\w$.-]*+(?: [\w-]++){0,2})\1\s*+[:\uff1a](?!//)\s*+""")
 
 _USUAL_KEYS = ("name", "description", "argument-hint", "inclusion", "keywords", "model", "tools")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _BEFORE_VALUE = re.compile(r" *+(?:- ++)*+(?:[\w$.-]++: ++)?")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(?:\s++#.*)?")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
 _QUOTED_LIST = re.compile(rf"(?:{_QUOTED})(?:\s*+,\s*+(?:{_QUOTED}))++")
 _ITEM_IN_BRACKETS = re.compile(
-    rf"{_QUOTED}|(?:^|(?<=[\[,])|(?<=: ))(?P<space> *+)"
+    rf"{_QUOTED}|[\"'].*|(?:^|(?<=[\[,])|(?<=: ))(?P<space> *+)"
     r"(?P<bare>[*@](?:\{[^{}]*+\}|(?! #)[^,\[\]{}])*+)(?=[,\]}]|$| #)"
 )
 _BARE_PATTERN = re.compile(r"\*(?!.*: ).*|@[^\s,]++(?:, *+[^\s,]++)*+")
@@ -42,7 +43,7 @@ def is_known_key(line: str, shape: type[Shape]) -> bool:
 
 def names_a_restriction(line: str, shape: type[Shape]) -> bool:
     """Whether the line starts with a restricting key, even indented or without its colon."""
-    line = line.lstrip("- \t\xa0")
+    line = line.lstrip("- \t\xa0\u200b\u3000\ufeff")
     if found := KEY.match(line):
         return restricts_key(shape, found["key"])
     word = re.split(r"[\s=]", line, maxsplit=1)[0]
@@ -70,6 +71,9 @@ def _entries(lines: list[str], start: Place, shape: type[Shape]) -> list[tuple[P
     takes_nested_keys = False
     for number, line in enumerate(lines, start.line):
         place = Place(start.file, number)
+        if _CONTROL_CHARACTER.search(line):
+            message, fix = "This line holds a control character.", "Remove it."
+            raise unusable("yaml-syntax", place, message, fix)
         if not takes_nested_keys and not KEY.match(line) and is_known_key(line.lstrip(), shape):
             if guards_anything(shape):
                 raise _in_doubt(place)

@@ -167,4 +167,8 @@ def legacy_patterns(text: Sourced, *, wide: bool) -> list[TextPattern]:
         readings.append(Glob(text, wide=wide, legacy=True))
     if text.strip() and (wide or not is_glob_style(text)) and not regex.problem():
         readings.append(regex)
+        # A pasted deny may bring no-break spaces or padding, which no command has.
+        tidy = re.sub(r"^ +(?=[\w^])|(?<=[*$]) +$", "", re.sub("[\xa0\u3000]", " ", text))
+        if wide and tidy != text and not is_glob_style(text):
+            readings += legacy_patterns(Sourced(tidy, text.place), wide=True)
     return readings
