@@ -1,18 +1,20 @@
 """Whole real `.kiro/` folders, through the installed command.
 
-Conversations go through `hookline acp`, where one process serves every agent of a folder. A
+Conversations go through `hookline acp`, where one process serves every agent. A
 set-up's own commands are only ever judged, by `hookline test`, which runs no tool.
 """
 
 import asyncio
 import os
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import acp
 import pytest
 
-from tests.support.editor import editing
+from tests.support.editor import Editor
+from tests.support.project import COMMAND, KEY, PATIENCE
 from tests.support.script import bash, call
 from tests.support.setups import DENIED_PROBE, Setup, literal_commands, literal_paths, only_loopback
 from tests.support.team import ask
@@ -23,16 +25,35 @@ ONLY_IF_LISTED = {"execute_bash", "fs_write", "invoke_sub_agent", "web_fetch"}
 GUARDED_BY_KIRO = (".kiro/agents/*", ".kiro/hooks/*", ".kiro/settings/*", ".git/*", ".vscode/*")
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def offline():
-    """Being automatic, it comes before the model's server, which so starts in the namespace."""
+    """Every server and process of these tests starts inside the namespace."""
     with only_loopback():
         yield
 
 
+@pytest.fixture(scope="module")
+def shared_editor(tmp_path_factory):
+    """One `hookline acp` for all folders, since starting it costs more than checking a folder."""
+    home = tmp_path_factory.mktemp("home").resolve()
+    environ = {"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "MOCK_KEY": KEY}
+    editor, stack = Editor(["Allow once"] * 1000), AsyncExitStack()
+
+    async def start():
+        process = acp.spawn_agent_process(
+            editor, COMMAND, "acp", "--trust-workspace", env=environ, cwd=home
+        )
+        editor.agent, _ = await stack.enter_async_context(process)
+        await editor.agent.initialize(protocol_version=1)
+
+    with asyncio.Runner() as runner:
+        runner.run(start())
+        yield editor, runner, home
+        runner.run(stack.aclose())
+
+
 @pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
 def setup(request, project):
-    project.configure({"toolSearch.enabled": False})
     return Setup(request.param, project.root)
 
 
@@ -47,12 +68,14 @@ async def session_with(editor, project, agent_name):
 
     session = await editor.new(project)
     await editor.agent.set_session_mode(session_id=session.session_id, mode_id=agent_name)
-    yield say
-    await editor.agent.close_session(session_id=session.session_id)
+    try:
+        yield say
+    finally:
+        await editor.agent.close_session(session_id=session.session_id)
 
 
 def take_fired_hooks(project):
-    fired = project.read("~/fired").split() if project.path("~/fired").exists() else []
+    fired = project.read("~/fired").split()
     project.write("~/fired")
     return set(fired)
 
@@ -74,26 +97,29 @@ def probes_for(agent):
     return [each for each in calls if each.name in agent.tools]
 
 
-def test_agents_start_and_delegate_and_documents_load(setup, project, model):
-    async def run():
-        async with editing(project, "--trust-workspace", answers=["Allow once"] * 500) as editor:
-            for agent in setup.agents.values():
-                async with session_with(editor, project, agent.name) as say:
-                    await check_start(setup, project, say, agent)
-                    for name in agent.delegates:
-                        await check_delegation(setup, project, editor, say, agent, name)
-                    await check_limit_on_delegation(setup, model, say, agent)
-            async with session_with(editor, project, "plain") as say:
-                await check_documents(setup, project, say)
+def test_agents_start_and_delegate_and_documents_load(setup, project, model, shared_editor):
+    editor, runner, project.home = shared_editor
+    project.configure({"toolSearch.enabled": False})
+    project.write("~/.kiro/agents/plain.json", {"name": "plain", "tools": ["read"]})
+    project.write("~/fired")
+
+    async def check():
+        for agent in setup.agents.values():
+            async with session_with(editor, project, agent.name) as say:
+                await check_start(setup, project, say, agent)
+                for name in agent.delegates:
+                    await check_delegation(setup, project, editor, say, agent, name)
+                await check_limit_on_delegation(setup, model, say, agent)
+        async with session_with(editor, project, "plain") as say:
+            await check_documents(setup, project, say)
 
     assert setup.agents
-    project.write("~/.kiro/agents/plain.json", {"name": "plain", "tools": ["read"]})
-    asyncio.run(run())
+    runner.run(asyncio.wait_for(check(), 3 * PATIENCE))
 
 
 async def check_start(setup, project, say, agent):
     assert_is_equipped(setup, agent, await say("go"))
-    assert not agent.hooks(set()) - take_fired_hooks(project)
+    assert agent.hooks(set()) <= take_fired_hooks(project)
 
 
 async def check_delegation(setup, project, editor, say, parent, name):
@@ -119,7 +145,7 @@ async def check_delegation(setup, project, editor, say, parent, name):
         assert "probe-42" in of_child.results[0], name
     if has_denied_probe:
         assert child.path.name in of_child.results[-1], "The refusal names the rule's file."
-    assert not child.hooks({probe.name for probe in probes}) - take_fired_hooks(project)
+    assert child.hooks({probe.name for probe in probes}) <= take_fired_hooks(project)
 
 
 async def check_limit_on_delegation(setup, model, say, parent):
