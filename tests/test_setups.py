@@ -106,7 +106,7 @@ def test_agents_start_and_delegate_and_documents_load(setup, project, model, sha
     async def check():
         for agent in setup.agents.values():
             async with session_with(editor, project, agent.name) as say:
-                await check_start(setup, project, say, agent)
+                await check_start(setup, project, editor, say, agent)
                 for name in agent.delegates:
                     await check_delegation(setup, project, editor, say, agent, name)
                 await check_limit_on_delegation(setup, model, say, agent)
@@ -117,9 +117,13 @@ def test_agents_start_and_delegate_and_documents_load(setup, project, model, sha
     runner.run(asyncio.wait_for(check(), 3 * PATIENCE))
 
 
-async def check_start(setup, project, say, agent):
-    assert_is_equipped(setup, agent, await say("go"))
-    assert agent.hooks(set()) <= take_fired_hooks(project)
+async def check_start(setup, project, editor, say, agent):
+    probes = [probe for probe in probes_for(agent) if probe.name in agent.allowed_tools]
+    editor.requests.clear()
+    last = await say("go", *([probes] if probes else []))
+    assert_is_equipped(setup, agent, last)
+    assert not editor.requests, f"{agent.name} asked about one of its allowedTools"
+    assert agent.hooks({probe.name for probe in probes}) <= take_fired_hooks(project)
 
 
 async def check_delegation(setup, project, editor, say, parent, name):
@@ -179,7 +183,8 @@ def rule_cases(agent):
     denied = literal_commands(denied + agent.patterns("deny", "shell"))
     allowed = agent.setting("execute_bash", "allowedCommands") + agent.patterns("allow", "shell")
     for command in denied:
-        yield "execute_bash", {"command": command}, "denied"
+        if command != DENIED_PROBE.format(agent.name):
+            yield "execute_bash", {"command": command}, "denied"
     for command in literal_commands(allowed):
         if not command.startswith(tuple(denied)):
             yield "execute_bash", {"command": command}, "allowed"
@@ -193,8 +198,9 @@ def rule_cases(agent):
         allowed = agent.setting(tool, "allowedPaths") + agent.patterns("allow", capability)
         for path in literal_paths(denied):
             yield tool, {"path": path, **rest}, "denied"
+        stronger = (*denied, *agent.patterns("deny", capability, True), *GUARDED_BY_KIRO)
         for path in literal_paths(allowed):
-            if not any(fnmatchcase(path, pattern) for pattern in (*denied, *GUARDED_BY_KIRO)):
+            if not any(fnmatchcase(path, pattern) for pattern in stronger):
                 yield tool, {"path": path, **rest}, "allowed"
 
 

@@ -51,6 +51,10 @@ class Agent:
         return set().union(*(TOOLS.get(name, ()) for name in self.fields.get("tools", ())))
 
     @property
+    def allowed_tools(self):
+        return set().union(*(TOOLS.get(name, ()) for name in self.fields.get("allowedTools", ())))
+
+    @property
     def delegates(self):
         names = []
         for key in ("availableAgents", "trustedAgents"):
@@ -66,12 +70,12 @@ class Agent:
                     entries += section.get(key, ())
         return entries
 
-    def patterns(self, effect, capability):
-        """The patterns of its V3 rules, leaving out the rules that have exceptions."""
+    def patterns(self, effect, capability, with_exceptions=False):
+        """The patterns of its V3 rules, by default only of those that have no exceptions."""
         patterns = []
         for rule in self.fields.get("permissions", {}).get("rules", ()):
             is_wanted = (rule["effect"], rule["capability"]) == (effect, capability)
-            if is_wanted and "exclude" not in rule:
+            if is_wanted and (with_exceptions or "exclude" not in rule):
                 patterns += rule.get("match", ())
         return patterns
 
