@@ -90,7 +90,7 @@ def test_aws_runs_under_the_service_rules_for_an_agent_that_names_it(project, mo
         [call("use_aws", service_name=s, operation_name=o, parameters=p) for s, o, p in calls],
         "Done.",
     )
-    assert "thinking" in project.chat("--trust-workspace", "go").stderr
+    assert "thinking" not in project.chat("--trust-workspace", "go").stderr
     ran, listed, *others = model.last.results
     assert ran == "ec2|run-instances|--image-id=a; b|--dry-run|--tags=[1]|"
     assert listed == "iam|list-users|"
