@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from hookline.api.options import Options
-from hookline.api.permissions import policy_for, trust_from
-from hookline.api.workspace import Workspace
 from hookline.core.tool import Access
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import policy_for, trust_from
+from hookline.workspace.workspace import Workspace
 
 
 def measure() -> Iterator[tuple[str, str]]:

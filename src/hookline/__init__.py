@@ -5,7 +5,6 @@ Only what `__all__` names is public. Each is imported when it is first used.
 
 TYPE_CHECKING = False  # Even importing `typing` would slow every start.
 if TYPE_CHECKING:
-    from hookline.api.library import Session, diagnose, open_session, why
     from hookline.core.diagnostics import Diagnostic
     from hookline.core.errors import HooklineError
     from hookline.core.events import (
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
         ToolRequested,
     )
     from hookline.policy.decision import Decision
+    from hookline.sdk import Session, diagnose, open_session, why
 
 __version__ = "0.1.0"
 
@@ -49,7 +49,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
-    homes = ("core.errors", "core.diagnostics", "core.events", "policy.decision", "api.library")
+    homes = ("core.errors", "core.diagnostics", "core.events", "policy.decision", "sdk")
     for home in homes if name in __all__ else ():
         if hasattr(module := import_module(f"hookline.{home}"), name):
             return getattr(module, name)

@@ -1,9 +1,9 @@
 import json
 import random
 
-from hookline.api.check import check
-from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import errors_in
+from hookline.workspace.check import check
+from hookline.workspace.workspace import Workspace
 
 BROKEN = {
     "superman.json": "json-syntax",

@@ -1,7 +1,7 @@
 import pytest
 
-from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
+from hookline.workspace.workspace import Workspace
 from tests.support.script import bash, call
 
 READ = ["read_file", "list_directory", "file_search", "grep_search"]

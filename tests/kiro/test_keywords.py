@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from hookline.api.options import Options
-from hookline.api.permissions import why
-from hookline.api.workspace import Workspace
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import why
+from hookline.workspace.workspace import Workspace
 from tests.support.script import bash
 
 

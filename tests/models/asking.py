@@ -5,11 +5,11 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from hookline.api.workspace import Workspace
 from hookline.core.messages import Author, Image, Prompt, Reply, Text, ToolResult, ToolSpec, Usage
 from hookline.models.client import ModelClient
 from hookline.models.failures import ModelError
 from hookline.models.wire import Request
+from hookline.workspace.workspace import Workspace
 from tests.support.project import KEY, PATIENCE
 from tests.support.script import Failure
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
+from hookline.workspace.workspace import Workspace
 from tests.support.project import KEY
 
 

@@ -4,9 +4,9 @@ from hashlib import sha256
 import pytest
 from msgspec.structs import replace
 
-from hookline.api.options import Options
-from hookline.api.permissions import why
-from hookline.api.workspace import Workspace
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import why
+from hookline.workspace.workspace import Workspace
 from tests.support.script import bash, call
 
 

@@ -5,13 +5,13 @@ from multiprocessing import get_context
 
 import pytest
 
-from hookline.api.options import Options
-from hookline.api.permissions import policy_for, trust_from
-from hookline.api.workspace import Workspace
 from hookline.core.events import Approval
 from hookline.core.tool import Access
 from hookline.kiro.permission_store import save_rule
 from hookline.policy.tiers import remember, tiers_for
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import policy_for, trust_from
+from hookline.workspace.workspace import Workspace
 from tests.support.script import bash, call
 
 USER_FILE = "~/.kiro/settings/permissions.yaml"

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from hookline.agent.specs.schedule import waves_of
-from hookline.api.check import check
-from hookline.api.options import Options
-from hookline.api.permissions import why
-from hookline.api.upgrade import UpgradeOptions, plan_upgrades
-from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.kiro.tasks import mark_task, read_tasks
 from hookline.sessions.reader import reload
+from hookline.workspace.check import check
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import why
+from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades
+from hookline.workspace.workspace import Workspace
 from tests.models.asking import sent
 from tests.policy.shell.lines import command_line
 from tests.stress.mutations import spoilt_bytes, spoilt_text, spoilt_value

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pexpect
 
-from hookline.api.check import check
-from hookline.api.conversation import start_conversation
-from hookline.api.options import Options
-from hookline.api.permissions import why
-from hookline.api.workspace import Workspace
 from hookline.commands.dispatch import submit
+from hookline.conversation.conversation import start_conversation
 from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
+from hookline.workspace.check import check
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import why
+from hookline.workspace.workspace import Workspace
 
 COMMAND = str(Path(sys.executable).with_name("hookline"))
 KEY = "test-key-0123456789abcdef"

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from hookline.api.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
-from hookline.api.workspace import Workspace
+from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
+from hookline.workspace.workspace import Workspace
 from tests.support.hooks import RECORD, recorded
 from tests.support.script import bash
 

@@ -6,12 +6,12 @@ import shutil
 
 import pytest
 
-from hookline.api.permissions import policy_for
-from hookline.api.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
-from hookline.api.workspace import Workspace
 from hookline.core.tool import Access
 from hookline.kiro.tools_settings import PathSettings, ShellSettings
 from hookline.policy.session import SessionTrust
+from hookline.workspace.permissions import policy_for
+from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
+from hookline.workspace.workspace import Workspace
 from tests.upgrade.generated import command_pattern, near, path_pattern, paths_near
 
 STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}

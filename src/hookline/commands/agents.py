@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from hookline.api.agent_files import agent_file, create_agent
-from hookline.api.conversation import Conversation
-from hookline.api.workspace import Agent, Workspace
+from hookline.conversation.conversation import Conversation
 from hookline.core.diagnostics import errors_in
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
 from hookline.core.files import short_path
 from hookline.core.text import columns, first_words, one_line
+from hookline.workspace.agent_files import agent_file, create_agent
+from hookline.workspace.workspace import Agent, Workspace
 
 
 async def agent_command(conversation: Conversation, arguments: str) -> str:

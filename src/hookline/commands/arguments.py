@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from hookline.api.conversation import Conversation
-from hookline.api.settings import SettingsEditor
 from hookline.commands.model import SAVE, known_models
+from hookline.conversation.conversation import Conversation
+from hookline.workspace.settings import SettingsEditor
 
 Names = Callable[[Conversation], Iterable[str]]
 Arguments = Callable[[Conversation, Sequence[str]], Iterable[str]]

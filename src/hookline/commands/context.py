@@ -2,9 +2,9 @@
 
 import shlex
 
-from hookline.api.context_files import add_files, remove_files, reset_files
-from hookline.api.conversation import Conversation
 from hookline.commands.mcp import run_server_prompt, server_prompts
+from hookline.conversation.context_files import add_files, remove_files, reset_files
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Outcome
 from hookline.core.text import columns, first_words

@@ -4,10 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct
 
-from hookline.api.conversation import Conversation
-from hookline.api.options import EFFORTS
-from hookline.api.specs import spec_names
-from hookline.api.workspace import Workspace
 from hookline.commands import arguments as names
 from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.arguments import Arguments, one_of, verbs
@@ -27,10 +23,14 @@ from hookline.commands.sessions import (
 )
 from hookline.commands.specs import spec_command, todos_command
 from hookline.commands.tools import accept_all_command, tools_command
+from hookline.conversation.conversation import Conversation
+from hookline.conversation.specs import spec_names
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import columns, first_words
+from hookline.workspace.options import EFFORTS
+from hookline.workspace.workspace import Workspace
 
 
 class Command(Struct, frozen=True):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from hookline.api.conversation import Conversation
-from hookline.api.hooks import HookSummary, summaries
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import HookRun, Outcome
 from hookline.core.text import one_line
+from hookline.workspace.hooks import HookSummary, summaries
 
 _RUNS_SHOWN = 3
 _EXAMPLE_NAMES = {"long": "execute_bash", "short": "shell"}

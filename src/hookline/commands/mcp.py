@@ -2,13 +2,13 @@
 
 import shlex
 
-from hookline.api import powers
-from hookline.api.conversation import Conversation
-from hookline.api.mcp import address_of, state_of
+from hookline.conversation import powers
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, ToolError, did_you_mean
 from hookline.core.events import Outcome
 from hookline.core.files import absolute_path, short_path
 from hookline.core.text import columns, first_words, one_line
+from hookline.workspace.mcp_servers import address_of, state_of
 
 
 async def mcp_command(conversation: Conversation, arguments: str) -> str:

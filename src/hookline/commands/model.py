@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from hookline.api.conversation import Conversation
-from hookline.api.options import EFFORTS
-from hookline.api.settings import SettingsEditor
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Question
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
 from hookline.core.text import columns, first_words
+from hookline.workspace.options import EFFORTS
+from hookline.workspace.settings import SettingsEditor
 
 SAVE = "set-current-as-default"
 

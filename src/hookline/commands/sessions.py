@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from hookline.api.conversation import Conversation
-from hookline.api.copies import Form, exported, load, messages_to_undo, rewind
-from hookline.api.sessions import described, pick
+from hookline.conversation.branches import Form, exported, load, messages_to_undo, rewind
+from hookline.conversation.conversation import Conversation
+from hookline.conversation.stored_sessions import described, pick
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
 from hookline.core.files import absolute_path, real_path, short_path, write_atomically

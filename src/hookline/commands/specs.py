@@ -1,7 +1,7 @@
 """`/spec` and `/todos`."""
 
-from hookline.api.conversation import Conversation
-from hookline.api.specs import PHASES, Spec, spec_names
+from hookline.conversation.conversation import Conversation
+from hookline.conversation.specs import PHASES, Spec, spec_names
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome, Question
 from hookline.core.files import short_path

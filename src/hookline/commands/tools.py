@@ -1,9 +1,9 @@
 """`/tools` and `/acceptall`."""
 
-from hookline.api.conversation import Conversation
-from hookline.api.permissions import session_trust, status_of, unknown_tool
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.text import columns
+from hookline.workspace.permissions import session_trust, status_of, unknown_tool
 
 
 async def tools_command(conversation: Conversation, arguments: str) -> str:

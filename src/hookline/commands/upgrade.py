@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from hookline.api.upgrade import (
+from hookline.core.errors import HooklineError
+from hookline.core.events import Frontend, Notice, Proposed, Question
+from hookline.core.files import short_path
+from hookline.core.text import one_line, plural
+from hookline.workspace.upgrade import (
     PatternReport,
     Upgrade,
     UpgradeOptions,
     plan_upgrades,
     write_upgrade,
 )
-from hookline.api.workspace import Workspace
-from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Proposed, Question
-from hookline.core.files import short_path
-from hookline.core.text import one_line, plural
+from hookline.workspace.workspace import Workspace
 
 _STATUS = {"pending": "can be upgraded", "unchanged": "needs no upgrade"}
 

@@ -4,10 +4,8 @@ import asyncio
 import signal
 from pathlib import Path
 
-from hookline.api.conversation import Conversation, start_conversation
-from hookline.api.options import Options
-from hookline.api.workspace import Workspace
 from hookline.commands.dispatch import command_in, submit, upgrade_without_a_model
+from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
 from hookline.core.files import short_path
@@ -16,6 +14,8 @@ from hookline.frontends.output import say, tell
 from hookline.frontends.progress import Progress, usage_line
 from hookline.frontends.signals import ENDING, SignalledError, until_signal
 from hookline.frontends.stdin import prompt_from
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 
 class Headless:

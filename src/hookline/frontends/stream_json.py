@@ -5,7 +5,7 @@ import time
 
 import msgspec
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Compacted, Event, HookRun, Outcome, ToolFinished
 from hookline.core.text import Json

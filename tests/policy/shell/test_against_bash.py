@@ -13,10 +13,10 @@ from contextlib import suppress
 
 import pytest
 
-from hookline.api.options import Options
-from hookline.api.permissions import policy_for, trust_from
-from hookline.api.workspace import Workspace
 from hookline.core.tool import Access
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import policy_for, trust_from
+from hookline.workspace.workspace import Workspace
 from tests.policy.shell.lines import command_line
 
 WRAPPERS = ("bash", "sh", "env", "timeout", "nice", "xargs", "find", "cat")

@@ -14,15 +14,15 @@ from acp import RequestError, schema
 from msgspec.structs import replace
 
 from hookline import __version__
-from hookline.api.mcp_entries import servers_from
-from hookline.api.options import Options
-from hookline.api.replay import past_of
-from hookline.api.sessions import sessions_of
-from hookline.api.workspace import Workspace
+from hookline.conversation.replay import past_of
+from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError
 from hookline.frontends.acp.editor import Editor
 from hookline.frontends.acp.session import Session, entry_of
 from hookline.frontends.signals import ENDING, SignalledError, until_signal
+from hookline.workspace.mcp_entries import servers_from
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 _CAPABILITIES = {
     "loadSession": True,

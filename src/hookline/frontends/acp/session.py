@@ -10,15 +10,15 @@ from urllib.parse import unquote, urlsplit
 from acp import schema
 from msgspec.structs import replace
 
-from hookline.api.conversation import Conversation, start_conversation
-from hookline.api.options import Options
-from hookline.api.workspace import Workspace
 from hookline.commands.dispatch import COMMANDS, command_in, submit
+from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import Json
 from hookline.frontends.acp.editor import Editor
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 # Editors have their own ways to change sessions, and would not know of a change made by these.
 _NOT_OFFERED = ("chat", "load", "rewind")

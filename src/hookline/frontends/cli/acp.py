@@ -19,8 +19,8 @@ _SHARED_WITH_CHAT = (
 
 def acp_command(chat: click.Command) -> click.Command:
     def serve_editor(trust_tools: tuple[str, ...], agent_engine: Any, **choices: Any) -> int:
-        from hookline.api.options import Options
         from hookline.frontends.acp.server import serve
+        from hookline.workspace.options import Options
 
         return serve(Options(engine=agent_engine, trust_tools=tool_names(trust_tools), **choices))
 

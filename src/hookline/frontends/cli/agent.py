@@ -36,8 +36,8 @@ def agent(context: click.Context) -> None:
 @agent.command("list")
 def list_agents() -> None:
     """List the agents. A * marks the default."""
-    from hookline.api.workspace import Workspace
     from hookline.commands.agents import agent_table
+    from hookline.workspace.workspace import Workspace
 
     workspace = Workspace()
     say(agent_table(workspace, workspace.default_agent))
@@ -51,8 +51,8 @@ def create(
     name: str | None, by_option: str | None, directory: Path | None, like: str | None
 ) -> int:
     """Write a new agent's file, and open it at a terminal."""
-    from hookline.api.agent_files import create_agent
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.agent_files import create_agent
+    from hookline.workspace.workspace import Workspace
 
     path = create_agent(Workspace(), _required(name or by_option), directory, like)
     say(f"Created {short_path(path)}")
@@ -64,8 +64,8 @@ def create(
 @click.option("--path", type=Path, help="The file, instead of a name.")
 def edit(name: str | None, by_option: str | None, path: Path | None) -> int:
     """Open an agent's file in your editor, and then validate it."""
-    from hookline.api.agent_files import agent_file
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.agent_files import agent_file
+    from hookline.workspace.workspace import Workspace
 
     return _edited(path or agent_file(Workspace(), name or by_option))
 
@@ -75,8 +75,8 @@ def edit(name: str | None, by_option: str | None, path: Path | None) -> int:
 @click.option("-p", "--path", type=Path, help="The file, instead of a name.")
 def validate(name: str | None, by_option: str | None, path: Path | None) -> int:
     """Check one agent."""
-    from hookline.api.agent_files import agent_file
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.agent_files import agent_file
+    from hookline.workspace.workspace import Workspace
 
     if not path:
         name = _required(name or by_option)
@@ -88,8 +88,8 @@ def validate(name: str | None, by_option: str | None, path: Path | None) -> int:
 @_named
 def set_default(name: str | None, by_option: str | None) -> None:
     """Start with this agent when --agent is not given."""
-    from hookline.api.settings import SettingsEditor
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.settings import SettingsEditor
+    from hookline.workspace.workspace import Workspace
 
     workspace = Workspace()
     chosen = workspace.agent(_required(name or by_option))
@@ -111,8 +111,8 @@ def _edited(path: Path) -> int:
 
 
 def _validated(path: Path) -> int:
-    from hookline.api.check import check
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.check import check
+    from hookline.workspace.workspace import Workspace
 
     findings = check(Workspace(), [path], "agent")
     return report(findings) or any(found.code == "missing-prompt" for found in findings)

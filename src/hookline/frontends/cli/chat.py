@@ -10,7 +10,7 @@ from hookline.frontends.cli.completion import agent_names, session_ids
 from hookline.frontends.cli.hosted import kiro_only_options
 
 if TYPE_CHECKING:
-    from hookline.api.options import Options
+    from hookline.workspace.options import Options
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -119,7 +119,7 @@ def chat(
     engine: Any = next(iter(engines), None)
 
     def options() -> "Options":
-        from hookline.api.options import Options  # The prompt should not wait for it.
+        from hookline.workspace.options import Options  # The prompt should not wait for it.
 
         return Options(engine=engine, trust_tools=names, **choices)
 

@@ -18,8 +18,8 @@ from hookline.frontends.output import say
 @click.option("--format", "style", type=click.Choice(["text", "json", "github"]), default="text")
 def check(paths: tuple[Path, ...], strict: bool, style: str) -> int:
     """Find mistakes in the configuration, or in the given files."""
-    from hookline.api.check import check
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.check import check
+    from hookline.workspace.workspace import Workspace
 
     return report(check(Workspace(), paths), style=style, strict=strict)
 
@@ -30,7 +30,7 @@ def check(paths: tuple[Path, ...], strict: bool, style: str) -> int:
 )
 def schema(kind: str) -> None:
     """Print the JSON Schema of a kind of file."""
-    from hookline.api.check import json_schema
+    from hookline.workspace.check import json_schema
 
     say(json.dumps(json_schema(kind), indent=2))
 

@@ -20,7 +20,7 @@ def completion(context: click.Context, shell: str) -> None:
 
 
 def agent_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.workspace import Workspace
 
     with suppress(HooklineError):
         return [
@@ -32,8 +32,8 @@ def agent_names(context: click.Context, parameter: click.Parameter, start: str) 
 
 
 def session_ids(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from hookline.api.sessions import sessions_of
-    from hookline.api.workspace import Workspace
+    from hookline.conversation.stored_sessions import sessions_of
+    from hookline.workspace.workspace import Workspace
 
     return [
         session.id for session in sessions_of(Workspace()).listing() if session.id.startswith(start)

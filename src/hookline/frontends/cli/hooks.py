@@ -31,10 +31,10 @@ def list_hooks(agent: str | None, engine: Any, style: str) -> None:
     """List each hook with its source, its dialect and the tools that it matches."""
     import msgspec
 
-    from hookline.api.hooks import summaries
-    from hookline.api.workspace import Workspace
     from hookline.commands.hooks import hook_list
     from hookline.frontends.output import tell
+    from hookline.workspace.hooks import summaries
+    from hookline.workspace.workspace import Workspace
 
     workspace = Workspace().for_engine(engine)
     chosen = workspace.agent(agent)
@@ -59,11 +59,11 @@ def test(paths: tuple[Path, ...], **choices: Any) -> int:
     import asyncio
     import signal
 
-    from hookline.api.cases import run_cases
-    from hookline.api.options import Options
-    from hookline.api.workspace import Workspace
+    from hookline.conversation.cases import run_cases
     from hookline.frontends.headless import Headless
     from hookline.frontends.signals import ENDING, SignalledError, until_signal
+    from hookline.workspace.options import Options
+    from hookline.workspace.workspace import Workspace
 
     async def run() -> int:
         passed = failed = 0

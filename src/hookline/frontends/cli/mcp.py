@@ -44,8 +44,8 @@ def add(
     **fields: object,
 ) -> None:
     """Add a server."""
-    from hookline.api.mcp_entries import add_servers, file_for
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.mcp_entries import add_servers, file_for
+    from hookline.workspace.workspace import Workspace
 
     if bool(fields["command"]) == bool(fields["url"]) or not re.fullmatch(r"\w[\w.-]*", name):
         raise click.UsageError("Give a plain --name, and either --command or --url.")
@@ -75,8 +75,8 @@ def _words(given: str) -> list[str]:
 @_agent
 def remove(name: str, scope: str, agent: str | None) -> None:
     """Remove a server."""
-    from hookline.api.mcp_entries import file_for, remove_server
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.mcp_entries import file_for, remove_server
+    from hookline.workspace.workspace import Workspace
 
     remove_server(path := file_for(Workspace(), scope, agent), name)
     say(f"Removed {name} from {short_path(path)}.")
@@ -86,8 +86,8 @@ def remove(name: str, scope: str, agent: str | None) -> None:
 @click.argument("scope", type=_SCOPES, required=False)
 def list_servers(scope: str | None) -> None:
     """List the servers that are configured, the strongest first. None is started."""
-    from hookline.api.mcp import address_of, configured
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.mcp_servers import address_of, configured
+    from hookline.workspace.workspace import Workspace
 
     entries = (entry for entry in configured(Workspace()) if scope in (None, entry[0]))
     say(
@@ -102,8 +102,8 @@ def list_servers(scope: str | None) -> None:
 @_force
 def import_servers(source: Path, scope: str, force: bool) -> None:
     """Copy the servers of another mcp.json."""
-    from hookline.api.mcp_entries import add_servers, entries_in, file_for
-    from hookline.api.workspace import Workspace
+    from hookline.workspace.mcp_entries import add_servers, entries_in, file_for
+    from hookline.workspace.workspace import Workspace
 
     add_servers(
         path := file_for(Workspace(), scope, None), entries := entries_in(source), force=force
@@ -118,10 +118,10 @@ def status(name: str, trust_workspace: bool) -> int:
     """Start a server, and show what it offers. Exits with 3 if it fails."""
     import asyncio
 
-    from hookline.api.mcp import state_of, try_server
-    from hookline.api.options import Options
-    from hookline.api.workspace import Workspace
     from hookline.frontends.headless import Headless
+    from hookline.workspace.mcp_servers import state_of, try_server
+    from hookline.workspace.options import Options
+    from hookline.workspace.workspace import Workspace
 
     options = Options(trust_workspace=trust_workspace)
     connection = asyncio.run(try_server(Workspace(), name, options, Headless()))

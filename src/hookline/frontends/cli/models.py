@@ -4,9 +4,9 @@ import json
 
 import msgspec
 
-from hookline.api.workspace import Workspace
 from hookline.core.text import columns
 from hookline.frontends.output import say
+from hookline.workspace.workspace import Workspace
 
 
 def print_models(*, as_json: bool) -> None:

@@ -3,10 +3,10 @@
 import json
 from datetime import UTC, datetime
 
-from hookline.api.sessions import Listed, described, sessions_of
-from hookline.api.workspace import Workspace
+from hookline.conversation.stored_sessions import Listed, described, sessions_of
 from hookline.core.text import Json
 from hookline.frontends.output import say, tell
+from hookline.workspace.workspace import Workspace
 
 
 def print_sessions(*, as_json: bool) -> None:

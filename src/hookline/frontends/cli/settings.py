@@ -26,9 +26,9 @@ def settings(
     style: str | None,
 ) -> None:
     """Show or change settings."""
-    from hookline.api.settings import SettingsEditor
-    from hookline.api.workspace import Workspace
     from hookline.frontends.editor import open_in_editor
+    from hookline.workspace.settings import SettingsEditor
+    from hookline.workspace.workspace import Workspace
 
     workspace = Workspace()
     editor = SettingsEditor(workspace, in_workspace=bool(in_workspace))

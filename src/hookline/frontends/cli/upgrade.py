@@ -10,7 +10,7 @@ from hookline.core.text import Json
 from hookline.frontends.output import say, say_diff
 
 if TYPE_CHECKING:
-    from hookline.api.upgrade import Upgrade
+    from hookline.workspace.upgrade import Upgrade
 
 
 @click.command()
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **options: bool) -> int:
     """Convert 2.x agents to V3, so that no rule gets looser."""
-    from hookline.api.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
-    from hookline.api.workspace import Workspace
     from hookline.commands.upgrade import described, outcome_of, totals
+    from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
+    from hookline.workspace.workspace import Workspace
 
     upgrades = plan_upgrades(Workspace(), folder, UpgradeOptions(**options))
     for each in upgrades:

@@ -9,8 +9,8 @@ from hookline.frontends.cli.chat import tool_names
 from hookline.frontends.output import say
 
 if TYPE_CHECKING:
-    from hookline.api.permissions import Reason
     from hookline.core.diagnostics import Diagnostic
+    from hookline.workspace.permissions import Reason
 
 
 @click.command()
@@ -32,9 +32,9 @@ def why(
 
     For example: hookline why shell 'git push origin main'
     """
-    from hookline.api import permissions
-    from hookline.api.options import Options
-    from hookline.api.workspace import Workspace
+    from hookline.workspace import permissions
+    from hookline.workspace.options import Options
+    from hookline.workspace.workspace import Workspace
 
     names = tool_names(trust_tools)
     options = Options(agent=agent, trust_all_tools=trust_all_tools, trust_tools=names)

@@ -8,11 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hookline.api.conversation import Conversation, start_conversation
-from hookline.api.options import Options
-from hookline.api.settings import SettingsEditor
-from hookline.api.workspace import NoModelError, Workspace
 from hookline.commands.dispatch import QUIT, command_names, submit
+from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError, closest
 from hookline.core.events import Notice, Outcome, Said
 from hookline.core.files import short_path
@@ -21,6 +18,9 @@ from hookline.frontends.signals import SignalledError
 from hookline.frontends.terminal.clipboard import copy
 from hookline.frontends.terminal.console import Console
 from hookline.frontends.terminal.first_run import ask_for_model
+from hookline.workspace.options import Options
+from hookline.workspace.settings import SettingsEditor
+from hookline.workspace.workspace import NoModelError, Workspace
 
 
 class Chat:

@@ -8,9 +8,9 @@ from itertools import islice
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from hookline.api.conversation import Conversation
-from hookline.api.paths import names_in, workspace_files
 from hookline.commands.dispatch import COMMANDS, command_names
+from hookline.conversation.conversation import Conversation
+from hookline.conversation.mention_paths import names_in, workspace_files
 from hookline.core.text import one_line, printable
 
 _MOST = 100

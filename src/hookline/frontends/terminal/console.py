@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol, TypeVar
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.events import Frontend, Outcome
 
 T = TypeVar("T")

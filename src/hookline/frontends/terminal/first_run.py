@@ -1,8 +1,8 @@
 """Offers the models that need no key, when none is configured."""
 
-from hookline.api.workspace import OFFERS
 from hookline.core.events import Question
 from hookline.frontends.terminal.console import Console
+from hookline.workspace.workspace import OFFERS
 
 _OTHERS = "local:FILE.gguf, local:OWNER/REPO:FILE, ollama:NAME or PROVIDER:NAME"
 

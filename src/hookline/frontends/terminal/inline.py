@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core import events
 from hookline.core.text import one_line, printable
 from hookline.frontends.editor import open_in_editor

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.events import (
     Approval,
     ApprovalRequest,

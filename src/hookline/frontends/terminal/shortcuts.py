@@ -4,7 +4,7 @@ from collections import Counter
 
 from prompt_toolkit.filters import Condition, has_completions
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.frontends.terminal.composer import Composer
 
 # A terminal sends these for Enter, Tab and Backspace, or they stop and leave.

@@ -16,7 +16,7 @@ from hookline.frontends.signals import ENDING, SignalledError, until_signal
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from hookline.api.options import Options
+    from hookline.workspace.options import Options
 
 
 def run_terminal(first_message: str, options: "Callable[[], Options]") -> int:

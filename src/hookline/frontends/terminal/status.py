@@ -2,7 +2,7 @@
 
 from prompt_toolkit.utils import get_cwidth
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.text import one_line, printable
 from hookline.frontends.terminal.cells import fitted
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hookline.agent.specs.run import SpecRun, one_run_at_a_time
 from hookline.agent.specs.schedule import waves_of
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Notice, Outcome

@@ -12,11 +12,9 @@ from hookline.agent.loop import Limits
 from hookline.agent.relay import Relay
 from hookline.agent.transcript import Transcript
 from hookline.agent.worker import Worker
-from hookline.api.assembly import Assembly
-from hookline.api.model_link import ModelLink
-from hookline.api.options import Options
-from hookline.api.sessions import sessions_of
-from hookline.api.workspace import Workspace
+from hookline.conversation.builder import Assembly
+from hookline.conversation.models import ModelLink
+from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Text
@@ -24,6 +22,8 @@ from hookline.kiro.agent import Agent
 from hookline.kiro.model_settings import Effort
 from hookline.models.client import ModelClient
 from hookline.models.effort_defaults import default_effort
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 
 class Subagents:

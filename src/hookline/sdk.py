@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from hookline.api import permissions
-from hookline.api.check import check
-from hookline.api.conversation import Conversation, start_conversation
-from hookline.api.options import Options
-from hookline.api.workspace import Workspace
+from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question
 from hookline.tools.functions import SERVER, tool_from
+from hookline.workspace import permissions
+from hookline.workspace.check import check
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 Folder = str | os.PathLike[str]
 Approver = Callable[[ApprovalRequest], bool | Approval | Awaitable[bool | Approval]]

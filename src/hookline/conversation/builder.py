@@ -8,11 +8,7 @@ from hookline.agent.context.context import Context
 from hookline.agent.context.library import Adjustments, library_of
 from hookline.agent.context.sources import Sources
 from hookline.agent.transcript import Transcript
-from hookline.api.equipment import Equipment
-from hookline.api.options import Options
-from hookline.api.permissions import policy_for, trust_from
-from hookline.api.trust import FolderTrust
-from hookline.api.workspace import Workspace
+from hookline.conversation.toolset import Equipment
 from hookline.core.capture import OutputStore
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import HooklineError
@@ -25,6 +21,10 @@ from hookline.kiro.agent import Agent
 from hookline.kiro.hooks import Hook
 from hookline.models.choice import Model
 from hookline.policy.policy import Policy
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import policy_for, trust_from
+from hookline.workspace.trust import FolderTrust
+from hookline.workspace.workspace import Workspace
 
 LARGEST_RESULT_BYTES = 30_000
 

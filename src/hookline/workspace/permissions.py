@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from hookline.api.options import Options
-from hookline.api.workspace import Workspace
 from hookline.check.left_out import rules_left_out
 from hookline.core.diagnostics import ConfigError, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
@@ -19,6 +17,8 @@ from hookline.policy.policy import Policy
 from hookline.policy.session import SessionTrust
 from hookline.policy.sources import all_rules
 from hookline.policy.summary import session_trust, status_of
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 __all__ = ["Decision", "Reason", "session_trust", "status_of", "unknown_tool", "why"]
 

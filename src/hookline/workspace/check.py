@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from hookline.api.workspace import Workspace
 from hookline.check.files import SUFFIXES, Kind, check_file
 from hookline.check.generations import check_generations
 from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
 from hookline.kiro.discovery import files_under
 from hookline.kiro.schemas import json_schema
 from hookline.kiro.tasks import read_tasks
+from hookline.workspace.workspace import Workspace
 
 __all__ = ["check", "json_schema"]
 

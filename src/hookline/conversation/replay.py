@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from hookline.agent.arguments import as_requested
-from hookline.api.sessions import sessions_of
-from hookline.api.workspace import Workspace
+from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.events import (
     Event,
     Notice,
@@ -17,6 +16,7 @@ from hookline.core.events import (
 )
 from hookline.core.messages import Message, Prompt, Reply, Text, ToolResult
 from hookline.sessions.history import History
+from hookline.workspace.workspace import Workspace
 
 
 def recap_of(history: History) -> Iterator[Event]:

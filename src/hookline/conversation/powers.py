@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.kiro.powers import Power, install_power, uninstall_power
 from hookline.tools.powers import guidance_of

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hookline.agent.context.context import MAX_RESOURCE_FILES
 from hookline.agent.context.library import Adjustments
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.files import real_path
 from hookline.kiro.resources import matching_files

@@ -10,9 +10,7 @@ from hookline.agent.active import ActiveAgent
 from hookline.agent.roster import Roster
 from hookline.agent.servers import Servers
 from hookline.agent.toolbox import Toolbox
-from hookline.api.options import Options
-from hookline.api.overview import overview
-from hookline.api.workspace import Workspace
+from hookline.conversation.overview import overview
 from hookline.core.errors import ToolError
 from hookline.core.events import Frontend, Outcome, TodosChanged
 from hookline.core.messages import Todo
@@ -28,6 +26,8 @@ from hookline.tools.powers import Powers
 from hookline.tools.subagent import InvokeSubagent
 from hookline.tools.todos import TodoList
 from hookline.tools.web.search import WebSearch
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 _SMALL_CATALOG_TOKENS = 2000
 

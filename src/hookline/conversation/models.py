@@ -2,12 +2,12 @@
 
 from contextlib import AsyncExitStack
 
-from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice
 from hookline.models.choice import Model, NoModelError
 from hookline.models.client import ModelClient
 from hookline.models.local.launcher import serving
+from hookline.workspace.workspace import Workspace
 
 
 class ModelLink:

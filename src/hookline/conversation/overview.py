@@ -1,10 +1,10 @@
 """The loaded configuration in a few lines, for the model. It names things, and holds no values."""
 
 from hookline.agent.active import ActiveAgent
-from hookline.api.mcp import state_of
-from hookline.api.workspace import Workspace
 from hookline.core.text import one_line
 from hookline.policy.rules import Rule
+from hookline.workspace.mcp_servers import state_of
+from hookline.workspace.workspace import Workspace
 
 _MOST = 50
 

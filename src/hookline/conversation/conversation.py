@@ -9,16 +9,12 @@ from hookline.agent.context.library import Adjustments
 from hookline.agent.loop import Limits
 from hookline.agent.transcript import Transcript
 from hookline.agent.worker import Worker
-from hookline.api.assembly import Assembly
-from hookline.api.greeting import start_notices
-from hookline.api.mcp import require_started
-from hookline.api.model_link import ModelLink
-from hookline.api.options import Options
-from hookline.api.permissions import flag_warnings
-from hookline.api.replay import recap_of
-from hookline.api.sessions import notices_on_resume, session_to_resume, sessions_of
-from hookline.api.subagents import Subagents
-from hookline.api.workspace import Workspace
+from hookline.conversation.builder import Assembly
+from hookline.conversation.greeting import start_notices
+from hookline.conversation.models import ModelLink
+from hookline.conversation.replay import recap_of
+from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
+from hookline.conversation.subagents import Subagents
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
@@ -36,6 +32,10 @@ from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
 from hookline.sessions.reader import Line
 from hookline.sessions.records import AgentSwitched, Checkpoint, Entry
+from hookline.workspace.mcp_servers import require_started
+from hookline.workspace.options import Options
+from hookline.workspace.permissions import flag_warnings
+from hookline.workspace.workspace import Workspace
 
 
 @asynccontextmanager

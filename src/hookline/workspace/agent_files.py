@@ -5,13 +5,13 @@ import os
 import re
 from pathlib import Path
 
-from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.files import short_path, write_atomically
 from hookline.kiro.agent import Agent
 from hookline.kiro.agents import find_agent
 from hookline.kiro.json_editor import with_key
 from hookline.kiro.nodes import read_source
+from hookline.workspace.workspace import Workspace
 
 
 def agent_file(workspace: Workspace, name: str | None) -> Path:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hookline.api.options import Options
-from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Question
 from hookline.core.files import short_path
@@ -17,6 +15,8 @@ from hookline.kiro.mcp_selection import Selected
 from hookline.kiro.permission_store import save_folder_trust
 from hookline.models.choice import Model
 from hookline.policy.summary import grants_of
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 _LISTED_HEADLESS = 10
 

@@ -11,10 +11,8 @@ from msgspec.structs import replace
 from hookline.agent.active import ActiveAgent
 from hookline.agent.arguments import find_tool, validated
 from hookline.agent.transcript import Transcript
-from hookline.api.assembly import Assembly
-from hookline.api.options import Options
-from hookline.api.sessions import sessions_of
-from hookline.api.workspace import Workspace
+from hookline.conversation.builder import Assembly
+from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Frontend
@@ -25,6 +23,8 @@ from hookline.kiro.discovery import files_under
 from hookline.kiro.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
 from hookline.sessions.records import Entry
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 
 class CaseResult(Struct, frozen=True):

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from hookline.api.options import Options
-from hookline.api.workspace import Workspace
 from hookline.core.errors import HooklineError
 from hookline.core.events import (
     Frontend,
@@ -16,6 +14,8 @@ from hookline.core.text import one_line, plural
 from hookline.sessions.log import SessionLog
 from hookline.sessions.reader import Reloaded
 from hookline.sessions.store import Listed, SessionStore
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
 
 __all__ = ["Listed", "described", "sessions_of"]
 

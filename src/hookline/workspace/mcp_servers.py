@@ -8,9 +8,6 @@ from pathlib import Path
 
 from hookline.agent.servers import Servers
 from hookline.agent.toolbox import Toolbox
-from hookline.api.options import Options
-from hookline.api.trust import FolderTrust, server_needs
-from hookline.api.workspace import Agent, Workspace
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Frontend
@@ -19,6 +16,9 @@ from hookline.kiro.mcp_files import McpServer, read_mcp_file
 from hookline.kiro.mcp_selection import Selected
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
+from hookline.workspace.options import Options
+from hookline.workspace.trust import FolderTrust, server_needs
+from hookline.workspace.workspace import Agent, Workspace
 
 
 class McpStartupError(HooklineError):

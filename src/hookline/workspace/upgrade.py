@@ -10,7 +10,6 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from hookline.api.workspace import Workspace
 from hookline.check.generations import check_generations
 from hookline.check.hooks import check_hooks
 from hookline.check.rules import check_agent_rules
@@ -25,6 +24,7 @@ from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.nodes import read_source
 from hookline.upgrade.agent import AgentUpgrade, UpgradeOptions
 from hookline.upgrade.report import PatternReport, Report
+from hookline.workspace.workspace import Workspace
 
 __all__ = ["PatternReport", "Upgrade", "UpgradeOptions", "plan_upgrades", "write_upgrade"]
 

@@ -4,8 +4,6 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from hookline.api.agent_files import agent_file
-from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import short_path
@@ -15,6 +13,8 @@ from hookline.kiro.json_reader import parse_json
 from hookline.kiro.mcp_files import McpFile, McpServer, read_mcp_file
 from hookline.kiro.nodes import read_source
 from hookline.kiro.shape_reader import read_shape
+from hookline.workspace.agent_files import agent_file
+from hookline.workspace.workspace import Workspace
 
 
 def file_for(workspace: Workspace, scope: str, agent: str | None) -> Path:

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 
 from hookline.agent.active import ActiveAgent
 from hookline.agent.roster import Roster
-from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.events import Notice
 from hookline.core.text import plural
+from hookline.workspace.workspace import Workspace
 
 
 def start_notices(workspace: Workspace, active: ActiveAgent, *, is_first: bool) -> Iterator[Notice]:

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from hookline.api.workspace import Workspace
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.kiro.json_editor import rewrite, with_key, without_key
 from hookline.kiro.json_reader import parse_json
 from hookline.kiro.settings import KEYS, USER_ONLY, Layer, Settings, settings_files
 from hookline.kiro.shape_reader import read_shape
+from hookline.workspace.workspace import Workspace
 
 
 class SettingsEditor:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from hookline.agent.context.sources import UnavailableError
-from hookline.api.conversation import Conversation
+from hookline.conversation.conversation import Conversation
 from hookline.core.files import absolute_path
 from hookline.core.walk import walk_files
 

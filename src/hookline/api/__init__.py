@@ -1,1 +1,0 @@
-"""What front ends call: open a workspace, and hold a conversation in it."""

@@ -1,0 +1,1 @@
+"""A running conversation: its services, its state, and the agents that are built for it."""
