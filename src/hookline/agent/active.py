@@ -4,13 +4,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hookline.agent.calls.approval import Gate
+from hookline.agent.calls.pipeline import ToolPipeline
 from hookline.agent.compaction.carry import start_output
-from hookline.agent.compaction.gauge import Gauge
+from hookline.agent.compaction.meter import ContextMeter
 from hookline.agent.context.context import Context
 from hookline.agent.context.mentions import Mentions
 from hookline.agent.context.sources import UnavailableError
-from hookline.agent.gate import Gate
-from hookline.agent.road import ToolRoad
 from hookline.agent.system_prompt import system_prompt
 from hookline.agent.toolbox import Toolbox
 from hookline.agent.transcript import Transcript
@@ -60,11 +60,13 @@ class ActiveAgent:
         self.mentions = Mentions(context, self._refusal_of_mention)
         self.toolbox = around.toolbox
         self.tools = around.toolbox.tools
-        self.road = ToolRoad(
+        self.pipeline = ToolPipeline(
             self.tools, self.gate, context, around.transcript, around.frontend, around.outputs
         )
         self.system = around.outputs.secrets.mask(system_prompt(context))
-        self.gauge = Gauge(self.system, context.standing, lambda: self.toolbox.specs, around.window)
+        self.meter = ContextMeter(
+            self.system, context.standing, lambda: self.toolbox.specs, around.window
+        )
         self.transcript = around.transcript
         self.frontend = around.frontend
         self.depth = around.depth

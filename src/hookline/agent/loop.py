@@ -7,8 +7,8 @@ from itertools import count
 
 from msgspec import Struct
 
-from hookline.agent.road import ToolRoad
-from hookline.agent.ruts import WARNING, Ruts
+from hookline.agent.calls.pipeline import ToolPipeline
+from hookline.agent.repetition import WARNING, RepetitionDetector
 from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice, Outcome, ReplyFinished
@@ -32,7 +32,7 @@ class Turn:
     def __init__(
         self,
         ask_model: Callable[[], Awaitable[Reply]],
-        road: ToolRoad,
+        road: ToolPipeline,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
         steering: Callable[[], Awaitable[list[Prompt]]],
         transcript: Transcript,
@@ -47,7 +47,7 @@ class Turn:
         self._transcript = transcript
         self._limits = limits
         self._emit = emit
-        self._ruts = Ruts()
+        self._ruts = RepetitionDetector()
         self._answer = ""
         self._was_refused = False
 

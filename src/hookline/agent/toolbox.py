@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hookline.agent.servers import Servers
 from hookline.core.events import Emit, Waiting
 from hookline.core.messages import ToolSpec
 from hookline.core.sizes import tool_tokens
@@ -18,6 +17,7 @@ from hookline.kiro.mcp_selection import Selected, has_tool
 from hookline.kiro.powers import Power
 from hookline.kiro.tool_names import aliased_tool, is_free_alias
 from hookline.tools.mcp.connection import Connection
+from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.mcp.tool import OutsideTool
 from hookline.tools.mcp.tool_search import ToolSearch
 
@@ -25,7 +25,7 @@ _SHOWN_AS = {"remote_web_search": "web_search"}
 
 
 class Toolbox:
-    def __init__(self, agent: Agent, servers: Servers, most_tokens: float, emit: Emit) -> None:
+    def __init__(self, agent: Agent, servers: ServerPool, most_tokens: float, emit: Emit) -> None:
         """With a catalog of over `most_tokens`, the model has to search for a server's tools."""
         self.tools: dict[str, AnyTool] = {}
         """All that can be called, whether or not `specs` shows it."""

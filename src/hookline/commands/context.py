@@ -46,9 +46,9 @@ def _view(conversation: Conversation) -> str:
         if (when := _WAITS_FOR.get(d.inclusion)) and d.real_path not in context.sources.included
     ]
     lines = [f"Agent {conversation.agent.name}, on {conversation.model}"]
-    gauge, history = conversation.active.gauge, conversation.history
-    size = f" of {gauge.window:,} ({gauge.percent(history):.0f}%)" if gauge.window else ""
-    lines += [f"About {gauge.used(history):,} tokens{size}:", gauge.breakdown(history)]
+    meter, history = conversation.active.meter, conversation.history
+    size = f" of {meter.window:,} ({meter.percent(history):.0f}%)" if meter.window else ""
+    lines += [f"About {meter.used(history):,} tokens{size}:", meter.breakdown(history)]
     lines += ["In the context:", columns(included)] if included else ["No file is in the context."]
     return "\n".join(lines + (["Not yet:", columns(waiting)] if waiting else []))
 

@@ -29,7 +29,7 @@ from hookline.workspace.workspace import Workspace
 LARGEST_RESULT_BYTES = 30_000
 
 
-class Assembly:
+class AgentBuilder:
     def __init__(
         self,
         workspace: Workspace,

@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookline.agent.active import ActiveAgent
-from hookline.agent.arguments import find_tool, validated
+from hookline.agent.calls.validation import find_tool, validated
 from hookline.agent.transcript import Transcript
-from hookline.conversation.builder import Assembly
+from hookline.conversation.builder import AgentBuilder
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError, ToolError
@@ -51,13 +51,13 @@ async def run_cases(
         )
     suites = list(map(read_cases, files))
     async with AsyncExitStack() as cleanup:
-        assembly = Assembly(workspace, options, frontend, cleanup)
+        builder = AgentBuilder(workspace, options, frontend, cleanup)
         for suite in suites:
             for case in suite.cases:
                 agent = workspace.agent(case.agent or suite.agent or options.agent)
-                await assembly.get_consent(agent, None)
+                await builder.get_consent(agent, None)
                 unwritten = _Unwritten(sessions_of(workspace).new(agent.name, ""))
-                active = assembly.build(agent, None, unwritten)
+                active = builder.build(agent, None, unwritten)
                 name = case.name or one_line(
                     f"{case.tool} {' '.join(map(str, case.input.values()))}", 70
                 )
@@ -81,9 +81,9 @@ async def _difference(case: Case, active: ActiveAgent) -> str | None:
         else:
             given = {str(key): value for key, value in case.input.items()}
             valid = validated(
-                ToolCall("case", name, ""), find_tool(name, active.tools), given, active.road
+                ToolCall("case", name, ""), find_tool(name, active.tools), given, active.pipeline
             )
-            verdict = await active.gate.verdict(valid, active.road)
+            verdict = await active.gate.verdict(valid, active.pipeline)
             outcome, message = verdict.outcome, verdict.message
     except (ToolError, OSError) as error:
         return f"The call is not valid. {error}"

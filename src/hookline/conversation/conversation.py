@@ -7,9 +7,9 @@ from hookline.agent.active import ActiveAgent
 from hookline.agent.compaction.carry import start_output
 from hookline.agent.context.library import Adjustments
 from hookline.agent.loop import Limits
+from hookline.agent.runner import AgentRunner
 from hookline.agent.transcript import Transcript
-from hookline.agent.worker import Worker
-from hookline.conversation.builder import Assembly
+from hookline.conversation.builder import AgentBuilder
 from hookline.conversation.greeting import start_notices
 from hookline.conversation.models import ModelLink
 from hookline.conversation.replay import recap_of
@@ -71,11 +71,11 @@ class Conversation:
         cleanup.callback(self._transcript.close)
         self._link = ModelLink(workspace, frontend.show)
         cleanup.push_async_callback(self._link.close)
-        self._assembly = Assembly(workspace, options, frontend, cleanup)
+        self._builder = AgentBuilder(workspace, options, frontend, cleanup)
         self._subagents = Subagents(
-            workspace, options, self._assembly, self._link, cleanup, lambda: self._effort
+            workspace, options, self._builder, self._link, cleanup, lambda: self._effort
         )
-        self._assembly.equipment.delegate = self._subagents.run
+        self._builder.equipment.delegate = self._subagents.run
         self._has_begun = False
         self._has_greeted = False
         self._start_hooks: list[Hook] = []
@@ -110,7 +110,7 @@ class Conversation:
     @property
     def context_used(self) -> float | None:
         """The percentage of the model's window that is full, if the window is known."""
-        return self.active.gauge.percent(self.history)
+        return self.active.meter.percent(self.history)
 
     @property
     def effort(self) -> Effort | None:
@@ -128,7 +128,7 @@ class Conversation:
 
     @property
     def adjustments(self) -> Adjustments:
-        return self._assembly.adjustments
+        return self._builder.adjustments
 
     async def send(
         self, text: str, document: Document | None = None, attached: Sequence[Text | Image] = ()
@@ -140,7 +140,7 @@ class Conversation:
         prompt = Prompt((*(await active.prompt_for(text, document)).parts, *attached))
         limits = Limits(self._options.max_turns, self._options.max_tokens)
         stop = active.session_hooks.stop
-        return await self._worker.run(prompt, limits, self.effort, stop, self.steering)
+        return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
 
     def begin(self, typed: str) -> None:
         """Get ready for work that the user has asked for."""
@@ -175,12 +175,12 @@ class Conversation:
         self._build(self.agent)
 
     def adjust_context(self, adjustments: Adjustments) -> None:
-        self._assembly.adjustments = adjustments
+        self._builder.adjustments = adjustments
         self._build(self.agent)
 
     async def compact(self, instructions: str = "") -> None:
         self._transcript.close_open_calls()
-        await self._worker.compactor.compact("manual", instructions)
+        await self._runner.compactor.compact("manual", instructions)
 
     def clear(self) -> None:
         """Empty the context, but for what the start hooks said. The log keeps everything."""
@@ -196,7 +196,7 @@ class Conversation:
         log = self.sessions.new(self.agent.name, str(self.model), title, "load" if lines else None)
         await self._end()
         self._transcript.start_over(log, self._with_our_agent(lines))
-        self._assembly.forget_session()
+        self._builder.forget_session()
         self._activate(self.agent)
 
     def fork(self, lines: Sequence[Line]) -> None:
@@ -215,7 +215,7 @@ class Conversation:
             log.close()
             raise
         self._transcript.move_to(log, found.history)
-        self._assembly.forget_session()
+        self._builder.forget_session()
         self._activate(agent)
         recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()
         for event in (*recap, *notices_on_resume(log, found, self.workspace)):
@@ -247,7 +247,7 @@ class Conversation:
             if kept_model
             else link.choose(self._options.model, agent.file.model)
         )
-        await self._assembly.get_consent(agent, None if kept_model else model)
+        await self._builder.get_consent(agent, None if kept_model else model)
         await link.connect(model)
 
     async def _prepare_as_before(self, history: History, agent_name: str | None) -> Agent:
@@ -272,10 +272,8 @@ class Conversation:
         self._has_greeted = True
 
     def _build(self, agent: Agent) -> None:
-        self.active = self._assembly.build(
-            agent, self.model.traits.context_window, self._transcript
-        )
-        self._worker = Worker(
+        self.active = self._builder.build(agent, self.model.traits.context_window, self._transcript)
+        self._runner = AgentRunner(
             self.active, self._link.client, self.workspace.settings, self._checkpoint
         )
 

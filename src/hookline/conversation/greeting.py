@@ -7,7 +7,7 @@ findings are only counted, so that the few that matter are not buried.
 from collections.abc import Iterable, Iterator
 
 from hookline.agent.active import ActiveAgent
-from hookline.agent.roster import Roster
+from hookline.agent.subagent_catalog import SubagentCatalog
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.events import Notice
 from hookline.core.text import plural
@@ -41,7 +41,7 @@ def _team_of(active: ActiveAgent, workspace: Workspace) -> set[str]:
     for _ in range(workspace.settings.subagent_depth):
         reached = set[str]()
         for name in latest:
-            reached.update(Roster(agents[name], agents, active.policy).permitted)
+            reached.update(SubagentCatalog(agents[name], agents, active.policy).permitted)
         latest = reached - team
         team = team | reached
     return team

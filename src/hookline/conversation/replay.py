@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from hookline.agent.arguments import as_requested
+from hookline.agent.calls.validation import as_requested
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.events import (
     Event,

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from hookline.agent.active import ActiveAgent
 from hookline.agent.loop import Limits
 from hookline.agent.relay import Relay
+from hookline.agent.runner import AgentRunner
 from hookline.agent.transcript import Transcript
-from hookline.agent.worker import Worker
-from hookline.conversation.builder import Assembly
+from hookline.conversation.builder import AgentBuilder
 from hookline.conversation.models import ModelLink
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError, ToolError
@@ -31,7 +31,7 @@ class Subagents:
         self,
         workspace: Workspace,
         options: Options,
-        assembly: Assembly,
+        builder: AgentBuilder,
         link: ModelLink,
         cleanup: AsyncExitStack,
         chosen_effort: Callable[[], Effort | None],
@@ -41,7 +41,7 @@ class Subagents:
         self._chosen_effort = chosen_effort
         self._workspace = workspace
         self._options = options
-        self._assembly = assembly
+        self._builder = builder
         self._link = link
         self._cleanup = cleanup
         self._other_links: dict[str, ModelLink] = {}
@@ -78,18 +78,18 @@ class Subagents:
         transcript.name_after(self._workspace.secrets.mask(text))
         relay = Relay(parent.frontend, agent.name, log.id)
         try:
-            active = self._assembly.build(
+            active = self._builder.build(
                 agent, model.traits.context_window, transcript, parent, relay, is_task=is_task
             )
             self._clients[active] = client
             return await self._turn(
-                Worker(active, client, self._workspace.settings, transcript.add), text
+                AgentRunner(active, client, self._workspace.settings, transcript.add), text
             )
         finally:
             transcript.close()
 
-    async def _turn(self, worker: Worker, text: str) -> Outcome:
-        active, options = worker.active, self._options
+    async def _turn(self, runner: AgentRunner, text: str) -> Outcome:
+        active, options = runner.active, self._options
         hooks = active.session_hooks
         await active.start(list(active.hooks.on("SessionStart")), text)
         said = await hooks.prompt_submitted(text)
@@ -102,7 +102,7 @@ class Subagents:
         prompt = Prompt(tuple(map(Text, (text, *said))))
         effort = self._chosen_effort() or active.agent.file.effort_level
         effort = effort or default_effort(self._workspace.settings, self._clients[active].model)
-        outcome = await worker.run(
+        outcome = await runner.run(
             prompt, Limits(options.max_turns, options.max_tokens), effort, stop
         )
         return replace(outcome, explanation=outcome.explanation or hooks.objection)
@@ -116,7 +116,7 @@ class Subagents:
                 self._options.model, agent.file.model, str(model)
             )
         is_the_parents = str(model) == str(client.model)
-        await self._assembly.get_consent(agent, None if is_the_parents else model)
+        await self._builder.get_consent(agent, None if is_the_parents else model)
         if is_the_parents:
             return client
         if (link := self._other_links.get(str(model))) is None:

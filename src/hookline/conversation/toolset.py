@@ -7,8 +7,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 from hookline.agent.active import ActiveAgent
-from hookline.agent.roster import Roster
-from hookline.agent.servers import Servers
+from hookline.agent.subagent_catalog import SubagentCatalog
 from hookline.agent.toolbox import Toolbox
 from hookline.conversation.overview import overview
 from hookline.core.errors import ToolError
@@ -22,6 +21,7 @@ from hookline.tools.builtin import builtin_tools
 from hookline.tools.disclose import DiscloseContext
 from hookline.tools.introspect import Introspect
 from hookline.tools.jobs import Jobs
+from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.powers import Powers
 from hookline.tools.subagent import InvokeSubagent
 from hookline.tools.todos import TodoList
@@ -48,9 +48,11 @@ class Equipment:
         cleanup.push_async_callback(self._jobs.close)
         self._ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
         waits = frontend.can_ask and not options.require_mcp_startup
-        patience = (settings.mcp_init_timeout if waits else settings.mcp_headless_timeout) / 1000
-        self._servers = Servers(
-            workspace.homes, workspace.environ, workspace.secrets, patience, frontend.show
+        startup_timeout = (
+            settings.mcp_init_timeout if waits else settings.mcp_headless_timeout
+        ) / 1000
+        self._servers = ServerPool(
+            workspace.homes, workspace.environ, workspace.secrets, startup_timeout, frontend.show
         )
         cleanup.push_async_callback(self._servers.close)
 
@@ -90,5 +92,5 @@ class Equipment:
         if powers := workspace.folder.powers:
             yield Powers(powers, active.toolbox.activate)
         if active.depth < workspace.settings.subagent_depth:
-            roster = Roster(agent, workspace.folder.agents, active.policy)
-            yield InvokeSubagent(roster.offered, roster.resolve, partial(self.delegate, active))
+            catalog = SubagentCatalog(agent, workspace.folder.agents, active.policy)
+            yield InvokeSubagent(catalog.offered, catalog.resolve, partial(self.delegate, active))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from hookline.agent.servers import Servers
 from hookline.agent.toolbox import Toolbox
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
@@ -16,6 +15,7 @@ from hookline.kiro.mcp_files import McpServer, read_mcp_file
 from hookline.kiro.mcp_selection import Selected
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
+from hookline.tools.mcp.pool import ServerPool
 from hookline.workspace.options import Options
 from hookline.workspace.trust import FolderTrust, server_needs
 from hookline.workspace.workspace import Agent, Workspace
@@ -82,9 +82,9 @@ async def try_server(
         list(server_needs([selected], workspace)), frontend
     )
     async with AsyncExitStack() as cleanup:
-        patience = settings.mcp_headless_timeout / 1000
-        servers = Servers(
-            workspace.homes, workspace.environ, workspace.secrets, patience, frontend.show
+        startup_timeout = settings.mcp_headless_timeout / 1000
+        servers = ServerPool(
+            workspace.homes, workspace.environ, workspace.secrets, startup_timeout, frontend.show
         )
         cleanup.push_async_callback(servers.close)
         await (connection := servers.connect(selected)).settled.wait()

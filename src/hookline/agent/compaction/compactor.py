@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from hookline.agent.compaction.gauge import Gauge
+from hookline.agent.compaction.meter import ContextMeter
 from hookline.agent.compaction.plan import Plan, plan
 from hookline.agent.compaction.summariser import SYSTEM, Summariser
 from hookline.agent.compaction.tail import Retention
@@ -38,7 +38,7 @@ class Compactable(Struct, frozen=True):
     """The parts of a conversation that compaction works with."""
 
     transcript: Transcript
-    gauge: Gauge
+    meter: ContextMeter
     context: Context
     hooks: SessionHooks
     client: ModelClient
@@ -50,7 +50,7 @@ class Compactor:
     def __init__(self, parts: Compactable, settings: Settings, emit: Emit) -> None:
         self._parts = parts
         self._transcript = parts.transcript
-        self._gauge = parts.gauge
+        self._meter = parts.meter
         self._settings = settings
         self._emit = emit
         self._rests_until = 0.0
@@ -71,10 +71,10 @@ class Compactor:
     async def compact(self, cause: Cause, instructions: str = "") -> None:
         """Raises `HooklineError`, and then the history is as it was."""
         transcript, history = self._transcript, self._transcript.history
-        before, scale = self._gauge.used(history), self._gauge.scale(history)
-        window = int((self._gauge.window or _ASSUMED_WINDOW) / scale)
+        before, scale = self._meter.used(history), self._meter.scale(history)
+        window = int((self._meter.window or _ASSUMED_WINDOW) / scale)
         if history.has_overflowed:  # Whatever the settings say, it is smaller than what was sent.
-            window = min(window, int(0.9 * (self._gauge.fixed + history.tokens)))
+            window = min(window, int(0.9 * (self._meter.fixed + history.tokens)))
         planned = self._plan(cause, window)
         fields = {
             "compaction_id": str(uuid.uuid4()),
@@ -90,7 +90,7 @@ class Compactor:
         original, summary = transcript.log.id, planned.memory.summary
         self._parts.record(Checkpoint(cause, *state, planned.memory, planned.tail))
         self._parts.context.recall(transcript.history.context)
-        after, now = round(scale * self._gauge.used(transcript.history)), transcript.log.id
+        after, now = round(scale * self._meter.used(transcript.history)), transcript.log.id
         self._emit(
             Compacted(cause, before, after, summary, now, original if now != original else None)
         )
@@ -99,7 +99,7 @@ class Compactor:
             transcript.add(Prompt((Text(text),), source="hook"))
 
     async def _at_the_threshold(self) -> None:
-        percent = self._gauge.percent(self._transcript.history)
+        percent = self._meter.percent(self._transcript.history)
         if percent is None or percent < self._settings.compaction_threshold:
             self._rests_until = 0
             return
@@ -113,7 +113,7 @@ class Compactor:
             self._emit(Notice(str(error)))
         except HooklineError as error:
             self._emit(Notice(str(error)))
-        now = self._gauge.percent(self._transcript.history) or 0
+        now = self._meter.percent(self._transcript.history) or 0
         self._rests_until = now + _PERCENT_BETWEEN_ATTEMPTS
 
     async def _after_overflow(self, overflow: ModelError) -> None:
@@ -137,20 +137,20 @@ class Compactor:
 
     def _prompt_cannot_fit(self) -> bool:
         """If so, summarising all the rest would lose its detail for nothing."""
-        history, window = self._transcript.history, self._gauge.window
+        history, window = self._transcript.history, self._meter.window
         if history.unanswered is None or not window:
             return False
-        return self._gauge.fixed + message_tokens(history.messages[history.unanswered]) > window
+        return self._meter.fixed + message_tokens(history.messages[history.unanswered]) > window
 
     def _plan(self, cause: Cause, window: int) -> Plan:
         history, settings = self._transcript.history, self._settings
-        share = window * settings.kept_percent / 100 if self._gauge.window else 0
+        share = window * settings.kept_percent / 100 if self._meter.window else 0
         retentions = [Retention(settings.kept_pairs, share)]
-        if history.has_overflowed or (self._gauge.percent(history) or 0) >= _TIGHT_PERCENT:
+        if history.has_overflowed or (self._meter.percent(history) or 0) >= _TIGHT_PERCENT:
             retentions += (Retention(1, 0), Retention(0, 0))  # Our estimate may miss something.
         for keep in retentions:
             planned = plan(
-                history, keep, window, self._gauge.fixed, self._parts.context.instructions_in
+                history, keep, window, self._meter.fixed, self._parts.context.instructions_in
             )
             has_work = any(isinstance(message, Reply) for message in planned.head)
             with suppress(NothingToGainError):
@@ -165,8 +165,8 @@ class Compactor:
 
     def _require_gain(self, planned: Plan, cause: Cause) -> None:
         history = self._transcript.history
-        after = (self._gauge.fixed + planned.tokens) * self._gauge.scale(history)
-        before = max(self._gauge.used(history), self._gauge.fixed + history.tokens)
+        after = (self._meter.fixed + planned.tokens) * self._meter.scale(history)
+        before = max(self._meter.used(history), self._meter.fixed + history.tokens)
         if cause == "manual" and after > before + _FRAMING_TOKENS:
             raise NothingToGainError("The summary is longer than what it would replace.")
         if cause != "manual" and after > (1 - _LEAST_GAIN) * before:
@@ -175,7 +175,7 @@ class Compactor:
     def _nothing_to_gain(self) -> NothingToGainError:
         return NothingToGainError(
             "Compaction cannot make room. This fills the window:\n"
-            f"{self._gauge.breakdown(self._transcript.history)}\n"
+            f"{self._meter.breakdown(self._transcript.history)}\n"
             "See /context to leave files out, or choose a model with a larger window."
         )
 

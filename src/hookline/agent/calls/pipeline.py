@@ -7,11 +7,17 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from hookline.agent.arguments import ValidCall, as_requested, decode_arguments, find_tool, validated
+from hookline.agent.calls.approval import Gate
+from hookline.agent.calls.call_context import RunningCall
+from hookline.agent.calls.file_watch import FileWatch
+from hookline.agent.calls.validation import (
+    ValidCall,
+    as_requested,
+    decode_arguments,
+    find_tool,
+    validated,
+)
 from hookline.agent.context.context import Context
-from hookline.agent.file_watch import FileWatch
-from hookline.agent.gate import Gate
-from hookline.agent.running import RunningCall
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import ToolError
@@ -26,7 +32,7 @@ from hookline.sessions.records import CallStarted
 _APPLY_NOW = "These instructions apply to files that you have just used:"
 
 
-class ToolRoad:
+class ToolPipeline:
     """Whatever happens on it, each call ends with exactly one result in the transcript."""
 
     def __init__(

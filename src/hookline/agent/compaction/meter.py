@@ -18,7 +18,7 @@ _SOURCES = {
 }
 
 
-class Gauge:
+class ContextMeter:
     def __init__(
         self,
         system: str,

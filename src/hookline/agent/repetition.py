@@ -20,7 +20,7 @@ _ANY_RESULTS = (10, 20)
 """More patient, because polling a job or a test that prints its time is legitimate for a while."""
 
 
-class Ruts:
+class RepetitionDetector:
     def __init__(self) -> None:
         self._calls: deque[int] = deque(maxlen=_LONGEST_CYCLE * _ANY_RESULTS[1])
         self._outcomes: deque[int] = deque(maxlen=_LONGEST_CYCLE * _SAME_RESULTS[1])

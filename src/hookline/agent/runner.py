@@ -16,7 +16,7 @@ from hookline.models.wire import Request
 from hookline.sessions.records import Checkpoint
 
 
-class Worker:
+class AgentRunner:
     def __init__(
         self,
         active: ActiveAgent,
@@ -29,7 +29,7 @@ class Worker:
         self._transcript = active.transcript
         self._emit = active.frontend.show
         parts = Compactable(
-            self._transcript, active.gauge, active.context, active.session_hooks, client, record
+            self._transcript, active.meter, active.context, active.session_hooks, client, record
         )
         self.compactor = Compactor(parts, settings, self._emit)
 
@@ -47,7 +47,7 @@ class Worker:
             context, session = transcript.history.context, transcript.log.id
             request = Request(active.system, context, active.toolbox.specs, session, effort)
             return replace(
-                await self.client.reply(request, self._emit), overhead=active.gauge.fixed
+                await self.client.reply(request, self._emit), overhead=active.meter.fixed
             )
 
         async def reply() -> Reply:
@@ -58,5 +58,5 @@ class Worker:
             prompts = [await active.prompt_for(text, None) for text in steering()]
             return [replace(prompt, source="steer") for prompt in prompts]
 
-        turn = Turn(reply, active.road, stop_hooks, steer, transcript, limits, self._emit)
+        turn = Turn(reply, active.pipeline, stop_hooks, steer, transcript, limits, self._emit)
         return await turn.run(prompt)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hookline.agent.arguments import ValidCall
+from hookline.agent.calls.validation import ValidCall
 from hookline.core.files import real_path
 from hookline.core.walk import walk_files
 from hookline.hooks.changes import Snapshot, changes, snapshot

@@ -14,19 +14,19 @@ from hookline.tools.mcp.launch import Launch
 _WORKSPACE_VARIABLES = ("workspaceFolder", "workspaceRoot")
 
 
-class Servers:
+class ServerPool:
     def __init__(
         self,
         homes: Homes,
         environ: Mapping[str, str],
         secrets: Secrets,
-        patience: float,
+        startup_timeout: float,
         emit: Emit,
     ) -> None:
         self._homes = homes
         self._environ = environ
         self._secrets = secrets
-        self._patience = patience
+        self._startup_timeout = startup_timeout
         self._emit = emit
         self._connections: dict[tuple[object, ...], Connection] = {}
 
@@ -51,7 +51,7 @@ class Servers:
             )
             tokens = self._homes.hookline / "oauth"
             self._connections[key] = Connection(
-                selected.name, launch, tokens, self._patience, self._emit
+                selected.name, launch, tokens, self._startup_timeout, self._emit
             )
         return self._connections[key]
 

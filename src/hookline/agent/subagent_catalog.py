@@ -13,7 +13,7 @@ _TAG = "subagent/"
 _KIROS_OWN = {"general-task-execution": "kiro_default", "context-gatherer": "kiro_planner"}
 
 
-class Roster:
+class SubagentCatalog:
     def __init__(self, parent: Agent, agents: Mapping[str, Agent], policy: Policy) -> None:
         self._agents = agents
         selectors = (name for name in parent.tools if "invoke_sub_agent" in granted_by(name))

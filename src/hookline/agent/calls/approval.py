@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookline.agent.arguments import ValidCall, validated
+from hookline.agent.calls.validation import ValidCall, validated
 from hookline.core.errors import HooklineError
 from hookline.core.events import ApprovalRequest, Frontend, Notice
 from hookline.core.text import Json

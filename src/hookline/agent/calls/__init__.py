@@ -1,0 +1,1 @@
+"""The pipeline that every tool call goes through, and its steps."""
