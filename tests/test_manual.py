@@ -8,9 +8,9 @@ import pytest
 
 from hookline.commands import dispatch
 from hookline.frontends.cli.main import hookline
-from hookline.kiro.model_settings import ProviderSettings
-from hookline.kiro.settings import KEYS, Settings
-from hookline.kiro.shapes import keys_of
+from hookline.kiro.settings.files import KEYS, Settings
+from hookline.kiro.settings.models import ProviderSettings
+from hookline.kiro.syntax.shapes import keys_of
 
 TOP = Path(__file__).parents[1]
 PAGES = [*TOP.glob("*.md"), *TOP.glob("docs/*.md"), TOP / "examples/README.md"]

@@ -1,7 +1,7 @@
 import pytest
 
 from hookline.core.diagnostics import Findings
-from hookline.kiro.hooks import read_hook_file
+from hookline.kiro.hooks.reader import read_hook_file
 from tests.support.hooks import hook, install
 
 

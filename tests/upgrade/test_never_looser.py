@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from hookline.core.tool import Access
-from hookline.kiro.tools_settings import PathSettings, ShellSettings
+from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings
 from hookline.policy.session import SessionTrust
 from hookline.workspace.permissions import policy_for
 from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import legacy_patterns
 from hookline.upgrade.narrowing import narrowed
 from hookline.upgrade.proof.languages import language_of

@@ -22,9 +22,9 @@ from hookline.core.tool import Access
 from hookline.hooks.hookset import HookSet
 from hookline.hooks.on_session import SessionHooks
 from hookline.hooks.on_tools import ToolHooks
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document
-from hookline.kiro.hooks import Hook
+from hookline.kiro.hooks.reader import Hook
 from hookline.policy.built_in import skill_rules
 from hookline.policy.policy import Policy
 

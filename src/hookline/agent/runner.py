@@ -9,8 +9,8 @@ from hookline.agent.compaction.compactor import Compactable, Compactor
 from hookline.agent.loop import Limits, Turn
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Reply
-from hookline.kiro.model_settings import Effort
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
+from hookline.kiro.settings.models import Effort
 from hookline.models.client import ModelClient
 from hookline.models.wire import Request
 from hookline.sessions.records import Checkpoint

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.tool import Access
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.tool_names import granted_by
 from hookline.policy.policy import Policy
 

@@ -11,9 +11,9 @@ from hookline.core.events import Emit, Waiting
 from hookline.core.messages import ToolSpec
 from hookline.core.sizes import tool_tokens
 from hookline.core.tool import AnyTool
-from hookline.kiro.agent import Agent
-from hookline.kiro.mcp_names import is_mcp, model_name
-from hookline.kiro.mcp_selection import Selected, has_tool
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.mcp.names import is_mcp, model_name
+from hookline.kiro.mcp.selection import Selected, has_tool
 from hookline.kiro.powers import Power
 from hookline.kiro.tool_names import aliased_tool, is_free_alias
 from hookline.tools.mcp.connection import Connection

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import closest, did_you_mean
 from hookline.core.files import short_path
-from hookline.kiro.agent import Agent
-from hookline.kiro.agent_shape import KnowledgeBase
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.resources import is_glob, resource_files, resource_uris
+from hookline.kiro.agents.shapes import KnowledgeBase
 from hookline.kiro.homes import Homes
-from hookline.kiro.nodes import read_source
-from hookline.kiro.resources import is_glob, resource_files, resource_uris
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.nodes import read_source
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import (
     LIKELY_MEANT,
     TOOLS,

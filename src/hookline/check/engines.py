@@ -1,7 +1,7 @@
 """What one of Kiro's own engines would drop in silence, or read differently."""
 
 from hookline.core.diagnostics import Findings
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.tool_names import TOOLS, granted_by
 
 _RESERVED_IN_V3 = ("vibe", "spec", "quick-spec", "bug-fix", "plan", "autonomous", "default-v2")

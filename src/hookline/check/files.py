@@ -13,17 +13,17 @@ from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_stray_permissions
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
-from hookline.kiro.agent import read_agent, report_not_an_agent
-from hookline.kiro.agent_folder import is_document_of_an_agent
+from hookline.kiro.agents.agent import read_agent, report_not_an_agent
+from hookline.kiro.agents.folder import is_document_of_an_agent
 from hookline.kiro.documents import load_skills, read_prompt, read_skill, read_steering
 from hookline.kiro.homes import Homes
-from hookline.kiro.hooks import read_hook_file
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.markdown import read_markdown
-from hookline.kiro.mcp_files import read_mcp_file
-from hookline.kiro.nodes import read_source
-from hookline.kiro.permission_files import read_permission_file
-from hookline.kiro.settings import read_settings_file
+from hookline.kiro.hooks.reader import read_hook_file
+from hookline.kiro.mcp.files import read_mcp_file
+from hookline.kiro.permissions.files import read_permission_file
+from hookline.kiro.settings.files import read_settings_file
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.markdown import read_markdown
+from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.tasks import read_tasks
 from hookline.policy.sources import rules_of_permissions
 

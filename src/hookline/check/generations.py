@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from hookline.core.diagnostics import Findings
-from hookline.kiro.agent import Agent
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
-from hookline.kiro.tools_settings import PathSettings, ShellSettings
 from hookline.policy.text_patterns import TextPattern, legacy_patterns
 from hookline.upgrade.paths import covered_by, denied_in_v2, missed_by, without_variable
 from hookline.upgrade.proof.automata import Union

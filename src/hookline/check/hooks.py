@@ -12,10 +12,10 @@ from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.core.files import absolute_path, open_regular
 from hookline.hooks.matchers import is_path_glob, is_regex, regex_problem, tools_matching
-from hookline.kiro.hooks import Hook
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.hooks.triggers import FILE_TRIGGERS, GUARDS, TOOL_TRIGGERS
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, known_names, names_mcp
-from hookline.kiro.triggers import FILE_TRIGGERS, GUARDS, TOOL_TRIGGERS
 
 _OF_OTHER_AGENTS = re.compile(r"\b(Bash|Edit|MultiEdit|Write|Read|Grep|Glob|Task|WebFetch)\b")
 _SCRIPT = re.compile(

@@ -9,7 +9,7 @@ from hookline.core.diagnostics import ConfigError, Findings, Place
 from hookline.core.errors import closest
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes
-from hookline.kiro.nodes import read_source
+from hookline.kiro.syntax.nodes import read_source
 
 _FOLDERS = ("agents", "hooks", "prompts", "settings", "skills", "specs", "steering")
 _BELONGS_IN = {

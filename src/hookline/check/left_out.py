@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
 from hookline.core.tool import Capability
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.tools_settings import read_tools_settings
 from hookline.kiro.folder import KiroFolder
-from hookline.kiro.nodes import Node
+from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.tool_names import TOOLS, granted_by
-from hookline.kiro.tools_settings import read_tools_settings
 from hookline.policy.legacy import legacy_allows_count, written_legacy_rules
 from hookline.policy.rules import Rule
 from hookline.policy.sources import rules_of_agent, rules_of_files

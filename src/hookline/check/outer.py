@@ -10,12 +10,12 @@ from hookline.core.diagnostics import Diagnostic, Findings, Place, errors_in
 from hookline.core.files import real_path, short_path
 from hookline.core.git import folders_above
 from hookline.core.text import one_line
-from hookline.kiro.agent import Agent
-from hookline.kiro.agents import load_agents
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.lookup import load_agents
 from hookline.kiro.folder import load_hooks
 from hookline.kiro.homes import Homes
-from hookline.kiro.hooks import Hook
-from hookline.kiro.triggers import GUARDS
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.hooks.triggers import GUARDS
 
 _DENY_SETTINGS = (
     *("deny_by_default", "denied_commands", "denied_paths", "denied_services"),

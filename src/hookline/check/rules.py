@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from hookline.core.diagnostics import Findings, errors_in
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings, WebSettings
 from hookline.kiro.homes import Homes
-from hookline.kiro.shapes import Sourced
-from hookline.kiro.tools_settings import PathSettings, ShellSettings, WebSettings
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.path_patterns import PathPattern
 from hookline.policy.rule_set import RuleSet

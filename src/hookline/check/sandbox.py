@@ -4,8 +4,8 @@ import os
 
 from hookline.core.diagnostics import ConfigError, Findings, Place
 from hookline.kiro.homes import Homes
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.nodes import read_source
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import read_source
 
 
 def check_sandbox(homes: Homes, findings: Findings) -> None:

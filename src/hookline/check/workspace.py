@@ -10,9 +10,9 @@ from hookline.check.rules import check_agent_rules, check_rules
 from hookline.check.sandbox import check_sandbox
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.folder import KiroFolder
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.policy.sources import rules_of_files
 
 

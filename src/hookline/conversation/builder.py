@@ -17,8 +17,8 @@ from hookline.core.text import Json
 from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.hooks.inheritance import hooks_of_subagent
 from hookline.hooks.runner import HookRunner
-from hookline.kiro.agent import Agent
-from hookline.kiro.hooks import Hook
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.hooks.reader import Hook
 from hookline.models.choice import Model
 from hookline.policy.policy import Policy
 from hookline.workspace.options import Options

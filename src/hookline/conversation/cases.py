@@ -20,7 +20,7 @@ from hookline.core.messages import ToolCall
 from hookline.core.text import one_line
 from hookline.kiro.cases import Case, read_cases
 from hookline.kiro.discovery import files_under
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
 from hookline.sessions.records import Entry
 from hookline.workspace.options import Options

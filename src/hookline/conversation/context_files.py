@@ -8,7 +8,7 @@ from hookline.agent.context.library import Adjustments
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.files import real_path
-from hookline.kiro.resources import matching_files
+from hookline.kiro.agents.resources import matching_files
 
 
 def add_files(conversation: Conversation, patterns: Sequence[str]) -> None:

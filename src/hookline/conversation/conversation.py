@@ -20,11 +20,11 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.messages import Image, Prompt, Reply, Text, Usage
 from hookline.core.text import well_formed
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document
-from hookline.kiro.hooks import Hook
-from hookline.kiro.model_settings import Effort
+from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.powers import load_powers
+from hookline.kiro.settings.models import Effort
 from hookline.models.choice import Model
 from hookline.models.effort_defaults import default_effort
 from hookline.sessions.history import History

@@ -14,7 +14,7 @@ from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Notice, Outcome
 from hookline.core.files import short_path, write_atomically
 from hookline.core.text import plural
-from hookline.kiro.nodes import read_source
+from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.tasks import read_tasks
 from hookline.policy.path_patterns import escaped
 from hookline.policy.rules import make_rule

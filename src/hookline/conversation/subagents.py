@@ -18,8 +18,8 @@ from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Text
-from hookline.kiro.agent import Agent
-from hookline.kiro.model_settings import Effort
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.settings.models import Effort
 from hookline.models.client import ModelClient
 from hookline.models.effort_defaults import default_effort
 from hookline.workspace.options import Options

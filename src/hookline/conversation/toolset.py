@@ -14,8 +14,8 @@ from hookline.core.errors import ToolError
 from hookline.core.events import Frontend, Outcome, TodosChanged
 from hookline.core.messages import Todo
 from hookline.core.tool import AnyTool
-from hookline.kiro.agent import Agent
-from hookline.kiro.mcp_selection import Selected, servers_of
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.mcp.selection import Selected, servers_of
 from hookline.kiro.tool_names import granted_by, guarded_by
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.disclose import DiscloseContext

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from hookline.kiro.triggers import Trigger
+from hookline.kiro.hooks.triggers import Trigger
 
 Snapshot = dict[str, tuple[int, int, int]]
 

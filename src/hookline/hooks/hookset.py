@@ -11,9 +11,9 @@ from hookline.core.events import Frontend, HookRun, Notice, Waiting
 from hookline.core.text import Json, one_line
 from hookline.hooks.dialects import event_name
 from hookline.hooks.runner import HookRunner, Report, clipped
-from hookline.kiro.hooks import Dialect, Hook
-from hookline.kiro.settings import ToolNames
-from hookline.kiro.triggers import Trigger
+from hookline.kiro.hooks.reader import Dialect, Hook
+from hookline.kiro.hooks.triggers import Trigger
+from hookline.kiro.settings.files import ToolNames
 
 _DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
 _PAYLOAD_SHOWN = 2000

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from hookline.kiro.agent import Agent
-from hookline.kiro.hooks import Dialect, Hook
-from hookline.kiro.triggers import INHERITED
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.hooks.reader import Dialect, Hook
+from hookline.kiro.hooks.triggers import INHERITED
 
 _OF_A_SESSION = ("SessionStart", "UserPromptSubmit", "Stop")
 

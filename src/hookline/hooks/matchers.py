@@ -8,8 +8,8 @@ from pathlib import Path
 
 from hookline.core.globs import glob_covers
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
-from hookline.kiro.hooks import Dialect, Hook
-from hookline.kiro.mcp_names import is_mcp, model_name, selects_tool
+from hookline.kiro.hooks.reader import Dialect, Hook
+from hookline.kiro.mcp.names import is_mcp, model_name, selects_tool
 from hookline.kiro.tool_names import TOOLS, ToolName, granted_by, guarded_by
 
 _REGEX_SYNTAX = re.compile(r"[\\^$()\[\]|+{}]|\.[*?]")

@@ -8,8 +8,8 @@ from hookline.hooks.dialects.v2 import SHORT_NAMES
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
 from hookline.hooks.matchers import fits_tool
 from hookline.hooks.scripts import code_of
-from hookline.kiro.hooks import Dialect, Hook
-from hookline.kiro.settings import ToolNames
+from hookline.kiro.hooks.reader import Dialect, Hook
+from hookline.kiro.settings.files import ToolNames
 
 
 def _comparison(names: str) -> re.Pattern[str]:

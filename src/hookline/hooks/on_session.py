@@ -11,10 +11,10 @@ from hookline.core.events import Notice, Question
 from hookline.core.text import Json, one_line
 from hookline.hooks.answers import json_object, read_answer
 from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
-from hookline.kiro.hook_shapes import Confirm, ConfirmOption
-from hookline.kiro.hooks import Hook
-from hookline.kiro.shapes import Sourced
-from hookline.kiro.triggers import Trigger
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.hooks.shapes import Confirm, ConfirmOption
+from hookline.kiro.hooks.triggers import Trigger
+from hookline.kiro.syntax.shapes import Sourced
 
 _SECONDS_TO_END = 5
 _SECONDS_TO_CONFIRM = 10

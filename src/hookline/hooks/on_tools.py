@@ -17,8 +17,8 @@ from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
 from hookline.hooks.matchers import fits_path, fits_subagent, fits_tool
 from hookline.hooks.naming import translator_for
 from hookline.hooks.runner import clipped
-from hookline.kiro.hooks import Hook
-from hookline.kiro.triggers import FILE_TRIGGERS, Trigger
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.hooks.triggers import FILE_TRIGGERS, Trigger
 
 MAX_FILE_RUNS = 200
 """For one call, since a checkout can change thousands of files."""

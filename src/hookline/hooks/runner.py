@@ -15,7 +15,7 @@ from hookline.core.process import Child
 from hookline.core.secrets import Secrets
 from hookline.core.text import Json, encode_json
 from hookline.hooks.templates import with_references
-from hookline.kiro.hooks import Hook
+from hookline.kiro.hooks.reader import Hook
 
 MAX_OUTPUT_BYTES = 2**20
 """Read from each stream. A decision can be this long; what the model sees is cut shorter."""

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal
 from msgspec import field
 
 from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
-from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import Shape, Sourced
-from hookline.kiro.yaml_reader import parse_yaml
+from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import Shape, Sourced
+from hookline.kiro.syntax.yaml_reader import parse_yaml
 
 
 class Case(Shape, kw_only=True):

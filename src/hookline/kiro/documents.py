@@ -14,10 +14,10 @@ from hookline.core.globs import glob_covers
 from hookline.core.text import caseless, one_line
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.markdown import read_markdown
-from hookline.kiro.nodes import Node
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import Shape, Sourced
+from hookline.kiro.syntax.markdown import read_markdown
+from hookline.kiro.syntax.nodes import Node
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import Shape, Sourced
 
 Inclusion = Literal["always", "fileMatch", "manual", "auto"]
 LONGEST_DESCRIPTION = 1024

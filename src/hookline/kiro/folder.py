@@ -6,14 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings
-from hookline.kiro.agent import Agent
-from hookline.kiro.agents import load_agents
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.lookup import load_agents
 from hookline.kiro.discovery import files_under
 from hookline.kiro.documents import load_prompts, load_skills, load_steering
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.hooks import Hook, read_hook_file
-from hookline.kiro.mcp_files import McpServer, read_mcp_file
-from hookline.kiro.permission_store import STORED_SCOPES, load_permissions, permission_file
+from hookline.kiro.hooks.reader import Hook, read_hook_file
+from hookline.kiro.mcp.files import McpServer, read_mcp_file
+from hookline.kiro.permissions.store import STORED_SCOPES, load_permissions, permission_file
 from hookline.kiro.powers import load_powers
 
 

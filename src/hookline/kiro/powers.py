@@ -14,11 +14,11 @@ from hookline.core.errors import HooklineError
 from hookline.core.files import real_path, short_path
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes
-from hookline.kiro.json_editor import rewrite, with_block, with_key
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.markdown import read_markdown
-from hookline.kiro.mcp_files import McpServer, read_mcp_file
-from hookline.kiro.nodes import read_source
+from hookline.kiro.mcp.files import McpServer, read_mcp_file
+from hookline.kiro.syntax.json_editor import rewrite, with_block, with_key
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.markdown import read_markdown
+from hookline.kiro.syntax.nodes import read_source
 
 
 class Power(Struct, frozen=True):

@@ -6,13 +6,13 @@ from typing import Any, cast
 from msgspec import inspect
 
 from hookline.core.text import Json
-from hookline.kiro.agent_shape import AgentFile
+from hookline.kiro.agents.shapes import AgentFile
 from hookline.kiro.documents import SteeringFields
-from hookline.kiro.hook_shapes import HookFile
-from hookline.kiro.mcp_files import McpFile
-from hookline.kiro.permission_files import Permissions
-from hookline.kiro.settings import Settings
-from hookline.kiro.shapes import Shape, mark_of
+from hookline.kiro.hooks.shapes import HookFile
+from hookline.kiro.mcp.files import McpFile
+from hookline.kiro.permissions.files import Permissions
+from hookline.kiro.settings.files import Settings
+from hookline.kiro.syntax.shapes import Shape, mark_of
 
 SHAPES: dict[str, type[Shape]] = {
     "agent": AgentFile,

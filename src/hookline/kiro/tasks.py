@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from hookline.core.diagnostics import ConfigError, Findings, Place
 from hookline.core.errors import HooklineError
 from hookline.core.files import short_path, write_atomically
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.nodes import read_source
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import read_source
 
 Status = Literal["open", "queued", "started", "done"]
 

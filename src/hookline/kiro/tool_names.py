@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hookline.core.text import caseless
 from hookline.core.tool import Capability
-from hookline.kiro.keywords import keyword
+from hookline.kiro.syntax.keywords import keyword
 
 
 class ToolName(Struct, frozen=True):

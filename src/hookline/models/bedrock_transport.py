@@ -8,7 +8,7 @@ from typing import Any
 from hookline import __version__
 from hookline.core.errors import HooklineError
 from hookline.core.secrets import MASK
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.models.catalog import PROVIDERS
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hookline.kiro.model_settings import EFFORTS, Api
+from hookline.kiro.settings.models import EFFORTS, Api
 
 TraitValues = dict[str, Any]
 """Some fields of `Traits`."""

@@ -21,7 +21,7 @@ from hookline.core.messages import (
     Usage,
 )
 from hookline.core.text import Json
-from hookline.kiro.model_settings import Traits
+from hookline.kiro.settings.models import Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.wire import (

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.messages import Author
-from hookline.kiro.model_settings import Api, ProviderSettings, Traits
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
+from hookline.kiro.settings.models import Api, ProviderSettings, Traits
 from hookline.models.catalog import EMBEDDED, KIRO_IDS, MODELS, PROVIDERS, Provider, TraitValues
 
 

@@ -22,7 +22,7 @@ from hookline.core.messages import (
 )
 from hookline.core.sizes import written_tokens
 from hookline.core.text import Json, well_formed
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair

@@ -2,8 +2,8 @@
 
 import re
 
-from hookline.kiro.model_settings import Effort
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
+from hookline.kiro.settings.models import Effort
 from hookline.models.choice import Model
 
 

@@ -10,7 +10,7 @@ from ssl import SSLEOFError
 
 from hookline import __version__
 from hookline.core.text import encode_json
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_response
 from hookline.models.route import Route, cause_of

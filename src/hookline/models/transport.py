@@ -9,7 +9,7 @@ from contextlib import aclosing, closing, suppress
 
 from hookline.core.events import Waiting
 from hookline.core.text import Json
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.wire import Post, ReplyReader

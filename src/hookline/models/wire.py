@@ -19,7 +19,7 @@ from hookline.core.messages import (
     Usage,
 )
 from hookline.core.text import Json
-from hookline.kiro.model_settings import EFFORTS, Effort, Traits
+from hookline.kiro.settings.models import EFFORTS, Effort, Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.incremental import Incremental

@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookline.kiro.homes import Homes
-from hookline.kiro.permission_files import CAPABILITIES
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.permissions.files import CAPABILITIES
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.path_patterns import escaped
 from hookline.policy.rules import Effect, Rule, RuleScope, make_rule
 

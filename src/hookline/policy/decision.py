@@ -7,7 +7,7 @@ from msgspec import Struct
 from hookline.core.diagnostics import Diagnostic, Place
 from hookline.core.text import one_line
 from hookline.core.tool import Capability
-from hookline.kiro.shapes import BUILT_IN
+from hookline.kiro.syntax.shapes import BUILT_IN
 from hookline.policy.rules import STRICTEST_FIRST, Effect, Pattern, Rule, RuleScope
 
 if TYPE_CHECKING:

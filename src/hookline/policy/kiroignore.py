@@ -8,8 +8,8 @@ from hookline.core.diagnostics import ConfigError, Place
 from hookline.core.git import project_root
 from hookline.core.globs import IgnoreLine, ignore_lines
 from hookline.kiro.homes import Homes
-from hookline.kiro.nodes import read_source
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.nodes import read_source
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.path_patterns import folded
 
 _Lines = list[tuple[int, IgnoreLine, Sourced]]

@@ -3,12 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from hookline.core.tool import Capability
-from hookline.kiro.agent import Agent
-from hookline.kiro.homes import Homes
-from hookline.kiro.mcp_names import is_mcp, rule_pattern
-from hookline.kiro.shapes import Sourced
-from hookline.kiro.tool_names import TOOLS, granted_by, names_mcp
-from hookline.kiro.tools_settings import (
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.tools_settings import (
     AwsSettings,
     PathSettings,
     Section,
@@ -16,6 +12,10 @@ from hookline.kiro.tools_settings import (
     SubagentSettings,
     WebSettings,
 )
+from hookline.kiro.homes import Homes
+from hookline.kiro.mcp.names import is_mcp, rule_pattern
+from hookline.kiro.syntax.shapes import Sourced
+from hookline.kiro.tool_names import TOOLS, granted_by, names_mcp
 from hookline.policy.path_patterns import PathPattern
 from hookline.policy.rules import Effect, Rule, make_rule
 from hookline.policy.text_patterns import legacy_patterns

@@ -10,7 +10,7 @@ from pathlib import Path
 from hookline.core.files import real_path
 from hookline.core.globs import IgnoreLine, expand_braces
 from hookline.kiro.homes import Homes
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 
 _SPECIAL = re.compile(r"[*?\[\]{}\\]")
 _WILDCARD = re.compile(r"(?<!\\)[*?\[]")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Place
 from hookline.core.tool import Access
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.homes import Homes
 from hookline.kiro.tool_names import granted_by, guarded_by
 from hookline.policy.decision import Decision, Reason

@@ -8,8 +8,8 @@ from msgspec import Struct
 from hookline.core.diagnostics import Place
 from hookline.core.tool import Capability
 from hookline.kiro.homes import Homes
-from hookline.kiro.permission_files import CAPABILITIES, RuleEntry
-from hookline.kiro.shapes import BUILT_IN, Sourced
+from hookline.kiro.permissions.files import CAPABILITIES, RuleEntry
+from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
 from hookline.policy.path_patterns import PathPattern
 from hookline.policy.text_patterns import Glob, TextPattern
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from hookline.kiro.mcp_names import is_mcp, selects_tool
+from hookline.kiro.mcp.names import is_mcp, selects_tool
 from hookline.kiro.tool_names import granted_by, guarded_by, names_mcp
 from hookline.policy.rules import Rule
 

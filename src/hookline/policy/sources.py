@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
-from hookline.kiro.mcp_selection import servers_of
-from hookline.kiro.permission_files import Permissions
+from hookline.kiro.mcp.selection import servers_of
+from hookline.kiro.permissions.files import Permissions
 from hookline.policy.built_in import defaults, preset_rules, protections
 from hookline.policy.legacy import legacy_rules
 from hookline.policy.rules import Rule, RuleScope, make_rule, rules_of_entry

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from hookline.core.text import one_line, plural
 from hookline.core.tool import Access
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.homes import Homes
-from hookline.kiro.mcp_names import is_mcp
+from hookline.kiro.mcp.names import is_mcp
 from hookline.kiro.tool_names import TOOLS
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.policy import Policy

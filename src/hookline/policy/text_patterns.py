@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 
 if TYPE_CHECKING:
     from regex import Pattern

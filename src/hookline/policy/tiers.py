@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.events import Keep, Tier
 from hookline.core.tool import Access, Capability
-from hookline.kiro.permission_files import read_permission_file
-from hookline.kiro.permission_store import permission_file, save_rule
-from hookline.kiro.shapes import BUILT_IN
+from hookline.kiro.permissions.files import read_permission_file
+from hookline.kiro.permissions.store import permission_file, save_rule
+from hookline.kiro.syntax.shapes import BUILT_IN
 from hookline.policy.decision import Decision, Reason
 from hookline.policy.path_patterns import escaped
 from hookline.policy.policy import Policy

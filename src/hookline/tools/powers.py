@@ -6,8 +6,8 @@ from hookline.core.diagnostics import ConfigError
 from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.text import one_line
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
-from hookline.kiro.nodes import read_source
 from hookline.kiro.powers import Power
+from hookline.kiro.syntax.nodes import read_source
 
 
 class PowerArguments(Arguments, frozen=True):

@@ -12,10 +12,10 @@ from hookline.core.errors import HooklineError
 from hookline.core.files import real_path, short_path
 from hookline.core.text import Json
 from hookline.core.tool import Change
-from hookline.kiro.agent import Agent
-from hookline.kiro.json_editor import comments_in, with_block, without_key
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.nodes import Node, read_source
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.syntax.json_editor import comments_in, with_block, without_key
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.upgrade.hooks import as_array, as_standalone, warn_of_changes
 from hookline.upgrade.permissions import PermissionsUpgrade
 from hookline.upgrade.report import Report

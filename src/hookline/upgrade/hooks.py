@@ -13,10 +13,10 @@ from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.files import real_path
 from hookline.core.text import Json
 from hookline.hooks.matchers import tools_matching
-from hookline.kiro.hooks import Hook, read_hooks
-from hookline.kiro.nodes import Node, read_source
+from hookline.kiro.hooks.reader import Hook, read_hooks
+from hookline.kiro.hooks.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
+from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by
-from hookline.kiro.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
 from hookline.upgrade.report import Report
 
 _DEFAULT_SECONDS = 10

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice, product
 
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, legacy_patterns
 from hookline.upgrade.proof.automata import Regular, Union
 from hookline.upgrade.proof.languages import (

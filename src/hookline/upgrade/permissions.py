@@ -4,11 +4,8 @@ from collections.abc import Callable, Iterable
 
 from hookline.core.text import Json
 from hookline.core.tool import Capability
-from hookline.kiro.agent import Agent
-from hookline.kiro.mcp_names import is_mcp, rule_pattern
-from hookline.kiro.shapes import Sourced
-from hookline.kiro.tool_names import TOOLS, granted_by, guarded_by, names_mcp
-from hookline.kiro.tools_settings import (
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.tools_settings import (
     AwsSettings,
     PathSettings,
     Section,
@@ -16,6 +13,9 @@ from hookline.kiro.tools_settings import (
     SubagentSettings,
     WebSettings,
 )
+from hookline.kiro.mcp.names import is_mcp, rule_pattern
+from hookline.kiro.syntax.shapes import Sourced
+from hookline.kiro.tool_names import TOOLS, granted_by, guarded_by, names_mcp
 from hookline.upgrade.hosts import blocked_hosts, trusted_hosts
 from hookline.upgrade.narrowing import narrowed
 from hookline.upgrade.paths import denied_paths, without_variable

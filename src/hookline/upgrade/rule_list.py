@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from hookline.core.text import Json
 from hookline.core.tool import Capability
-from hookline.kiro.permission_files import CAPABILITIES, Permissions, RuleEntry
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.permissions.files import CAPABILITIES, Permissions, RuleEntry
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob
 from hookline.upgrade.paths import covered_by, missed_by
 from hookline.upgrade.proof.automata import Union

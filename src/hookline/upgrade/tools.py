@@ -2,9 +2,9 @@
 
 from fnmatch import fnmatchcase
 
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.tools_settings import SubagentSettings
 from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by, selected
-from hookline.kiro.tools_settings import SubagentSettings
 from hookline.upgrade.report import Report
 
 _TAGS = {

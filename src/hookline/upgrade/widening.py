@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from string import ascii_lowercase
 
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, TextPattern, legacy_patterns
 from hookline.upgrade.narrowing import MAX_GLOBS
 from hookline.upgrade.proof.automata import Language, Union

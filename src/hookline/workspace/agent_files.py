@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hookline.core.errors import HooklineError
 from hookline.core.files import short_path, write_atomically
-from hookline.kiro.agent import Agent
-from hookline.kiro.agents import find_agent
-from hookline.kiro.json_editor import with_key
-from hookline.kiro.nodes import read_source
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.lookup import find_agent
+from hookline.kiro.syntax.json_editor import with_key
+from hookline.kiro.syntax.nodes import read_source
 from hookline.workspace.workspace import Workspace
 
 

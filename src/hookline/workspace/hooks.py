@@ -10,11 +10,11 @@ from hookline.core.diagnostics import Place
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
 from hookline.hooks.matchers import fits_tool
 from hookline.hooks.naming import translator_for
-from hookline.kiro.agent import Agent
-from hookline.kiro.hooks import Dialect, Hook
-from hookline.kiro.settings import ToolNames
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.hooks.reader import Dialect, Hook
+from hookline.kiro.hooks.triggers import FILE_TRIGGERS, TOOL_TRIGGERS
+from hookline.kiro.settings.files import ToolNames
 from hookline.kiro.tool_names import TOOLS
-from hookline.kiro.triggers import FILE_TRIGGERS, TOOL_TRIGGERS
 
 __all__ = ["Hook", "HookSummary", "summaries"]
 

@@ -8,11 +8,11 @@ from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import short_path
 from hookline.core.text import Json
-from hookline.kiro.json_editor import rewrite, with_block, with_key, without_key
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.mcp_files import McpFile, McpServer, read_mcp_file
-from hookline.kiro.nodes import read_source
-from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.mcp.files import McpFile, McpServer, read_mcp_file
+from hookline.kiro.syntax.json_editor import rewrite, with_block, with_key, without_key
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import read_source
+from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.workspace.agent_files import agent_file
 from hookline.workspace.workspace import Workspace
 

@@ -11,8 +11,8 @@ from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Frontend
 from hookline.core.text import plural
-from hookline.kiro.mcp_files import McpServer, read_mcp_file
-from hookline.kiro.mcp_selection import Selected
+from hookline.kiro.mcp.files import McpServer, read_mcp_file
+from hookline.kiro.mcp.selection import Selected
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.pool import ServerPool

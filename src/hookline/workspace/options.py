@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from hookline.core.tool import AnyTool
-from hookline.kiro.hooks import Dialect
-from hookline.kiro.mcp_files import McpServer
-from hookline.kiro.model_settings import EFFORTS, Effort
+from hookline.kiro.hooks.reader import Dialect
+from hookline.kiro.mcp.files import McpServer
+from hookline.kiro.settings.models import EFFORTS, Effort
 
 __all__ = ["EFFORTS", "Options"]
 

@@ -8,9 +8,9 @@ from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import absolute_path
 from hookline.core.text import caseless
 from hookline.core.tool import Access, Capability
-from hookline.kiro.agent import Agent
-from hookline.kiro.keywords import keyword
-from hookline.kiro.permission_files import CAPABILITIES
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.permissions.files import CAPABILITIES
+from hookline.kiro.syntax.keywords import keyword
 from hookline.kiro.tool_names import TOOLS, granted_by, known_names, names_mcp
 from hookline.policy.decision import Decision, Reason
 from hookline.policy.policy import Policy

@@ -11,10 +11,10 @@ import msgspec
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
-from hookline.kiro.json_editor import rewrite, with_key, without_key
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.settings import KEYS, USER_ONLY, Layer, Settings, settings_files
-from hookline.kiro.shape_reader import read_shape
+from hookline.kiro.settings.files import KEYS, USER_ONLY, Layer, Settings, settings_files
+from hookline.kiro.syntax.json_editor import rewrite, with_key, without_key
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.workspace.workspace import Workspace
 
 

@@ -9,10 +9,10 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Question
 from hookline.core.files import short_path
 from hookline.core.text import one_line
-from hookline.kiro.agent import Agent
-from hookline.kiro.hooks import Hook
-from hookline.kiro.mcp_selection import Selected
-from hookline.kiro.permission_store import save_folder_trust
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.mcp.selection import Selected
+from hookline.kiro.permissions.store import save_folder_trust
 from hookline.models.choice import Model
 from hookline.policy.summary import grants_of
 from hookline.workspace.options import Options

@@ -17,11 +17,11 @@ from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.core.errors import HooklineError
 from hookline.core.files import real_path, short_path, write_atomically
 from hookline.core.tool import Change
-from hookline.kiro.agent import Agent, agent_in_json
-from hookline.kiro.agents import agent_folders
+from hookline.kiro.agents.agent import Agent, agent_in_json
+from hookline.kiro.agents.lookup import agent_folders
 from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.nodes import read_source
+from hookline.kiro.syntax.nodes import read_source
 from hookline.upgrade.agent import AgentUpgrade, UpgradeOptions
 from hookline.upgrade.report import PatternReport, Report
 from hookline.workspace.workspace import Workspace

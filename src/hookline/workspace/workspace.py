@@ -10,12 +10,12 @@ from hookline.check.workspace import check_workspace
 from hookline.core.diagnostics import ConfigError, Diagnostic, Findings, errors_in, in_order
 from hookline.core.errors import HooklineError
 from hookline.core.secrets import Secrets
-from hookline.kiro.agent import Agent
-from hookline.kiro.agents import DEFAULT_AGENT, UnusableAgentError, find_agent
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.lookup import DEFAULT_AGENT, UnusableAgentError, find_agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
-from hookline.kiro.hooks import Dialect
-from hookline.kiro.settings import load_settings
+from hookline.kiro.hooks.reader import Dialect
+from hookline.kiro.settings.files import load_settings
 from hookline.models.choice import OFFERS, ModelChooser, NoModelError, Offer
 
 __all__ = ["OFFERS", "Agent", "NoModelError", "Offer", "Workspace"]

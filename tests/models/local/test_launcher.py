@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from hookline.core.errors import HooklineError
 from hookline.core.events import TextDelta
 from hookline.core.messages import ToolSpec
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.models.choice import ModelChooser
 from hookline.models.client import ModelClient
 from hookline.models.failures import ModelError

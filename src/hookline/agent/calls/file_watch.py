@@ -7,7 +7,7 @@ from hookline.core.files import real_path
 from hookline.core.walk import walk_files
 from hookline.hooks.changes import Snapshot, changes, snapshot
 from hookline.hooks.on_tools import ToolHooks
-from hookline.kiro.triggers import Trigger
+from hookline.kiro.hooks.triggers import Trigger
 from hookline.tools.threads import in_thread
 
 

@@ -12,7 +12,7 @@ from hookline.core.events import ToolRequested
 from hookline.core.messages import ToolCall
 from hookline.core.text import Json, encode_json, one_line
 from hookline.core.tool import Access, AnyTool, Arguments, ToolContext
-from hookline.kiro.mcp_names import is_mcp
+from hookline.kiro.mcp.names import is_mcp
 from hookline.kiro.tool_names import TOOLS
 
 # Models trained on other agents explain their calls in these. They change nothing.

@@ -17,7 +17,7 @@ from hookline.core.events import Compacted, Emit, Event, Notice, ReasoningDelta,
 from hookline.core.messages import Prompt, Reply, Text
 from hookline.core.sizes import message_tokens, shortened
 from hookline.hooks.on_session import SessionHooks
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 from hookline.models.client import ModelClient
 from hookline.models.failures import ModelError
 from hookline.models.wire import Request

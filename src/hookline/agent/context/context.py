@@ -14,7 +14,7 @@ from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.files import absolute_path, real_path
 from hookline.core.globs import glob_covers
 from hookline.core.messages import Message
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document, read_steering
 from hookline.kiro.references import reference_base, references_in
 

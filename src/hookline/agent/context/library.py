@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings
 from hookline.core.files import real_path
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.resources import is_glob, resource_files, resource_uris
 from hookline.kiro.documents import Document, read_skill
 from hookline.kiro.folder import KiroFolder
-from hookline.kiro.resources import is_glob, resource_files, resource_uris
 
 
 class Library(Struct):

@@ -6,9 +6,9 @@ from hookline.core.text import Json
 from hookline.hooks.dialects import classic, v2, v3
 from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.dialects.layout import Layout, fill, read_back
-from hookline.kiro.hooks import Dialect
-from hookline.kiro.mcp_names import is_mcp
-from hookline.kiro.triggers import LEGACY_NAMES, Trigger
+from hookline.kiro.hooks.reader import Dialect
+from hookline.kiro.hooks.triggers import LEGACY_NAMES, Trigger
+from hookline.kiro.mcp.names import is_mcp
 
 
 def event_name(trigger: Trigger, dialect: Dialect) -> str:

@@ -18,7 +18,7 @@ from hookline.core.tool_data import (
 from hookline.hooks.dialects import tasks
 from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.dialects.layout import Arg, Layout, Operation
-from hookline.kiro.mcp_names import is_mcp
+from hookline.kiro.mcp.names import is_mcp
 from hookline.kiro.tool_names import TOOLS
 
 # Kiro deletes with no tool of its own, and a guard of the shell would find no command in a job.

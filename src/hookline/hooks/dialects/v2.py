@@ -5,7 +5,7 @@ from hookline.core.tool_data import CommandResult
 from hookline.hooks.dialects import classic, tasks, v3
 from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.dialects.layout import Arg, Layout, Operation, argument_names
-from hookline.kiro.mcp_names import is_mcp
+from hookline.kiro.mcp.names import is_mcp
 from hookline.kiro.tool_names import TOOLS
 
 SHORT_NAMES = {

@@ -6,7 +6,7 @@ from hookline.core.files import short_path
 from hookline.core.tool_data import CommandResult
 from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.dialects.layout import Arg, Layout
-from hookline.kiro.mcp_names import is_mcp, model_name
+from hookline.kiro.mcp.names import is_mcp, model_name
 
 SUBAGENT_PREFIX = "subagent_"
 """V3 also offers each subagent as a tool of its own, named with this prefix."""

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hookline.core.errors import HooklineError
 from hookline.core.secrets import MASK
-from hookline.kiro.mcp_files import McpServer
+from hookline.kiro.mcp.files import McpServer
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _BARE_VARIABLE = re.compile(r"\$(\w+)")

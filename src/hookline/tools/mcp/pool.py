@@ -7,7 +7,7 @@ from pathlib import Path
 from hookline.core.events import Emit
 from hookline.core.secrets import Secrets
 from hookline.kiro.homes import Homes
-from hookline.kiro.mcp_selection import Selected
+from hookline.kiro.mcp.selection import Selected
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
 

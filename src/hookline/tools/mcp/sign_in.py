@@ -10,7 +10,7 @@ from pathlib import Path
 from mcp.client.oauth import BrowserAuth, FileOAuthStore, RegisteredClient, ServerSettings
 
 from hookline.core.files import make_private_folder
-from hookline.kiro.mcp_files import OAuth
+from hookline.kiro.mcp.files import OAuth
 from hookline.tools.mcp.launch import Launch
 
 

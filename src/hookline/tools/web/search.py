@@ -9,7 +9,7 @@ from hookline.core.errors import ToolError
 from hookline.core.text import Json, one_line
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FoundPage, FoundPages
-from hookline.kiro.settings import Settings
+from hookline.kiro.settings.files import Settings
 
 _RESULTS = 10
 

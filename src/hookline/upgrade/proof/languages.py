@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, TextPattern
 from hookline.upgrade.proof.automata import (
     Language,

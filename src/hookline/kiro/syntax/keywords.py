@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hookline.core.diagnostics import Findings
 from hookline.core.text import caseless
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 
 
 def keyword(text: str, known: Iterable[str]) -> str:

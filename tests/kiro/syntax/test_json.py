@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.kiro.json_editor import with_key, without_key
-from hookline.kiro.json_reader import parse_json
+from hookline.kiro.syntax.json_editor import with_key, without_key
+from hookline.kiro.syntax.json_reader import parse_json
 
 FILE = Path("settings.json")
 

@@ -11,14 +11,8 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import closest
-from hookline.kiro.hook_shapes import Confirm, HookEntry, HookFile, IdeHook, LegacyHook
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.keywords import respelt
-from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import Sourced
-from hookline.kiro.tool_names import exact_spelling
-from hookline.kiro.triggers import (
+from hookline.kiro.hooks.shapes import Confirm, HookEntry, HookFile, IdeHook, LegacyHook
+from hookline.kiro.hooks.triggers import (
     GUARDS,
     LEGACY_NAMES,
     SPELLINGS,
@@ -26,6 +20,12 @@ from hookline.kiro.triggers import (
     Trigger,
     trigger_named,
 )
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.keywords import respelt
+from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import Sourced
+from hookline.kiro.tool_names import exact_spelling
 
 Dialect = Literal["v1", "v2", "v3"]
 

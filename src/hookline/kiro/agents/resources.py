@@ -9,10 +9,10 @@ from pathlib import Path
 from hookline.core.diagnostics import Findings
 from hookline.core.files import absolute_path
 from hookline.core.globs import expand_braces, glob_covers
-from hookline.kiro.agent import Agent
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.discovery import MAX_ENTRIES, files_under
 from hookline.kiro.homes import Homes
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.syntax.shapes import Sourced
 
 _WILDCARD = re.compile(r"[*?\[{]")
 

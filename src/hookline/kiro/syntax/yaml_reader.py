@@ -9,7 +9,7 @@ from typing import Any
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
 from hookline.core.text import one_line
-from hookline.kiro.nodes import MAX_DEPTH, Node, add_member, too_deep
+from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
 
 MAX_VALUES = 100_000
 """With aliases written out, so that a few lines cannot stand for billions of values."""

@@ -8,13 +8,13 @@ from hookline.core.diagnostics import Findings
 from hookline.core.errors import closest, did_you_mean
 from hookline.core.text import caseless
 from hookline.core.tool import Capability
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.keywords import keyword, respelt
-from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.keywords import keyword, respelt
+from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
+from hookline.kiro.syntax.yaml_reader import parse_yaml
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by
-from hookline.kiro.yaml_reader import parse_yaml
 
 _ALL: tuple[Capability, ...] = get_args(Capability)
 CAPABILITIES: dict[str, tuple[Capability, ...]] = {

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.kiro.agent_shape import AgentFile
-from hookline.kiro.markdown import read_markdown
+from hookline.kiro.agents.shapes import AgentFile
 from hookline.kiro.powers import read_power
+from hookline.kiro.syntax.markdown import read_markdown
 
 
 def read(tmp_path, text, *shape):

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from msgspec import Meta, Struct, inspect
 
 from hookline.core.diagnostics import Place
-from hookline.kiro.nodes import Node
+from hookline.kiro.syntax.nodes import Node
 
 RESTRICTS = Meta(extra={"restricts": True})
 READ_APART = Meta(extra={"apart": True})

@@ -9,8 +9,8 @@ from pathlib import Path
 from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
 from hookline.core.errors import HooklineError
 from hookline.core.files import locked_folder, make_private_folder, short_path, write_atomically
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.nodes import Node, read_source
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import Node, read_source
 
 _ON_ONE_LINE = 70
 _STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)

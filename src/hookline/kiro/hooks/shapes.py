@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
-from hookline.kiro.shapes import READ_APART, Shape, Sourced
+from hookline.kiro.syntax.shapes import READ_APART, Shape, Sourced
 
 Seconds = Annotated[float, Meta(ge=0, description="Seconds; 0 means no limit")]
 Count = Annotated[int, Meta(ge=0)]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
 from hookline.core.text import well_formed
-from hookline.kiro.nodes import MAX_DEPTH, Node, add_member, too_deep
+from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
 
 _BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _LINE_END = re.compile(r"\r\n?|\n")

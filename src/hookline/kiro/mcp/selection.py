@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from hookline.kiro.agent import Agent
-from hookline.kiro.mcp_files import McpServer
-from hookline.kiro.mcp_names import may_select_server, selects_tool
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.mcp.files import McpServer
+from hookline.kiro.mcp.names import may_select_server, selects_tool
 
 
 class Selected(Struct, frozen=True):

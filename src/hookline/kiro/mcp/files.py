@@ -8,10 +8,10 @@ from typing import Annotated, ClassVar
 from msgspec import Meta, field
 
 from hookline.core.diagnostics import Findings
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.nodes import read_source
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import read_source
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
 
 _IN_AN_AGENT = "It belongs in an agent's file, in .kiro/agents/."
 _AGENT_KEYS = dict.fromkeys(("toolsSettings", "allowedTools", "tools", "hooks"), _IN_AN_AGENT)

@@ -6,10 +6,10 @@ from msgspec import Struct, field
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
-from hookline.kiro.keywords import keyword, respelt
-from hookline.kiro.nodes import Node
-from hookline.kiro.shape_reader import read_shape, sounds_restricting
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced, keys_of
+from hookline.kiro.syntax.keywords import keyword, respelt
+from hookline.kiro.syntax.nodes import Node
+from hookline.kiro.syntax.shape_reader import read_shape, sounds_restricting
+from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced, keys_of
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, exact_spelling, granted_by, known_names
 
 Allows = tuple[Sourced, ...]

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct, field
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.homes import Homes
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.model_settings import ModelDefaults, ProviderSettings, Traits
-from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import RESTRICTS, Shape, Sourced
+from hookline.kiro.settings.models import ModelDefaults, ProviderSettings, Traits
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
 
 Seconds = Annotated[float, Meta(ge=0.001)]
 Percent = Annotated[float, Meta(ge=0, le=100)]

@@ -6,12 +6,12 @@ from pathlib import Path
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import short_path
-from hookline.kiro.agent import Agent
-from hookline.kiro.agent_folder import read_agent_folder, report_hidden
-from hookline.kiro.agent_shape import AgentFile
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.folder import read_agent_folder, report_hidden
+from hookline.kiro.agents.shapes import AgentFile
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.permission_files import Permissions, RuleEntry
-from hookline.kiro.shapes import Sourced
+from hookline.kiro.permissions.files import Permissions, RuleEntry
+from hookline.kiro.syntax.shapes import Sourced
 
 DEFAULT_AGENT = "kiro_default"
 

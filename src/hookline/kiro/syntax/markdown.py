@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
-from hookline.kiro import loose_yaml
-from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.shapes import Shape
-from hookline.kiro.yaml_reader import parse_yaml
+from hookline.kiro.syntax import loose_yaml
+from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.shapes import Shape
+from hookline.kiro.syntax.yaml_reader import parse_yaml
 
 # A document may also start with a horizontal rule, so the next line must look like YAML.
 _OPENING = re.compile(

@@ -4,12 +4,12 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
-from hookline.kiro.hook_shapes import HookEntry, LegacyHook
-from hookline.kiro.mcp_files import McpServer
-from hookline.kiro.model_settings import Effort
-from hookline.kiro.permission_files import Permissions
-from hookline.kiro.shapes import READ_APART, RESTRICTS, Shape, Sourced, unofficial
-from hookline.kiro.tools_settings import SETTING_KEYS, UsualSections
+from hookline.kiro.agents.tools_settings import SETTING_KEYS, UsualSections
+from hookline.kiro.hooks.shapes import HookEntry, LegacyHook
+from hookline.kiro.mcp.files import McpServer
+from hookline.kiro.permissions.files import Permissions
+from hookline.kiro.settings.models import Effort
+from hookline.kiro.syntax.shapes import READ_APART, RESTRICTS, Shape, Sourced, unofficial
 
 Names = tuple[Sourced, ...]
 Hooks = dict[str, tuple[LegacyHook, ...]] | tuple[HookEntry, ...]

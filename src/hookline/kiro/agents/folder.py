@@ -5,10 +5,10 @@ from pathlib import Path
 
 from hookline.core.diagnostics import Findings
 from hookline.core.files import real_path, short_path
-from hookline.kiro.agent import Agent, read_agent, report_not_an_agent
+from hookline.kiro.agents.agent import Agent, read_agent, report_not_an_agent
+from hookline.kiro.agents.resources import is_glob, resource_files, resource_uris
 from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.resources import is_glob, resource_files, resource_uris
 
 
 def read_agent_folder(

@@ -11,20 +11,20 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Diagnostic, Findings, Place, errors_in, unusable
 from hookline.core.files import absolute_path
-from hookline.kiro.agent_shape import AgentFile, Names
+from hookline.kiro.agents.shapes import AgentFile, Names
+from hookline.kiro.agents.tools_settings import Section, read_tools_settings
 from hookline.kiro.homes import Scope
-from hookline.kiro.hooks import Hook, read_hooks
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.keywords import respelt
-from hookline.kiro.markdown import read_markdown
-from hookline.kiro.mcp_files import check_servers
-from hookline.kiro.nodes import Node, read_source
-from hookline.kiro.permission_files import Permissions, read_permissions
-from hookline.kiro.shape_reader import read_shape
-from hookline.kiro.shapes import BUILT_IN, Sourced
+from hookline.kiro.hooks.reader import Hook, read_hooks
+from hookline.kiro.hooks.triggers import GUARDS
+from hookline.kiro.mcp.files import check_servers
+from hookline.kiro.permissions.files import Permissions, read_permissions
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.keywords import respelt
+from hookline.kiro.syntax.markdown import read_markdown
+from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.shape_reader import read_shape
+from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
 from hookline.kiro.tool_names import TOOLS, exact_spelling, granted_by, selected
-from hookline.kiro.tools_settings import Section, read_tools_settings
-from hookline.kiro.triggers import GUARDS
 
 _NAME_IN_BROKEN_FILE = re.compile(r"""^(?:\{?\s{0,4}"name"|name)\s*:\s*["']?([^"'\r\n]+)""", re.M)
 

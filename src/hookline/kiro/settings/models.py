@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Meta, field
 
-from hookline.kiro.shapes import Shape
+from hookline.kiro.syntax.shapes import Shape
 
 Api = Literal["anthropic", "responses", "chat", "bedrock"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]

@@ -13,9 +13,9 @@ from msgspec import Struct, inspect
 from hookline.core.diagnostics import Diagnostic, Findings
 from hookline.core.errors import closest
 from hookline.core.text import caseless
-from hookline.kiro.keywords import keyword, respelt
-from hookline.kiro.nodes import Node
-from hookline.kiro.shapes import Shape, Sourced, mark_of
+from hookline.kiro.syntax.keywords import keyword, respelt
+from hookline.kiro.syntax.nodes import Node
+from hookline.kiro.syntax.shapes import Shape, Sourced, mark_of
 
 _SOUNDS_RESTRICTING = re.compile("den[yi]|block|disallow|forbid|prohibit", re.IGNORECASE)
 S = TypeVar("S", bound=Shape)

@@ -11,10 +11,10 @@ import textwrap
 from collections.abc import Iterator
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
-from hookline.kiro.nodes import Node, add_member
-from hookline.kiro.shape_reader import guards_anything, restricts_key
-from hookline.kiro.shapes import Shape, keys_of
-from hookline.kiro.yaml_reader import parse_yaml
+from hookline.kiro.syntax.nodes import Node, add_member
+from hookline.kiro.syntax.shape_reader import guards_anything, restricts_key
+from hookline.kiro.syntax.shapes import Shape, keys_of
+from hookline.kiro.syntax.yaml_reader import parse_yaml
 
 MAX_LINES = 500
 """Longer front matter must be valid YAML."""

@@ -10,10 +10,10 @@ from typing import Any, Literal, get_args
 
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.kiro.homes import Homes
-from hookline.kiro.json_editor import rewrite, with_item, with_key
-from hookline.kiro.json_reader import parse_json
-from hookline.kiro.permission_files import Permissions, read_permission_file, read_permissions
-from hookline.kiro.yaml_reader import parse_yaml
+from hookline.kiro.permissions.files import Permissions, read_permission_file, read_permissions
+from hookline.kiro.syntax.json_editor import rewrite, with_item, with_key
+from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.yaml_reader import parse_yaml
 
 StoredScope = Literal["administration", "user", "workspace"]
 STORED_SCOPES: tuple[StoredScope, ...] = get_args(StoredScope)

@@ -1,0 +1,1 @@
+"""Reads hooks, in every shape that Kiro has had."""

@@ -1,0 +1,1 @@
+"""Reads and writes V3 permissions and saved folder trust."""

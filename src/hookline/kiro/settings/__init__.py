@@ -1,0 +1,1 @@
+"""Reads the settings, both Kiro's and Hookline's own."""
