@@ -5,7 +5,7 @@ from pathlib import Path
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.kiro.powers import Power, install_power, uninstall_power
-from hookline.tools.powers import guidance_of
+from hookline.tools.session.powers import guidance_of
 
 
 def install(conversation: Conversation, source: Path) -> Power:

@@ -18,13 +18,13 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.mcp.selection import Selected, servers_of
 from hookline.kiro.tool_names import granted_by, guarded_by
 from hookline.tools.builtin import builtin_tools
-from hookline.tools.disclose import DiscloseContext
-from hookline.tools.introspect import Introspect
-from hookline.tools.jobs import Jobs
 from hookline.tools.mcp.pool import ServerPool
-from hookline.tools.powers import Powers
-from hookline.tools.subagent import InvokeSubagent
-from hookline.tools.todos import TodoList
+from hookline.tools.session.disclose import DiscloseContext
+from hookline.tools.session.introspect import Introspect
+from hookline.tools.session.powers import Powers
+from hookline.tools.session.subagent import InvokeSubagent
+from hookline.tools.session.todos import TodoList
+from hookline.tools.shell.jobs import Jobs
 from hookline.tools.web.search import WebSearch
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace

@@ -1,16 +1,16 @@
 """The built-in tools that need nothing of the agent that has them."""
 
 from hookline.core.tool import AnyTool
-from hookline.tools.aws import UseAws
-from hookline.tools.candidates import Candidates
 from hookline.tools.code.tool import Code
-from hookline.tools.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
-from hookline.tools.jobs import Jobs
-from hookline.tools.listing import ListDirectory
-from hookline.tools.read import ReadFile
-from hookline.tools.search import FileSearch, GrepSearch
-from hookline.tools.seen import SeenFiles
-from hookline.tools.shell import ExecuteBash, ShellJob
+from hookline.tools.files.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
+from hookline.tools.files.listing import ListDirectory
+from hookline.tools.files.read import ReadFile
+from hookline.tools.files.seen import SeenFiles
+from hookline.tools.search.candidates import Candidates
+from hookline.tools.search.tools import FileSearch, GrepSearch
+from hookline.tools.shell.aws import UseAws
+from hookline.tools.shell.jobs import Jobs
+from hookline.tools.shell.tools import ExecuteBash, ShellJob
 from hookline.tools.web.fetch import WebFetch
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from hookline.agent.calls.validation import ValidCall
 from hookline.core.files import real_path
+from hookline.core.threads import in_thread
 from hookline.core.walk import walk_files
 from hookline.hooks.changes import Snapshot, changes, snapshot
 from hookline.hooks.on_tools import ToolHooks
 from hookline.kiro.hooks.triggers import Trigger
-from hookline.tools.threads import in_thread
 
 
 class FileWatch:

@@ -13,7 +13,7 @@ from hookline.core.files import real_path
 from hookline.core.messages import Image, Prompt, Text
 from hookline.core.text import first_words
 from hookline.kiro.documents import Document
-from hookline.tools.read import read_image
+from hookline.tools.files.read import read_image
 
 MAX_FILE_CHARACTERS = 250_000
 MAX_MENTIONS = 50

@@ -12,7 +12,7 @@ from hookline.core.messages import Message, Prompt, Text, ToolResult
 from hookline.core.secrets import Secrets
 from hookline.kiro.documents import Document
 from hookline.kiro.homes import Homes
-from hookline.tools.text_file import NotTextError, open_text
+from hookline.tools.files.text_file import NotTextError, open_text
 
 _SEARCHED_FOR_LINES = 2**22
 _FRAMED = re.compile(r'^<file path="([^"]*)">\n(?!\[Not included).*?\n</file>', re.M | re.S)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hookline.core.errors import ToolError
-from hookline.tools.text_file import UNDECODABLE, TextFile
+from hookline.tools.files.text_file import UNDECODABLE, TextFile
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

@@ -8,11 +8,11 @@ from pathlib import Path
 from hookline.core.errors import ToolError
 from hookline.core.files import short_path
 from hookline.core.text import plural
+from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import RunContext, ToolOutput
 from hookline.tools.code.files import MOST_NOTES, language_of, matching, parsed
-from hookline.tools.edit import WriteExactly
-from hookline.tools.seen import SeenFiles
-from hookline.tools.threads import Cancellation, in_thread
+from hookline.tools.files.edit import WriteExactly
+from hookline.tools.files.seen import SeenFiles
 
 MAX_REWRITTEN_FILES = 200
 

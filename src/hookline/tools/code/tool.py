@@ -9,8 +9,8 @@ from typing import Literal
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, real_path, short_path
 from hookline.core.text import one_line
+from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
-from hookline.tools.candidates import Candidates
 from hookline.tools.code.files import (
     LANGUAGES,
     MOST_NOTES,
@@ -21,8 +21,8 @@ from hookline.tools.code.files import (
     parsed,
 )
 from hookline.tools.code.rewrite import rewrite
-from hookline.tools.listing import left_out_note
-from hookline.tools.threads import Cancellation, in_thread
+from hookline.tools.files.listing import left_out_note
+from hookline.tools.search.candidates import Candidates
 
 MAX_LINES = 200
 _NEEDS = {

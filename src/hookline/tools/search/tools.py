@@ -11,12 +11,12 @@ from msgspec import Meta
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.globs import glob_covers
+from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FoundFiles, FoundLine, FoundLines
-from hookline.tools.candidates import Candidates
-from hookline.tools.listing import left_out_note
-from hookline.tools.text_file import NotTextError, open_text
-from hookline.tools.threads import Cancellation, in_thread
+from hookline.tools.files.listing import left_out_note
+from hookline.tools.files.text_file import NotTextError, open_text
+from hookline.tools.search.candidates import Candidates
 
 if TYPE_CHECKING:
     from regex import Pattern

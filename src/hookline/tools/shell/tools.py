@@ -18,7 +18,7 @@ from hookline.core.tool import (
     ToolOutput,
 )
 from hookline.core.tool_data import CommandResult
-from hookline.tools.jobs import Job, Jobs
+from hookline.tools.shell.jobs import Job, Jobs
 
 LONGEST_TIMEOUT_SECONDS = 3600
 MAX_COMMAND_BYTES = 120_000  # Linux refuses an argument over 128 KiB.

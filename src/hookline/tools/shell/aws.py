@@ -22,7 +22,7 @@ from hookline.core.tool import (
     ToolContext,
     ToolOutput,
 )
-from hookline.tools.shell import BashArguments, ExecuteBash
+from hookline.tools.shell.tools import BashArguments, ExecuteBash
 
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][\w.-]*\Z")]
 

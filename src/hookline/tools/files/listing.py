@@ -11,9 +11,9 @@ from msgspec import Meta
 
 from hookline.core.files import absolute_path
 from hookline.core.text import plural
+from hookline.core.threads import in_thread
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.core.walk import IgnoreRules
-from hookline.tools.threads import in_thread
 
 MAX_LISTED = 500
 

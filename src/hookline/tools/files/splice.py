@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from msgspec import Struct
 
 from hookline.core.errors import ToolError
-from hookline.tools.text_file import UNDECODABLE
+from hookline.tools.files.text_file import UNDECODABLE
 
 _UNKNOWN = "\ufffd"
 _LINE = re.compile(r".*\n|.+")

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import ToolContext
 from hookline.core.walk import Folder, IgnoreRules, walk_folders
-from hookline.tools.threads import Cancellation, in_thread
 
 _BATCH_BYTES = 100_000
 _OPTIONS = (

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from hookline.core.errors import ToolError
-from hookline.tools.splice import replace_text
-from hookline.tools.text_file import TextFile, open_text
+from hookline.tools.files.splice import replace_text
+from hookline.tools.files.text_file import TextFile, open_text
 
 
 @pytest.mark.parametrize(

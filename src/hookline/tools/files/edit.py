@@ -15,9 +15,9 @@ from hookline.core.files import absolute_path, locked_folder, real_path, write_a
 from hookline.core.secrets import MASK
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Change, Tool, ToolContext, ToolOutput
-from hookline.tools.seen import SeenFiles
-from hookline.tools.splice import append_text, overwrite_text, replace_text
-from hookline.tools.text_file import TextFile
+from hookline.tools.files.seen import SeenFiles
+from hookline.tools.files.splice import append_text, overwrite_text, replace_text
+from hookline.tools.files.text_file import TextFile
 
 _SECONDS_FOR_A_TURN = 30
 

@@ -12,11 +12,11 @@ from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, open_regular, real_path
 from hookline.core.messages import Image
 from hookline.core.text import plural
+from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FileText
-from hookline.tools.seen import SeenFiles
-from hookline.tools.text_file import open_text
-from hookline.tools.threads import Cancellation, in_thread
+from hookline.tools.files.seen import SeenFiles
+from hookline.tools.files.text_file import open_text
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the smallest limit among the providers.
 LONGEST_LINE = 2000

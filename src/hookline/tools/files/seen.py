@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hookline.core.files import open_regular, real_path
-from hookline.tools.text_file import MAX_EDIT_BYTES
+from hookline.tools.files.text_file import MAX_EDIT_BYTES
 
 
 class SeenFiles:

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from hookline.tools.listing import MAX_LISTED
-from hookline.tools.read import MAX_IMAGE_BYTES
+from hookline.tools.files.listing import MAX_LISTED
+from hookline.tools.files.read import MAX_IMAGE_BYTES
 from tests.support.script import call
 
 PNG = b"\x89PNG\r\n\x1a\n"

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from hookline.core.secrets import MASK
-from hookline.tools.text_file import MAX_EDIT_BYTES
+from hookline.tools.files.text_file import MAX_EDIT_BYTES
 from tests.support.project import KEY
 from tests.support.script import bash, call
 

@@ -1,0 +1,1 @@
+"""The tools that read, list and change files."""

@@ -1,0 +1,1 @@
+"""The tools that find files by name or by content."""
