@@ -29,7 +29,7 @@ from hookline.policy.built_in import skill_rules
 from hookline.policy.policy import Policy
 
 
-class Surroundings(Struct, frozen=True):
+class Runtime(Struct, frozen=True):
     """What an agent is given, beside its own configuration."""
 
     toolbox: Toolbox
@@ -48,34 +48,34 @@ class ActiveAgent:
         policy: Policy,
         context: Context,
         hooks: HookSet,
-        around: Surroundings,
+        runtime: Runtime,
     ) -> None:
         self.agent = agent
         self.context = context
         self.hooks = hooks
         self.session_hooks = SessionHooks(hooks)
         self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
-        self.policy.always_readable = [around.outputs.folder]
-        self.gate = Gate(self.policy, ToolHooks(hooks), around.frontend)
+        self.policy.always_readable = [runtime.outputs.folder]
+        self.gate = Gate(self.policy, ToolHooks(hooks), runtime.frontend)
         self.mentions = Mentions(context, self._refusal_of_mention)
-        self.toolbox = around.toolbox
-        self.tools = around.toolbox.tools
+        self.toolbox = runtime.toolbox
+        self.tools = runtime.toolbox.tools
         self.pipeline = ToolPipeline(
-            self.tools, self.gate, context, around.transcript, around.frontend, around.outputs
+            self.tools, self.gate, context, runtime.transcript, runtime.frontend, runtime.outputs
         )
-        self.system = around.outputs.secrets.mask(system_prompt(context))
+        self.system = runtime.outputs.secrets.mask(system_prompt(context))
         self.meter = ContextMeter(
-            self.system, context.standing, lambda: self.toolbox.specs, around.window
+            self.system, context.standing, lambda: self.toolbox.specs, runtime.window
         )
-        self.transcript = around.transcript
-        self.frontend = around.frontend
-        self.depth = around.depth
-        context.recall(around.transcript.history.context)
+        self.transcript = runtime.transcript
+        self.frontend = runtime.frontend
+        self.depth = runtime.depth
+        context.recall(runtime.transcript.history.context)
         self._show_context_warnings()
 
     async def start(self, waiting: list[Hook], prompt: str) -> None:
         """Take and run start hooks. What they print stays in the context for good."""
-        self.hooks.runner.note_prompt(prompt)
+        self.hooks.latest_prompt.text = prompt
         history = self.transcript.history
         while waiting:  # An interruption costs only the one that is running.
             said = await self.session_hooks.gather([waiting.pop(0)], {})
@@ -85,7 +85,7 @@ class ActiveAgent:
     async def prompt_for(self, text: str, document: Document | None) -> Prompt:
         """What the user typed, with what it mentions and what the prompt hooks add."""
         typed = f"/{document.name} {text}".strip() if document else text
-        self.hooks.runner.note_prompt(typed)
+        self.hooks.latest_prompt.text = typed
         said = await self.session_hooks.prompt_submitted(typed)
         try:
             prompt = (

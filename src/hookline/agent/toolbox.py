@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hookline.core.events import Emit, Waiting
@@ -24,8 +25,26 @@ from hookline.tools.mcp.tool_search import ToolSearch
 _SHOWN_AS = {"remote_web_search": "web_search"}
 
 
+class ActivatedTools(Struct):
+    """The tools that were brought in during a session. A new toolbox takes them over."""
+
+    powers: dict[str, set[str]] = {}
+    """For each active power, the agents for which it was activated."""
+    found: list[str] = []
+    """The MCP tools that the model has found with `tool_search`."""
+
+
 class Toolbox:
-    def __init__(self, agent: Agent, servers: ServerPool, most_tokens: float, emit: Emit) -> None:
+    """One agent's tools. They change as servers start and as powers are activated."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        servers: ServerPool,
+        activated: ActivatedTools,
+        most_tokens: float,
+        emit: Emit,
+    ) -> None:
         """With a catalog of over `most_tokens`, the model has to search for a server's tools."""
         self.tools: dict[str, AnyTool] = {}
         """All that can be called, whether or not `specs` shows it."""
@@ -37,7 +56,7 @@ class Toolbox:
         self._most_tokens = most_tokens
         self._emit = emit
         self._own: list[AnyTool] = []
-        self._found: list[str] = []
+        self._activated = activated
         self._seen: list[object] | None = None
 
     def add(self, tools: Iterable[AnyTool]) -> None:
@@ -54,12 +73,19 @@ class Toolbox:
         await self._servers.forget(self.connections[name])
         self.start([selected], plugin)
 
-    async def activate(self, power: Power) -> str:
-        """Start its servers, and say what they bring."""
+    def start_power(self, power: Power) -> list[Selected]:
         servers = [
-            Selected(n, s, is_whole=True) for n, s in power.servers.items() if not s.disabled
+            Selected(name, server, is_whole=True)
+            for name, server in power.servers.items()
+            if not server.disabled
         ]
         self.start(servers, power.folder)
+        return servers
+
+    async def activate(self, power: Power) -> str:
+        """Start a power's servers for the rest of the session, and say what they bring."""
+        self._activated.powers.setdefault(power.name, set()).add(self._agent.name)
+        servers = self.start_power(power)
         await self.settle()
         servers_of = {name: tool.name[1:].partition("/")[0] for name, tool in self.tools.items()}
         names = [name for name, server in servers_of.items() if server in power.servers]
@@ -92,7 +118,7 @@ class Toolbox:
         if catalog and tool_tokens([specs[name] for name in catalog]) > self._most_tokens:
             named["tool_search"] = search = ToolSearch(catalog, self._load)
             # What was found comes last, so that the provider's cache of the rest may hold.
-            found = {name: specs[name] for name in self._found if name in catalog}
+            found = {name: specs[name] for name in self._activated.found if name in catalog}
             specs = (
                 {n: s for n, s in specs.items() if n not in catalog}
                 | {"tool_search": search.spec()}
@@ -103,7 +129,7 @@ class Toolbox:
         self.specs = list(specs.values())
 
     def _load(self, names: list[str]) -> None:
-        self._found += names
+        self._activated.found += names
         self._seen = None
 
     def _of_servers(self) -> Iterator[AnyTool]:

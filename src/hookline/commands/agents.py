@@ -40,10 +40,9 @@ async def _pick(conversation: Conversation) -> str:
 async def _edit(conversation: Conversation, path: Path) -> str:
     if conversation.frontend.can_ask:
         await conversation.frontend.edit(path)
-    conversation.workspace.reload()
-    found = (
-        f for f in conversation.workspace.findings if f.place.file == path and f.severity != "note"
-    )
+    await conversation.reread_workspace()
+    findings = conversation.workspace.findings
+    found = (each for each in findings if each.place.file == path and each.severity != "note")
     return "\n".join(("A change applies when you swap to the agent.", *map(str, found)))
 
 

@@ -22,11 +22,11 @@ async def context_command(conversation: Conversation, arguments: str) -> str:
     except ValueError as error:
         raise HooklineError(f"{error}.") from None
     if verb == "add" and patterns:
-        add_files(conversation, patterns)
+        await add_files(conversation, patterns)
     elif verb in ("remove", "rm") and patterns:
-        remove_files(conversation, patterns)
+        await remove_files(conversation, patterns)
     elif verb == "clear":
-        reset_files(conversation)
+        await reset_files(conversation)
     elif verb != "show":
         raise HooklineError("Use /context, alone or with add GLOB, remove GLOB or clear.")
     return _view(conversation)

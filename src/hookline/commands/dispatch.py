@@ -84,7 +84,10 @@ async def _help(conversation: Conversation, _: str) -> str:
 
 
 async def _upgrade(conversation: Conversation, arguments: str) -> str:
-    return await upgrade_without_a_model(conversation.workspace, conversation.frontend, arguments)
+    from hookline.commands.upgrade import upgrade_command
+
+    workspace, frontend = conversation.workspace, conversation.frontend
+    return await upgrade_command(workspace, frontend, arguments, conversation.reread_workspace)
 
 
 async def upgrade_without_a_model(workspace: Workspace, frontend: Frontend, arguments: str) -> str:

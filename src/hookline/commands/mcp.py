@@ -82,11 +82,11 @@ async def powers_command(conversation: Conversation, arguments: str) -> str:
     try:
         if verb == "install" and name:
             source = absolute_path(name.strip("\"'"), conversation.workspace.homes.root)
-            power = powers.install(conversation, source)
+            power = await powers.install(conversation, source)
             servers = (f"  Once active, it starts: {address_of(s)}" for s in power.servers.values())
             return "\n".join((f"Installed {power.name} in {short_path(power.folder)}.", *servers))
         if verb == "uninstall" and name:
-            powers.uninstall(conversation, name)
+            await powers.uninstall(conversation, name)
             return f"Uninstalled {name}."
     except OSError as error:
         raise HooklineError(f"That failed: {error}.") from None

@@ -1,7 +1,7 @@
 """`/upgrade-agent`, and the report that `hookline agent upgrade` also prints."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Proposed, Question
@@ -19,7 +19,13 @@ from hookline.workspace.workspace import Workspace
 _STATUS = {"pending": "can be upgraded", "unchanged": "needs no upgrade"}
 
 
-async def upgrade_command(workspace: Workspace, frontend: Frontend, verb: str) -> str:
+async def upgrade_command(
+    workspace: Workspace,
+    frontend: Frontend,
+    verb: str,
+    reread: Callable[[], Awaitable[None]] | None = None,
+) -> str:
+    """Show the upgrade, write it if the user agrees, and then call `reread`."""
     if verb not in ("", "run", "diagnostics"):
         raise HooklineError("Use /upgrade-agent, alone or with run or diagnostics.")
     upgrades = plan_upgrades(workspace, None, UpgradeOptions())
@@ -42,7 +48,8 @@ async def upgrade_command(workspace: Workspace, frontend: Frontend, verb: str) -
         return "Nothing was written."
     for upgrade in (chosen := list(groups.values())[index]):
         write_upgrade(upgrade)
-    workspace.reload()
+    if reread:
+        await reread()
     return "\n".join((*map(outcome_of, chosen), "A change applies when you swap to the agent."))
 
 

@@ -1,149 +1,182 @@
-"""Puts an agent together from a workspace's configuration, once the user has trusted it."""
+"""Puts an agent together from one reading of the workspace, once the user has trusted it."""
 
-from contextlib import AsyncExitStack
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
-from hookline.agent.active import ActiveAgent, Surroundings
+from msgspec import Struct
+
+from hookline.agent.active import ActiveAgent, Runtime
 from hookline.agent.context.budget import room_for_context
 from hookline.agent.context.context import Context
 from hookline.agent.context.library import Adjustments, library_of
 from hookline.agent.context.sources import Sources
 from hookline.agent.transcript import Transcript
-from hookline.conversation.toolset import Equipment
+from hookline.conversation.models import is_workspaces_choice, model_for_agent
+from hookline.conversation.services import Services
+from hookline.conversation.state import SessionState
+from hookline.conversation.toolset import Delegate, Toolset
 from hookline.core.capture import OutputStore
-from hookline.core.diagnostics import ConfigError, Findings
+from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Question
+from hookline.core.events import Frontend
 from hookline.core.text import Json
 from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.hooks.inheritance import hooks_of_subagent
-from hookline.hooks.runner import HookRunner
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
 from hookline.models.choice import Model
 from hookline.policy.policy import Policy
+from hookline.workspace import grants
+from hookline.workspace.grants import Grant
 from hookline.workspace.options import Options
-from hookline.workspace.permissions import policy_for, trust_from
+from hookline.workspace.permissions import policy_for
 from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Workspace
 
 LARGEST_RESULT_BYTES = 30_000
 
 
-class AgentBuilder:
-    def __init__(
-        self,
-        workspace: Workspace,
-        options: Options,
-        frontend: Frontend,
-        cleanup: AsyncExitStack,
-    ) -> None:
-        self._workspace = workspace
-        self._options = options
-        self._frontend = frontend
-        self._trust = FolderTrust(workspace, options)
-        self._session_trust = trust_from(options)
-        self._accepts_broken_hooks = False
-        self.adjustments = Adjustments()
-        self.equipment = Equipment(workspace, options, frontend, cleanup)
-        self._runner = HookRunner(workspace.homes.root, workspace.secrets)
-        cleanup.push_async_callback(self._runner.close)
+class Approved(NamedTuple):
+    """An agent that has passed folder trust. Only `AgentBuilder.approve` makes one."""
 
-    async def get_consent(self, agent: Agent, model: Model | None) -> None:
-        """Raises `HooklineError` unless all that `agent` would run and grant may be used."""
-        policy = self._policy(agent)
-        await self._accept_broken_hooks()
-        if not self._trust.granted:
-            outside = self._context(agent, None, policy).sources.withheld
-            await self._trust.require(
-                self._trust.needs(agent, model, outside, self.equipment.servers_of(agent)),
-                self._frontend,
-            )
+    agent: Agent
+
+
+class Parent(NamedTuple):
+    """The agent that starts a subagent, and the front end through which the subagent is seen."""
+
+    active: ActiveAgent
+    frontend: Frontend
+    is_task: bool = False
+    """Whether the subagent works on a task of a spec."""
+
+
+class AgentBuilder(Struct, frozen=True):
+    """Builds agents, and keeps nothing: what must last is in `Services` or `SessionState`."""
+
+    workspace: Workspace
+    services: Services
+    trust: FolderTrust
+    options: Options
+    frontend: Frontend
+
+    async def approve(
+        self, agent: Agent, state: SessionState, model: Model | None = None
+    ) -> Approved:
+        """Get the user's consent to all that `agent` would run and grant, or raise `HooklineError`.
+
+        Give `model` unless the user chose it or has already agreed to it.
+        """
+        self._policy(agent, state)  # A broken permissions file stops the start before a question.
+        await self.trust.require_readable_hooks(self.workspace)
+        await self.trust.require(
+            lambda: list(self._grants(agent, state, model)),
+            lambda: self._grants_of_every_agent(state),
+        )
+        return Approved(agent)
 
     def build(
         self,
-        agent: Agent,
-        window: int | None,
+        approved: Approved,
+        state: SessionState,
         transcript: Transcript,
-        parent: ActiveAgent | None = None,
-        frontend: Frontend | None = None,
-        *,
-        is_task: bool = False,
+        window: int | None,
+        delegate: Delegate,
+        parent: Parent | None = None,
     ) -> ActiveAgent:
-        workspace = self._workspace
-        frontend = frontend or self._frontend
-        policy = self._policy(agent)
+        """Build the agent for a model with `window` tokens. `delegate` runs its subagents."""
+        agent, workspace = approved.agent, self.workspace
+        policy, hooks = self._policy(agent, state), workspace.folder.hooks_of(agent)
+        frontend, depth = self.frontend, 0
         if parent:
-            policy = policy.beneath(parent.policy, keeps_allows=agent.has_legacy_trust)
+            above, engine = parent.active, self.options.engine
+            policy = policy.beneath(above.policy, keeps_allows=agent.has_legacy_trust)
+            hooks = hooks_of_subagent(agent, hooks, above.hooks.hooks, engine, parent.is_task)
+            frontend, depth = parent.frontend, above.depth + 1
         # As many bytes as the window has tokens is about a quarter of it.
         limit = min(LARGEST_RESULT_BYTES, window or LARGEST_RESULT_BYTES)
         outputs = OutputStore(transcript.log.outputs_folder, limit, workspace.secrets)
-        toolbox = self.equipment.toolbox(agent, window, frontend)
-        depth = parent.depth + 1 if parent else 0
-        around = Surroundings(toolbox, transcript, frontend, outputs, window, depth)
-        context = self._context(agent, window, policy)
-        own = workspace.folder.hooks_of(agent)
-        if parent:
-            own = hooks_of_subagent(agent, own, parent.hooks.hooks, self._options.engine, is_task)
-        hooks = self._hooks(agent, own, around)
-        self.equipment.equip(active := ActiveAgent(agent, policy, context, hooks, around))
+        toolset = Toolset(workspace, self.services, self.options)
+        toolbox = toolset.empty_toolbox(agent, state, window, frontend)
+        runtime = Runtime(toolbox, transcript, frontend, outputs, window, depth)
+        is_trusted = self.trust.is_granted
+        context = self._context(agent, policy, window, state.context_changes, is_trusted)
+        hook_set = self._hook_set(agent, hooks, state, runtime)
+        active = ActiveAgent(agent, policy, context, hook_set, runtime)
+        toolset.fill(active, state, delegate)
         return active
 
-    def _hooks(self, agent: Agent, hooks: list[Hook], around: Surroundings) -> HookSet:
-        def identity() -> Json:
-            fields = {"session_id": around.transcript.top.log.id, "agent_name": agent.name}
-            if around.depth:
-                fields["subagent_session_id"] = around.transcript.log.id
-            return fields
+    def _grants(self, agent: Agent, state: SessionState, model: Model | None) -> Iterator[Grant]:
+        """Yield what the workspace would run or grant while `agent` runs."""
+        workspace = self.workspace
+        settings = workspace.loaded_settings.written.get("workspace", {})
+        is_chosen = not self.options.agent and settings.get("chat.defaultAgent") == agent.name
+        is_workspaces = agent.scope == "workspace" or is_chosen
+        named = agent.file.model
+        if model and is_workspaces_choice(workspace, state.model, model, named, not is_workspaces):
+            yield Grant(f"use the model {model}")
+        if is_workspaces:
+            yield from grants.agent_grants(agent, workspace)
+        yield from grants.standalone_hook_grants(workspace)
+        servers = Toolset(workspace, self.services, self.options).servers_of(agent)
+        yield from grants.server_grants(servers, workspace)
+        untrusted = self._context(agent, self._policy(agent, state), None, Adjustments(), False)
+        yield from grants.outside_file_grants(untrusted.sources.withheld)
 
-        settings = self._workspace.settings
-        return HookSet(
-            hooks,
-            HookOptions(
-                self._options.engine,
-                settings.fail_closed,
-                settings.max_stop_continuations,
-                settings.hook_tool_names,
-            ),
-            self._runner,
-            around.frontend,
-            identity,
-            around.transcript.add,
-        )
+    def _grants_of_every_agent(self, state: SessionState) -> Iterator[Grant]:
+        for agent in self.workspace.folder.agents.values():
+            model = None
+            with suppress(HooklineError):
+                model = model_for_agent(self.workspace, state.model, agent, None, lambda _: None)
+            yield from self._grants(agent, state, model)
 
-    def forget_session(self) -> None:
-        """What was granted for one session is not granted for the next. What was withheld is."""
-        trust, flags = self._session_trust, trust_from(self._options)
-        trust.trusts_all = flags.trusts_all
-        trust.trusted = flags.trusted
-        trust.forget_approvals()
-        self.adjustments = Adjustments()
+    def _policy(self, agent: Agent, state: SessionState) -> Policy:
+        return policy_for(self.workspace, agent, state.trust, trusted=self.trust.is_granted)
 
-    async def _accept_broken_hooks(self) -> None:
-        errors = self._workspace.hook_errors
-        if not errors or self._accepts_broken_hooks:
-            return
-        if not self._frontend.can_ask:
-            raise HooklineError(
-                f"A hook cannot be read, and it may be a guard.\n{ConfigError(*errors)}"
-            )
-        text = "These hooks cannot be read, and one may be a guard:"
-        question = Question(text, ("Stop here", "Go on without them"), tuple(map(str, errors)))
-        if await self._frontend.choose(question) != 1:
-            raise HooklineError("Stopped, since a hook cannot be read.")
-        self._accepts_broken_hooks = True
-
-    def _policy(self, agent: Agent) -> Policy:
-        return policy_for(self._workspace, agent, self._session_trust, trusted=self._trust.granted)
-
-    def _context(self, agent: Agent, window: int | None, policy: Policy) -> Context:
-        workspace, limit = self._workspace, room_for_context(window)
+    def _context(
+        self,
+        agent: Agent,
+        policy: Policy,
+        window: int | None,
+        changes: Adjustments,
+        is_trusted: bool,
+    ) -> Context:
+        workspace = self.workspace
         inherits = agent.scope == "built-in" or not workspace.settings.disable_inheriting
         sources = Sources(
             workspace.homes,
             workspace.secrets,
             policy.guard_of,
-            trusted=self._trust.granted,
-            limit=limit,
+            trusted=is_trusted,
+            limit=room_for_context(window),
         )
         library = library_of(agent, workspace.folder, inherits, Findings())
-        return Context(agent, library, sources, self.adjustments)
+        return Context(agent, library, sources, changes)
+
+    def _hook_set(
+        self, agent: Agent, hooks: list[Hook], state: SessionState, runtime: Runtime
+    ) -> HookSet:
+        transcript = runtime.transcript
+
+        def identity() -> Json:
+            fields = {"session_id": transcript.top.log.id, "agent_name": agent.name}
+            if runtime.depth:
+                fields["subagent_session_id"] = transcript.log.id
+            return fields
+
+        settings = self.workspace.settings
+        return HookSet(
+            hooks,
+            HookOptions(
+                self.options.engine,
+                settings.fail_closed,
+                settings.max_stop_continuations,
+                settings.hook_tool_names,
+            ),
+            self.services.hook_runner,
+            runtime.frontend,
+            identity,
+            transcript.add,
+            state.latest_prompt,
+        )

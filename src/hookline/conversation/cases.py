@@ -12,10 +12,12 @@ from hookline.agent.active import ActiveAgent
 from hookline.agent.calls.validation import find_tool, validated
 from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder
+from hookline.conversation.services import Services
+from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError, ToolError
-from hookline.core.events import Frontend
+from hookline.core.events import Frontend, Outcome
 from hookline.core.messages import ToolCall
 from hookline.core.text import one_line
 from hookline.kiro.cases import Case, read_cases
@@ -24,6 +26,7 @@ from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
 from hookline.sessions.records import Entry
 from hookline.workspace.options import Options
+from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Workspace
 
 
@@ -51,17 +54,24 @@ async def run_cases(
         )
     suites = list(map(read_cases, files))
     async with AsyncExitStack() as cleanup:
-        builder = AgentBuilder(workspace, options, frontend, cleanup)
+        services = Services(workspace, options, frontend, cleanup)
+        trust = FolderTrust(workspace, options, frontend)
+        builder = AgentBuilder(workspace, services, trust, options, frontend)
+        state = SessionState.at_start(options)
         for suite in suites:
             for case in suite.cases:
                 agent = workspace.agent(case.agent or suite.agent or options.agent)
-                await builder.get_consent(agent, None)
+                approved = await builder.approve(agent, state)
                 unwritten = _Unwritten(sessions_of(workspace).new(agent.name, ""))
-                active = builder.build(agent, None, unwritten)
+                active = builder.build(approved, state, unwritten, None, _no_subagents)
                 name = case.name or one_line(
                     f"{case.tool} {' '.join(map(str, case.input.values()))}", 70
                 )
                 yield CaseResult(name, case.place, await _difference(case, active))
+
+
+async def _no_subagents(parent: ActiveAgent, name: str, prompt: str) -> Outcome:
+    raise ToolError("Without a conversation, no subagent can run.")
 
 
 class _Unwritten(Transcript):

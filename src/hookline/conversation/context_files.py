@@ -11,26 +11,26 @@ from hookline.core.files import real_path
 from hookline.kiro.agents.resources import matching_files
 
 
-def add_files(conversation: Conversation, patterns: Sequence[str]) -> None:
-    paths, now = _files(conversation, patterns), conversation.adjustments
+async def add_files(conversation: Conversation, patterns: Sequence[str]) -> None:
+    paths, now = _files(conversation, patterns), conversation.state.context_changes
     if len(paths) > MAX_RESOURCE_FILES:
         raise HooklineError(f"That is {len(paths):,} files. Name at most {MAX_RESOURCE_FILES}.")
     added = tuple(dict.fromkeys((*now.added, *paths)))
-    conversation.adjust_context(Adjustments(added, now.removed - set(map(real_path, paths))))
+    await conversation.adjust_context(Adjustments(added, now.removed - set(map(real_path, paths))))
 
 
-def remove_files(conversation: Conversation, patterns: Sequence[str]) -> None:
-    standing, now = conversation.active.context.standing_files, conversation.adjustments
+async def remove_files(conversation: Conversation, patterns: Sequence[str]) -> None:
+    standing, now = conversation.active.context.standing_files, conversation.state.context_changes
     if not (paths := set(map(real_path, _files(conversation, patterns))) & standing):
         raise HooklineError(
             "That is not among the files that every request holds. "
             "One that a message brought in goes with /clear."
         )
-    conversation.adjust_context(Adjustments(now.added, now.removed | paths))
+    await conversation.adjust_context(Adjustments(now.added, now.removed | paths))
 
 
-def reset_files(conversation: Conversation) -> None:
-    conversation.adjust_context(Adjustments())
+async def reset_files(conversation: Conversation) -> None:
+    await conversation.adjust_context(Adjustments())
 
 
 def _files(conversation: Conversation, patterns: Sequence[str]) -> list[Path]:

@@ -2,6 +2,9 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from hookline.agent.active import ActiveAgent
 from hookline.agent.compaction.carry import start_output
@@ -9,13 +12,14 @@ from hookline.agent.context.library import Adjustments
 from hookline.agent.loop import Limits
 from hookline.agent.runner import AgentRunner
 from hookline.agent.transcript import Transcript
-from hookline.conversation.builder import AgentBuilder
+from hookline.conversation.builder import AgentBuilder, Approved
 from hookline.conversation.greeting import start_notices
-from hookline.conversation.models import ModelLink
+from hookline.conversation.models import ModelChoice, model_for_agent, named_model
 from hookline.conversation.replay import recap_of
+from hookline.conversation.services import Services
+from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
 from hookline.conversation.subagents import Subagents
-from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.messages import Image, Prompt, Reply, Text, Usage
@@ -23,10 +27,9 @@ from hookline.core.text import well_formed
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks.reader import Hook
-from hookline.kiro.powers import load_powers
 from hookline.kiro.settings.models import Effort
 from hookline.models.choice import Model
-from hookline.models.effort_defaults import default_effort
+from hookline.models.client import ModelClient
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
@@ -35,6 +38,7 @@ from hookline.sessions.records import AgentSwitched, Checkpoint, Entry
 from hookline.workspace.mcp_servers import require_started
 from hookline.workspace.options import Options
 from hookline.workspace.permissions import flag_warnings
+from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Workspace
 
 
@@ -52,34 +56,47 @@ async def start_conversation(
         yield conversation
 
 
+class _Prepared(NamedTuple):
+    """An agent and a model for which everything that can fail, or needs consent, has been done."""
+
+    approved: Approved
+    model: Model
+    client: ModelClient
+
+
 class Conversation:
-    """Its methods raise `HooklineError`, and then it is as it was."""
+    """The object that every front end talks to. It ties the four lifetimes together.
+
+    A method that raises `HooklineError` leaves the conversation as it was.
+    """
 
     active: ActiveAgent
+    model: Model
 
     def __init__(
         self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
     ) -> None:
-        self.workspace = workspace
         self.frontend = frontend
         self.sessions = sessions_of(workspace)
+        self.state = SessionState.at_start(options)
         self.steering: Callable[[], list[str]] = list
         """Asked at each tool boundary for what the user has typed meanwhile."""
         self._options = options
-        self._effort = options.effort
         self._transcript = Transcript(self.sessions.new("", "", id=options.session_id))
         cleanup.callback(self._transcript.close)
-        self._link = ModelLink(workspace, frontend.show)
-        cleanup.push_async_callback(self._link.close)
-        self._builder = AgentBuilder(workspace, options, frontend, cleanup)
-        self._subagents = Subagents(
-            workspace, options, self._builder, self._link, cleanup, lambda: self._effort
-        )
-        self._builder.equipment.delegate = self._subagents.run
+        self.services = Services(workspace, options, frontend, cleanup)
+        self._trust = FolderTrust(workspace, options, frontend)
+        self._builder = AgentBuilder(workspace, self.services, self._trust, options, frontend)
+        self._subagents = Subagents(lambda: self._builder)
+        self._has_started = False
         self._has_begun = False
-        self._has_greeted = False
+        """Whether the user has asked for any work in this session."""
         self._start_hooks: list[Hook] = []
         """They wait for the first prompt, as in Kiro V3."""
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._builder.workspace
 
     @property
     def id(self) -> str:
@@ -99,10 +116,6 @@ class Conversation:
         return self.active.agent
 
     @property
-    def model(self) -> Model:
-        return self._link.client.model
-
-    @property
     def usage(self) -> Usage:
         """Of this run. That of the whole session is in `history`."""
         return self._transcript.usage
@@ -114,21 +127,16 @@ class Conversation:
 
     @property
     def effort(self) -> Effort | None:
-        chosen = self._effort or self.agent.file.effort_level
-        return chosen or default_effort(self.workspace.settings, self.model)
+        return self.state.effort_for(self.agent, self.model, self.workspace.settings)
 
     @effort.setter
     def effort(self, level: Effort) -> None:
-        self._effort = level
+        self.state.effort = level
 
     @property
     def last_answer(self) -> str:
         replies = (m.text for m in reversed(self.history.messages) if isinstance(m, Reply))
         return next(filter(None, replies), "")
-
-    @property
-    def adjustments(self) -> Adjustments:
-        return self._builder.adjustments
 
     async def send(
         self, text: str, document: Document | None = None, attached: Sequence[Text | Image] = ()
@@ -152,7 +160,8 @@ class Conversation:
     async def delegate(self, prompt: str) -> Outcome:
         """Have the agent do this in a fresh context. Raises `ToolError`."""
         self._subagents.started = 0
-        return await self._subagents.run(self.active, self.agent.name, prompt, is_task=True)
+        delegate = self._subagents.delegate_for(self.state, self.model, is_task=True)
+        return await delegate(self.active, self.agent.name, prompt)
 
     def note(self, text: str) -> None:
         """Tell the model, at its next turn, what happened without it."""
@@ -160,23 +169,39 @@ class Conversation:
 
     async def switch_agent(self, name: str) -> None:
         agent = self.workspace.agent(name)
-        await self._prepare(agent)
-        self._transcript.add(AgentSwitched(agent.name, str(self.model)))
-        self._activate(agent)
+        prepared = await self._prepare(agent, self._model_for(agent), is_users_model=False)
+        self._transcript.add(AgentSwitched(agent.name, str(prepared.model)))
+        await self._activate(prepared)
 
     async def switch_model(self, name: str) -> None:
-        await self._link.connect(self._link.named(name))
-        self._transcript.add(AgentSwitched(self.agent.name, str(self.model)))
-        self._build(self.agent)
+        model = named_model(self.workspace, name, self.model)
+        prepared = await self._prepare(self.agent, model)
+        self._transcript.add(AgentSwitched(self.agent.name, str(model)))
+        self.state.model = self.state.model.changed_to(model)
+        await self._build(prepared)
 
-    def reload_powers(self) -> None:
+    async def adjust_context(self, changes: Adjustments) -> None:
+        prepared = await self._prepare(self.agent, self.model)
+        self.state.context_changes = changes
+        await self._build(prepared)
+
+    async def reread_powers(self) -> None:
         """Take up the powers that are installed now."""
-        self.workspace.folder.powers = load_powers(self.workspace.homes, Findings())
-        self._build(self.agent)
+        self._builder = replace(self._builder, workspace=self.workspace.reread_powers())
+        await self._build(await self._prepare(self.agent, self.model))
 
-    def adjust_context(self, adjustments: Adjustments) -> None:
-        self._builder.adjustments = adjustments
-        self._build(self.agent)
+    async def reread_workspace(self) -> None:
+        """Go on with a new reading of the folder, if the user trusts what it adds.
+
+        The agent that is running stays as it was read until the user swaps to it again.
+        """
+        builder = replace(self._builder, workspace=self.workspace.reread())
+        try:
+            await builder.approve(self.agent, self.state)
+        except HooklineError as error:
+            error.args = (f"{error}\nThe session goes on with the configuration that it had.",)
+            raise
+        self._builder = builder
 
     async def compact(self, instructions: str = "") -> None:
         self._transcript.close_open_calls()
@@ -193,11 +218,12 @@ class Conversation:
 
     async def start_new(self, lines: Sequence[Line] = (), title: str = "") -> None:
         """Go on in a new session, which begins with a copy of `lines`."""
+        prepared = await self._prepare(self.agent, self.model)
         log = self.sessions.new(self.agent.name, str(self.model), title, "load" if lines else None)
         await self._end()
         self._transcript.start_over(log, self._with_our_agent(lines))
-        self._builder.forget_session()
-        self._activate(self.agent)
+        self.state = self.state.for_next_session(self._options)
+        await self._activate(prepared)
 
     def fork(self, lines: Sequence[Line]) -> None:
         """Go on in a fork that has only `lines`."""
@@ -209,73 +235,80 @@ class Conversation:
         """The session keeps its agent and its model, unless a flag names another."""
         log, found = self.sessions.open(session_id)
         try:
-            agent = await self._prepare_as_before(found.history, agent_name)
+            prepared, choice = await self._prepare_as_before(found.history, agent_name)
             await self._end()
         except BaseException:
             log.close()
             raise
         self._transcript.move_to(log, found.history)
-        self._builder.forget_session()
-        self._activate(agent)
+        self.state = self.state.for_next_session(self._options)
+        self.state.model = choice
+        await self._activate(prepared)
         recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()
         for event in (*recap, *notices_on_resume(log, found, self.workspace)):
             self.frontend.show(event)
-        if (agent.name, str(self.model)) != (self.history.agent, self.history.model):
-            self._transcript.add(AgentSwitched(agent.name, str(self.model)))
+        if (self.agent.name, str(self.model)) != (self.history.agent, self.history.model):
+            self._transcript.add(AgentSwitched(self.agent.name, str(self.model)))
 
     async def _start(self) -> None:
-        options, workspace = self._options, self.workspace
-        if (
-            session_id := await session_to_resume(self.sessions, options, self.frontend)
-        ) is not None:
+        options = self._options
+        session_id = await session_to_resume(self.sessions, options, self.frontend)
+        if session_id is not None:
             await self.resume(session_id, options.agent)
         else:
-            await self._prepare(agent := workspace.agent(options.agent))
-            self._transcript.add(AgentSwitched(agent.name, str(self.model)))
-            self._activate(agent)
+            await self.switch_agent(options.agent or self.workspace.default_agent)
+        self._has_started = self._trust.is_mid_session = True
         for notice in map(Notice, flag_warnings(options)):
             self.frontend.show(notice)
         if options.require_mcp_startup:
             await self.active.toolbox.settle()
             require_started(self.active.toolbox)
 
-    async def _prepare(self, agent: Agent, kept_model: str | None = None) -> None:
-        """All that can fail, or needs the user's consent."""
-        link = self._link
-        model = (
-            link.named(kept_model)
-            if kept_model
-            else link.choose(self._options.model, agent.file.model)
-        )
-        await self._builder.get_consent(agent, None if kept_model else model)
-        await link.connect(model)
+    def _model_for(self, agent: Agent) -> Model:
+        current = self.model if self._has_started else None
+        return model_for_agent(self.workspace, self.state.model, agent, current, self.frontend.show)
 
-    async def _prepare_as_before(self, history: History, agent_name: str | None) -> Agent:
+    async def _prepare(
+        self, agent: Agent, model: Model, *, is_users_model: bool = True
+    ) -> _Prepared:
+        is_agreed = is_users_model or (self._has_started and model == self.model)
+        approved = await self._builder.approve(agent, self.state, None if is_agreed else model)
+        return _Prepared(approved, model, await self.services.models.connect(model))
+
+    async def _prepare_as_before(
+        self, history: History, agent_name: str | None
+    ) -> tuple[_Prepared, ModelChoice]:
+        """Prepare a stored session's agent and model, and return the choice of model with them."""
         if not (name := agent_name or history.agent):  # The default might have more rights.
             raise HooklineError("The record of this session's agent is damaged. Give --agent.")
+        choice = self.state.model
         try:
             agent = self.workspace.agent(name)
-            is_replaced = self._options.model or (agent_name and agent.file.model)
-            await self._prepare(agent, None if is_replaced else history.model)
+            if choice.is_pinned or (agent_name and agent.file.model) or not history.model:
+                model = self._model_for(agent)
+                return await self._prepare(agent, model, is_users_model=False), choice
+            model = named_model(self.workspace, history.model, None)
+            return await self._prepare(agent, model), choice.changed_to(model)
         except HooklineError as error:
             kept = f"The session had the agent {history.agent}, on {history.model}"
             error.args = (f"{error}\n{kept}; --agent and --model choose others.",)
             raise
-        return agent
 
-    def _activate(self, agent: Agent) -> None:
-        self._build(agent)
-        starting = self.active.hooks.on("SessionStart")
-        self._start_hooks = [h for h in starting if not self._has_begun or h in agent.hooks]
-        for notice in start_notices(self.workspace, self.active, is_first=not self._has_greeted):
+    async def _activate(self, prepared: _Prepared) -> None:
+        """Build an agent that is new to this session, queue its start hooks, and greet the user."""
+        await self._build(prepared)
+        starting, own = self.active.hooks.on("SessionStart"), self.agent.hooks
+        self._start_hooks = [hook for hook in starting if not self._has_begun or hook in own]
+        for notice in start_notices(self.workspace, self.active, is_first=not self._has_started):
             self.frontend.show(notice)
-        self._has_greeted = True
 
-    def _build(self, agent: Agent) -> None:
-        self.active = self._builder.build(agent, self.model.traits.context_window, self._transcript)
-        self._runner = AgentRunner(
-            self.active, self._link.client, self.workspace.settings, self._checkpoint
-        )
+    async def _build(self, prepared: _Prepared) -> None:
+        approved, self.model, client = prepared
+        window = client.model.traits.context_window
+        delegate = self._subagents.delegate_for(self.state, self.model)
+        self.active = self._builder.build(approved, self.state, self._transcript, window, delegate)
+        self._runner = AgentRunner(self.active, client, self.workspace.settings, self._checkpoint)
+        await self.services.models.close(keeping=client)
 
     async def _end(self) -> None:
         if self._has_begun:

@@ -1,67 +1,89 @@
-"""A conversation's model: choosing it, starting it if it is embedded, and changing it."""
+"""Decides which model an agent runs on. Nothing here starts or contacts one."""
 
-from contextlib import AsyncExitStack
+from contextlib import suppress
+
+from msgspec import Struct
 
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice
+from hookline.kiro.agents.agent import Agent
 from hookline.models.choice import Model, NoModelError
-from hookline.models.client import ModelClient
-from hookline.models.local.launcher import serving
 from hookline.workspace.workspace import Workspace
 
 
-class ModelLink:
-    client: ModelClient
+class ModelChoice(Struct, frozen=True):
+    """The user's latest word on the model: `--model`, `/model`, or a resumed session's model.
 
-    def __init__(self, workspace: Workspace, emit: Emit) -> None:
-        self._workspace = workspace
-        self._emit = emit
-        self._chosen: Model | None = None
-        self._resources = AsyncExitStack()
+    A Kiro id in an agent's file resolves within this model's provider, so that a file can never
+    send the source to a provider that the user has left.
+    """
 
-    def choose(self, flag: str | None, of_agent: str | None) -> Model:
-        """Raises `HooklineError`. Starts nothing."""
-        workspace = self._workspace
-        if self._chosen and not of_agent:  # As in Kiro, a swap keeps the model.
-            return self._chosen
-        wishes = (flag, of_agent, workspace.loaded_settings.workspace_model)
-        try:
-            model, notice = workspace.models.choose(*wishes)
-        except NoModelError:
-            for finding in workspace.settings_findings:
-                self._emit(Notice(str(finding)))
-            if flag:
-                self._emit(Notice(f"'{flag}' names no provider; write PROVIDER:NAME."))
-            raise
-        if notice:
-            self._emit(Notice(notice))
-        return model
+    name: str | None = None
+    is_pinned: bool = False
+    """Whether it beats a model that an agent names, as it does after `--model`."""
 
-    def named(self, wish: str) -> Model:
-        """A bare id stays with the provider in use."""
-        model, notice = self._workspace.models.choose(wish, str(self._chosen or ""))
-        if notice:
-            raise HooklineError(
-                f"'{wish}' is not a model of {model.provider}. Write PROVIDER:NAME."
-            )
-        return model
+    def changed_to(self, model: Model) -> "ModelChoice":
+        return ModelChoice(str(model), self.is_pinned)
 
-    async def connect(self, model: Model) -> None:
-        """If this fails, the earlier model is still there."""
-        if model == self._chosen:
-            return
-        workspace = self._workspace
-        async with AsyncExitStack() as stack:
-            running = model
-            if model.provider == "local":
-                home, environ = workspace.homes.hookline, workspace.secrets.child_environ
-                running = await stack.enter_async_context(serving(model, home, environ, self._emit))
-            client = ModelClient(running, workspace.settings)
-            stack.push_async_callback(client.close)
-            await self.close()
-            self.client = client
-            self._chosen = model
-            self._resources = stack.pop_all()
+    def preferences(self, of_agent: str | None, fallback: str | None) -> tuple[str | None, ...]:
+        """Return the names to try, in order, when an agent names the model `of_agent`."""
+        ranked = (self.name, of_agent) if self.is_pinned else (of_agent, self.name)
+        return (*ranked, fallback)
 
-    async def close(self) -> None:
-        await self._resources.aclose()
+
+def model_for_agent(
+    workspace: Workspace, choice: ModelChoice, agent: Agent, current: Model | None, emit: Emit
+) -> Model:
+    """Return the model for the conversation's own agent. Raises `HooklineError`."""
+    if current and not agent.file.model:  # As in Kiro, changing the agent keeps the model.
+        return current
+    preferences = choice.preferences(agent.file.model, workspace.loaded_settings.workspace_model)
+    try:
+        model, notice = workspace.models.choose(*preferences)
+    except NoModelError:
+        for finding in workspace.settings_findings:
+            emit(Notice(str(finding)))
+        if choice.name:
+            emit(Notice(f"'{choice.name}' names no provider; write PROVIDER:NAME."))
+        raise
+    if notice:
+        emit(Notice(notice))
+    return model
+
+
+def model_for_subagent(
+    workspace: Workspace, choice: ModelChoice, agent: Agent, of_parent: Model
+) -> Model:
+    """Return the parent's model, unless the subagent names one. Raises `HooklineError`."""
+    if not agent.file.model:
+        return of_parent
+    pinned = choice.name if choice.is_pinned else None
+    model, _ = workspace.models.choose(pinned, agent.file.model, str(of_parent))
+    return model
+
+
+def named_model(workspace: Workspace, name: str, current: Model | None) -> Model:
+    """Return the model that the user names. A bare id stays with the provider in use."""
+    model, notice = workspace.models.choose(name, str(current or ""))
+    if notice:
+        raise HooklineError(f"'{name}' is not a model of {model.provider}. Write PROVIDER:NAME.")
+    return model
+
+
+def is_workspaces_choice(
+    workspace: Workspace, choice: ModelChoice, model: Model, of_agent: str | None, is_users: bool
+) -> bool:
+    """Tell whether `model` sends source elsewhere, or starts a download, on a workspace's word.
+
+    `of_agent` is the model that the agent names, and `is_users` says that the user wrote that.
+    """
+    models, of_settings = workspace.models, workspace.loaded_settings.workspace_model
+    if of_agent and not is_users and models.names_provider(of_agent):
+        of_agent = None
+    if of_settings and models.names_provider(of_settings):
+        of_settings = None
+    with suppress(HooklineError):
+        usual, _ = models.choose(*choice.preferences(of_agent, of_settings))
+        if usual.provider == model.provider:
+            return model.provider == "local" and usual != model
+    return True

@@ -8,15 +8,16 @@ from hookline.kiro.powers import Power, install_power, uninstall_power
 from hookline.tools.session.powers import guidance_of
 
 
-def install(conversation: Conversation, source: Path) -> Power:
+async def install(conversation: Conversation, source: Path) -> Power:
     power = install_power(source, conversation.workspace.homes)
-    conversation.reload_powers()
+    await conversation.reread_powers()
     return power
 
 
-def uninstall(conversation: Conversation, name: str) -> None:
+async def uninstall(conversation: Conversation, name: str) -> None:
     uninstall_power(_named(conversation, name), conversation.workspace.homes)
-    conversation.reload_powers()
+    conversation.state.activated.powers.pop(name, None)
+    await conversation.reread_powers()
 
 
 async def activate(conversation: Conversation, name: str) -> str:

@@ -1,9 +1,7 @@
-"""Starts subagents: each in a session of its own, bound by its parent's rules and hooks."""
+"""Runs subagents: each in a session of its own, bound by its parent's rules and hooks."""
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AsyncExitStack
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -12,115 +10,103 @@ from hookline.agent.loop import Limits
 from hookline.agent.relay import Relay
 from hookline.agent.runner import AgentRunner
 from hookline.agent.transcript import Transcript
-from hookline.conversation.builder import AgentBuilder
-from hookline.conversation.models import ModelLink
+from hookline.conversation.builder import AgentBuilder, Parent
+from hookline.conversation.models import model_for_subagent
+from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import sessions_of
+from hookline.conversation.toolset import Delegate
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Text
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.models import Effort
-from hookline.models.client import ModelClient
-from hookline.models.effort_defaults import default_effort
-from hookline.workspace.options import Options
-from hookline.workspace.workspace import Workspace
+from hookline.models.choice import Model
 
 
 class Subagents:
-    def __init__(
-        self,
-        workspace: Workspace,
-        options: Options,
-        builder: AgentBuilder,
-        link: ModelLink,
-        cleanup: AsyncExitStack,
-        chosen_effort: Callable[[], Effort | None],
-    ) -> None:
+    """Starts the subagents of one conversation, within the limits on their number."""
+
+    def __init__(self, builder: Callable[[], AgentBuilder]) -> None:
+        """`builder` returns the builder for the conversation's current reading of the folder."""
         self.started = 0
-        """Since the user's latest message."""
-        self._chosen_effort = chosen_effort
-        self._workspace = workspace
-        self._options = options
+        """How many have started since the user's latest message."""
         self._builder = builder
-        self._link = link
-        self._cleanup = cleanup
-        self._other_links: dict[str, ModelLink] = {}
-        self._clients = WeakKeyDictionary[ActiveAgent, ModelClient]()
-        # One for each parent, since a shared one could be used up by those that wait for a child.
-        self._places = WeakKeyDictionary[ActiveAgent, asyncio.Semaphore]()
         self._preparing = asyncio.Lock()
 
-    async def run(
-        self, parent: ActiveAgent, name: str, text: str, *, is_task: bool = False
-    ) -> Outcome:
-        """Have the agent `name` work on `text`, which with `is_task` is a task of a spec.
+    def delegate_for(self, state: SessionState, model: Model, *, is_task: bool = False) -> Delegate:
+        """Return the function with which an agent that has `state` and `model` delegates.
 
-        Raises `ToolError`. Cancelling it ends the subagent, with its log complete.
+        With `is_task`, the subagent works on a task of a spec. The function raises `ToolError`.
+        Cancelling it ends the subagent, with its log complete.
         """
-        settings = self._workspace.settings
-        self.started += 1
-        if self.started > settings.max_subagents:
-            limit = f"{settings.max_subagents} subagents for one message (subagents.maxPerPrompt)"
-            raise ToolError(f"The limit of {limit} is reached. Do the rest yourself.")
-        places = self._places.setdefault(parent, asyncio.Semaphore(settings.parallel_subagents))
-        try:
-            async with places:
-                return await self._run(parent, self._workspace.agent(name), text, is_task)
-        except HooklineError as error:
-            raise ToolError(str(error)) from None
+        settings = self._builder().workspace.settings
+        # Each parent has its own, since parents that wait for a child could use up a shared one.
+        slots = asyncio.Semaphore(settings.parallel_subagents)
 
-    async def _run(self, parent: ActiveAgent, agent: Agent, text: str, is_task: bool) -> Outcome:
-        async with self._preparing:
-            client = await self._client_for(agent, parent)
-        store, model = sessions_of(self._workspace), client.model
-        log = store.fork(parent.transcript.log, "subagent", agent.name, str(model))
+        async def delegate(parent: ActiveAgent, name: str, text: str) -> Outcome:
+            self.started += 1
+            if self.started > settings.max_subagents:
+                limit = (
+                    f"{settings.max_subagents} subagents for one message (subagents.maxPerPrompt)"
+                )
+                raise ToolError(f"The limit of {limit} is reached. Do the rest yourself.")
+            try:
+                async with slots:
+                    agent = self._builder().workspace.agent(name)
+                    return await self._run(
+                        parent, agent, text, state.for_subagent(), model, is_task
+                    )
+            except HooklineError as error:
+                raise ToolError(str(error)) from None
+
+        return delegate
+
+    async def _run(
+        self,
+        parent: ActiveAgent,
+        agent: Agent,
+        text: str,
+        state: SessionState,
+        parents_model: Model,
+        is_task: bool,
+    ) -> Outcome:
+        builder = self._builder()
+        workspace, options = builder.workspace, builder.options
+        async with self._preparing:  # Only one question about trust is open at a time.
+            model = model_for_subagent(workspace, state.model, agent, parents_model)
+            is_another = str(model) != str(parents_model)
+            approved = await builder.approve(agent, state, model if is_another else None)
+            client = await builder.services.models.connect(model)
+        log = sessions_of(workspace).fork(parent.transcript.log, "subagent", agent.name, str(model))
         transcript = Transcript(log, parent.transcript)
-        transcript.name_after(self._workspace.secrets.mask(text))
-        relay = Relay(parent.frontend, agent.name, log.id)
+        transcript.name_after(workspace.secrets.mask(text))
         try:
-            active = self._builder.build(
-                agent, model.traits.context_window, transcript, parent, relay, is_task=is_task
+            active = builder.build(
+                approved,
+                state,
+                transcript,
+                client.model.traits.context_window,
+                self.delegate_for(state, model),
+                Parent(parent, Relay(parent.frontend, agent.name, log.id), is_task),
             )
-            self._clients[active] = client
-            return await self._turn(
-                AgentRunner(active, client, self._workspace.settings, transcript.add), text
-            )
+            runner = AgentRunner(active, client, workspace.settings, transcript.add)
+            effort = state.effort_for(agent, model, workspace.settings)
+            return await _turn(runner, text, effort, Limits(options.max_turns, options.max_tokens))
         finally:
             transcript.close()
 
-    async def _turn(self, runner: AgentRunner, text: str) -> Outcome:
-        active, options = runner.active, self._options
-        hooks = active.session_hooks
-        await active.start(list(active.hooks.on("SessionStart")), text)
-        said = await hooks.prompt_submitted(text)
 
-        async def stop(answer: str, continuations: int) -> list[str]:
-            reasons = await hooks.stop(answer, continuations)
-            return reasons or await hooks.stop(answer, continuations, "SubagentStop")
+async def _turn(runner: AgentRunner, text: str, effort: Effort | None, limits: Limits) -> Outcome:
+    active = runner.active
+    hooks = active.session_hooks
+    await active.start(list(active.hooks.on("SessionStart")), text)
+    said = await hooks.prompt_submitted(text)
 
-        # The parent wrote it, so an `@path` in it must not pass for the user's approval.
-        prompt = Prompt(tuple(map(Text, (text, *said))))
-        effort = self._chosen_effort() or active.agent.file.effort_level
-        effort = effort or default_effort(self._workspace.settings, self._clients[active].model)
-        outcome = await runner.run(
-            prompt, Limits(options.max_turns, options.max_tokens), effort, stop
-        )
-        return replace(outcome, explanation=outcome.explanation or hooks.objection)
+    async def stop(answer: str, continuations: int) -> list[str]:
+        reasons = await hooks.stop(answer, continuations)
+        return reasons or await hooks.stop(answer, continuations, "SubagentStop")
 
-    async def _client_for(self, agent: Agent, parent: ActiveAgent) -> ModelClient:
-        """The parent's, unless the agent names a model. Either way the user must have agreed."""
-        client = self._clients.get(parent, self._link.client)
-        model = client.model
-        if agent.file.model:
-            model, _ = self._workspace.models.choose(
-                self._options.model, agent.file.model, str(model)
-            )
-        is_the_parents = str(model) == str(client.model)
-        await self._builder.get_consent(agent, None if is_the_parents else model)
-        if is_the_parents:
-            return client
-        if (link := self._other_links.get(str(model))) is None:
-            link = self._other_links[str(model)] = ModelLink(self._workspace, parent.frontend.show)
-            self._cleanup.push_async_callback(link.close)
-        await link.connect(model)
-        return link.client
+    # The parent wrote the text, so an `@path` in it must not pass for the user's approval.
+    prompt = Prompt(tuple(map(Text, (text, *said))))
+    outcome = await runner.run(prompt, limits, effort, stop)
+    return replace(outcome, explanation=outcome.explanation or hooks.objection)

@@ -180,6 +180,8 @@ class Question(Struct, frozen=True):
     text: str
     options: tuple[str, ...]
     details: tuple[str, ...] = ()
+    default: int = 0
+    """The index of the option that is selected at first."""
 
 
 class Frontend(Protocol):

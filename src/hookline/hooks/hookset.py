@@ -12,7 +12,7 @@ from hookline.core.text import Json, one_line
 from hookline.hooks.dialects import event_name
 from hookline.hooks.runner import HookRunner, Report, clipped
 from hookline.kiro.hooks.reader import Dialect, Hook
-from hookline.kiro.hooks.triggers import Trigger
+from hookline.kiro.hooks.triggers import INHERITED, Trigger
 from hookline.kiro.settings.files import ToolNames
 
 _DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
@@ -28,6 +28,18 @@ class HookOptions(Struct, frozen=True):
     tool_names: ToolNames = "auto"
 
 
+class LatestPrompt(Struct):
+    """The text that hooks get as `USER_PROMPT`."""
+
+    text: str = ""
+    above: "LatestPrompt | None" = None
+    """The parent's, if this is a subagent's. Its own text was then written by a model."""
+
+    def for_trigger(self, trigger: Trigger) -> str:
+        """A subagent's start, prompt and stop hooks get its task. All others get the user's."""
+        return self.above.for_trigger(trigger) if self.above and trigger in INHERITED else self.text
+
+
 class HookSet:
     def __init__(
         self,
@@ -37,11 +49,13 @@ class HookSet:
         frontend: Frontend,
         identity: Callable[[], Json],
         record: Report,
+        latest_prompt: LatestPrompt,
     ) -> None:
         self.hooks = hooks
         self.options = options
         self.runner = runner
         self.frontend = frontend
+        self.latest_prompt = latest_prompt
         self._identity = identity
         self._record = record
         self._enabled: dict[Trigger, list[Hook]] = {}
@@ -68,9 +82,9 @@ class HookSet:
         waiting = Waiting(f"Waiting for the {hook.trigger} hook '{hook.name}'")
         timer = asyncio.get_running_loop().call_later(_SILENT_SECONDS, self.frontend.show, waiting)
         try:
-            return await self.runner.run(
-                hook, payload, min(seconds, at_most or seconds), file, self._report
-            )
+            prompt = self.latest_prompt.for_trigger(hook.trigger)
+            seconds = min(seconds, at_most or seconds)
+            return await self.runner.run(hook, payload, seconds, prompt, file, self._report)
         finally:
             timer.cancel()
 

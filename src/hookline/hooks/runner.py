@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from hookline.core.diagnostics import Place
 from hookline.core.events import HookRun
 from hookline.core.process import Child
 from hookline.core.secrets import Secrets
@@ -34,26 +35,31 @@ class HookRunner:
         self.root = root
         self.recent: deque[HookRun] = deque(maxlen=_RUNS_REMEMBERED)
         self._secrets = secrets
-        self._environ = {**secrets.child_environ, "WORKSPACE_ROOT": str(root), "USER_PROMPT": ""}
+        self._environ = {**secrets.child_environ, "WORKSPACE_ROOT": str(root)}
         self._environ.pop("KIRO_FILE_PATH", None)
-        self._cache: dict[tuple[int, bytes], tuple[float, HookRun]] = {}
+        self._cache: dict[tuple[Place, str, bytes], tuple[float, HookRun]] = {}
         self._left_running: list[Child] = []
         self._one_at_a_time = asyncio.Lock()
 
-    def note_prompt(self, text: str) -> None:
-        start = text.encode(errors="replace")[:_USER_PROMPT_BYTES].decode(errors="ignore")
-        self._environ["USER_PROMPT"] = _CONTROL.sub("", self._secrets.mask(start))
-
     async def run(
-        self, hook: Hook, payload: Json, seconds: float, file: str | None, report: Report
+        self,
+        hook: Hook,
+        payload: Json,
+        seconds: float,
+        prompt: str,
+        file: str | None,
+        report: Report,
     ) -> HookRun:
         stdin = self._secrets.mask_bytes(encode_json(payload))
         # Kiro's cache ignores the input, with which a guard would skip its check.
-        key = (id(hook), stdin if payload.keys() & {"tool_input", "file_path"} else b"")
+        has_input = bool(payload.keys() & {"tool_input", "file_path"})
+        key = (hook.place, str(hook.command), stdin if has_input else b"")
         expiry, cached = self._cache.get(key, (0.0, None))
         if cached and time.monotonic() < expiry:
             return cached
         environ = self._environ | {"KIRO_SESSION_ID": payload["session_id"]}
+        start = prompt.encode(errors="replace")[:_USER_PROMPT_BYTES].decode(errors="ignore")
+        environ["USER_PROMPT"] = _CONTROL.sub("", self._secrets.mask(start))
         if file:
             environ["KIRO_FILE_PATH"] = file
         async with self._one_at_a_time:

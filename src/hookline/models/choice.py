@@ -97,20 +97,24 @@ class ModelChooser:
                 listed.append(Listed(f"{provider}:{name}", ready, note))
         return listed
 
-    def choose(self, *wishes: str | None) -> tuple[Model, str | None]:
-        """The model for the first wish that is set, and a notice if another had to stand in.
+    def choose(self, *preferences: str | None) -> tuple[Model, str | None]:
+        """The model for the first preference that is set, and a notice if another had to stand in.
 
         A Kiro id never picks a provider, so it cannot send source where the user did not choose.
         """
-        named = [self._unaliased(wish) for wish in (*wishes, self._settings.default_model) if wish]
+        named = [
+            self._unaliased(preference)
+            for preference in (*preferences, self._settings.default_model)
+            if preference
+        ]
         explicit = next(filter(None, map(self._split, named)), None)
         provider, default = explicit or (self._provider_with_key(), "")
         if provider == "bedrock":  # None of its own ids looks like one of Kiro's.
             default = _spelt_for(provider, default) or default
-        for wish in named:
-            if self._split(wish):
+        for preference in named:
+            if self._split(preference):
                 break
-            if name := _spelt_for(provider, wish):
+            if name := _spelt_for(provider, preference):
                 default = name
                 break
         model = self._model(provider, default)
@@ -120,23 +124,25 @@ class ModelChooser:
         fix = f'To choose, set "modelAliases": {{"{first}": "PROVIDER:NAME"}} in the settings.'
         return model, f"'{first}' is not a model of {provider}, so {model} is used. {fix}"
 
-    def names_provider(self, wish: str) -> bool:
-        """Whether `wish` picks a provider by itself, and not through an alias of the user's."""
-        return wish not in self._settings.model_aliases and bool(self._split(wish.strip()))
+    def names_provider(self, preference: str) -> bool:
+        """Tell whether this picks a provider by itself, and not through an alias of the user's."""
+        return preference not in self._settings.model_aliases and bool(
+            self._split(preference.strip())
+        )
 
-    def _unaliased(self, wish: str) -> str:
-        return str(self._settings.model_aliases.get(wish, wish)).strip()
+    def _unaliased(self, preference: str) -> str:
+        return str(self._settings.model_aliases.get(preference, preference)).strip()
 
-    def _split(self, wish: str) -> tuple[str, str] | None:
-        """A wish's provider and name, or None for a bare model id."""
-        provider, colon, name = wish.partition(":")
+    def _split(self, preference: str) -> tuple[str, str] | None:
+        """A preference's provider and name, or None for a bare model id."""
+        provider, colon, name = preference.partition(":")
         known = [str(known) for known in (*self._settings.providers, *PROVIDERS)]
         if match := next((k for k in known if k.lower() == provider.lower()), None):
             return match, name
         if not colon:
             return None
         hint = did_you_mean(provider, known) or f" Use one of: {', '.join(dict.fromkeys(known))}."
-        raise HooklineError(f"'{wish}' names an unknown provider, '{provider}'.{hint}")
+        raise HooklineError(f"'{preference}' names an unknown provider, '{provider}'.{hint}")
 
     def _provider_with_key(self) -> str:
         for name, preset in PROVIDERS.items():

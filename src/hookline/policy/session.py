@@ -31,9 +31,6 @@ class SessionTrust(Struct):
         self.trusts_all = False
         self.trusted = set()
         self.untrusted = set()
-        self.forget_approvals()
-
-    def forget_approvals(self) -> None:
         self.protected_files = set()
         self.rules = [rule for rule in self.rules if rule.scope != "session"]
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from hookline.core.text import one_line, plural
+from hookline.core.text import plural
 from hookline.core.tool import Access
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.homes import Homes
@@ -75,17 +75,20 @@ def _as_regex(glob: str) -> str:
     return _REGEX_SPECIAL.sub(r"\\\g<0>", literal) + ("( .*)?" if glob.endswith(" *") else "")
 
 
-def grants_of(agent: Agent, homes: Homes) -> Iterator[str]:
-    """What an agent lets through unasked, beyond reading its workspace."""
-    if legacy_allows_count(agent) and agent.allowed_tools:
-        yield f"run these tools unasked: {', '.join(agent.allowed_tools)}"
-    granted: dict[str, list[str]] = {}
+def allows_of(agent: Agent, homes: Homes) -> Iterator[tuple[str, str]]:
+    """Yield what an agent lets through unasked, beyond reading its workspace.
+
+    Each is a heading, such as "allow shell", and one tool or pattern under it.
+    """
+    if legacy_allows_count(agent):
+        yield from (("run these tools unasked", str(name)) for name in agent.allowed_tools)
     for rule in rules_of_agent(agent, homes):
-        if rule.effect == "allow" and not _changes_nothing(rule):
-            texts = [f"`{one_line(p.text)}`" for p in rule.match] or [rule.label or "everything"]
-            granted.setdefault(rule.capability, []).extend(texts)
-    for capability, texts in granted.items():
-        yield f"allow {capability}: {', '.join(dict.fromkeys(texts))}"
+        if rule.effect != "allow" or _changes_nothing(rule):
+            continue
+        texts = [f"`{pattern.text}`" for pattern in rule.match] or [rule.label or "everything"]
+        excluded = ", ".join(f"`{pattern.text}`" for pattern in rule.exclude)
+        heading = f"allow {rule.capability}" + (f" except {excluded}" if excluded else "")
+        yield from ((heading, text) for text in texts)
 
 
 def _changes_nothing(rule: Rule) -> bool:

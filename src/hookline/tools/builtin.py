@@ -14,8 +14,10 @@ from hookline.tools.shell.tools import ExecuteBash, ShellJob
 from hookline.tools.web.fetch import WebFetch
 
 
-def builtin_tools(jobs: Jobs, ripgrep: str | None, *, may_rewrite: bool) -> list[AnyTool]:
-    seen, candidates = SeenFiles(), Candidates(ripgrep)
+def builtin_tools(
+    jobs: Jobs, ripgrep: str | None, seen: SeenFiles, *, may_rewrite: bool
+) -> list[AnyTool]:
+    candidates = Candidates(ripgrep)
     return [
         ReadFile(seen),
         ListDirectory(),

@@ -16,8 +16,9 @@ from hookline.kiro.mcp.selection import Selected
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.pool import ServerPool
+from hookline.workspace.grants import server_grants
 from hookline.workspace.options import Options
-from hookline.workspace.trust import FolderTrust, server_needs
+from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Agent, Workspace
 
 
@@ -78,9 +79,8 @@ async def try_server(
     if server.disabled:
         raise HooklineError(f"'{name}' is disabled, in {server.place}.")
     selected, settings = Selected(name, server), workspace.settings
-    await FolderTrust(workspace, options).require(
-        list(server_needs([selected], workspace)), frontend
-    )
+    trust = FolderTrust(workspace, options, frontend)
+    await trust.require(lambda: list(server_grants([selected], workspace)))
     async with AsyncExitStack() as cleanup:
         startup_timeout = settings.mcp_headless_timeout / 1000
         servers = ServerPool(

@@ -1,114 +1,173 @@
-"""Folder trust: a workspace runs nothing, and grants nothing, until the user agrees."""
+"""Folder trust: a workspace runs nothing, and grants nothing, until the user agrees.
 
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
+Trust is given to what the folder held when the user agreed, and not to its path. Kiro's saved flag
+names only the path, so Hookline keeps the fingerprints of the grants in a file of its own.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
+from hashlib import sha256
 
+import msgspec
+
+from hookline.core.diagnostics import ConfigError
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Question
-from hookline.core.files import short_path
-from hookline.core.text import one_line
-from hookline.kiro.agents.agent import Agent
-from hookline.kiro.hooks.reader import Hook
-from hookline.kiro.mcp.selection import Selected
+from hookline.core.files import make_private_folder, short_path, write_atomically
+from hookline.core.text import one_line, well_formed
 from hookline.kiro.permissions.store import save_folder_trust
-from hookline.models.choice import Model
-from hookline.policy.summary import grants_of
+from hookline.workspace.grants import Grant, described
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 _LISTED_HEADLESS = 10
+_REMEMBER, _THIS_SESSION, _DECLINE = range(3)
+_ANSWERS = ("Trust it, and remember that", "Trust it for this session", "Do not trust it")
+
+
+class _Record(msgspec.Struct):
+    """The file that holds what the user has trusted in one folder."""
+
+    version: int
+    folder: str
+    grants: list[str]
 
 
 class FolderTrust:
-    def __init__(self, workspace: Workspace, options: Options) -> None:
-        self._workspace = workspace
-        self._options = options
-        saved = workspace.folder.permissions.get("workspace")
-        self.granted = (
+    """The grants of one folder that the user has agreed to, in any reading of it."""
+
+    def __init__(self, workspace: Workspace, options: Options, frontend: Frontend) -> None:
+        self._homes = homes = workspace.homes
+        self._secrets = workspace.secrets
+        self._frontend = frontend
+        name = sha256(os.fsencode(homes.root)).hexdigest()[:16]
+        self._record = homes.hookline / "trust" / f"{name}.json"
+        self._by_flag = (
             options.trust_workspace
             or options.trust_all_tools
             or workspace.environ.get("HOOKLINE_TRUST_WORKSPACE") == "1"
-            or bool(saved and saved.workspace_trusted)
         )
+        saved = workspace.folder.permissions.get("workspace")
+        self._is_saved = bool(saved and saved.workspace_trusted)
+        self._approved: set[str] | None = None
+        """The fingerprints of the grants, or None until the folder is first trusted."""
+        self._skipped_hooks: set[tuple[str, str]] = set()
+        self.is_mid_session = False
+        """Whether work has started. A question then comes unexpected, and defaults to no."""
 
-    def speaks_for_workspace(self, agent: Agent) -> bool:
-        """Whether the workspace wrote the agent, or chose it for the user."""
-        chosen = self._workspace.loaded_settings.written.get("workspace", {})
-        by_setting = not self._options.agent and chosen.get("chat.defaultAgent") == agent.name
-        return agent.scope == "workspace" or by_setting
+    @property
+    def is_granted(self) -> bool:
+        return self._by_flag or self._is_saved or self._approved is not None
 
-    def needs(
+    async def require(
         self,
-        agent: Agent,
-        model: Model | None,
-        outside: Iterable[Path],
-        servers: Sequence[Selected],
-    ) -> list[str]:
-        """What the workspace would run or grant in this run, in words that follow "would"."""
-        is_its_agent = self.speaks_for_workspace(agent)
-        standalone = self._workspace.folder.hooks.get("workspace", [])
-        hooks = [*agent.hooks, *standalone] if is_its_agent else standalone
-        return [
-            *(self._model_needs(agent, model) if model else ()),
-            *(_hook_need(hook) for hook in hooks if hook.enabled),
-            *server_needs(servers, self._workspace),
-            *(grants_of(agent, self._workspace.homes) if is_its_agent else ()),
-            *(f"read {short_path(path)}, outside the workspace" for path in outside),
-        ]
+        needed: Callable[[], Sequence[Grant]],
+        of_whole_folder: Callable[[], Iterable[Grant]] | None = None,
+    ) -> None:
+        """Make sure that the user trusts all of `needed`, or raise `HooklineError`.
 
-    def _model_needs(self, agent: Agent, model: Model) -> Iterator[str]:
-        """Source must not go to a provider, nor a download start, on a workspace's word."""
-        models, from_settings = self._workspace.models, self._workspace.loaded_settings
-        wishes = [agent.file.model, from_settings.workspace_model]
-        own = [] if self.speaks_for_workspace(agent) else wishes[:1]
-        harmless = [w for w in wishes if w and (w in own or not models.names_provider(w))]
-        with suppress(HooklineError):
-            usual, _ = models.choose(self._options.model, *harmless)
-            if usual.provider == model.provider and (usual == model or model.provider != "local"):
-                return
-        yield f"use the model {model}"
-
-    async def require(self, needs: Sequence[str], frontend: Frontend) -> None:
-        """Raises `HooklineError` unless the user trusts the folder, now or from before."""
-        if self.granted or not needs:
+        The first yes also covers `of_whole_folder`, so that each subagent does not ask again.
+        Both are functions because they are costly, and a trust flag needs neither.
+        """
+        if self._by_flag:
             return
-        homes = self._workspace.homes
-        if not frontend.can_ask:
-            listed = "".join(f"\n  {one_line(need)}" for need in needs[:_LISTED_HEADLESS])
-            more = "\n  and more" if len(needs) > _LISTED_HEADLESS else ""
+        if self._is_saved and self._approved is None:
+            self._approved = self._read_record()
+        if self._is_saved and self._approved is None:
+            # It was trusted in Kiro or in an earlier release, so its content now is the baseline.
+            if of_whole_folder:
+                self._approved = _fingerprints((*needed(), *of_whole_folder()))
+                with suppress(OSError):
+                    self._write_record(self._approved)
+            return
+        known = self._approved or set()
+        if not (new := [grant for grant in needed() if grant.fingerprint not in known]):
+            return
+        if not self._frontend.can_ask:
+            self._pass_unasked(new)
+            self._approved = known | _fingerprints(new)
+            return
+        is_first = self._approved is None
+        others = list(of_whole_folder()) if of_whole_folder and is_first else []
+        await self._ask(new, others)
+
+    async def require_readable_hooks(self, workspace: Workspace) -> None:
+        """Raise `HooklineError` if a hook file is broken, unless the user goes on without it."""
+        errors = workspace.hook_errors
+        problems = {(str(error.place.file), error.message) for error in errors}
+        if problems <= self._skipped_hooks:
+            return
+        if not self._frontend.can_ask:
             raise HooklineError(
-                f"This folder is not trusted, and its configuration would:{listed}{more}\n"
+                f"A hook cannot be read, and it may be a guard.\n{ConfigError(*errors)}"
+            )
+        text = "These hooks cannot be read, and one may be a guard:"
+        answers = ("Stop here", "Go on without them")
+        if await self._frontend.choose(Question(text, answers, tuple(map(str, errors)))) != 1:
+            raise HooklineError("Stopped, since a hook cannot be read.")
+        self._skipped_hooks |= problems
+
+    def _pass_unasked(self, new: Sequence[Grant]) -> None:
+        """With nobody to ask, saved trust passes with a warning, and nothing else does."""
+        lines = [self._secrets.mask(line) for line in described(new)]
+        listed = "".join(f"\n  {one_line(line)}" for line in lines[:_LISTED_HEADLESS])
+        listed += "\n  and more" if len(lines) > _LISTED_HEADLESS else ""
+        if not self._is_saved:
+            raise HooklineError(
+                f"This folder is not trusted, and its configuration would:{listed}\n"
                 "If you trust it, add --trust-workspace or set HOOKLINE_TRUST_WORKSPACE=1."
             )
-        options = ("Trust it, and remember that", "Trust it for this session", "Do not trust it")
-        text = f"Do you trust {homes.root}? Its configuration would:"
-        answer = await frontend.choose(Question(text, options, tuple(needs)))
-        if answer not in (0, 1):
+        text = f"Since you trusted this folder, it has changed. It will also:{listed}"
+        self._frontend.show(Notice(text))
+
+    async def _ask(self, new: Sequence[Grant], of_whole_folder: Sequence[Grant]) -> None:
+        root, shown = self._homes.root, _fingerprints(new)
+        details = described(new)
+        unshown = [grant for grant in of_whole_folder if grant.fingerprint not in shown]
+        if agents := sorted({grant.agent for grant in unshown if grant.agent}):
+            details.append(f"run or allow more if these agents are used: {', '.join(agents)}")
+        elif unshown:
+            details.append("start servers or read files for other agents, if those are used")
+        text = f"Do you trust {root}? Its configuration would:"
+        if self._approved is not None:
+            text = f"Do you trust {root} as it is now? Since you trusted it, it has come to:"
+        default = _DECLINE if self.is_mid_session else _REMEMBER
+        answer = await self._frontend.choose(Question(text, _ANSWERS, tuple(details), default))
+        if answer not in (_REMEMBER, _THIS_SESSION):
             raise HooklineError("The folder is not trusted, so nothing of it was started.")
-        self.granted = True
-        if answer == 0 and homes.root != homes.user:
-            path = short_path(save_folder_trust(homes))
-            frontend.show(Notice(f"Saved as workspaceTrusted in {path}.", "info"))
+        self._approved = (self._approved or set()) | shown | _fingerprints(unshown)
+        if answer == _REMEMBER and root != self._homes.user:
+            self._remember(shown, self._approved)
+
+    def _remember(self, shown: set[str], approved: set[str]) -> None:
+        # What was earlier trusted for this session only stays out of an existing record.
+        lasting = (self._read_record() or set()) | shown if self._is_saved else approved
+        try:
+            self._write_record(lasting)
+        except OSError as error:
+            raise HooklineError(
+                f"Cannot save {short_path(self._record)}: {error.strerror}."
+            ) from None
+        if not self._is_saved:
+            path = short_path(save_folder_trust(self._homes))
+            self._is_saved = True
+            self._frontend.show(Notice(f"Saved as workspaceTrusted in {path}.", "info"))
+
+    def _read_record(self) -> set[str] | None:
+        """Return None if there is no record. A damaged one approves nothing."""
+        try:
+            return set(msgspec.json.decode(self._record.read_bytes(), type=_Record).grants)
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, msgspec.MsgspecError):
+            return set()
+
+    def _write_record(self, fingerprints: set[str]) -> None:
+        record = _Record(1, well_formed(str(self._homes.root)), sorted(fingerprints))
+        make_private_folder(self._record.parent)
+        write_atomically(self._record, msgspec.json.encode(record), new_mode=0o600)
 
 
-def _hook_need(hook: Hook) -> str:
-    commands = filter(None, (hook.confirm.confirm_command if hook.confirm else None, hook.command))
-    action = f"run `{'` and `'.join(commands)}`" if hook.command else "instruct the agent"
-    return f"{action} on {hook.trigger} ({hook.place})"
-
-
-def server_needs(servers: Iterable[Selected], workspace: Workspace) -> Iterator[str]:
-    """Of those that the workspace itself configures."""
-    homes = workspace.homes
-    own = () if homes.root == homes.user else (homes.workspace_kiro, homes.root / ".amazonq")
-    for selected in servers:
-        server = selected.server
-        if any(map(server.place.file.is_relative_to, own)):
-            target = shlex.join((server.command, *server.args)) if server.command else server.url
-            given = (f"{name}={value}" for name, value in (server.env | server.headers).items())
-            folder = [f"the working directory {server.cwd}"] if server.cwd else []
-            extras = (*folder, *given, *(f"{tool} unasked" for tool in server.auto_approve))
-            more = f", with {', '.join(extras)}" if extras else ""
-            yield f"start the MCP server {selected.name}: `{target}`{more} ({server.place})"
+def _fingerprints(grants: Iterable[Grant]) -> set[str]:
+    return {grant.fingerprint for grant in grants}

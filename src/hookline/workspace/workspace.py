@@ -15,6 +15,7 @@ from hookline.kiro.agents.lookup import DEFAULT_AGENT, UnusableAgentError, find_
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
 from hookline.kiro.hooks.reader import Dialect
+from hookline.kiro.powers import load_powers
 from hookline.kiro.settings.files import load_settings
 from hookline.models.choice import OFFERS, ModelChooser, NoModelError, Offer
 
@@ -22,7 +23,11 @@ __all__ = ["OFFERS", "Agent", "NoModelError", "Offer", "Workspace"]
 
 
 class Workspace:
-    """Opening one reads files and runs nothing. Whatever is wrong with them is in `findings`."""
+    """One reading of a folder's configuration. It runs nothing, and never changes once read.
+
+    Whatever is wrong with the files is in `findings`. To see later changes, make a new reading
+    with `reread`; folder trust then judges that one again.
+    """
 
     def __init__(self, root: Path | None = None, environ: Mapping[str, str] = os.environ) -> None:
         try:
@@ -51,15 +56,23 @@ class Workspace:
         """Return the workspace as `engine` reads it. Kiro 2.x prefers JSON to a Markdown twin."""
         if engine not in ("v1", "v2"):
             return self
-        other = copy(self)
+        other = self.reread()
         other._v2_order = True
-        other.reload()
         return other
 
-    def reload(self) -> None:
-        """Read the agents, hooks and documents again when they are next needed."""
+    def reread(self) -> "Workspace":
+        """Return a new reading of the agents, hooks, rules and documents, with these settings."""
+        other = copy(self)
         for name in ("folder", "findings"):
-            vars(self).pop(name, None)
+            vars(other).pop(name, None)
+        return other
+
+    def reread_powers(self) -> "Workspace":
+        """Return this reading with the powers that are installed now."""
+        other = copy(self)
+        other.folder = copy(self.folder)
+        other.folder.powers = load_powers(self.homes, Findings())
+        return other
 
     @property
     def default_agent(self) -> str:

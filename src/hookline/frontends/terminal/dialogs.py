@@ -108,7 +108,12 @@ class Picker(Dialog[int | None]):
     """The index of the chosen option. Typing narrows a long list."""
 
     def __init__(
-        self, options: Sequence[str], *, what: str = "", footer: Callable[[int], str] = lambda _: ""
+        self,
+        options: Sequence[str],
+        *,
+        selected: int = 0,
+        what: str = "",
+        footer: Callable[[int], str] = lambda _: "",
     ) -> None:
         super().__init__()
         # A line break could pass for another option.
@@ -118,7 +123,7 @@ class Picker(Dialog[int | None]):
         self._title = f"Press (↑↓) to navigate (⏎) to select {what}".strip()
         self._footer = footer
         self._typed = ""
-        self._position = 0
+        self._position = selected
         for key, step in {"up": -1, "c-p": -1, "s-tab": -1, "down": 1, "c-n": 1, "tab": 1}.items():
             self.keys.add(key)(lambda _, step=step: self._move(step))
         self.keys.add("enter")(self._choose)

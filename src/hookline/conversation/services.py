@@ -1,0 +1,68 @@
+"""What lasts as long as the process: jobs, MCP servers, running hooks and model clients."""
+
+import shutil
+from contextlib import AsyncExitStack
+
+from hookline.core.events import Emit, Frontend
+from hookline.hooks.runner import HookRunner
+from hookline.models.choice import Model
+from hookline.models.client import ModelClient
+from hookline.models.local.launcher import serving
+from hookline.tools.mcp.pool import ServerPool
+from hookline.tools.shell.jobs import Jobs
+from hookline.workspace.options import Options
+from hookline.workspace.workspace import Workspace
+
+
+class Services:
+    """The owner of every process and connection that agents use. `cleanup` ends them all.
+
+    Agents are rebuilt and sessions come and go, but these stay.
+    """
+
+    def __init__(
+        self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
+    ) -> None:
+        homes, settings, secrets = workspace.homes, workspace.settings, workspace.secrets
+        self.ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
+        self.models = ModelClients(workspace, frontend.show)
+        self.jobs = Jobs(secrets.child_environ)
+        is_watched = frontend.can_ask and not options.require_mcp_startup
+        milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
+        self.servers = ServerPool(
+            homes, workspace.environ, secrets, milliseconds / 1000, frontend.show
+        )
+        self.hook_runner = HookRunner(homes.root, secrets)
+        for service in (self.models, self.jobs, self.servers, self.hook_runner):
+            cleanup.push_async_callback(service.close)
+
+
+class ModelClients:
+    """One client for each model in use. An embedded model's server runs while its client does."""
+
+    def __init__(self, workspace: Workspace, emit: Emit) -> None:
+        self._workspace = workspace
+        self._emit = emit
+        self._open: dict[str, tuple[ModelClient, AsyncExitStack]] = {}
+
+    async def connect(self, model: Model) -> ModelClient:
+        """Return the client for `model`, starting it if need be. Raises `HooklineError`."""
+        if str(model) not in self._open:
+            workspace = self._workspace
+            async with AsyncExitStack() as stack:
+                running = model
+                if model.provider == "local":
+                    home, environ = workspace.homes.hookline, workspace.secrets.child_environ
+                    server = serving(model, home, environ, self._emit)
+                    running = await stack.enter_async_context(server)
+                client = ModelClient(running, workspace.settings)
+                stack.push_async_callback(client.close)
+                self._open[str(model)] = client, stack.pop_all()
+        return self._open[str(model)][0]
+
+    async def close(self, keeping: ModelClient | None = None) -> None:
+        """Close every client but `keeping`, which frees the memory of an embedded model."""
+        for name, (client, resources) in list(self._open.items()):
+            if client is not keeping:
+                del self._open[name]
+                await resources.aclose()

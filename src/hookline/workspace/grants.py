@@ -1,0 +1,87 @@
+"""What a workspace would run or grant: the things that folder trust is asked about."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.core.diagnostics import Place
+from hookline.core.files import short_path
+from hookline.kiro.agents.agent import Agent
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.mcp.selection import Selected
+from hookline.policy.summary import allows_of
+from hookline.workspace.workspace import Workspace
+
+
+class Grant(Struct, frozen=True):
+    """One thing that a workspace would run or allow, in words that follow "it would"."""
+
+    action: str
+    item: str = ""
+    """What the action applies to. The items of one action are shown on one line."""
+    place: Place | None = None
+    agent: str = ""
+    """The agent that has it, unless it applies to every agent."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Identify the grant wherever in its file it stands, without storing a key it may hold."""
+        return sha256(ascii((self.agent, self.action, self.item)).encode()).hexdigest()[:32]
+
+
+def described(grants: Iterable[Grant]) -> list[str]:
+    """Return the lines that show `grants` to the user."""
+    items_of: dict[tuple[str, Place | None], list[str]] = {}
+    for grant in grants:
+        items_of.setdefault((grant.action, grant.place), []).append(grant.item)
+    lines = []
+    for (action, place), items in items_of.items():
+        listed = ", ".join(filter(None, dict.fromkeys(items)))
+        line = f"{action}: {listed}" if listed else action
+        lines.append(f"{line} ({place})" if place else line)
+    return lines
+
+
+def agent_grants(agent: Agent, workspace: Workspace) -> Iterator[Grant]:
+    """Yield the hooks and allows in an agent's own file."""
+    for hook in agent.hooks:
+        if hook.enabled:
+            yield Grant(_hook_action(hook), place=hook.place, agent=agent.name)
+    for action, item in allows_of(agent, workspace.homes):
+        yield Grant(action, item, agent=agent.name)
+
+
+def standalone_hook_grants(workspace: Workspace) -> Iterator[Grant]:
+    for hook in workspace.folder.hooks.get("workspace", []):
+        if hook.enabled:
+            yield Grant(_hook_action(hook), place=hook.place)
+
+
+def server_grants(servers: Iterable[Selected], workspace: Workspace) -> Iterator[Grant]:
+    """Yield a grant for each of `servers` that the workspace itself configures."""
+    homes = workspace.homes
+    own = () if homes.root == homes.user else (homes.workspace_kiro, homes.root / ".amazonq")
+    for selected in servers:
+        server = selected.server
+        if not any(map(server.place.file.is_relative_to, own)):
+            continue
+        target = shlex.join((server.command, *server.args)) if server.command else server.url
+        extras = [f"the working directory {server.cwd}"] if server.cwd else []
+        extras += [f"{name}={value}" for name, value in (server.env | server.headers).items()]
+        extras += [f"{tool} unasked" for tool in server.auto_approve]
+        action = f"start the MCP server {selected.name}: `{target}`"
+        action += f", with {', '.join(extras)}" if extras else ""
+        yield Grant(action, place=server.place)
+
+
+def outside_file_grants(paths: Iterable[Path]) -> Iterator[Grant]:
+    return (Grant(f"read {short_path(path)}, outside the workspace") for path in paths)
+
+
+def _hook_action(hook: Hook) -> str:
+    commands = filter(None, (hook.confirm.confirm_command if hook.confirm else None, hook.command))
+    action = f"run `{'` and `'.join(commands)}`" if hook.command else "instruct the agent"
+    return f"{action} on {hook.trigger}"
