@@ -1,1 +1,1 @@
-"""Sessions on disk: one append-only log each."""
+"""Stores sessions on disk, each as one append-only log."""

@@ -1,4 +1,4 @@
-"""A session as one file: JSON that can be loaded again, or text for people."""
+"""Exports a session as one file: JSON that can be loaded again, or text for people to read."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ MAX_SAVED_BYTES = 256 * 2**20
 
 
 class _Saved(Struct):
+    """The top level of a file that `/chat save` wrote, with its records still unparsed."""
+
     version: int
     records: list[msgspec.Raw] | None = None
 
@@ -27,7 +29,10 @@ def as_json(lines: Sequence[Line]) -> bytes:
 
 
 def from_json(path: Path) -> tuple[list[Line], int]:
-    """Its sound records, and how many were damaged. Raises `HooklineError` and `OSError`."""
+    """Return the intact records of an exported session, and the number of damaged ones.
+
+    Raises `HooklineError` if the file is no export, and `OSError` if it cannot be read.
+    """
     if path.stat().st_size > MAX_SAVED_BYTES:
         raise HooklineError(f"{short_path(path)} is over {MAX_SAVED_BYTES // 2**20} MiB.")
     try:
@@ -45,9 +50,11 @@ def from_json(path: Path) -> tuple[list[Line], int]:
 
 
 def as_text(lines: Sequence[Line], *, markdown: bool) -> str:
+    """Return a transcript of the session, as Markdown or as plain text."""
     blocks = []
     entries = [line.entry for line in lines]
-    if entries and isinstance(entries[0], Checkpoint):  # In a fork, only it has these messages.
+    if entries and isinstance(entries[0], Checkpoint):
+        # A fork starts with a checkpoint, whose tail is the only record of these messages.
         entries[1:1] = entries[0].tail
     for heading, text, is_code in (block for entry in entries for block in _blocks(entry)):
         if not markdown:
@@ -61,7 +68,7 @@ def as_text(lines: Sequence[Line], *, markdown: bool) -> str:
 
 
 def _blocks(entry: Entry | None) -> Iterator[tuple[str, str, bool]]:
-    """A heading, a text, and whether that is code."""
+    """Yield each block that shows `entry`: its heading, its text, and whether the text is code."""
     match entry:
         case Prompt(parts=(Text(text), *rest), source="user" | "steer"):
             yield "You", text + "\n\n(an image)" * sum(isinstance(p, Image) for p in rest), False

@@ -1,4 +1,4 @@
-"""The state of a session, computed from its records: the same way live and after a reload."""
+"""Computes the state of a session from its records, in the same way live and after a reload."""
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ from hookline.sessions.records import (
 )
 
 _NOT_RUN = "Hookline stopped before this call, so it did not run."
-_CUT_SHORT = (
+_INTERRUPTED = (
     "Hookline stopped while this call was running, and its result is lost. It may have had some or "
     "all of its effects: check before you repeat it."
 )
@@ -26,13 +26,15 @@ _UNKNOWN = "The record of this call is damaged. It may or may not have run."
 
 
 class Measurement(Struct, frozen=True):
-    """The context at the latest reply, as the server counted it and as we estimated it."""
+    """The context's tokens at the latest reply, as the server counted and Hookline estimated."""
 
     counted: int
     estimated: int
 
 
 class History:
+    """A session's messages, agent, model, usage and task list, built up one record at a time."""
+
     def __init__(self) -> None:
         self.agent = ""
         self.model = ""
@@ -40,13 +42,14 @@ class History:
         self.has_overflowed = False
         self.measurement: Measurement | None = None
         self.todos: tuple[Todo, ...] = ()
-        self._open: dict[str, tuple[ToolCall, str]] = {}
+        self._pending_calls: dict[str, tuple[ToolCall, str]] = {}
+        """Each call that has no result yet, with what to tell the model if it never gets one."""
         self._restart(Memory(), ())
 
     @property
     def context(self) -> list[Message]:
-        """What the model reads."""
-        return [*self._remembered, *self.messages]
+        """The messages that the model reads: what compaction kept, then all that came after."""
+        return [*self._memory_prompts, *self.messages]
 
     @property
     def unanswered(self) -> int | None:
@@ -59,8 +62,9 @@ class History:
         return None
 
     def apply(self, entry: Entry) -> None:
-        if isinstance(entry, CallStarted | ToolResult) and entry.call_id not in self._open:
-            entry = _note_of(entry)
+        """Update the state with the next record of the log."""
+        if isinstance(entry, CallStarted | ToolResult) and entry.call_id not in self._pending_calls:
+            entry = _note_about_orphan(entry)
         if isinstance(entry, Header | AgentSwitched | Checkpoint):
             self.agent = entry.agent
             self.model = entry.model
@@ -71,7 +75,7 @@ class History:
             case Prompt() | Reply() | ToolResult():
                 self._add(entry)
             case CallStarted(call_id):
-                self._open[call_id] = self._open[call_id][0], _CUT_SHORT
+                self._pending_calls[call_id] = self._pending_calls[call_id][0], _INTERRUPTED
             case TodosChanged(tasks):
                 self.todos = tasks
             case Spent(usage):
@@ -86,38 +90,41 @@ class History:
         self.messages.append(message)
         self.tokens += message_tokens(message)
         if isinstance(message, ToolResult):
-            del self._open[message.call_id]
+            del self._pending_calls[message.call_id]
         elif isinstance(message, Prompt):
-            self._open = {}
+            self._pending_calls = {}
         else:
             self.usage += message.usage
             self.measurement = Measurement(message.usage.total, message.overhead + self.tokens)
-            self._open = {call.id: (call, _NOT_RUN) for call in message.calls}
+            self._pending_calls = {call.id: (call, _NOT_RUN) for call in message.calls}
 
     def note_damage(self) -> None:
-        """The lost record may be the one that said that a call had started."""
-        for call_id, (call, text) in self._open.items():
-            self._open[call_id] = call, _UNKNOWN if text == _NOT_RUN else text
+        """Mark the pending calls as uncertain, since a damaged record may have announced one."""
+        for call_id, (call, text) in self._pending_calls.items():
+            self._pending_calls[call_id] = call, _UNKNOWN if text == _NOT_RUN else text
 
     def missing_results(self) -> list[ToolResult]:
-        """What can truthfully be said of the latest calls, if Hookline stopped among them."""
+        """Return a result for each call that has none, saying whether the call had started."""
         return [
             ToolResult(call.id, call.name, "not_run" if text == _NOT_RUN else "interrupted", text)
-            for call, text in self._open.values()
+            for call, text in self._pending_calls.values()
         ]
 
     def _restart(self, memory: Memory, tail: tuple[Message, ...]) -> None:
         self.memory = memory
         self.todos = memory.todos
         self.messages = list(tail)
-        """Those since the memory."""
-        self._remembered = memory.prompts()
+        """The messages that no compaction has replaced."""
+        self._memory_prompts = memory.prompts()
         self.tokens = sum(map(message_tokens, self.context))
-        self._open = {}
+        self._pending_calls = {}
 
 
-def _note_of(orphan: CallStarted | ToolResult) -> Prompt:
-    """No provider accepts a result without its call, yet the model must learn what happened."""
+def _note_about_orphan(orphan: CallStarted | ToolResult) -> Prompt:
+    """Return a prompt that tells the model about a call whose own record is lost.
+
+    No provider accepts a result without its call, yet the model must learn what happened.
+    """
     text = "The record of a call of yours is damaged. That call was started."
     if isinstance(orphan, ToolResult):
         text = f"A damaged call of {orphan.name} ended as {orphan.status}:\n{orphan.text}"

@@ -15,7 +15,10 @@ from hookline.sessions.records import Checkpoint, Entry, Header, TurnEnded
 
 
 class SessionLog:
-    """The file appears with the first record, so a session that said nothing leaves nothing."""
+    """Writes the log of one session.
+
+    The file is created with the first record, so an empty session leaves nothing on disk.
+    """
 
     def __init__(self, folder: Path, header: Header, secrets: Secrets) -> None:
         self.id = header.id
@@ -30,17 +33,19 @@ class SessionLog:
         return self._descriptor is not None
 
     def create(self, lines: Iterable[bytes]) -> None:
-        """The file appears whole or not at all."""
+        """Create the file with the header and `lines`, whole or not at all, and lock it."""
         data = self._secrets.mask_bytes(b"".join((self.line(self.header), *lines)))
         with self._writing():
             make_private_folder(self.path.parent)
             write_atomically(self.path, data, new_mode=0o600)
-            self.take_over(locked(self.path))
+            self.take_over(open_locked(self.path))
 
     def take_over(self, descriptor: int) -> None:
+        """Append from now on to `descriptor`, which `open_locked` returned for this log."""
         self._descriptor = descriptor
 
     def append(self, entry: Entry) -> None:
+        """Add a record to the file. Raises `HooklineError` if it cannot be written."""
         data, descriptor = self.line(entry), self._descriptor
         if descriptor is None:
             self.create([data])
@@ -65,11 +70,13 @@ class SessionLog:
             self._descriptor = None
 
     def line(self, entry: Entry) -> bytes:
+        """Return `entry` as a line of the log, with the current time and with secrets masked."""
         time = datetime.now(UTC).isoformat(timespec="milliseconds").encode()
         return b'%s,"time":"%s"}\n' % (self._secrets.mask_bytes(encode_json(entry))[:-1], time)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        """Turn a failure to write into a `HooklineError` that names the fix."""
         try:
             yield
         except OSError as error:
@@ -80,8 +87,11 @@ class SessionLog:
             ) from None
 
 
-def locked(path: Path) -> int:
-    """Open a log for this process alone. The system lifts the lock when the process dies."""
+def open_locked(path: Path) -> int:
+    """Open and lock a log, and return its descriptor. The lock ends when the process does.
+
+    Raises `HooklineError` if another process has the log open.
+    """
     descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""The lines of a session log, beside the messages. docs/sessions.md describes the format."""
+"""Defines the records of a session log other than messages. docs/sessions.md has the format."""
 
 from typing import Literal
 
@@ -13,6 +13,8 @@ Cause = Literal["manual", "threshold", "overflow"]
 
 
 class Header(Record, frozen=True, tag="session"):
+    """The first record of a log, which identifies the session and says where it came from."""
+
     version: int
     id: str
     cwd: str
@@ -22,40 +24,44 @@ class Header(Record, frozen=True, tag="session"):
     origin: Origin | None = None
     parent: str | None = None
     outputs: str | None = None
-    """The session whose folder of saved output this one shares, since its history names them."""
+    """The id of the session whose folder of saved tool output this session shares."""
 
 
 class CallStarted(Record, frozen=True, tag="started"):
-    """Written before a tool runs, so that after a crash the log tells what may have happened."""
+    """Records that a tool is about to run, so that a log shows what a crash may have cut short."""
 
     call_id: str
 
 
 class TurnEnded(Record, frozen=True, tag="ended"):
+    """Records the end of a turn, and the reason for it."""
+
     reason: StopReason
 
 
 class Withdrawn(Record, frozen=True, tag="withdrawn"):
-    """The unanswered prompt leaves the context, where it would make every later request fail."""
+    """Removes the unanswered prompt from the context, where it would fail every later request."""
 
 
 class Overflowed(Record, frozen=True, tag="overflowed"):
-    """The provider refused the context as too long, which the next compaction must know."""
+    """Records that the provider refused the context as too long, for the next compaction."""
 
 
 class AgentSwitched(Record, frozen=True, tag="switched"):
+    """Records the agent and the model that the session uses from here on."""
+
     agent: str
     model: str
 
 
 class Spent(Record, frozen=True, tag="spent"):
-    """Tokens that went into no reply of this session, such as a summary's."""
+    """Records tokens that belong to no reply of this session, such as those of a summary."""
 
     usage: Usage
 
 
 class Checkpoint(Record, frozen=True, tag="checkpoint"):
-    """All that is needed to go on, so that no earlier line has to be read."""
+    """Holds the whole state after a compaction or `/clear`, so no earlier line has to be read."""
 
     cause: Cause | Literal["clear"]
     agent: str

@@ -1,4 +1,4 @@
-"""The folder of sessions: starting, finding, opening and deleting them."""
+"""Creates, lists, opens and deletes the sessions in the sessions folder."""
 
 import os
 import re
@@ -16,30 +16,32 @@ from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import short_path
 from hookline.core.secrets import Secrets
 from hookline.core.text import encode_json
-from hookline.sessions.log import SessionLog, locked
+from hookline.sessions.log import SessionLog, open_locked
 from hookline.sessions.reader import LONGEST_HEADER, Reloaded, reload
 from hookline.sessions.records import FORMAT_VERSION, Header, Origin
 
-_BESIDE_THE_MARK = 2048
+_HEADER_BYTES_BESIDE_MARKER = 2048
 _ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 
 
 class Listed(Struct, rename="camel"):
-    """A session, from its first line and its file's time."""
+    """One entry in a list of sessions, made from a log's header and its modification time."""
 
     id: str = ""
     title: str = ""
     origin: str | None = None
     parent: str | None = None
     time: str = ""
-    """When it began."""
+    """The time at which the session began."""
     updated: float = 0
 
 
-_listed = msgspec.json.Decoder(Listed).decode
+_decode_listed = msgspec.json.Decoder(Listed).decode
 
 
 class SessionStore:
+    """The stored sessions, as seen from the workspace at `root`."""
+
     def __init__(self, folder: Path, root: Path, secrets: Secrets) -> None:
         self._folder = folder
         self._root = root
@@ -59,17 +61,18 @@ class SessionStore:
         )
 
     def fork(self, parent: SessionLog, origin: Origin, agent: str, model: str) -> SessionLog:
+        """Return the log of a new session that shares the title and saved output of `parent`."""
         header = self.new(agent, model, parent.header.title, origin).header
         header = replace(header, parent=parent.id, outputs=parent.outputs_folder.name)
         return SessionLog(self._folder, header, self._secrets)
 
     def listing(self) -> list[Listed]:
-        """The workspace's sessions, the newest first."""
+        """Return the workspace's sessions, the newest first, without those of subagents."""
         sessions = []
-        mark = b'"cwd":%s' % encode_json(str(self._root))
-        for name, data, updated in self._headers_with(mark, or_damaged=True):
+        marker = b'"cwd":%s' % encode_json(str(self._root))
+        for name, data, updated in self._headers_with(marker, or_damaged=True):
             try:
-                session = _listed(data[data.find(b"{") :])
+                session = _decode_listed(data[data.find(b"{") :])
             except ValueError:
                 session = Listed(
                     title="(damaged; it may belong to another folder)", origin="unknown"
@@ -81,7 +84,7 @@ class SessionStore:
         return sorted(sessions, key=lambda session: (session.updated, session.time), reverse=True)
 
     def path_of(self, given: str) -> Path:
-        """Raises `HooklineError` if there is no such session."""
+        """Return the log file of the session `given`. Raises `HooklineError` if there is none."""
         name = given.strip().lower().removeprefix("sess_")
         if _ID.fullmatch(name) and os.path.lexists(path := self._folder / f"{name}.jsonl"):
             return path
@@ -91,9 +94,10 @@ class SessionStore:
         )
 
     def open(self, given: str) -> tuple[SessionLog, Reloaded]:
+        """Lock and read the session `given`, and return its log and its contents."""
         path = self.path_of(given)
         with _reading(path):
-            descriptor = locked(path)
+            descriptor = open_locked(path)
             try:
                 found = reload(path)
             except BaseException:
@@ -107,10 +111,13 @@ class SessionStore:
         return log, found
 
     def delete(self, given: str) -> str:
-        """Its subagents' logs go with it, and its saved output unless a fork still names that."""
+        """Delete a session and the logs of its subagents, and return its id.
+
+        Its saved output is deleted too, unless a fork still shares that.
+        """
         path = self.path_of(given)
         with _reading(path):
-            descriptor = locked(path)
+            descriptor = open_locked(path)
             shared = re.search(rb'"outputs":"([\w-]+)"', os.read(descriptor, LONGEST_HEADER))
             try:
                 path.unlink()
@@ -120,15 +127,18 @@ class SessionStore:
         for child, _, _ in list(self._headers_with(children)):
             self.delete(child)
         folder = shared[1].decode() if shared else path.stem
-        marks = (f'"id":"{folder}"', f'"outputs":"{folder}"')
-        if not any(any(self._headers_with(mark.encode())) for mark in marks):
+        markers = (f'"id":"{folder}"', f'"outputs":"{folder}"')
+        if not any(any(self._headers_with(marker.encode())) for marker in markers):
             shutil.rmtree(self._folder / folder, ignore_errors=True)
         return path.stem
 
     def _headers_with(
-        self, mark: bytes, or_damaged: bool = False
+        self, marker: bytes, or_damaged: bool = False
     ) -> Iterator[tuple[str, bytes, float]]:
-        """Looking for bytes is far quicker than parsing each."""
+        """Yield the id, header line and modification time of each log whose header has `marker`.
+
+        Searching the bytes is far quicker than parsing each header.
+        """
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self._folder) as entries:
             for entry in entries:
                 if not entry.name.endswith(".jsonl"):
@@ -136,8 +146,9 @@ class SessionStore:
                 with suppress(OSError):
                     descriptor = os.open(entry.path, os.O_RDONLY | os.O_NONBLOCK)
                     try:
-                        data = os.read(descriptor, _BESIDE_THE_MARK + len(mark)).partition(b"\n")[0]
-                        if mark in data or (or_damaged and b'"cwd":"/' not in data):
+                        start = os.read(descriptor, _HEADER_BYTES_BESIDE_MARKER + len(marker))
+                        data = start.partition(b"\n")[0]
+                        if marker in data or (or_damaged and b'"cwd":"/' not in data):
                             yield entry.name[: -len(".jsonl")], data, os.fstat(descriptor).st_mtime
                     finally:
                         os.close(descriptor)
