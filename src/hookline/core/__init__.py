@@ -1,1 +1,1 @@
-"""The vocabulary that every other package shares."""
+"""Holds the types and small utilities that every other package shares."""

@@ -1,4 +1,4 @@
-"""Findings about configuration: where, why, and how to fix it."""
+"""Defines the diagnostics that say where configuration is wrong, why, and how to fix it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +14,8 @@ Severity = Literal["error", "warning", "note"]
 
 
 class Place(Struct, frozen=True):
+    """A line in a configuration file."""
+
     file: Path
     line: int = 1
 
@@ -22,20 +24,22 @@ class Place(Struct, frozen=True):
 
 
 class Diagnostic(Struct, frozen=True):
+    """One problem in configuration, with its place and its fix."""
+
     severity: Severity
     code: str
     place: Place
     message: str
     fix: str
     is_loss: bool = False
-    """Whether it costs an agent a tool, a prompt, a deny or a guard, so that a start names it."""
+    """Whether an agent loses a tool, prompt, deny or guard. If so, it is shown at start-up."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message} {self.fix}"
 
 
 class ConfigError(HooklineError):
-    """Configuration that cannot be used."""
+    """Raised when configuration cannot be used. It carries the diagnostics that say why."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__("\n".join(map(str, diagnostics)))
@@ -68,6 +72,7 @@ class Findings(list[Diagnostic]):
 
 
 def unusable(code: str, place: Place, message: str, fix: str) -> ConfigError:
+    """Build a `ConfigError` that holds one error, for the caller to raise."""
     return ConfigError(Diagnostic("error", code, place, message, fix))
 
 
@@ -76,7 +81,7 @@ def errors_in(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """By file and line, and each once."""
+    """Return the diagnostics sorted by file and line, without duplicates."""
     return sorted(
         dict.fromkeys(diagnostics), key=lambda found: (found.place.file, found.place.line)
     )

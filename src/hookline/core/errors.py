@@ -1,4 +1,4 @@
-"""Errors that are meant to be read, by the user or by the model."""
+"""Defines the errors whose messages are meant for the user or the model to read."""
 
 from collections.abc import Iterable
 
@@ -6,17 +6,17 @@ from hookline.core.text import caseless
 
 
 class HooklineError(Exception):
-    """Ends what the user asked for. The message names the cause and the fix."""
+    """An error that ends what the user asked for. Its message names the cause and the fix."""
 
     exit_code = 1
 
 
 class ToolError(Exception):
-    """Ends one tool call. The message becomes its result, and the turn goes on."""
+    """An error that ends one tool call. Its message becomes the result, and the turn goes on."""
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is most likely a slip for."""
+    """Return the known word that `word` is most likely a typo for, or None if none is close."""
     from difflib import get_close_matches
 
     def folded(name: str) -> str:
@@ -29,6 +29,6 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing if no known word is close."""
+    """Return a suggestion to append to a message, or "" if no known word is close."""
     match = closest(word, known)
     return f" Did you mean '{match}'?" if match else ""

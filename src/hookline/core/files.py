@@ -1,4 +1,4 @@
-"""Naming, opening and replacing files safely."""
+"""Names, opens and replaces files safely."""
 
 import errno
 import fcntl
@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 
 def short_path(path: Path, base: Path | None = None) -> str:
-    """`path` as a person would write it: relative to `base` or to the home folder."""
+    """Return `path` as a person would write it, relative to `base` or to the home folder."""
     base = base or Path.cwd()
     if path.is_relative_to(base):
         return str(path.relative_to(base))
@@ -20,12 +20,15 @@ def short_path(path: Path, base: Path | None = None) -> str:
 
 
 def absolute_path(text: str, base: Path) -> Path:
-    """What a typed path names. Symlinks, and so `..`, are left for the system to follow."""
+    """Resolve a path that someone typed against `base`, expanding `~`.
+
+    Symlinks, and therefore `..`, are left for the system to follow.
+    """
     return base / os.path.expanduser(text)
 
 
 def real_path(path: Path) -> Path:
-    """`path` without symlinks. Unlike `Path.resolve`, a loop of links does not raise."""
+    """Return `path` with symlinks resolved. Unlike `Path.resolve`, a loop does not raise."""
     return Path(os.path.realpath(path))
 
 
@@ -46,7 +49,10 @@ def make_private_folder(folder: Path) -> None:
 
 @contextmanager
 def locked_folder(folder: Path, *, wait: bool) -> Iterator[None]:
-    """Unless told to wait, raises `BlockingIOError` while another holds it."""
+    """Hold an exclusive lock on a folder.
+
+    Unless `wait` is set, raises `BlockingIOError` if the lock is already held.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -56,17 +62,17 @@ def locked_folder(folder: Path, *, wait: bool) -> Iterator[None]:
 
 
 def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
-    """Replace the content in one step. A symlink stays a link; mode and owner are kept."""
+    """Replace a file's content in one step. A symlink stays a link; mode and owner are kept."""
     target = real_path(path)
     try:
         before = target.stat()
     except FileNotFoundError:
         before = None
         target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".hookline-{os.urandom(6).hex()}.tmp")
+    temporary = target.with_name(f".hookline-{os.urandom(6).hex()}.tmp")
     mode = 0o600 if before else new_mode
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             file.flush()
             if before:
@@ -76,9 +82,9 @@ def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
                         os.fchown(file.fileno(), *owner)
                 os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
             os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:  # The draft's name would mean nothing to the reader.
+        temporary.replace(target)
+    except OSError as error:  # The temporary file's name would mean nothing to the user.
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()

@@ -1,4 +1,4 @@
-"""Facts about a git repository, read from its files.
+"""Reads facts about a git repository from its files.
 
 Git itself is never run here, since a folder's own configuration could make it run programs.
 """
@@ -15,7 +15,7 @@ _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
 def repository_of(folder: Path) -> Path | None:
-    """The root of the nearest checkout that holds `folder`. It may be a worktree or a submodule."""
+    """Return the root of the nearest checkout, worktree or submodule that holds `folder`."""
     for above in (folder, *folder.parents):
         if os.path.exists(above / ".git"):
             return above
@@ -23,7 +23,7 @@ def repository_of(folder: Path) -> Path | None:
 
 
 def project_root(folder: Path) -> Path:
-    """The root of the repository that holds `folder`, or `folder` itself if there is none.
+    """Return the root of the repository that holds `folder`, or `folder` if there is none.
 
     A submodule counts as part of the repository that includes it. A worktree or a clone that
     merely lies inside another checkout does not.
@@ -40,26 +40,26 @@ def project_root(folder: Path) -> Path:
 
 
 def folders_above(folder: Path) -> list[Path]:
-    """The folders from the project's root down to the parent of `folder`."""
+    """Return the folders from the project's root down to the parent of `folder`."""
     top = project_root(folder)
     return [above for above in reversed(folder.parents) if above.is_relative_to(top)]
 
 
 def common_git_folder(repository: Path) -> Path:
-    """The folder that holds what all worktrees of a repository share, such as `info/exclude`."""
+    """Return the folder that all worktrees of a repository share, which holds `info/exclude`."""
     folder = _git_folder(repository)
     return folder / _read(folder / "commondir")
 
 
 def current_branch(repository: Path) -> str | None:
-    """The branch that is checked out, or None if there is none or the files do not say."""
+    """Return the branch that is checked out, or None if there is none or the files do not say."""
     _, _, branch = _head(repository).partition("refs/heads/")
     # A repository that keeps its references in a reftable has this placeholder in HEAD.
     return branch if branch not in ("", ".invalid") else None
 
 
 def detached_commit(repository: Path) -> str | None:
-    """The commit that is checked out, if no branch is."""
+    """Return the commit that is checked out if HEAD is detached, and otherwise None."""
     head = _head(repository)
     return head if _COMMIT.fullmatch(head) else None
 
@@ -69,13 +69,13 @@ def _head(repository: Path) -> str:
 
 
 def _git_folder(repository: Path) -> Path:
-    """In a worktree or a submodule, `.git` is a file that says where the real folder is."""
+    """Return the git folder. In a worktree or a submodule, `.git` is a file that points to it."""
     pointer = _read(repository / ".git").removeprefix("gitdir:").strip()
     return repository / (pointer or ".git")
 
 
 def _read(path: Path) -> str:
-    """The text of a small file, or nothing if it cannot be read."""
+    """Return the text of a small file, or "" if it cannot be read."""
     try:
         with open_regular(path) as file:
             return file.read(_LARGEST_FILE).decode(errors="replace").replace("\0", "").strip()

@@ -1,4 +1,4 @@
-"""Path patterns as git reads them, with braces added."""
+"""Matches paths against gitignore patterns, and against globs that may also use braces."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from functools import cache
 
 MAX_ALTERNATIVES = 1024
 
-_AT_ANY_DEPTH = "^(?:.+/)?"  # How pathspec starts the regex of a bare name.
+_AT_ANY_DEPTH = "^(?:.+/)?"  # pathspec starts the regex of a bare name with this.
 _NAMED_SETS = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
@@ -23,7 +23,10 @@ _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 
 
 def expand_braces(pattern: str) -> list[str]:
-    """`*.{c,h}` is `*.c` and `*.h`. Raises `ValueError` past the limit."""
+    """Return the patterns that braces stand for, such as `*.c` and `*.h` for `*.{c,h}`.
+
+    Raises `ValueError` if there are more than `MAX_ALTERNATIVES`.
+    """
     done: dict[str, None] = {}
     waiting = [pattern]
     for _ in range(2 * MAX_ALTERNATIVES):
@@ -42,7 +45,7 @@ class IgnoreLine:
     """One line of a gitignore file. Raises `ValueError` if git would not understand it."""
 
     def __init__(self, line: str, number: int = 1) -> None:
-        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # Slow to import.
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # It is slow to import.
 
         self.text = line
         self.number = number
@@ -61,13 +64,13 @@ class IgnoreLine:
         self._source: str = regex.pattern
 
     def fits(self, relative: str, *, is_folder: bool) -> bool:
-        """Whether it names this very path."""
+        """Tell whether the pattern matches this path itself, whatever the folders above it."""
         if self._folders_only and not is_folder:
             return False
         return bool(self._match(relative.replace("\n", "\0")))
 
     def covers(self, relative: str) -> bool:
-        """Whether it names this file, or a folder above it."""
+        """Tell whether the pattern matches this file or a folder above it."""
         is_folder = False
         while relative:
             if self.fits(relative, is_folder=is_folder):
@@ -77,10 +80,13 @@ class IgnoreLine:
 
 
 class IgnoreFile:
-    """A file's lines, with a quick way past the many paths that none of them names."""
+    """The lines of one gitignore file.
+
+    Combined regexes quickly rule out the many paths that no line matches.
+    """
 
     def __init__(self, lines: list[IgnoreLine]) -> None:
-        self._strongest_first = lines[::-1]
+        self._last_line_first = lines[::-1]
         names, paths = ["(?!)"], ["(?!)"]
         for line in lines:
             source = re.sub(r"\(\?P<\w+>", "(?:", line._source)
@@ -88,23 +94,24 @@ class IgnoreFile:
                 names.append(source.removeprefix(_AT_ANY_DEPTH))
             else:
                 paths.append(source if source.startswith("^") else f".*{source}")
-        self._may_fit_name = re.compile("|".join(names)).match
-        self._may_fit_path = re.compile("|".join(paths)).match
+        self._may_match_name = re.compile("|".join(names)).match
+        self._may_match_path = re.compile("|".join(paths)).match
 
     def ignores(self, relative: str, *, is_folder: bool) -> bool | None:
-        """None if no line names the path."""
+        """Tell whether the last matching line ignores the path. Return None if no line matches."""
         name = relative.rpartition("/")[2]
-        if "\n" in relative or self._may_fit_name(name) or self._may_fit_path(relative):
-            for line in self._strongest_first:
+        if "\n" in relative or self._may_match_name(name) or self._may_match_path(relative):
+            for line in self._last_line_first:
                 if line.fits(relative, is_folder=is_folder):
                     return not line.negated
         return None
 
 
 def ignore_lines(lines: Iterable[str]) -> list[IgnoreLine]:
+    """Parse the lines of a gitignore file, skipping blanks, comments and invalid patterns."""
     parsed = []
     for number, line in enumerate(lines, 1):
-        with suppress(ValueError):  # As git does.
+        with suppress(ValueError):  # git skips an invalid pattern too.
             if line.strip() and not line.startswith("#"):
                 parsed.append(IgnoreLine(line, number))
     return parsed
@@ -117,5 +124,8 @@ def _alternatives(pattern: str) -> list[IgnoreLine]:
 
 
 def glob_covers(pattern: str, relative: str) -> bool:
-    """Whether `pattern` fits the path or a folder above it. Raises `ValueError` if it is bad."""
+    """Tell whether `pattern` matches the path or a folder above it.
+
+    Raises `ValueError` if the pattern is invalid.
+    """
     return any(line.covers(relative) for line in _alternatives(pattern))

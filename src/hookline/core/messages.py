@@ -1,4 +1,4 @@
-"""A conversation, in a form that belongs to no provider.
+"""Defines the messages of a conversation, in a form that belongs to no provider.
 
 These types are also the session log's records, so a field is never renamed or removed.
 `native` holds what only the model that wrote a part can use again, such as a signature.
@@ -12,21 +12,25 @@ from hookline.core.text import Json, one_line
 
 
 class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
-    """Anything that is written to the session log."""
+    """The base class of everything that is written to the session log."""
 
 
 class Text(Record, frozen=True, tag="text"):
+    """A piece of plain text in a prompt or a reply."""
+
     text: str
     native: Json | None = None
 
 
 class Image(Record, frozen=True, tag="image"):
+    """An image in a prompt or a tool result."""
+
     media_type: str
     base64: str
 
     @property
     def is_portable(self) -> bool:
-        """Whether every provider takes its format."""
+        """Tell whether every provider accepts the image's format."""
         return self.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
 
     @property
@@ -35,20 +39,24 @@ class Image(Record, frozen=True, tag="image"):
 
 
 class Reasoning(Record, frozen=True, tag="reasoning"):
+    """The thinking that a model did as part of a reply."""
+
     text: str
     native: Json | None = None
 
 
 class ToolCall(Record, frozen=True, tag="call"):
+    """A model's request to run one tool."""
+
     id: str
     name: str
     arguments: str
-    """JSON exactly as the model wrote it, which may be invalid."""
+    """The arguments as JSON text, exactly as the model wrote them. They may be invalid."""
     native: Json | None = None
 
 
 class Usage(Struct, frozen=True, rename="camel"):
-    """Token counts. The cached ones are part of `input_tokens`."""
+    """The token counts of one or more requests. Cached tokens are included in `input_tokens`."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -80,12 +88,16 @@ class Usage(Struct, frozen=True, rename="camel"):
 
 
 class Prompt(Record, frozen=True, tag="prompt"):
+    """A message that is sent to the model in the user's role."""
+
     parts: tuple[Text | Image, ...]
     source: str = "user"
-    """Who wrote it. The model reads every prompt as the user's."""
+    """Who wrote the prompt. The model reads every prompt as the user's."""
 
 
 class Author(Record, frozen=True):
+    """The provider, wire format and model that produced a reply."""
+
     provider: str
     api: str
     model: str
@@ -96,12 +108,14 @@ Stop = Literal["end", "cut_off", "refused", "paused"]
 
 
 class Reply(Record, frozen=True, tag="reply"):
+    """One response of the model, with why it stopped and how many tokens it used."""
+
     parts: tuple[ReplyPart, ...]
     author: Author
     stop: Stop
     usage: Usage
     overhead: int = 0
-    """Our estimate of the system prompt and the tools that `usage` includes."""
+    """An estimate of how many tokens in `usage` went to the system prompt and the tools."""
 
     @property
     def text(self) -> str:
@@ -116,6 +130,8 @@ ToolStatus = Literal["ok", "failed", "invalid", "refused", "interrupted", "not_r
 
 
 class ToolResult(Record, frozen=True, tag="result"):
+    """The outcome of one tool call, as the model is told it."""
+
     call_id: str
     name: str
     status: ToolStatus
@@ -123,13 +139,15 @@ class ToolResult(Record, frozen=True, tag="result"):
     images: tuple[Image, ...] = ()
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
-    """Files, which a summary might forget to name."""
+    """The files that the call changed. They are recorded because a summary might omit them."""
 
 
 Message = Prompt | Reply | ToolResult
 
 
 class Todo(Record, frozen=True):
+    """One item of the to-do list that the model keeps."""
+
     text: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
 

@@ -1,4 +1,4 @@
-"""Keeping model keys out of child processes, logs and the model's context."""
+"""Keeps model keys out of child processes, logs and the model's context."""
 
 from collections.abc import Iterable, Mapping
 
@@ -6,12 +6,12 @@ MASK = "[key hidden]"
 
 # Shorter values are placeholders such as "ollama", and masking them would corrupt ordinary text.
 _SHORTEST_KEY = 12
-# They may be a model's key too, but the user's own `aws` commands need them.
+# These are masked in text but stay in a child's environment, since `aws` commands need them.
 _ALSO_MASKED = {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 
 
 class Secrets:
-    """The values of the environment variables that hold keys."""
+    """Masks API keys in text, and provides an environment without them for child processes."""
 
     def __init__(self, environ: Mapping[str, str], variables: Iterable[str]) -> None:
         hidden = set(variables)

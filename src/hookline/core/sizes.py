@@ -1,4 +1,4 @@
-"""About how many tokens something takes, for when no server has counted them."""
+"""Estimates token counts, for when no server has counted them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,8 +6,8 @@ from hookline.core.messages import Image, Message, ReplyPart, Text, ToolCall, To
 from hookline.core.text import encode_json
 
 CHARACTERS_PER_TOKEN = 4
-_FOR_A_MESSAGE = 8
-_FOR_AN_IMAGE = 1000
+_TOKENS_PER_MESSAGE = 8
+_TOKENS_PER_IMAGE = 1000
 
 
 def text_tokens(*texts: str) -> int:
@@ -19,7 +19,10 @@ def tool_tokens(tools: Sequence[ToolSpec]) -> int:
 
 
 def written_tokens(parts: Iterable[ReplyPart | Image]) -> int:
-    """Images and reasoning are left out, since servers differ too much in how they count them."""
+    """Estimate the tokens of the text and the tool calls among `parts`.
+
+    Images and reasoning are left out, since servers differ too much in how they count them.
+    """
     characters = 0
     for part in parts:
         if isinstance(part, Text):
@@ -31,15 +34,19 @@ def written_tokens(parts: Iterable[ReplyPart | Image]) -> int:
 
 def message_tokens(message: Message) -> int:
     if isinstance(message, ToolResult):
-        return 2 * _FOR_A_MESSAGE + text_tokens(message.text) + _FOR_AN_IMAGE * len(message.images)
+        image_tokens = _TOKENS_PER_IMAGE * len(message.images)
+        return 2 * _TOKENS_PER_MESSAGE + text_tokens(message.text) + image_tokens
     images = sum(isinstance(part, Image) for part in message.parts)
-    return _FOR_A_MESSAGE + written_tokens(message.parts) + _FOR_AN_IMAGE * images
+    return _TOKENS_PER_MESSAGE + written_tokens(message.parts) + _TOKENS_PER_IMAGE * images
 
 
 def shortened(text: str, tokens: int) -> str:
-    """Its start and its end, where errors and conclusions usually are."""
+    """Cut text to about `tokens` tokens by removing its middle.
+
+    The start and the end are kept, since errors and conclusions are usually there.
+    """
     half = tokens * CHARACTERS_PER_TOKEN // 2
     gap = f"\n[{len(text) - 2 * half:,} characters left out]\n"
-    return (
-        text if len(text) <= 2 * half + len(gap) else text[:half] + gap + text[len(text) - half :]
-    )
+    if len(text) <= 2 * half + len(gap):
+        return text
+    return text[:half] + gap + text[len(text) - half :]

@@ -1,4 +1,4 @@
-"""Making untrusted text safe to show, store and send."""
+"""Formats text, and makes untrusted text safe to show, store and send."""
 
 import json
 import re
@@ -10,12 +10,12 @@ import msgspec
 
 Json = dict[str, Any]
 
-# Control characters, the overrides that reorder a line, and halves of surrogate pairs.
+# This matches control characters, bidirectional overrides and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """`text` with everything that a terminal would obey spelled out, such as `\\x1b`."""
+    """Return the text with the characters that a terminal would obey escaped, as in `\\x1b`."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -25,13 +25,15 @@ def caseless(text: str) -> str:
 
 
 def one_line(text: str, width: int = 300) -> str:
+    """Collapse all white space, and cut the text to at most `width` characters."""
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def first_words(text: str, count: int = 1) -> list[str]:
-    """That many words, and then the rest. What is missing is empty."""
-    return [*text.strip().split(None, count), *[""] * (count + 1)][: count + 1]
+    """Return the first `count` words and then the rest of the text. Missing parts are ""."""
+    parts = text.strip().split(None, count)
+    return parts + [""] * (count + 1 - len(parts))
 
 
 def plural(count: int, noun: str) -> str:
@@ -39,6 +41,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def columns(rows: Iterable[Sequence[str]]) -> str:
+    """Lay out rows as a table with left-aligned columns."""
     table = list(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
@@ -50,7 +53,7 @@ def well_formed(text: str) -> str:
 
 
 def encode_json(value: object) -> bytes:
-    """Compact JSON that is valid UTF-8 even if a file name or a model's text was not."""
+    """Encode a value as compact JSON in valid UTF-8, even if its text holds lone surrogates."""
     try:
         return msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:

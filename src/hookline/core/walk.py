@@ -1,4 +1,7 @@
-"""Which files a search looks at: hidden ones too, but not links or what git ignores."""
+"""Walks the files that a search looks at.
+
+Hidden files are included. Symbolic links and the files that git ignores are not.
+"""
 
 import os
 from collections.abc import Container, Iterator
@@ -14,12 +17,14 @@ _LARGEST_IGNORE_FILE = 2**20
 
 
 class IgnoreRules(Struct, frozen=True):
+    """The gitignore rules that apply inside one folder."""
+
     files: tuple[tuple[str, IgnoreFile], ...] = ()
-    """Each file's folder, with a final slash, and its lines. The strongest come first."""
+    """Each ignore file, after its folder's path with a final slash. Earlier ones override later."""
 
     @classmethod
     def above(cls, top: Path) -> "IgnoreRules":
-        """The rules that `top` inherits from the folders of its repository."""
+        """Return the rules that `top` inherits from the folders above it in its repository."""
         rules, repository = cls(), repository_of(top)
         for folder in reversed(top.parents):
             if repository and folder.is_relative_to(repository):
@@ -28,7 +33,7 @@ class IgnoreRules(Struct, frozen=True):
         return rules
 
     def entering(self, folder: str, names: Container[str]) -> "IgnoreRules":
-        """The rules inside `folder`, which holds `names`."""
+        """Return the rules that apply inside `folder`, given the `names` of its entries."""
         prefix, files = os.path.join(folder, ""), self.files
         if ".git" in names:
             files = ((prefix, _read_lines(common_git_folder(Path(folder)) / "info/exclude")),)
@@ -46,19 +51,21 @@ class IgnoreRules(Struct, frozen=True):
 
 
 class Folder(Struct, frozen=True):
+    """One folder that a walk visits, with its entries and the ignore rules inside it."""
+
     path: str
     rules: IgnoreRules
     entries: list[os.DirEntry[str]]
     names: list[str]
 
     def files(self) -> Iterator[str]:
-        """The absolute paths of its own ordinary files."""
+        """Yield the absolute paths of the regular files directly in it that are not ignored."""
         paths = (entry.path for entry in self.entries if entry.is_file(follow_symlinks=False))
         return (path for path in paths if not self.rules.ignores(path, is_folder=False))
 
 
 def walk_folders(top: Path) -> Iterator[Folder]:
-    """`top` and every folder beneath it, in no particular order."""
+    """Yield `top` and every folder beneath it that is not ignored, in no particular order."""
     waiting = [(str(top), IgnoreRules.above(top))]
     while waiting:
         path, inherited = waiting.pop()

@@ -1,1 +1,1 @@
-"""Runs hooks. Each is spoken to in the dialect that it was written in."""
+"""Runs hooks, sending each the payload of the Kiro dialect that it was written for."""

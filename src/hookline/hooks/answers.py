@@ -1,4 +1,7 @@
-"""The JSON that a hook may print. Each key counts at the top or in `hookSpecificOutput`."""
+"""Parses the JSON that a hook may print.
+
+Each key is accepted at the top level or inside `hookSpecificOutput`.
+"""
 
 import json
 from typing import Any, Literal
@@ -13,22 +16,28 @@ _CHOICES: dict[str, Choice] = {"allow": "allow", "ask": "ask", "deny": "deny", "
 
 
 class Answer(Struct, frozen=True):
+    """What a hook asked for in its JSON output: a decision, a changed input or added context."""
+
     decision: Choice | None = None
     reason: str = ""
     updated_input: Json | None = None
     context: str = ""
     problem: str = ""
-    """Why what looks like a decision cannot be followed."""
+    """Why output that looks like a decision cannot be followed. It is empty if all is well."""
     is_json: bool = False
-    """Whether it speaks the protocol. Other JSON from a start or prompt hook is plain context."""
+    """Whether the output has the protocol's keys for context.
+
+    Any other JSON from a start or prompt hook is used as plain text.
+    """
 
 
 def read_answer(stdout: str) -> Answer:
+    """Parse a hook's output. Output that holds no decision or context gives an empty answer."""
     if (printed := json_object(stdout)) is None:
         is_garbled = any(key in stdout for key in ('"permissionDecision"', '"decision"'))
-        return Answer(
-            problem=("printed a decision that is not one JSON object" if is_garbled else "")
-        )
+        if is_garbled:
+            return Answer(problem="printed a decision that is not one JSON object")
+        return Answer()
     specific = printed.get("hookSpecificOutput")
     fields = printed | (specific if isinstance(specific, dict) else {})
     if isinstance(nested := fields.get("decision"), dict):
@@ -46,7 +55,10 @@ def read_answer(stdout: str) -> Answer:
 
 
 def json_object(text: str) -> Json | None:
-    """All of `text`, or else its last line, since scripts often print something first."""
+    """Parse the whole text as a JSON object, or else its last line, or else return None.
+
+    The last line is tried because scripts often print something before their answer.
+    """
     text = text.strip().removeprefix("\ufeff")
     for candidate in (text, text.rpartition("\n")[2]):
         try:
@@ -59,4 +71,5 @@ def json_object(text: str) -> Json | None:
 
 
 def _text(fields: dict[str, Any], *keys: str) -> str:
+    """Return the first value under `keys` that is not empty, as text."""
     return next((str(fields[key]) for key in keys if fields.get(key)), "")

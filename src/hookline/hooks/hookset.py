@@ -1,4 +1,4 @@
-"""One agent's hooks: which apply, what each is sent, and how its failure is told."""
+"""Holds one agent's hooks, builds their payloads, and reports their failures."""
 
 import asyncio
 import json
@@ -21,8 +21,10 @@ _SILENT_SECONDS = 2
 
 
 class HookOptions(Struct, frozen=True):
+    """The settings and flags that change how all hooks run."""
+
     engine: Dialect | None = None
-    """Forces one dialect on every hook."""
+    """The dialect to use for every hook, or None to use each hook's own."""
     fail_closed: bool = False
     max_continuations: int = 3
     tool_names: ToolNames = "auto"
@@ -33,14 +35,19 @@ class LatestPrompt(Struct):
 
     text: str = ""
     above: "LatestPrompt | None" = None
-    """The parent's, if this is a subagent's. Its own text was then written by a model."""
+    """The parent's prompt, if this is a subagent's. In that case a model wrote `text`."""
 
     def for_trigger(self, trigger: Trigger) -> str:
-        """A subagent's start, prompt and stop hooks get its task. All others get the user's."""
+        """Return the prompt for a hook on this trigger.
+
+        A subagent's start, prompt and stop hooks get its task. All others get the user's prompt.
+        """
         return self.above.for_trigger(trigger) if self.above and trigger in INHERITED else self.text
 
 
 class HookSet:
+    """One agent's hooks, grouped by trigger, with what is needed to run them and report on them."""
+
     def __init__(
         self,
         hooks: Sequence[Hook],
@@ -64,6 +71,7 @@ class HookSet:
                 self._enabled.setdefault(hook.trigger, []).append(hook)
 
     def on(self, trigger: Trigger) -> list[Hook]:
+        """Return the enabled hooks of a trigger, in the order in which they run."""
         return self._enabled.get(trigger, [])
 
     def dialect(self, hook: Hook) -> Dialect:
@@ -72,6 +80,7 @@ class HookSet:
     async def run(
         self, hook: Hook, fields: Json, *, file: str | None = None, at_most: float | None = None
     ) -> HookRun:
+        """Run a hook's command with `fields` in its payload. `at_most` caps its timeout."""
         dialect = self.dialect(hook)
         common = {
             "hook_event_name": event_name(hook.trigger, dialect),
@@ -93,7 +102,7 @@ class HookSet:
         self.frontend.show(run)
 
     def warn(self, hook: Hook, run: HookRun, problem: str = "") -> str:
-        """Tell the user that it failed, and return the words."""
+        """Tell the user that a hook failed, and return the message that was shown."""
         what = problem or run.ending
         said = one_line(run.stderr, 1000)
         text = f"{named(hook)} {what}{f': {said}' if said else '.'}"
@@ -102,18 +111,22 @@ class HookSet:
 
 
 def named(hook: Hook) -> str:
+    """Return the words that identify a hook at the start of a message."""
     return f"The {hook.trigger} hook '{hook.name}' ({hook.place})"
 
 
 def for_the_model(hook: Hook, text: str) -> list[str]:
-    """`text`, cut and framed so that the model knows where it came from; nothing if it is blank."""
+    """Truncate a hook's output and wrap it in a tag that tells the model where it came from.
+
+    The list holds that one text, or is empty if the output is blank.
+    """
     inner = clipped(text, hook).replace("</hook>", "<\\/hook>")
     opening = f'<hook name="{escape(hook.name)}" trigger="{hook.trigger}">'
     return [f"{opening}\n{inner}\n</hook>"] if inner else []
 
 
 def instruction(hook: Hook, fields: Json) -> list[str]:
-    """An agent action: its prompt, and what set it off."""
+    """Return the model's context for an agent action: its prompt and the event that fired it."""
     prompt = str(hook.prompt).replace("{{filePath}}", fields.get("file_path", "{{filePath}}"))
     event = json.dumps(fields, ensure_ascii=False)[:_PAYLOAD_SHOWN] if fields else ""
     return for_the_model(hook, f"{prompt}\n\n{event}")

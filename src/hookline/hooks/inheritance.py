@@ -6,7 +6,7 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Dialect, Hook
 from hookline.kiro.hooks.triggers import INHERITED
 
-_OF_A_SESSION = ("SessionStart", "UserPromptSubmit", "Stop")
+_SESSION_TRIGGERS = ("SessionStart", "UserPromptSubmit", "Stop")
 
 
 def hooks_of_subagent(
@@ -23,7 +23,7 @@ def hooks_of_subagent(
     """
 
     def fires(hook: Hook) -> bool:
-        if hook.trigger not in _OF_A_SESSION or agent.file.dispatch_kind == "custom-agent":
+        if hook.trigger not in _SESSION_TRIGGERS or agent.file.dispatch_kind == "custom-agent":
             return True
         return not is_task and hook in agent.hooks and (engine or hook.dialect) != "v3"
 

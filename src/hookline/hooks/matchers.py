@@ -1,4 +1,7 @@
-"""Whether a hook's matcher fits a tool or a path. One that Kiro would miss fires as meant."""
+"""Decides whether a hook's matcher matches a tool or a path.
+
+A matcher that Kiro would fail to match still fires here if its meaning is clear.
+"""
 
 import re
 from contextlib import suppress
@@ -22,13 +25,16 @@ def is_regex(matcher: str) -> bool:
 
 
 def fits_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
+    """Tell whether the hook fires for a tool. A hook without matchers fires for every tool."""
     if is_mcp(tool):
-        return not hook.matchers or any(_fits_mcp(m.strip(), dialect, tool) for m in hook.matchers)
+        return not hook.matchers or any(
+            _matches_mcp(m.strip(), dialect, tool) for m in hook.matchers
+        )
     return not hook.matchers or any(tool in tools_matching(m, dialect) for m in hook.matchers)
 
 
 def fits_subagent(hook: Hook, agent: str) -> bool:
-    """Whether a matcher fits `subagent_<agent>`, which is V3's name for a call of that agent."""
+    """Tell whether the hook matches `subagent_<agent>`, V3's name for a call of that agent."""
     name = f"{SUBAGENT_PREFIX}{agent}"
     for matcher in hook.matchers:
         # Otherwise a regex such as `write.*` would fit a call of the agent "writer".
@@ -42,7 +48,7 @@ def fits_subagent(hook: Hook, agent: str) -> bool:
     return False
 
 
-def _fits_mcp(matcher: str, dialect: Dialect, tool: str) -> bool:
+def _matches_mcp(matcher: str, dialect: Dialect, tool: str) -> bool:
     names = [name.strip() for name in matcher.split("|") if dialect != "v1" or name != "@mcp"]
     if not matcher or any(selects_tool(name.lower(), tool.lower()) for name in names):
         return True
@@ -56,33 +62,36 @@ def _fits_mcp(matcher: str, dialect: Dialect, tool: str) -> bool:
 
 @cache
 def tools_matching(matcher: str, dialect: Dialect) -> frozenset[str]:
+    """Return the ids of the built-in tools that a matcher selects."""
     matcher = matcher.strip()
     if matcher in ("", "*", "@builtin"):
         return frozenset(TOOLS)
     names = matcher.split("|") if re.fullmatch(r"[\w@/*| ]+", matcher) else [matcher]
-    found = set[str]().union(*(_named(name.strip(), dialect) for name in names))
+    found = set[str]().union(*(_tools_named(name.strip(), dialect) for name in names))
     if is_regex(matcher):
-        found |= {tool.id for tool in TOOLS.values() if _regex_fits(matcher, tool)}
-    # It runs no command, and a script that guards the shell would look for one in vain.
+        found |= {tool.id for tool in TOOLS.values() if _regex_matches(matcher, tool)}
+    # `shell_job` runs no command, so a script that guards the shell would find none to check.
     is_meant = "shell_job" in matcher or found == set(TOOLS)
     return frozenset(found if is_meant else found - {"shell_job"})
 
 
-def _named(name: str, dialect: Dialect) -> frozenset[str]:
-    if dialect == "v1" and ("*" in name or "?" in name):  # It has no tags for a wildcard to fit.
+def _tools_named(name: str, dialect: Dialect) -> frozenset[str]:
+    """Return the ids of the tools that one name, tag or wildcard in a matcher selects."""
+    if dialect == "v1" and ("*" in name or "?" in name):  # A v1 wildcard never matches a tag.
         return frozenset(t.id for t in TOOLS.values() if fnmatchcase(t.legacy or t.id, name))
     name = _CLASSIC_ALIASES.get(name, name) if dialect == "v1" else name
     # A rewrite calls `fs_write` for each file, so a guard on that need not stop `code` reading.
     return guarded_by(name) if "code" in granted_by(name.lower()) else guarded_by(name) - {"code"}
 
 
-def _regex_fits(matcher: str, tool: ToolName) -> bool:
+def _regex_matches(matcher: str, tool: ToolName) -> bool:
     legacy = "fs_write" if tool.id == "delete_file" else tool.legacy or tool.id
     in_name = any(_search(matcher, name) for name in (tool.id, legacy))
     return in_name or any(_search(f"^(?:{matcher})$", tag) for tag in tool.tags)
 
 
 def fits_path(hook: Hook, path: str, root: Path) -> bool:
+    """Tell whether a file hook fires for a path. A hook without matchers fires for every path."""
     relative = path.removeprefix(f"{root}/")
     for matcher in hook.matchers:
         # With the whole absolute path, `src/` would fit every file of ~/src/project.
@@ -102,6 +111,7 @@ def is_path_glob(matcher: str) -> bool:
 
 
 def regex_problem(matcher: str) -> str | None:
+    """Return the reason why the matcher is not a valid regex, or None if it is one."""
     import regex
 
     try:
@@ -112,7 +122,7 @@ def regex_problem(matcher: str) -> str | None:
 
 
 def _search(matcher: str, subject: str) -> bool:
-    import regex  # Slow to import; unlike `re`, it can give up.
+    import regex  # It is slow to import, but unlike `re` it has a timeout.
 
     try:
         return bool(regex.search(matcher, subject, timeout=_REGEX_SECONDS))

@@ -1,4 +1,7 @@
-"""Chooses the tool names that a hook is sent, since Kiro's engines disagree and only one fits."""
+"""Chooses the tool names in a hook's payload.
+
+Kiro's engines name tools differently, and a script usually understands only one set of names.
+"""
 
 import re
 from pathlib import Path
@@ -13,7 +16,7 @@ from hookline.kiro.settings.files import ToolNames
 
 
 def _comparison(names: str) -> re.Pattern[str]:
-    """A pattern for code that tests for one of the names, as opposed to a message that has one."""
+    """Build a regex for code that compares with one of the names, rather than just mentions it."""
     return re.compile(
         rf"""["'`](?:{names})\\?["'`]                     # a string of its own
         | (?:\s!?=|==|\bgrep(?:\ -\w+)*)\ +(?:{names})(?![\w.(/-])  # a bare word in a test
@@ -31,7 +34,7 @@ _LONG_IN_A_REGEX = re.compile(r"\b(?:fs|execute)_(?:\(|\.[*+]|\\w)")
 
 
 def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path) -> Translator:
-    """How to put tool calls to this hook. It may read the hook's scripts."""
+    """Return the translator that writes tool calls for this hook. This may read its scripts."""
     if dialect == "v3":
         return Translator(dialect, subagent_names=_expects_subagent_names(hook, root))
     if dialect == "v2" and setting == "auto":
@@ -40,7 +43,7 @@ def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path)
 
 
 def expects_short_names(code: str) -> bool:
-    """Whether the code knows tools by V2's short names alone."""
+    """Tell whether the code recognises tools only by V2's short names."""
     if "tool_name" not in code.lower() or "tool_tags" in code or _LONG_IN_A_REGEX.search(code):
         return False
     return bool(_comparison(_SHORT).search(code)) and not _comparison(_LONG).search(code)

@@ -1,4 +1,4 @@
-"""The hooks of a session's own moments: its start, a prompt, the end of a turn, and its end."""
+"""Runs the hooks of a session's lifecycle: start, prompt, stop, compaction, tasks and end."""
 
 import time
 from collections.abc import Iterable
@@ -18,17 +18,23 @@ from hookline.kiro.syntax.shapes import Sourced
 
 _SECONDS_TO_END = 5
 _SECONDS_TO_CONFIRM = 10
-_GO_ON = "The work is not finished yet. Go on."
+_DEFAULT_CONTINUE_REASON = "The work is not finished yet. Go on."
 
 
 class SessionHooks:
+    """Runs the hooks that are not about a tool call, and collects their output for the model."""
+
     def __init__(self, hooks: HookSet) -> None:
         self._hooks = hooks
         self.objection = ""
-        """Why a hook would still have the agent go on, after it has reached the cap."""
+        """The notice that was shown when a stop hook asked for more turns than are allowed."""
 
     async def gather(self, hooks: Iterable[Hook], fields: Json, refusable: str = "") -> list[str]:
-        """Run hooks whose output is context. Exit 2 refuses what `refusable` names, by raising."""
+        """Run hooks and return their output as context for the model.
+
+        If `refusable` names an action, a hook may refuse it by exiting with 2 or by printing a
+        denial. This then raises `HooklineError`.
+        """
         context = []
         for hook in hooks:
             if not hook.command:
@@ -55,7 +61,7 @@ class SessionHooks:
         return await self.gather(self._hooks.on("UserPromptSubmit"), {"prompt": text})
 
     async def stop(self, answer: str, continuations: int, trigger: Trigger = "Stop") -> list[str]:
-        """Why the agent must go on, if it must."""
+        """Run the stop hooks, and return their reasons for the agent to continue, if any."""
         fields = {
             "assistant_response": answer,
             "continuation_count": continuations,
@@ -65,7 +71,7 @@ class SessionHooks:
         for hook in self._hooks.on(trigger):
             if hook.command:
                 reasons += await self._stop_command(hook, fields)
-            elif not continuations:  # It cannot tell when it is satisfied, so it speaks once.
+            elif not continuations:  # An agent action cannot check the work, so it fires once.
                 reasons += instruction(hook, {})
         if reasons and continuations >= (cap := self._hooks.options.max_continuations):
             text = f"A {trigger} hook wants another turn, but hooks.maxStopContinuations is {cap}."
@@ -75,23 +81,33 @@ class SessionHooks:
         return reasons
 
     async def before_compaction(self, fields: Json) -> list[str]:
-        """Raises `HooklineError` if a hook refuses."""
+        """Run the PreCompact hooks and return their context.
+
+        Raises `HooklineError` if a hook refuses the compaction.
+        """
         return await self.gather(self._hooks.on("PreCompact"), fields, refusable="compaction")
 
     async def after_compaction(self, fields: Json) -> list[str]:
         return await self.gather(self._hooks.on("PostCompact"), fields)
 
     async def before_task(self, fields: Json) -> list[str]:
-        """Raises `HooklineError` if a hook refuses."""
+        """Run the PreTaskExec hooks and return their context.
+
+        Raises `HooklineError` if a hook refuses the task.
+        """
         return await self.gather(self._hooks.on("PreTaskExec"), fields, refusable="this task")
 
     async def after_task(self, fields: Json) -> list[str]:
-        """What agent actions ask for. What commands print is dropped, as in Kiro."""
+        """Run the PostTaskExec hooks, and return the prompts of the agent actions among them.
+
+        The output of commands is dropped, as in Kiro.
+        """
         hooks = self._hooks.on("PostTaskExec")
         await self.gather((hook for hook in hooks if hook.command), fields)
         return [text for hook in hooks if not hook.command for text in instruction(hook, fields)]
 
     async def end(self) -> None:
+        """Run the SessionEnd hooks, which share one short deadline."""
         deadline = time.monotonic() + _SECONDS_TO_END
         for hook in self._hooks.on("SessionEnd"):
             if hook.command and (left := deadline - time.monotonic()) > 0:
@@ -108,14 +124,21 @@ class SessionHooks:
             fields = fields | {"user_decision": option.id}
         run = await self._hooks.run(hook, fields)
         if run.exit_code == 1 and self._hooks.dialect(hook) == "v3":
-            return for_the_model(hook, run.stderr.strip() or run.stdout.strip() or _GO_ON)
+            return for_the_model(
+                hook, run.stderr.strip() or run.stdout.strip() or _DEFAULT_CONTINUE_REASON
+            )
         answer = read_answer(run.stdout)
         if run.exit_code != 0 or answer.problem:
             self._hooks.warn(hook, run, "" if run.exit_code else answer.problem)
             return []
-        return for_the_model(hook, answer.reason or _GO_ON) if answer.decision == "deny" else []
+        return (
+            for_the_model(hook, answer.reason or _DEFAULT_CONTINUE_REASON)
+            if answer.decision == "deny"
+            else []
+        )
 
     async def _confirmed(self, hook: Hook, confirm: Confirm) -> ConfirmOption | None:
+        """Ask the hook's confirmation question. Return the chosen option, or None to skip it."""
         frontend = self._hooks.frontend
         question = confirm.question
         options = confirm.options
@@ -134,7 +157,7 @@ class SessionHooks:
             except msgspec.ValidationError:
                 pass  # As in Kiro, the written question stands.
         labels = tuple(option.label for option in options)
-        index = (
-            await frontend.choose(Question(question, labels, (named(hook),))) if labels else None
-        )
+        if not labels:
+            return None
+        index = await frontend.choose(Question(question, labels, (named(hook),)))
         return None if index is None else options[index]

@@ -1,4 +1,4 @@
-"""Runs one hook's command. Whatever it does with its pipes, children or signals, this returns."""
+"""Runs a hook's command without hanging, whatever it does with its pipes, children or signals."""
 
 import asyncio
 import math
@@ -19,7 +19,7 @@ from hookline.hooks.templates import with_references
 from hookline.kiro.hooks.reader import Hook
 
 MAX_OUTPUT_BYTES = 2**20
-"""Read from each stream. A decision can be this long; what the model sees is cut shorter."""
+"""The most that is read from each of a hook's streams. What the model sees is cut shorter."""
 
 _RUNS_REMEMBERED = 200
 _LONGEST_WAIT_SECONDS = 10**7
@@ -31,6 +31,8 @@ Report = Callable[[HookRun], None]
 
 
 class HookRunner:
+    """Runs hook commands one at a time, caches their results, and remembers the recent runs."""
+
     def __init__(self, root: Path, secrets: Secrets) -> None:
         self.root = root
         self.recent: deque[HookRun] = deque(maxlen=_RUNS_REMEMBERED)
@@ -50,8 +52,9 @@ class HookRunner:
         file: str | None,
         report: Report,
     ) -> HookRun:
+        """Run the hook with `payload` on its stdin, or return its cached result."""
         stdin = self._secrets.mask_bytes(encode_json(payload))
-        # Kiro's cache ignores the input, with which a guard would skip its check.
+        # Unlike in Kiro, the input is part of the cache key, or a guard would skip its check.
         has_input = bool(payload.keys() & {"tool_input", "file_path"})
         key = (hook.place, str(hook.command), stdin if has_input else b"")
         expiry, cached = self._cache.get(key, (0.0, None))
@@ -69,6 +72,7 @@ class HookRunner:
         return run
 
     async def close(self) -> None:
+        """Stop the processes that hooks left running in the background."""
         await asyncio.gather(*(child.stop() for child in self._left_running))
 
     async def _execute(
@@ -111,6 +115,7 @@ class HookRunner:
 
 
 def clipped(text: str, hook: Hook) -> str:
+    """Strip the text, and truncate it to the hook's output limit."""
     data = text.strip().encode()
     if len(data) <= hook.max_output:
         return text.strip()

@@ -30,7 +30,7 @@ _PYTHON_COMMENTS = re.compile(
 
 
 def code_of(command: str, root: Path) -> str:
-    """The command, the scripts that it runs and those that they load, all without comments."""
+    """Return the command, the scripts that it runs and those that they load, without comments."""
     parts = [_without(_HASH_COMMENTS, command)]
     waiting = _paths_in(parts[0], [root])
     seen: set[Path] = set()
@@ -44,7 +44,7 @@ def code_of(command: str, root: Path) -> str:
 
 
 def _paths_in(code: str, folders: list[Path]) -> list[Path]:
-    """Every path that a word of the code could stand for."""
+    """Return every path that a word of the code could stand for."""
     code = _HOME.sub("~", code)
     # What follows a variable or `$(dirname "$0")` is tried as a path from each folder.
     code = re.sub(r"""(?:\$\w+|[})])["']?/""", " ", code)
@@ -55,7 +55,7 @@ def _paths_in(code: str, folders: list[Path]) -> list[Path]:
 
 
 def _script(path: Path) -> str:
-    """A script's code. Any other file, such as the log that a hook writes, has none."""
+    """Return a script's code without comments, or "" for any other file, such as a log."""
     with suppress(OSError, ValueError), open_regular(path) as file:
         first_line = file.readline(200)
         interpreter = first_line if first_line.startswith(b"#!") else b""

@@ -29,6 +29,7 @@ _CLOSERS = {"'": "'", "$'": "'", '"': '"', "`": "`", "(": ")", "$(": ")"}
 
 @cache
 def with_references(command: str) -> str:
+    """Return the command with each placeholder replaced by a safely quoted variable reference."""
     return "".join(_pieces(command)) if PLACEHOLDER.search(command) else command
 
 
@@ -37,26 +38,30 @@ def _reference(placeholder: str) -> str:
 
 
 def _pieces(command: str) -> Iterator[str]:
-    inside, at = [""], 0
-    while match := _IN_QUOTES.get(inside[-1], _TOKEN).search(command, at):
+    """Yield the rewritten command piece by piece, tracking the quotes that are open."""
+    open_quotes, at = [""], 0
+    while match := _IN_QUOTES.get(open_quotes[-1], _TOKEN).search(command, at):
         yield command[at : match.start()]
         at, token, groups = match.end(), match[0], match.groupdict()
         if groups["placeholder"]:
-            token = _SPELLINGS.get(inside[-1], '"{}"').format(_reference(token))
+            token = _SPELLINGS.get(open_quotes[-1], '"{}"').format(_reference(token))
         elif groups.get("code"):
             token = _for_an_inner_shell(token)
         elif groups.get("document"):
-            token = _in_a_document(match)
-        elif token == _CLOSERS.get(inside[-1]):
-            inside.pop()
+            token = _in_here_document(match)
+        elif token == _CLOSERS.get(open_quotes[-1]):
+            open_quotes.pop()
         elif token in _CLOSERS:
-            inside.append(token)
+            open_quotes.append(token)
         yield token
     yield command[at:]
 
 
 def _for_an_inner_shell(text: str) -> str:
-    """In `bash -c '...'` the inner shell must expand it, or it would read the value as code."""
+    """Rewrite `bash -c '...'` or `eval '...'` so that the inner shell expands the variable.
+
+    If the outer shell expanded it, the inner one would read the value as code.
+    """
     quote = text[-1]
     launcher, _, code = text[:-1].partition(quote)
     if quote == "'":
@@ -74,8 +79,11 @@ def _for_an_inner_shell(text: str) -> str:
     return f'{launcher}"{PLACEHOLDER.sub(escaped, code)}"'
 
 
-def _in_a_document(match: re.Match[str]) -> str:
-    """A quoted here-document expands nothing, so it becomes an unquoted one with escapes."""
+def _in_here_document(match: re.Match[str]) -> str:
+    """Rewrite the placeholders in a here-document.
+
+    A quoted here-document expands nothing, so it becomes an unquoted one with escapes.
+    """
     parts = PLACEHOLDER.split(match["body"])
     opener = match[0][: match.start("rest") - match.start()]
     if match["quote"] and len(parts) > 1:

@@ -1,4 +1,4 @@
-"""Every name by which configuration may refer to a built-in tool."""
+"""Lists every name by which configuration may refer to a built-in tool."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -14,14 +14,16 @@ from hookline.kiro.syntax.keywords import keyword
 
 
 class ToolName(Struct, frozen=True):
+    """One built-in tool's names in each generation of Kiro, and the capability that it needs."""
+
     id: str
-    """V3's id, which is what the model sees."""
+    """The tool's id in V3, which is the name that the model sees."""
     legacy: str | None
-    """The 2.x tool that could do the same."""
+    """The name of the 2.x tool that does the same job, if there is one."""
     tags: tuple[str, ...]
     capability: Capability | None
     provided: bool = True
-    """Whether Hookline has it. The others are listed so that their names are not typos."""
+    """Whether Hookline has the tool. Others are listed so that they are not reported as typos."""
     in_v3: bool = True
 
 
@@ -79,7 +81,7 @@ ALIASES = {
     "gh_issue": "report_issue",
 }
 
-# Names from other agents, and guesses, that are too far from ours for a spelling match.
+# These names come from other agents or are guesses, and are too unlike ours for a spelling match.
 LIKELY_MEANT = {
     "bash": "shell",
     "edit": "write",
@@ -96,6 +98,7 @@ LIKELY_MEANT = {
 
 @cache
 def spellings(tool: ToolName) -> frozenset[str]:
+    """Return every name, tag and alias that selects the tool."""
     aliases = (alias for alias, name in ALIASES.items() if name in (tool.id, tool.legacy))
     return frozenset({tool.id, tool.legacy or tool.id, *tool.tags, *aliases})
 
@@ -121,13 +124,14 @@ def exact_spelling(selector: str) -> str:
 
 
 def names_mcp(selector: str) -> bool:
-    is_shaped_so = selector.startswith(("@", "mcp_")) and not selector.startswith("@builtin/")
-    return is_shaped_so and not granted_by(selector)
+    """Tell whether a selector refers to MCP tools rather than to built-in ones."""
+    looks_like_mcp = selector.startswith(("@", "mcp_")) and not selector.startswith("@builtin/")
+    return looks_like_mcp and not granted_by(selector)
 
 
 @cache
 def granted_by(selector: str) -> frozenset[str]:
-    """The ids of the tools that a name, tag or wildcard grants."""
+    """Return the ids of the tools that a name, tag or wildcard grants."""
     selector = exact_spelling(selector)
     pattern = "*" if selector == "@builtin" else selector.removeprefix("@builtin/")
     if pattern.startswith("subagent/"):
@@ -140,22 +144,31 @@ def granted_by(selector: str) -> frozenset[str]:
 
 
 def guarded_by(selector: str) -> frozenset[str]:
-    """The same for a name that guards or excludes, which reads as widely as it can."""
+    """Return the ids of the tools that a selector covers in a hook's matcher or an exclusion.
+
+    A restriction is read as widely as possible, so `fs_write` covers every tool that writes.
+    """
     ids = granted_by(selector)
     return ids | granted_by("write") if "fs_write" in ids else ids
 
 
 def selected(names: Iterable[str], excluded: Iterable[str]) -> set[str]:
+    """Return the ids of the tools that `names` grant and `excluded` does not take away."""
     whole = (name for name in excluded if not name.startswith("subagent/"))
     return set().union(*map(granted_by, names)).difference(*map(guarded_by, whole))
 
 
 def aliased_tool(name: str, aliases: Mapping[str, str]) -> str | None:
-    """The id of the built-in tool that `toolAliases` renames under `name`, if that can be done."""
+    """Return the id of the built-in tool that the `toolAliases` entry `name` renames.
+
+    Return None unless the entry names exactly one tool and gives it a usable alias.
+    """
     ids = {name} if name in TOOLS else granted_by(name) - {"shell_job"}
     return next(iter(ids)) if len(ids) == 1 and is_free_alias(name, aliases) else None
 
 
 def is_free_alias(name: str, aliases: Mapping[str, str]) -> bool:
-    is_unused = (alias := aliases[name]) not in TOOLS and list(aliases.values()).count(alias) == 1
+    """Tell whether the alias for `name` is a valid tool name that nothing else uses."""
+    alias = aliases[name]
+    is_unused = alias not in TOOLS and list(aliases.values()).count(alias) == 1
     return is_unused and bool(re.fullmatch("[a-zA-Z0-9_-]{1,64}", alias))

@@ -3,7 +3,7 @@ import random
 from pathlib import Path
 
 import pytest
-from tests.kiro.test_json import random_value
+from tests.kiro.syntax.test_json import random_value
 
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.kiro.syntax.yaml_reader import parse_yaml
