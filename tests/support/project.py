@@ -13,6 +13,7 @@ import pexpect
 
 from hookline.commands.dispatch import submit
 from hookline.conversation.conversation import start_conversation
+from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
 from hookline.workspace.check import check
 from hookline.workspace.options import Options
@@ -125,15 +126,26 @@ class Project:
             COMMAND, list(arguments), PATIENCE, cwd=self.root, env=environ, encoding="utf-8"
         )
 
-    def converse(self, *prompts, answers=None, **options):
-        """Send `prompts` in this process, which is quicker than the command."""
+    def converse(self, *prompts, answers=None, survives_errors=False, **options):
+        """Send `prompts` in this process, which is quicker than the command.
+
+        A function among them is called with the conversation, and what it returns is sent.
+        """
         seen = Recorder(answers)
 
         async def talk():
             workspace = Workspace(self.root, self.environ)
             async with start_conversation(workspace, Options(**options), seen) as conversation:
                 for prompt in prompts or ("go",):
-                    seen.outcome = await asyncio.wait_for(submit(conversation, prompt), PATIENCE)
+                    text = prompt(conversation) if callable(prompt) else prompt
+                    if not isinstance(text, str):
+                        continue
+                    try:
+                        seen.outcome = await asyncio.wait_for(submit(conversation, text), PATIENCE)
+                    except HooklineError as error:
+                        if not survives_errors:
+                            raise
+                        seen.errors.append(str(error))
 
         asyncio.run(talk())
         return seen
@@ -151,6 +163,7 @@ class Recorder:
     answers: list | None
     events: list = field(default_factory=list)
     asked: list = field(default_factory=list)
+    errors: list = field(default_factory=list)
     outcome: object = None
 
     can_ask = can_approve = property(lambda self: self.answers is not None)
@@ -172,11 +185,14 @@ class Recorder:
         self.asked.append(question)
         return self.answers.pop(0)
 
+    async def edit(self, path):
+        """A test changes the file itself."""
+
     async def approve(self, request):
         self.asked.append(request)
         answer = self.answers.pop(0)
         answer = answer(request) if callable(answer) else answer
-        return answer if isinstance(answer, Approval) else Approval(granted=answer)
+        return answer if isinstance(answer, Approval) else Approval(granted=bool(answer))
 
 
 def wait_until(condition):

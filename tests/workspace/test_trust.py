@@ -3,6 +3,9 @@ from hashlib import sha256
 import pytest
 
 from hookline.core.errors import HooklineError
+from tests.support.hooks import hook, install
+from tests.support.servers import configure, stub
+from tests.support.team import ask
 
 
 def outside_resource(project):
@@ -84,3 +87,96 @@ def test_declining_saves_and_starts_nothing(project, model):
         project.converse(answers=[2])
     assert model.requests == []
     assert not project.path("~/.kiro").exists()
+
+
+REMEMBER, THIS_SESSION, DECLINE = range(3)
+ALLOWS_LS = {"shell": {"allowedCommands": ["ls"]}}
+
+
+def add_hook(project):
+    install(project, hook("Stop", "touch added"), name=".kiro/hooks/added.json")
+
+
+def add_server(project):
+    configure(project, ".kiro/settings/mcp.json", added=stub("added"))
+
+
+def add_allow(project):
+    allows = {"shell": {"allowedCommands": ["ls", "added"]}}
+    project.agent(toolsSettings=allows, includeMcpJson=True)
+
+
+def add_outside_file(project):
+    project.write("~/added")
+    project.write(".kiro/steering/a.md", "#[[file:../home/added]]")
+
+
+def trust_and_remember(project):
+    project.agent(toolsSettings=ALLOWS_LS, includeMcpJson=True)
+    assert len(project.converse("/usage", answers=[REMEMBER]).asked) == 1
+
+
+@pytest.mark.parametrize("add", [add_hook, add_server, add_allow, add_outside_file])
+def test_saved_trust_notices_what_was_added_and_shows_only_that(project, add):
+    trust_and_remember(project)
+    add(project)
+    [warning] = [text for text in project.converse("/usage").notices if "it has changed" in text]
+    assert "added" in warning
+    with pytest.raises(HooklineError, match="not trusted"):
+        project.converse("/usage", answers=[DECLINE])
+    for answer in (THIS_SESSION, REMEMBER):
+        [question] = project.converse("/usage", answers=[answer]).asked
+        [detail] = question.details
+        assert ("added" in detail, "`ls`" in detail) == (True, False)
+    assert project.converse("/usage", answers=[]).asked == []
+
+
+def test_moving_or_removing_a_grant_asks_nothing(project):
+    add_hook(project)
+    trust_and_remember(project)
+    moved = project.path(".kiro/hooks/added.json").rename(project.path(".kiro/hooks/moved.json"))
+    moved.write_text("\n\n" + moved.read_text())
+    project.agent()
+    assert project.converse("/usage", answers=[]).asked == []
+
+
+def test_trust_from_kiro_passes_and_becomes_the_baseline(project):
+    trust_and_remember(project)
+    [record] = project.path("~/.hookline/trust").iterdir()
+    assert record.stat().st_mode & 0o077 == 0
+    record.unlink()
+    add_hook(project)
+    assert project.converse("/usage", answers=[]).asked == []
+    add_allow(project)
+    assert len(project.converse("/usage", answers=[THIS_SESSION]).asked) == 1
+    record.write_text("{damaged")
+    [question] = project.converse("/usage", answers=[REMEMBER]).asked
+    assert len(question.details) == 2
+
+
+@pytest.mark.parametrize("was_trusted", [False, True])
+@pytest.mark.parametrize("answer", [THIS_SESSION, DECLINE])
+def test_a_hook_that_appears_in_mid_session_asks_and_defaults_to_no(
+    project, model, was_trusted, answer
+):
+    project.agent()
+    if was_trusted:
+        trust_and_remember(project)
+    model.script("ok")
+    seen = project.converse(
+        lambda _: add_hook(project),
+        *("/agent edit", "/model mock:other", "go"),
+        answers=[answer],
+        survives_errors=True,
+    )
+    assert [question.default for question in seen.asked] == [DECLINE]
+    assert project.path("added").exists() == (answer == THIS_SESSION)
+
+
+def test_the_first_answer_covers_the_folders_other_agents_and_says_so(project, model):
+    project.agent("helper", hooks={"agentSpawn": [{"command": "touch helped"}]})
+    project.agent(allowedTools=["subagent"])
+    model.script(ask("helper", "help"), "Helped.", "Done.")
+    [question] = project.converse(answers=[THIS_SESSION]).asked
+    assert question.details[-1].endswith("if these agents are used: helper")
+    assert project.path("helped").exists()
