@@ -1,1 +1,1 @@
-"""Findings that need more than one file or layer. Nothing here runs anything from the folder."""
+"""Finds the problems that span several files or layers, without running anything from them."""

@@ -1,4 +1,4 @@
-"""What an agent names that is not there: tools, a prompt file, resources."""
+"""Checks that the tools, prompt file and resources that an agent names exist."""
 
 import os
 import re
@@ -24,13 +24,14 @@ from hookline.kiro.tool_names import (
 )
 
 # Kiro's own template lists these whether or not they exist.
-_CUSTOMARY = ("AGENTS.md", "README.md", "AmazonQ.md")
+_OPTIONAL_RESOURCES = ("AGENTS.md", "README.md", "AmazonQ.md")
 # An agent can do all of its work without these tools of Kiro's.
 _HARMLESS_TO_LACK = {"thinking", "report_issue", "session", "goal", "createHook"}
 _SHORTCUT = re.compile(r"((ctrl|shift)\+){0,2}([a-z0-9]|tab)", re.IGNORECASE)
 
 
 def check_agent(agent: Agent, homes: Homes, skills: Iterable[str], findings: Findings) -> None:
+    """Report the agent's unknown tools, bad aliases, missing files and invalid shortcut."""
     _check_tools(agent, findings)
     _check_aliases(agent, findings)
     _check_prompt(agent, findings)
@@ -41,6 +42,7 @@ def check_agent(agent: Agent, homes: Homes, skills: Iterable[str], findings: Fin
 
 
 def check_shortcuts(agents: Iterable[Agent], findings: Findings) -> None:
+    """Report each keyboard shortcut that two agents claim."""
     owners: dict[str, Agent] = {}
     for agent in agents:
         keys = agent.file.keyboard_shortcut
@@ -68,7 +70,7 @@ def _check_tools(agent: Agent, findings: Findings) -> None:
 
 
 def _check_provided(agent: Agent, findings: Findings) -> None:
-    lacking = [name for name in agent.tools if _is_lacking(name)]
+    lacking = [name for name in agent.tools if _is_not_provided(name)]
     harmless = [name for name in lacking if granted_by(name) <= _HARMLESS_TO_LACK]
     missed = [name for name in lacking if name not in harmless]
     for names, is_loss in ((missed, True), (harmless, False)):
@@ -86,7 +88,8 @@ def _is_missed(unknown: Sourced, agent: Agent) -> bool:
     return not meant or not granted_by(meant).issubset(agent.tool_ids)
 
 
-def _is_lacking(name: Sourced) -> bool:
+def _is_not_provided(name: Sourced) -> bool:
+    """Tell whether the name selects only tools that Kiro has and Hookline does not."""
     return bool(ids := granted_by(name)) and not any(TOOLS[id].provided for id in ids)
 
 
@@ -134,7 +137,7 @@ def _check_resources(agent: Agent, homes: Homes, skills: set[str], findings: Fin
                 "bad-resource", uri.place, message, "Start it with file:// or skill://."
             )
         elif not is_glob(target) and not (
-            target in (*_CUSTOMARY, *skills) or resource_files(uri, agent, homes)
+            target in (*_OPTIONAL_RESOURCES, *skills) or resource_files(uri, agent, homes)
         ):
             fix = "Correct the path, which starts from the workspace, or remove it."
             findings.warning("missing-resource", uri.place, f"'{uri}' names no file.", fix)

@@ -1,4 +1,4 @@
-"""References in steering that lead nowhere."""
+"""Checks that the files and folders that a steering document refers to exist."""
 
 import os
 

@@ -1,7 +1,8 @@
-"""What one of Kiro's own engines would drop in silence, or read differently."""
+"""Reports the parts of an agent that Kiro 2.x or V3 would silently drop or read differently."""
 
 from hookline.core.diagnostics import Findings
 from hookline.kiro.agents.agent import Agent
+from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import TOOLS, granted_by
 
 _RESERVED_IN_V3 = ("vibe", "spec", "quick-spec", "bug-fix", "plan", "autonomous", "default-v2")
@@ -63,15 +64,22 @@ def _check_for_v3(agent: Agent, findings: Findings) -> None:
             "v3-ignores", place, "Kiro V3 ignores this key.", "Write 'includeMcpJson'."
         )
     in_v3 = set[str]().union(*map(_selected_in_v3, agent.tools))
-    wanted = {name: {id for id in granted_by(name) if TOOLS[id].in_v3} for name in agent.tools}
-    if short := [name for name, ids in wanted.items() if ids - in_v3 - {"shell_job"}]:
-        lost = sorted(set[str]().union(*map(wanted.__getitem__, short)) - in_v3 - {"shell_job"})
-        message = f"In Kiro V3 the 2.x names {', '.join(short)} do not give {', '.join(lost)}."
+    old_names: list[Sourced] = []
+    lost_ids: set[str] = set()
+    for name in dict.fromkeys(agent.tools):
+        wanted = {id for id in granted_by(name) if TOOLS[id].in_v3}
+        if missing := wanted - in_v3 - {"shell_job"}:
+            old_names.append(name)
+            lost_ids |= missing
+    if old_names:
+        lost = ", ".join(sorted(lost_ids))
+        message = f"In Kiro V3 the 2.x names {', '.join(old_names)} do not give {lost}."
         fix = "Use the tags, such as 'read', 'write', 'shell' and 'web', which both engines know."
-        findings.warning("v3-ignores", short[0].place, message, fix)
+        findings.warning("v3-ignores", old_names[0].place, message, fix)
 
 
 def _selected_in_v3(name: str) -> frozenset[str]:
+    """Return the ids of the tools that Kiro V3, which ignores 2.x names, grants for a name."""
     if name in TOOLS:
         return frozenset({name})
     is_tag = any(name in tool.tags for tool in TOOLS.values())

@@ -52,6 +52,7 @@ _BY_FOLDER: dict[tuple[str, str], Kind] = {
 
 
 def check_file(path: Path, homes: Homes, findings: Findings, kind: Kind | None = None) -> None:
+    """Check one file as `kind`, or as the kind that its place or its content suggests."""
     if root := _workspace_of(path, homes):
         homes = replace(homes, root=root)
     with findings.catching():

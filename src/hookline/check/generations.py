@@ -1,4 +1,4 @@
-"""In a file that has both generations of rules, where V3's are looser than the 2.x ones."""
+"""Reports where an agent's V3 `permissions` are looser than the 2.x rules in the same file."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -26,6 +26,7 @@ _ADD_IT = "Run 'hookline agent upgrade' to add what is missing."
 
 
 def check_generations(agent: Agent, findings: Findings) -> None:
+    """Report what the 2.x rules deny and V3's do not, and what only V3's rules allow."""
     if agent.permissions is None or not agent.has_legacy_trust or agent.errors:
         return
     shells = [s.settings for s in agent.tool_settings if isinstance(s.settings, ShellSettings)]
@@ -45,22 +46,18 @@ def check_generations(agent: Agent, findings: Findings) -> None:
 def _check_commands(agent: Agent, shells: list[ShellSettings], findings: Findings) -> None:
     rules = rules_for(agent.permissions, "shell", "deny")
     denied = Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
-    for reading in _readings(
-        (text for shell in shells for text in shell.denied_commands), wide=True
-    ):
+    denied_texts = [text for shell in shells for text in shell.denied_commands]
+    for pattern in _patterns_of(denied_texts, wide=True):
         with suppress(UndecidedError):
-            _report_deny(
-                reading.text,
-                ((language_of(reading) & plain_commands()) - denied).example(),
-                findings,
-            )
+            no_longer_denied = (language_of(pattern) & plain_commands()) - denied
+            _report_deny(pattern.text, no_longer_denied.example(), findings)
 
     texts = [text for shell in shells for text in shell.allowed_commands]
     trusts_the_shell = any("execute_bash" in granted_by(name) for name in agent.allowed_tools)
-    allowed = Union(map(language_of, _readings(texts, wide=False)))
-    for rule in (
-        rules_for(agent.permissions, "shell", "allow") if texts or not trusts_the_shell else ()
-    ):
+    allowed = Union(map(language_of, _patterns_of(texts, wide=False)))
+    if trusts_the_shell and not texts:
+        return
+    for rule in rules_for(agent.permissions, "shell", "allow"):
         for glob in rule.match or ([] if trusts_the_shell else [Sourced("*", rule.place)]):
             gained = (allowed_by([glob], rule.exclude) & plain_commands()) - allowed - denied
             with suppress(UndecidedError):
@@ -68,17 +65,15 @@ def _check_commands(agent: Agent, shells: list[ShellSettings], findings: Finding
                     continue
                 example = (gained & fitting("rm .*")).example() or example
                 # A command without its arguments is seldom a danger.
-                is_bare = (
-                    gained - allowed_by([glob.removesuffix(" *")])
-                ).example() is None and glob.endswith(" *")
+                with_arguments = gained - allowed_by([glob.removesuffix(" *")])
+                is_bare = with_arguments.example() is None and glob.endswith(" *")
                 message = f"'{glob}' allows `{example}`, which allowedCommands does not."
-                (findings.note if is_bare else findings.warning)(
-                    "loosened-rule", glob.place, message, _FIX
-                )
+                report = findings.note if is_bare else findings.warning
+                report("loosened-rule", glob.place, message, _FIX)
 
 
-def _readings(texts: Iterable[Sourced], *, wide: bool) -> Iterator[TextPattern]:
-    return (reading for text in texts for reading in legacy_patterns(text, wide=wide))
+def _patterns_of(texts: Iterable[Sourced], *, wide: bool) -> Iterator[TextPattern]:
+    return (pattern for text in texts for pattern in legacy_patterns(text, wide=wide))
 
 
 def _report_deny(text: Sourced, example: str | None, findings: Findings) -> None:

@@ -1,4 +1,4 @@
-"""Hooks that will not fire, or will not find what they look for."""
+"""Reports hooks that will never fire, or whose scripts or variables are missing."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from hookline.kiro.hooks.triggers import FILE_TRIGGERS, GUARDS, TOOL_TRIGGERS
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, known_names, names_mcp
 
-_OF_OTHER_AGENTS = re.compile(r"\b(Bash|Edit|MultiEdit|Write|Read|Grep|Glob|Task|WebFetch)\b")
+_TOOLS_OF_OTHER_AGENTS = re.compile(r"\b(Bash|Edit|MultiEdit|Write|Read|Grep|Glob|Task|WebFetch)\b")
 _SCRIPT = re.compile(
     r"""(?:^|[;&|]\s*)(?:\w+=\S*\s+)*
     (?: (?:(?:ba|z)?sh|python[\d.]*|node|bun|deno\ run|ruby|perl|uv\ run(?:\ python)?)\ +
@@ -30,9 +30,9 @@ _EXPECTED = re.compile(
     r"|(\{\{ *[A-Za-z_]+ *\}\})"
 )
 _OPTIONAL = re.compile(r"\$\{\w+:?[-=+]")
-"""An expansion that says what to do if the variable is unset, such as `${NAME:-8}`."""
+"""This matches an expansion that handles an unset variable, such as `${NAME:-8}`."""
 _PROVIDED = ("KIRO_SESSION_ID", "KIRO_FILE_PATH", "KIRO_HOME", "{{filePath}}", "{{end}}")
-_BLINDS_A_GUARD = ("missing-script", "dead-matcher", "bad-pattern", "unset-variable")
+_CODES_THAT_DISABLE_A_GUARD = ("missing-script", "dead-matcher", "bad-pattern", "unset-variable")
 _LONGEST_LIKELY_SECONDS = 3600
 
 
@@ -58,7 +58,9 @@ def check_hooks(hooks: Iterable[Hook], root: Path, findings: Findings) -> None:
             _check_command(hook.command, root, own)
         is_guard = hook.trigger in GUARDS and hook.enabled
         for found in own:
-            findings.append(replace(found, is_loss=is_guard and found.code in _BLINDS_A_GUARD))
+            findings.append(
+                replace(found, is_loss=is_guard and found.code in _CODES_THAT_DISABLE_A_GUARD)
+            )
 
 
 def _check_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> None:
@@ -87,7 +89,7 @@ def _check_tool_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> Non
             findings.error if hook.trigger in GUARDS and not hook.from_ide else findings.warning
         )
         report("bad-pattern", place, f"'{matcher}' is not a valid regex: {problem}.", "Correct it.")
-    elif foreign := _OF_OTHER_AGENTS.findall(matcher):
+    elif foreign := _TOOLS_OF_OTHER_AGENTS.findall(matcher):
         message = f"Kiro does not have these tools of another agent: {', '.join(foreign)}."
         findings.warning("dead-matcher", place, message, "Use 'shell', 'write' or 'read'.")
     elif not tools and not names_mcp(matcher) and not re.search("mcp|@|subagent_", matcher):
@@ -96,7 +98,7 @@ def _check_tool_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> Non
         findings.warning("dead-matcher", place, message, hint or "Name a tool, or a group of them.")
     elif hook.from_ide or not tools:
         return
-    elif hook.dialect == "v2" and (is_regex(matcher) or _is_only_v3s(matcher)):
+    elif hook.dialect == "v2" and (is_regex(matcher) or _is_v3_only_name(matcher)):
         message = f"'{matcher}' fires here and in Kiro V3, but never in Kiro 2.x."
         fix = "Use one hook for each group, such as 'write' or 'shell'."
         findings.warning("matcher-dialect", place, message, fix)
@@ -105,11 +107,12 @@ def _check_tool_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> Non
         findings.warning("matcher-dialect", place, message, "Use a group, such as 'write'.")
 
 
-def _is_only_v3s(matcher: str) -> bool:
+def _is_v3_only_name(matcher: str) -> bool:
     return matcher in TOOLS and TOOLS[matcher].legacy != matcher
 
 
 def _missed_by_v3(matcher: str, tools: frozenset[str]) -> list[str]:
+    """Return those of `tools` that the matcher selects here but not in Kiro V3."""
     if not re.fullmatch(r"[\w|]+", matcher):
         return []
     words = matcher.split("|")
@@ -125,11 +128,11 @@ def _missed_by_v3(matcher: str, tools: frozenset[str]) -> list[str]:
 
 def _check_command(command: Sourced, root: Path, findings: Findings) -> None:
     is_conditional = re.search(r"\b(cd|test|if)\s|\[\s", command)
-    for match in (
-        () if is_conditional else _SCRIPT.finditer(command.replace("${WORKSPACE_ROOT}", "."))
-    ):
+    scripts = () if is_conditional else _SCRIPT.finditer(command.replace("${WORKSPACE_ROOT}", "."))
+    for match in scripts:
         name = match["argument"] or match["program"]
-        if not os.path.exists(path := absolute_path(name, root)):
+        path = absolute_path(name, root)
+        if not os.path.exists(path):
             fix = "Correct the path, which starts from the workspace."
             findings.warning("missing-script", command.place, f"'{name}' does not exist.", fix)
         elif match["program"] and not os.access(path, os.X_OK):
@@ -144,19 +147,21 @@ def _check_command(command: Sourced, root: Path, findings: Findings) -> None:
 
 
 def _unset_names(command: str) -> list[str]:
-    """The variables and templates that the command relies on, and that nothing provides."""
+    """Return the variables and templates that the command relies on but nothing provides."""
     names = []
     for match in _EXPECTED.finditer(command):
         variable, template = match.groups()
         if template:
             names.append(template.replace(" ", ""))
-        elif not _OPTIONAL.match(command, match.start()) and not _looks_after(command, variable):
+        elif not _OPTIONAL.match(command, match.start()) and not _handles_variable(
+            command, variable
+        ):
             names.append(variable)
     return [name for name in dict.fromkeys(names) if name not in _PROVIDED]
 
 
-def _looks_after(command: str, variable: str) -> bool:
-    """Whether the command sets the variable itself, or uses it only once it is known to be set."""
+def _handles_variable(command: str, variable: str) -> bool:
+    """Tell whether the command sets the variable itself, or uses it only if it is set."""
     return bool(
         re.search(
             rf"""(?<![\w-]){variable}(?:\[\w*\])?\+?=     # an assignment

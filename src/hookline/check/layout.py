@@ -1,4 +1,4 @@
-"""Files and folders that look like configuration, in places where nothing reads them."""
+"""Reports files and folders that look like configuration but lie where nothing reads them."""
 
 import os
 from collections.abc import Iterator
@@ -31,6 +31,7 @@ def check_layout(homes: Homes, findings: Findings) -> None:
 
 
 def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:
+    """Yield each misplaced file or folder under `top`, with the fix for it."""
     for wrong, right in _BELONGS_IN.items():
         if os.path.isfile(top / wrong):
             yield top / wrong, f"Move it to .kiro/{right}."
@@ -45,25 +46,22 @@ def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:
         if path.parent.name != "hooks" and _has_a_trigger(path):
             yield path, "Move it directly into .kiro/hooks/."
     for path in files_under(top / "skills", (".md",), Findings(), depth=2):
-        is_loose = path.parent.name == "skills" and path.name.lower() not in (
-            "readme.md",
-            "skill.md",
-        )
-        if is_loose or (
-            path.name.lower() == "skills.md" and not (path.parent / "SKILL.md").exists()
-        ):
+        name = path.name.lower()
+        is_loose = path.parent.name == "skills" and name not in ("readme.md", "skill.md")
+        is_misnamed = name == "skills.md" and not (path.parent / "SKILL.md").exists()
+        if is_loose or is_misnamed:
             yield path, "A skill is skills/NAME/SKILL.md."
 
 
 def _has_a_trigger(path: Path) -> bool:
-    """Folders of scripts keep their own data in JSON too."""
+    """Tell whether a JSON file looks like a hook file, rather than like a script's own data."""
     with suppress(ConfigError):
         return '"trigger"' in read_source(path)
     return False
 
 
 def check_stray_permissions(homes: Homes, findings: Findings, only: Path | None = None) -> None:
-    """Permission files in places where they look as if they worked."""
+    """Report permission files that are never read. `only` limits the check to one path."""
     strays = {
         homes.kiro / "settings/permissions.yml": "Only the name 'permissions.yaml' is read.",
         homes.kiro / "permissions.yaml": "This folder is not where permissions are read from.",

@@ -20,7 +20,7 @@ _ABOUT_A_SETTING = ("unknown-tool", "unknown-key", "misplaced-key", "wrong-type"
 def rules_left_out(
     agent: Agent, folder: KiroFolder, findings: Iterable[Diagnostic], capability: Capability
 ) -> list[Diagnostic]:
-    """Return a finding for each such rule, unless it is known to be about another capability."""
+    """Return a finding for each unused rule that may be about `capability`."""
     rules = [*rules_of_files(folder), *rules_of_agent(agent, folder.homes)]
     relevant = _places(rule for rule in rules if rule.capability == capability)
     irrelevant = _places(rules) - relevant

@@ -24,9 +24,9 @@ _DENY_SETTINGS = (
 
 
 def outer_workspaces(homes: Homes, *, ide_hooks: bool = False) -> list[Diagnostic]:
-    """A warning for each `.kiro` above the workspace, in its repository, that would be missed.
+    """Return a warning for each unused `.kiro` between the workspace and its repository's root.
 
-    That is one with guards, or any one if the workspace has no `.kiro` of its own.
+    A folder is reported if it has guards, or if the workspace has no `.kiro` of its own.
     """
     findings = Findings()
     in_use = (homes.kiro, real_path(homes.workspace_kiro))
@@ -45,8 +45,10 @@ def outer_workspaces(homes: Homes, *, ide_hooks: bool = False) -> list[Diagnosti
 
 
 def _guards_off(folder: Path, homes: Homes, ide_hooks: bool) -> Iterator[str]:
+    """Yield a description of each guard in the outer `folder` that is not in effect."""
+
     def is_off(file: Path) -> bool:
-        """A file that the workspace links to, under the same name, is still in use."""
+        """Tell whether a file is unused. The workspace may link to it under the same name."""
         return real_path(homes.root / file.relative_to(folder)) != real_path(file)
 
     problems = Findings()
@@ -72,7 +74,7 @@ def _guard_hooks(hooks: Iterable[Hook]) -> list[Hook]:
 
 
 def _guards_of(agent: Agent) -> list[str]:
-    """A few words for each way in which the agent stops a call."""
+    """Return a short description of each way in which the agent can stop a call."""
     guards = []
     for hook in _guard_hooks(agent.hooks):
         # A 2.x hook has no name of its own, so people know it by its command.

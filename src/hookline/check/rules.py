@@ -1,4 +1,4 @@
-"""Rules that can never apply, that Kiro reads otherwise, or that allow more than they seem to."""
+"""Reports rules that never apply, that Kiro reads differently, or that allow too much."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,8 +26,10 @@ _NOT_IN_RUST = re.compile(r"\(\?<?[=!]|\\[1-9]")
 def check_agent_rules(
     agent: Agent, homes: Homes, shared: Sequence[Rule], findings: Findings
 ) -> None:
-    for hidden in agent.hidden:  # Its denies bind, so one that cannot be read is an error.
-        check_agent_rules(hidden, homes, shared, own := Findings())
+    """Check an agent's 2.x and V3 rules. `shared` holds the rules of the permission files."""
+    for hidden in agent.hidden:  # Its denies still apply, so an unreadable one is an error.
+        own = Findings()
+        check_agent_rules(hidden, homes, shared, own)
         findings.extend(errors_in(own))
     for section in agent.tool_settings:
         match settings := section.settings:
@@ -45,7 +47,8 @@ def check_agent_rules(
 
 
 def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Findings) -> None:
-    # Trying each deny on all the allows at once leaves few to try on each.
+    """Report bad patterns in `rules`, and rules that a deny among them or `others` overrides."""
+    # For speed, only the denies whose literal text appears in some allow are compared with them.
     allowed = "\n".join(p.text for rule in rules if rule.effect != "deny" for p in rule.match)
     denies = RuleSet(
         rule
@@ -96,9 +99,10 @@ def _check_pattern(rule: Rule, pattern: Pattern, findings: Findings) -> None:
     text = pattern.text
     if isinstance(pattern, PathPattern) and (problem := pattern.problem()):
         _report_bad(text, problem, findings, restricts=pattern.wide)
-    elif why := next(_never_fits(rule, pattern), None):
-        message, is_loss = f"'{text}' can never apply: {why[0]}.", rule.effect != "allow"
-        findings.warning("dead-rule", text.place, message, why[1], is_loss=is_loss)
+    elif why := next(_why_never_matches(rule, pattern), None):
+        reason, fix = why
+        message = f"'{text}' can never apply: {reason}."
+        findings.warning("dead-rule", text.place, message, fix, is_loss=rule.effect != "allow")
     elif rule.capability == "shell" and rule.effect == "allow" and not pattern.wide:
         if _RUNS_ANYTHING.fullmatch(text):
             message = f"'{text}' amounts to allowing everything, since it can run any code."
@@ -110,7 +114,8 @@ def _check_pattern(rule: Rule, pattern: Pattern, findings: Findings) -> None:
             findings.warning("broad-allow", text.place, message, "Spell that part out.")
 
 
-def _never_fits(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]]:
+def _why_never_matches(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]]:
+    """Yield a reason and a fix for each way in which the pattern can never match."""
     text = pattern.text
     if isinstance(pattern, PathPattern):
         if text.startswith("!"):
@@ -130,10 +135,15 @@ def _never_fits(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]]:
 
 
 def _check_overruled(rule: Rule, denies: RuleSet, findings: Findings) -> None:
+    """Report each pattern of the rule that a deny always overrides."""
     for pattern in rule.match or (None,):
         sample = _sample(pattern)
         for deny, guard in denies.candidates(rule.capability, "deny", sample or ""):
-            fits = isinstance(guard, TextPattern) and sample and _holds_all(guard, sample)
+            fits = (
+                isinstance(guard, TextPattern)
+                and sample
+                and _matches_every_expansion(guard, sample)
+            )
             if deny.is_blanket or fits or (guard and pattern and guard.text == pattern.text):
                 what = f"'{pattern.text}'" if pattern else f"This {rule.effect}"
                 where = guard.text.place if guard else deny.place
@@ -146,7 +156,10 @@ def _check_overruled(rule: Rule, denies: RuleSet, findings: Findings) -> None:
 
 
 def _sample(pattern: Pattern | None) -> str | None:
-    """The pattern as a command, with NUL for a wildcard. Only plain ones have such a form."""
+    """Return a sample text that the pattern matches, with NUL in place of each wildcard.
+
+    A regex that is more than words and `.*` is returned as it is written.
+    """
     if isinstance(pattern, Glob):
         return pattern.text.replace("*", "\0")
     if isinstance(pattern, Regex) and re.fullmatch(r"\^?([\w /:=-]|\.\*)+\$?", pattern.text):
@@ -154,5 +167,6 @@ def _sample(pattern: Pattern | None) -> str | None:
     return pattern.text if pattern else None
 
 
-def _holds_all(guard: TextPattern, sample: str) -> bool:
+def _matches_every_expansion(guard: TextPattern, sample: str) -> bool:
+    """Tell whether `guard` matches the sample, with one word or several for each wildcard."""
     return guard.fits(sample) and guard.fits(sample.replace("\0", "\0 \0"))

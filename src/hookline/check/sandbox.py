@@ -1,4 +1,4 @@
-"""A `sandbox.json` that asks for a sandbox, which Hookline does not provide."""
+"""Warns when a `sandbox.json` asks for a sandbox, which Hookline does not provide."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Everything that is wrong with a workspace's configuration, the user's own included."""
+"""Runs every check on a workspace's configuration and on the user's global configuration."""
 
 from hookline.check.agents import check_agent, check_shortcuts
 from hookline.check.documents import check_references

@@ -1,1 +1,1 @@
-"""Reads Kiro's files into typed values and diagnostics. Dialects go no further than this."""
+"""Reads Kiro's files into typed values and diagnostics, so that no other package parses them."""

@@ -1,4 +1,4 @@
-"""A team's test cases for its hooks and rules, as `hookline test` reads them."""
+"""Reads a team's test cases for its hooks and rules, which `hookline test` runs."""
 
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -13,6 +13,8 @@ from hookline.kiro.syntax.yaml_reader import parse_yaml
 
 
 class Case(Shape, kw_only=True):
+    """One tool call and the outcome that the team expects for it."""
+
     closed: ClassVar[bool] = True  # A misspelt `message` would make a case pass unchecked.
 
     name: str | None = None
@@ -24,6 +26,8 @@ class Case(Shape, kw_only=True):
 
 
 class CaseFile(Shape, kw_only=True):
+    """A file of test cases, with the agent to use for those that name none."""
+
     closed: ClassVar[bool] = True
 
     agent: Sourced | None = None
@@ -31,7 +35,7 @@ class CaseFile(Shape, kw_only=True):
 
 
 def read_cases(path: Path) -> CaseFile:
-    """Raises `ConfigError`."""
+    """Read a YAML file of test cases. Raises `ConfigError` if it has errors or no cases."""
     findings = Findings()
     document = parse_yaml(read_source(path), path, findings)
     if isinstance(document.value, list):

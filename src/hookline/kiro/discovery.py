@@ -13,7 +13,10 @@ MAX_FOLDER_DEPTH = 16
 def files_under(
     top: Path, suffixes: tuple[str, ...], findings: Findings, depth: int = MAX_FOLDER_DEPTH
 ) -> list[Path]:
-    """In sorted order. A pipe or a broken link is listed too, so that reading it says why not."""
+    """Return the files beneath `top` that end in one of the suffixes, in sorted order.
+
+    A pipe or a broken link is listed too, so that the attempt to read it reports the problem.
+    """
     found = []
     entries = _entries(str(top), findings, depth, ()) if os.path.lexists(top) else ()
     for count, entry in enumerate(entries):
@@ -47,5 +50,5 @@ def _entries(
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
-    """Its own `is_dir` needs no system call, but raises on a loop of links."""
+    """Tell whether an entry is a folder. `DirEntry.is_dir` is faster, but raises on a link loop."""
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()

@@ -1,4 +1,4 @@
-"""Steering files, skills and saved prompts: Markdown that enters the context at some moment."""
+"""Reads steering files, skills and saved prompts: the Markdown that can enter the context."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -26,11 +26,13 @@ _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
 
 
 class Document(Struct, frozen=True, kw_only=True, dict=True):
+    """A steering file, skill or saved prompt, with the condition for adding it to the context."""
+
     kind: Literal["steering", "skill", "prompt"]
     name: str
     scope: Scope
     place: Place
-    """Where the body starts."""
+    """The file, and the line on which the body starts."""
     body: str
     inclusion: Inclusion
     description: str = ""
@@ -46,6 +48,8 @@ class Document(Struct, frozen=True, kw_only=True, dict=True):
 
 
 class SteeringFields(Shape, kw_only=True):
+    """The front matter of a steering file."""
+
     extensible: ClassVar[bool] = True
     advice: ClassVar[dict[str, str]] = dict.fromkeys(
         ("globs", "applyTo", "paths", "pattern", "patterns", "fileMatch"),
@@ -59,6 +63,8 @@ class SteeringFields(Shape, kw_only=True):
 
 
 class SkillFields(Shape, kw_only=True):
+    """The front matter of a skill's `SKILL.md`."""
+
     extensible: ClassVar[bool] = True
 
     name: Sourced | None = None
@@ -66,7 +72,7 @@ class SkillFields(Shape, kw_only=True):
 
 
 def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
-    """Raises `ConfigError`, as do the other readers here."""
+    """Read one steering file. Raises `ConfigError` if it cannot be read."""
     markdown = read_markdown(path, findings, SteeringFields)
     node = markdown.front_matter or Node({}, Place(path))
     fields = read_shape(SteeringFields, node, findings) or SteeringFields()
@@ -87,7 +93,7 @@ def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
         findings.warning("missing-key", node.place, message, "Add both.")
     return Document(
         kind="steering",
-        name=str((inclusion == "auto" and fields.name) or path.stem),
+        name=str(fields.name) if inclusion == "auto" and fields.name else path.stem,
         scope=scope,
         place=markdown.body_place,
         body=markdown.body,
@@ -98,6 +104,7 @@ def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
 
 
 def _patterns(fields: SteeringFields, findings: Findings) -> tuple[str, ...]:
+    """Return the valid globs of `fileMatchPattern`, and report the others."""
     if not (node := fields.written.get("file_match_pattern")):
         return ()
     given = fields.file_match_pattern
@@ -119,6 +126,7 @@ def _patterns(fields: SteeringFields, findings: Findings) -> tuple[str, ...]:
 
 
 def read_skill(path: Path, scope: Scope, findings: Findings) -> Document:
+    """Read one `SKILL.md`. Raises `ConfigError` if it cannot be read."""
     markdown, folder = read_markdown(path, findings), path.parent.name
     node = markdown.front_matter or Node({}, Place(path))
     fields = read_shape(SkillFields, node, findings) or SkillFields()
@@ -145,6 +153,7 @@ def read_skill(path: Path, scope: Scope, findings: Findings) -> Document:
 
 
 def read_prompt(path: Path, scope: Scope, findings: Findings) -> Document:
+    """Read one saved prompt. Raises `ConfigError` if it cannot be read."""
     markdown = read_markdown(path, findings)
     described = markdown.front_matter and markdown.front_matter.members.get("description")
     first_line = markdown.body.partition("\n")[0].lstrip("# ")
@@ -190,6 +199,7 @@ def _load(
 
 
 def _unshadowed(documents: Iterable[Document], findings: Findings) -> list[Document]:
+    """Keep the first document of each name, and report those that it hides."""
     winners: dict[str, Document] = {}
     for document in documents:
         if (winner := winners.setdefault(document.name, document)) is not document:

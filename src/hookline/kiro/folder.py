@@ -1,4 +1,4 @@
-"""All the configuration that applies in one workspace, read once. Nothing here runs any of it."""
+"""Loads all the configuration that applies in one workspace, without running any of it."""
 
 import os
 from pathlib import Path
@@ -18,6 +18,8 @@ from hookline.kiro.powers import load_powers
 
 
 class KiroFolder:
+    """A snapshot of the workspace's and the user's configuration, with the problems found in it."""
+
     def __init__(self, homes: Homes, *, ide_hooks: bool = False, v2_order: bool = False) -> None:
         self.homes = homes
         self.findings = Findings()
@@ -43,12 +45,16 @@ class KiroFolder:
         }
 
     def hooks_of(self, agent: Agent) -> list[Hook]:
-        """In the order in which they run: the agent's, the workspace's, the global ones."""
+        """Return the agent's hooks, then the workspace's, then the global ones, as they run."""
         return [*agent.hooks, *(hook for hooks in self.hooks.values() for hook in hooks)]
 
 
 def load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:
-    """An IDE hook is switched off unless `ide_hooks`, and a newer file of its stem replaces it."""
+    """Read every hook file in a folder.
+
+    Hooks in the IDE's older format are disabled unless `ide_hooks` is set. They are dropped if a
+    file in the current format has the same name.
+    """
     paths = files_under(folder, (".json", ".kiro.hook"), findings, depth=1)
     hooks = [hook for path in paths for hook in read_hook_file(path, findings, ide_hooks=ide_hooks)]
     current = {_stem(hook) for hook in hooks if not hook.from_ide}

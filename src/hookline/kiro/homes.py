@@ -1,4 +1,4 @@
-"""Where configuration and state live."""
+"""Locates the folders that hold configuration and state."""
 
 import os
 import sys
@@ -14,20 +14,26 @@ Scope = Literal["workspace", "global", "built-in"]
 
 
 class Homes(Struct, frozen=True):
+    """The workspace, the user's home, and the folders in which Kiro and Hookline keep files."""
+
     root: Path
-    """The workspace."""
+    """The workspace's folder."""
     user: Path
     kiro: Path
     hookline: Path
     agent_folder: Path | None = None
-    """KIRO_AGENT_CONFIG_DIR, which replaces the usual places for agents."""
+    """The folder that KIRO_AGENT_CONFIG_DIR names. It replaces the usual folders of agents."""
     managed: Path = Path(
         "/Library/Application Support/Kiro" if sys.platform == "darwin" else "/etc/kiro"
     )
-    """An administrator's settings. No variable moves them, or anybody could."""
+    """The folder of an administrator's settings.
+
+    No variable moves it, as any user could set one.
+    """
 
     @classmethod
     def find(cls, root: Path, environ: Mapping[str, str]) -> "Homes":
+        """Locate the folders for the workspace `root`, following the variables in `environ`."""
         user = real_path(Path(environ.get("HOME") or os.path.expanduser("~")))
         kiro = Path(environ.get("KIRO_HOME", ""))
         # As in Kiro, a value that would make the whole home folder configuration is ignored.
@@ -39,7 +45,7 @@ class Homes(Struct, frozen=True):
         return cls(real_path(root), user, real_path(kiro), real_path(hookline), agent_folder)
 
     def folders(self, name: str) -> list[tuple[Scope, Path]]:
-        """Where one kind of file lives, the strongest place first."""
+        """Return the workspace's and then the global folder of this name, each with its scope."""
         if real_path(self.workspace_kiro) == self.kiro:
             return [("global", self.kiro / name)]
         return [("workspace", self.workspace_kiro / name), ("global", self.kiro / name)]

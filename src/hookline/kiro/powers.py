@@ -1,4 +1,4 @@
-"""Powers: guidance and MCP servers that stay out of the context until they are activated."""
+"""Reads, installs and removes Kiro's powers."""
 
 import json
 import os
@@ -22,6 +22,8 @@ from hookline.kiro.syntax.nodes import read_source
 
 
 class Power(Struct, frozen=True):
+    """A bundle of instructions and MCP servers that stays out of the context until activated."""
+
     name: str
     folder: Path
     description: str
@@ -31,12 +33,10 @@ class Power(Struct, frozen=True):
 
     @property
     def documents(self) -> list[Path]:
-        """Its steering and skills. A link that leaves the power is not one of them."""
-        paths = (
-            p
-            for top in ("steering", "skills")
-            for p in files_under(self.folder / top, (".md",), Findings())
-        )
+        """Return the power's steering and skill files, except links that lead out of its folder."""
+        paths = []
+        for subfolder in ("steering", "skills"):
+            paths += files_under(self.folder / subfolder, (".md",), Findings())
         return [path for path in paths if _is_inside(path, self.folder)]
 
 
@@ -50,13 +50,13 @@ def load_powers(homes: Homes, findings: Findings) -> dict[str, Power]:
         own = Findings()
         with own.catching():
             powers[folder.name] = read_power(folder, own)
-        for found in own:  # A broken power guards nothing, so it costs only itself.
+        for found in own:  # A power holds no guards, so its errors are only warnings.
             findings.warning(found.code, found.place, found.message, found.fix)
     return powers
 
 
 def read_power(folder: Path, findings: Findings) -> Power:
-    """Raises `ConfigError`."""
+    """Read the power in a folder. Raises `ConfigError` if it holds no readable power."""
     for name in ("plugin.json", "POWER.md", "mcp.json"):
         if not _is_inside(folder / name, folder):
             message, fix = "This link leaves the power.", "Put the file itself there."
@@ -88,7 +88,11 @@ def read_power(folder: Path, findings: Findings) -> Power:
 
 
 def install_power(source: Path, homes: Homes) -> Power:
-    """Raises `HooklineError` and `OSError`. It appears whole or not at all."""
+    """Copy a power into the user's Kiro folder, where it appears whole or not at all.
+
+    Raises `HooklineError` if the power is invalid or already installed, and `OSError` if it cannot
+    be copied.
+    """
     source = real_path(source)
     read_power(source, Findings())
     target = homes.kiro / "powers/installed" / source.name
@@ -99,25 +103,25 @@ def install_power(source: Path, homes: Homes) -> Power:
     if os.path.lexists(target):
         raise HooklineError(f"{short_path(target)} exists. Uninstall that power first.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as draft:
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as temporary:
         copy = shutil.copytree(
-            source, Path(draft, "power"), symlinks=True, ignore=shutil.ignore_patterns(".git")
+            source, Path(temporary, "power"), symlinks=True, ignore=shutil.ignore_patterns(".git")
         )
-        _record(homes, source.name, is_installed=True)
+        _update_installed_list(homes, source.name, is_installed=True)
         os.rename(copy, target)
     return read_power(target, Findings())
 
 
 def uninstall_power(power: Power, homes: Homes) -> None:
-    _record(homes, power.name, is_installed=False)
+    _update_installed_list(homes, power.name, is_installed=False)
     if power.folder.is_symlink():
         power.folder.unlink()
     else:
         shutil.rmtree(power.folder)
 
 
-def _record(homes: Homes, name: str, *, is_installed: bool) -> None:
-    """Kiro lists a power only if this file names it."""
+def _update_installed_list(homes: Homes, name: str, *, is_installed: bool) -> None:
+    """Add or remove a power in `installed.json`. Kiro lists only the powers named there."""
     path = homes.kiro / "powers/installed.json"
 
     def edited(text: str) -> str:

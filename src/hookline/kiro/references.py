@@ -1,4 +1,4 @@
-"""`#[[file:PATH:7-30]]` and `#[[folder:PATH]]`, as steering and AGENTS.md write them."""
+"""Finds the `#[[file:PATH:7-30]]` and `#[[folder:PATH]]` references in steering and AGENTS.md."""
 
 import re
 from pathlib import Path
@@ -17,13 +17,18 @@ _REFERENCE = re.compile(
 
 
 class Reference(Struct, frozen=True):
+    """A file, a range of its lines, or a folder that a document brings into the context."""
+
     path: str
     is_folder: bool
     lines: tuple[int, int] | None
 
 
 def references_in(document: Document) -> dict[Reference, Place]:
-    """Each once, without those that only show the syntax, as `#[[file:<path>]]` does."""
+    """Return each reference in a document, with the place where it first appears.
+
+    Examples of the syntax, such as `#[[file:<path>]]`, are skipped.
+    """
     found: dict[Reference, Place] = {}
     for number, line in enumerate(document.body.split("\n"), document.place.line):
         for match in _REFERENCE.finditer(line):
@@ -36,6 +41,7 @@ def references_in(document: Document) -> dict[Reference, Place]:
 
 
 def reference_base(document: Document, homes: Homes) -> Path:
+    """Return the folder from which the document's relative references start."""
     if document.path.name == "AGENTS.md":
         return document.path.parent
     return homes.kiro / "steering" if document.scope == "global" else homes.root

@@ -1,4 +1,4 @@
-"""JSON Schemas for editors, made from the same shapes that read the files."""
+"""Generates JSON Schemas for editors from the same shapes that are used to read the files."""
 
 import re
 from typing import Any, cast
@@ -12,7 +12,7 @@ from hookline.kiro.hooks.shapes import HookFile
 from hookline.kiro.mcp.files import McpFile
 from hookline.kiro.permissions.files import Permissions
 from hookline.kiro.settings.files import Settings
-from hookline.kiro.syntax.shapes import Shape, mark_of
+from hookline.kiro.syntax.shapes import Shape, annotation_of
 
 SHAPES: dict[str, type[Shape]] = {
     "agent": AgentFile,
@@ -60,7 +60,7 @@ def _schema(kind: inspect.Type) -> Json:
 
 def _object(kind: inspect.StructType) -> Json:
     shape = cast(type[Shape], kind.cls)
-    fields = [field for field in kind.fields if not mark_of(field.type, "unofficial")]
+    fields = [field for field in kind.fields if not annotation_of(field.type, "unofficial")]
     schema: dict[str, Any] = {
         "type": "object",
         "properties": {field.encode_name: _schema(field.type) for field in fields},

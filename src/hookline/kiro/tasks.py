@@ -1,4 +1,4 @@
-"""A spec's `tasks.md`: a checklist, and perhaps a graph that says which tasks run together."""
+"""Reads and updates a spec's `tasks.md`: a checklist with an optional graph of parallel tasks."""
 
 import re
 from collections import Counter
@@ -25,6 +25,8 @@ _FENCED = re.compile(r"^ *```(\w*)[^\n]*\n(.*?)^ *```", re.DOTALL | re.MULTILINE
 
 
 class Task(Struct, frozen=True):
+    """One checkbox in `tasks.md`, with the text that is indented beneath it."""
+
     title: str
     number: str | None
     status: Status
@@ -32,30 +34,31 @@ class Task(Struct, frozen=True):
     indent: int
     place: Place
     details: str = ""
-    namesakes: int = 0
+    occurrence: int = 0
     """How many earlier tasks have the same title."""
 
     @property
     def identity(self) -> tuple[str, int]:
-        """It holds while the file is being edited, which a line number does not."""
-        return self.title, self.namesakes
+        """Return a key that, unlike a line number, stays the same while the file is edited."""
+        return self.title, self.occurrence
 
 
 class TaskList(Struct, frozen=True):
+    """The tasks of a spec, and the waves: groups of task numbers that may run together."""
+
     tasks: list[Task]
     waves: list[list[str]]
 
 
 def read_tasks(path: Path, findings: Findings) -> TaskList:
-    """Raises `ConfigError` if the file cannot be read."""
+    """Read the tasks and waves of a `tasks.md`. Raises `ConfigError` if it cannot be read."""
     text = re.sub("\r\n?", "\n", read_source(path))
     prose = _FENCED.sub(lambda block: "\n" * block[0].count("\n"), text)
     prose = re.sub(r"(?ms)^\s*?<!--.*?(?:-->|\Z)", lambda note: "\n" * note[0].count("\n"), prose)
-    tasks = [
-        _task(match, Place(path, line), findings)
-        for line, content in enumerate(prose.split("\n"), 1)
-        if (match := _TASK.match(content))
-    ]
+    tasks = []
+    for number, line in enumerate(prose.split("\n"), 1):
+        if match := _TASK.match(line):
+            tasks.append(_task(match, Place(path, number), findings))
     tasks = list(_with_details(tasks, text.split("\n")))
     if not tasks:
         message = "There is no task here that a spec run could find."
@@ -63,20 +66,24 @@ def read_tasks(path: Path, findings: Findings) -> TaskList:
     graph = next((block for block in _FENCED.finditer(text) if '"waves"' in block[2]), None)
     if not graph:
         return TaskList(tasks, [])
-    padding = "\n" * text.count("\n", 0, graph.start(2))  # So that its lines are the file's.
+    padding = "\n" * text.count("\n", 0, graph.start(2))  # This keeps the file's line numbers.
     return TaskList(tasks, _waves(padding + graph[2], path, tasks, findings))
 
 
 def reread(path: Path, task: Task) -> tuple[Task, list[Task]]:
-    """It and all the tasks, as the file has them now. Raises `HooklineError` if it is gone."""
+    """Read the file again, and return the current version of `task` and all the tasks.
+
+    Raises `HooklineError` if the task is no longer there.
+    """
     tasks = read_tasks(path, Findings()).tasks
-    if not (now := next((each for each in tasks if each.identity == task.identity), None)):
-        raise HooklineError(f"'{task.title}' is no longer in {short_path(path)}.")
-    return now, tasks
+    for current in tasks:
+        if current.identity == task.identity:
+            return current, tasks
+    raise HooklineError(f"'{task.title}' is no longer in {short_path(path)}.")
 
 
 def mark_task(path: Path, task: Task, status: Status) -> None:
-    """Change its box, and no other byte. Raises `HooklineError` if the task is gone."""
+    """Set the task's checkbox and change nothing else. Raises `HooklineError` if it is gone."""
     now, _ = reread(path, task)
     box = next(box for box, meaning in _STATUSES.items() if meaning == status)
     lines = path.read_bytes().splitlines(keepends=True)
@@ -90,7 +97,7 @@ def _with_details(tasks: list[Task], lines: list[str]) -> Iterator[Task]:
     for task, following in zip(tasks, [*tasks[1:], None], strict=False):
         below = lines[task.place.line : following.place.line - 1 if following else None]
         own = takewhile(lambda line: not line[:1].strip(), below)
-        yield replace(task, details="\n".join(own).strip("\n"), namesakes=seen[task.title])
+        yield replace(task, details="\n".join(own).strip("\n"), occurrence=seen[task.title])
         seen[task.title] += 1
 
 

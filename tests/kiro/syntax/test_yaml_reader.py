@@ -3,10 +3,10 @@ import random
 from pathlib import Path
 
 import pytest
-from tests.kiro.syntax.test_json import random_value
 
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.kiro.syntax.yaml_reader import parse_yaml
+from tests.kiro.syntax.test_json import random_value
 
 
 def parse(text):

@@ -19,7 +19,7 @@ from hookline.kiro.hooks.triggers import GUARDS
 from hookline.kiro.mcp.files import check_servers
 from hookline.kiro.permissions.files import Permissions, read_permissions
 from hookline.kiro.syntax.json_reader import parse_json
-from hookline.kiro.syntax.keywords import respelt
+from hookline.kiro.syntax.keywords import correct_spelling
 from hookline.kiro.syntax.markdown import read_markdown
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
@@ -30,11 +30,13 @@ _NAME_IN_BROKEN_FILE = re.compile(r"""^(?:\{?\s{0,4}"name"|name)\s*:\s*["']?([^"
 
 
 class Agent(Struct, kw_only=True):
+    """An agent's definition in one form, whether it was written for 2.x or for V3."""
+
     name: str
     scope: Scope
     place: Place = BUILT_IN
     file: AgentFile = field(default_factory=AgentFile)
-    """The fields that need no further reading."""
+    """The file's fields as written. Those that need more parsing have their own attributes."""
     prompt: Sourced | None = None
     tools: Names = ()
     excluded_tools: Names = ()
@@ -54,7 +56,7 @@ class Agent(Struct, kw_only=True):
     def errors(self) -> list[Diagnostic]:
         return [error for each in self.definitions for error in errors_in(each.findings)]
 
-    def bound_by(self, hidden: "Sequence[Agent]") -> "Agent":
+    def with_restrictions_of(self, hidden: "Sequence[Agent]") -> "Agent":
         """Return this agent with the denies and guards of the definitions that it hides."""
         hooks = list(self.hooks)
         for hook in (hook for agent in hidden for hook in agent.hooks):
@@ -68,17 +70,21 @@ class Agent(Struct, kw_only=True):
 
     @property
     def has_legacy_trust(self) -> bool:
+        """Tell whether the file sets the 2.x fields `allowedTools` or `toolsSettings`."""
         return not self.file.written.keys().isdisjoint({"allowed_tools", "tools_settings"})
 
     @property
     def prompt_file(self) -> Path | None:
-        """The first of `prompt_candidates` that exists, or else Kiro's documented place."""
+        """Return the first of `prompt_candidates` that exists, or else Kiro's documented place."""
         candidates = self.prompt_candidates
         return next(filter(os.path.lexists, candidates), candidates[0] if candidates else None)
 
     @property
     def prompt_candidates(self) -> list[Path]:
-        """Where a `file://` prompt may be: from the agent's folder, `.kiro/` or the workspace."""
+        """Return the paths that a `file://` prompt may mean.
+
+        They start from the agent's folder, from `.kiro/` and from the workspace, in that order.
+        """
         if not self.prompt or not self.prompt.startswith("file://"):
             return []
         bases = [self.place.file.parent]
@@ -92,14 +98,14 @@ class Agent(Struct, kw_only=True):
 
     @property
     def may_rewrite_code(self) -> bool:
-        """`code` belongs to `read` too, which gives it only for reading."""
+        """Tell whether the `code` tool may change files. The `read` tag grants it only to read."""
         return any(
             granted_by(name) == {"code"} or "fs_write" in granted_by(name) for name in self.tools
         )
 
     @property
     def tool_ids(self) -> list[str]:
-        """The built-in tools that it selects, whether or not Hookline has them."""
+        """Return the ids of the built-in tools that it selects, even those that Hookline lacks."""
         ids = selected(self.tools, self.excluded_tools)
         return [name for name in TOOLS if name in ids]
 
@@ -134,6 +140,7 @@ def report_not_an_agent(path: Path, findings: Findings) -> None:
 
 
 def agent_in_json(text: str, path: Path, scope: Scope) -> Agent:
+    """Read an agent from JSON text, as if that were the content of `path`."""
     agent = Agent(name=path.stem, scope=scope, place=Place(path))
     with agent.findings.catching():
         _fill(agent, parse_json(text, path, agent.findings), None)
@@ -173,11 +180,11 @@ def _fill(agent: Agent, document: Node, body: Sourced | None) -> None:
 
 
 def _names(value: Names | str, findings: Findings) -> Names:
-    return tuple(respelt(name, exact_spelling(name), findings) for name in _as_list(value))
+    return tuple(correct_spelling(name, exact_spelling(name), findings) for name in _as_list(value))
 
 
 def _as_list(value: Names | str) -> Names:
-    """V3 also takes one string, with commas."""
+    """Return the names as a tuple. V3 also accepts one string of names separated by commas."""
     if not isinstance(value, str):
         return tuple(Sourced(name.strip(), name.place) for name in value)
     place = value.place if isinstance(value, Sourced) else BUILT_IN

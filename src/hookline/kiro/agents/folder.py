@@ -17,7 +17,7 @@ def read_agent_folder(
     """Return the folder's agents by name.
 
     Of several definitions with one name, V3 takes the last file in sorted order. With `v2_order`
-    the first JSON file is taken, as in Kiro 2.x. The others' restrictions bind the winner.
+    the first JSON file is taken, as in Kiro 2.x. The others' restrictions still apply.
     """
     paths = files_under(folder, (".json", ".md"), findings)
     read = {path: read_agent(path, _path_name(path, folder), scope) for path in paths}
@@ -34,7 +34,9 @@ def read_agent_folder(
     definitions: dict[str, list[Agent]] = {}
     for agent in found:
         definitions.setdefault(_name_of(agent, read), []).append(agent)
-    agents = {name: _settle(each, findings, v2_order) for name, each in definitions.items()}
+    agents = {
+        name: _choose_definition(each, findings, v2_order) for name, each in definitions.items()
+    }
     for agent in found:
         # A broken file's real name is in doubt, so no other agent may answer to its path.
         if agent.errors and not agent.file.name:
@@ -118,12 +120,15 @@ def _lists_no_tools(agent: Agent) -> bool:
 
 
 def _name_of(agent: Agent, read: dict[Path, Agent | None]) -> str:
-    """`X.md` without tools belongs to `X.json`, even if its front matter gives it a title."""
+    """Return the name that this definition competes for.
+
+    An `X.md` without tools belongs to `X.json`, even if its front matter gives it another name.
+    """
     beside = read.get(agent.place.file.with_suffix(".json"))
     return beside.name if beside and _lists_no_tools(agent) else agent.name
 
 
-def _settle(definitions: Sequence[Agent], findings: Findings, v2_order: bool) -> Agent:
+def _choose_definition(definitions: Sequence[Agent], findings: Findings, v2_order: bool) -> Agent:
     """Choose among the definitions of one name, which are given in sorted order."""
     in_json = [agent for agent in definitions if not agent.is_markdown]
     real = [agent for agent in definitions if not (in_json and _lists_no_tools(agent))]
@@ -138,4 +143,4 @@ def _settle(definitions: Sequence[Agent], findings: Findings, v2_order: bool) ->
         else:
             findings.extend(loser.findings)
             report_hidden(loser, winner, findings, " Its denies and guards still apply.")
-    return winner.bound_by(losers) if losers else winner
+    return winner.with_restrictions_of(losers) if losers else winner

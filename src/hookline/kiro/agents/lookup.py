@@ -24,11 +24,13 @@ the files that each changes, how to verify them, and the risks."""
 
 
 class UnusableAgentError(HooklineError):
+    """Raised when the requested agent does not exist or cannot be used."""
+
     exit_code = 4
 
 
 def built_in_agents() -> list[Agent]:
-    cannot = (RuleEntry(capability=Sourced(c), effect="deny") for c in ("fs_write", "shell", "mcp"))
+    denies = (RuleEntry(capability=Sourced(c), effect="deny") for c in ("fs_write", "shell", "mcp"))
     return [
         Agent(
             name=DEFAULT_AGENT,
@@ -42,13 +44,13 @@ def built_in_agents() -> list[Agent]:
             file=AgentFile(description=Sourced("Reads and plans; cannot change anything")),
             prompt=Sourced(_PLANNER_PROMPT),
             tools=(Sourced("read"), Sourced("web")),
-            permissions=Permissions(rules=tuple(cannot)),
+            permissions=Permissions(rules=tuple(denies)),
         ),
     ]
 
 
 def agent_folders(homes: Homes) -> Iterator[tuple[Scope, Path]]:
-    """The strongest first."""
+    """Yield the folders that may hold agents, from the highest precedence to the lowest."""
     if homes.agent_folder:
         yield "global", homes.agent_folder
         return
@@ -59,7 +61,7 @@ def agent_folders(homes: Homes) -> Iterator[tuple[Scope, Path]]:
 
 
 def load_agents(homes: Homes, findings: Findings, *, v2_order: bool = False) -> dict[str, Agent]:
-    """Return every agent by name. An agent of a stronger folder replaces one of a weaker."""
+    """Return every agent by name. Of two with one name, the one in the earlier folder wins."""
     agents: dict[str, Agent] = {}
     for scope, folder in agent_folders(homes):
         found = read_agent_folder(folder, scope, homes, findings, v2_order=v2_order)
@@ -73,7 +75,10 @@ def load_agents(homes: Homes, findings: Findings, *, v2_order: bool = False) -> 
 
 
 def find_agent(agents: dict[str, Agent], name: str) -> Agent:
-    """Raises `UnusableAgentError` if there is none. It may be broken."""
+    """Return the agent of this name, even if its file has errors.
+
+    Raises `UnusableAgentError` if there is none.
+    """
     if name in agents:
         return agents[name]
     by_file = next((a for a in agents.values() if a.place.file.stem == name), None)

@@ -1,4 +1,4 @@
-"""The files that an agent's `resources` name."""
+"""Finds the files that an agent's `resources` name."""
 
 import glob
 import os
@@ -26,7 +26,10 @@ def is_glob(text: str) -> bool:
 
 
 def resource_files(uri: str, agent: Agent, homes: Homes) -> list[Path]:
-    """Kiro's engines disagree on the base folder, so the first that gives a file is taken."""
+    """Return the files that a `file://` or `skill://` resource names.
+
+    Kiro's engines disagree on the base folder, so the first base that gives any file is used.
+    """
     scheme, _, pattern = uri.strip().partition("://")
     if scheme.lower() not in ("file", "skill") or not pattern or "\0" in pattern:
         return []
@@ -37,11 +40,14 @@ def resource_files(uri: str, agent: Agent, homes: Homes) -> list[Path]:
     if scheme.lower() == "skill":
         bases.append(homes.user)
         find = _skill_files
-    return next(filter(None, (find(pattern, base) for base in bases)), [])
+    for base in bases:
+        if files := find(pattern, base):
+            return files
+    return []
 
 
 def _skill_files(pattern: str, base: Path) -> list[Path]:
-    """The pattern may name skill files, the folders of skills, or a folder of such folders."""
+    """Return the skill files for a pattern that names files, skill folders or their parent."""
     for ending in ("/SKILL.md", "/*/SKILL.md"):
         found = matching_files(pattern.rstrip("/") + ending, base)
         if found:
@@ -50,7 +56,7 @@ def _skill_files(pattern: str, base: Path) -> list[Path]:
 
 
 def matching_files(pattern: str, base: Path) -> list[Path]:
-    """A folder stands for the files directly in it."""
+    """Return the files that a path or a glob names. A folder names the files directly in it."""
     if os.path.isdir(path := absolute_path(pattern, base)):
         return files_under(path, ("",), Findings(), depth=1)
     if os.path.lexists(path):

@@ -1,4 +1,4 @@
-"""The fields of an agent's file, in 2.x and V3, as JSON or as front matter."""
+"""Declares the fields of an agent's file, for 2.x and V3, in JSON or in front matter."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -9,7 +9,7 @@ from hookline.kiro.hooks.shapes import HookEntry, LegacyHook
 from hookline.kiro.mcp.files import McpServer
 from hookline.kiro.permissions.files import Permissions
 from hookline.kiro.settings.models import Effort
-from hookline.kiro.syntax.shapes import READ_APART, RESTRICTS, Shape, Sourced, unofficial
+from hookline.kiro.syntax.shapes import READ_SEPARATELY, RESTRICTS, Shape, Sourced, unofficial
 
 Names = tuple[Sourced, ...]
 Hooks = dict[str, tuple[LegacyHook, ...]] | tuple[HookEntry, ...]
@@ -22,6 +22,8 @@ def _about(text: str) -> Meta:
 
 
 class KnowledgeBase(Shape, kw_only=True):
+    """A knowledge base in `resources`. It is read only to report that it is not indexed."""
+
     type: Literal["knowledgeBase"]
     source: Sourced
     name: str | None = None
@@ -33,8 +35,10 @@ class KnowledgeBase(Shape, kw_only=True):
 
 
 class AgentFile(Shape, kw_only=True):
+    """The top-level fields of an agent's file."""
+
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "kiroUpgrade")
-    vital_keys: ClassVar[tuple[str, ...]] = (
+    essential_keys: ClassVar[tuple[str, ...]] = (
         *("prompt", "promptFile", *_FOR_PROMPT),
         *("tools", "mcpServers", "includeMcpJson"),
     )
@@ -57,9 +61,9 @@ class AgentFile(Shape, kw_only=True):
     disallowed_tools: Annotated[Names | str, RESTRICTS, unofficial("Write 'excludedTools'.")] = ()
     tool_aliases: dict[str, Sourced] = field(default_factory=dict)
     allowed_tools: Annotated[Names | str, _about("2.x: the tools that run unasked")] = ()
-    tools_settings: Annotated[UsualSections | None, RESTRICTS, READ_APART] = None
-    permissions: Annotated[Permissions | None, RESTRICTS, READ_APART] = None
-    hooks: Annotated[Hooks, RESTRICTS, READ_APART] = ()
+    tools_settings: Annotated[UsualSections | None, RESTRICTS, READ_SEPARATELY] = None
+    permissions: Annotated[Permissions | None, RESTRICTS, READ_SEPARATELY] = None
+    hooks: Annotated[Hooks, RESTRICTS, READ_SEPARATELY] = ()
     resources: Annotated[tuple[str | KnowledgeBase, ...], _about("file:// or skill://")] = ()
     mcp_servers: dict[str, McpServer] = field(default_factory=dict)
     include_mcp_json: bool = False

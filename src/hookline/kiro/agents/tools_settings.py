@@ -1,4 +1,4 @@
-"""A 2.x agent's `toolsSettings`: one section for each tool, under any of its names."""
+"""Reads a 2.x agent's `toolsSettings`, which has a section for each tool under any of its names."""
 
 from typing import Annotated, ClassVar
 
@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
-from hookline.kiro.syntax.keywords import keyword, respelt
+from hookline.kiro.syntax.keywords import correct_spelling, keyword
 from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.syntax.shape_reader import read_shape, sounds_restricting
 from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced, keys_of
@@ -17,6 +17,8 @@ Denies = Annotated[tuple[Sourced, ...], RESTRICTS]
 
 
 class ToolSettings(Shape, kw_only=True):
+    """The settings that every tool's section may have."""
+
     advice: ClassVar[dict[str, str]] = {
         "autoApprove": "To approve a whole tool, list it in 'allowedTools'.",
         "alwaysAllow": 'For read-only calls, write "autoAllowReadonly": true.',
@@ -26,35 +28,45 @@ class ToolSettings(Shape, kw_only=True):
 
 
 class ShellSettings(ToolSettings, kw_only=True):
+    """The commands that the shell tool may and may not run."""
+
     allowed_commands: Allows = ()
     denied_commands: Denies = ()
     auto_allow_readonly: bool = False
 
 
 class PathSettings(ToolSettings, kw_only=True):
+    """The paths that a file tool may and may not touch."""
+
     allowed_paths: Allows = ()
     denied_paths: Denies = ()
     allow_read_only: bool = False
 
 
 class AwsSettings(ToolSettings, kw_only=True):
+    """The services that the AWS tool may and may not call."""
+
     allowed_services: Allows = ()
     denied_services: Denies = ()
     auto_allow_readonly: bool = False
 
 
 class WebSettings(ToolSettings, kw_only=True):
+    """The URLs that `web_fetch` may and may not fetch."""
+
     trusted: Allows = ()
     blocked: Denies = ()
 
 
 class SubagentSettings(ToolSettings, kw_only=True):
+    """The agents that may be started as subagents, and those that start without approval."""
+
     available_agents: Denies = ()
     trusted_agents: Allows = ()
 
 
 class UsualSections(Shape, kw_only=True):
-    """What the JSON Schema describes. The reader takes any name of a tool."""
+    """The sections that the JSON Schema lists. The reader accepts any name of a tool."""
 
     extensible: ClassVar[bool] = True
 
@@ -74,6 +86,8 @@ class UsualSections(Shape, kw_only=True):
 
 
 class Section(Struct, frozen=True):
+    """One tool's section of `toolsSettings`."""
+
     tool: str
     """The tool's name, or `*` for `denyByDefault` directly under `toolsSettings`."""
     settings: ToolSettings
@@ -97,7 +111,7 @@ def read_tools_settings(node: Node, findings: Findings) -> list[Section]:
     sections = []
     for key, member in node.members.items():
         meant = keyword(exact_spelling(key), ["denyByDefault"])
-        key = str(respelt(Sourced(key, member.place), meant, findings))
+        key = str(correct_spelling(Sourced(key, member.place), meant, findings))
         if key == "denyByDefault":
             key, member = "*", Node({key: member}, member.place)
         if member.value is None or key.startswith(("_", "//")):

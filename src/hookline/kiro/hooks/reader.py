@@ -21,7 +21,7 @@ from hookline.kiro.hooks.triggers import (
     trigger_named,
 )
 from hookline.kiro.syntax.json_reader import parse_json
-from hookline.kiro.syntax.keywords import respelt
+from hookline.kiro.syntax.keywords import correct_spelling
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import Sourced
@@ -33,27 +33,29 @@ _V1_EXAMPLE = '{"version": "v1", "hooks": [{"name", "trigger", "action"}]}'
 
 
 class Hook(Struct, frozen=True, kw_only=True):
+    """One hook, in the same form whichever format it was written in."""
+
     name: str
     trigger: Trigger
     place: Place
     dialect: Dialect
     command: Sourced | None = None
     prompt: Sourced | None = None
-    """For an agent action, which has no command."""
+    """The text that an agent action gives to the model. Such a hook has no command."""
     matchers: tuple[Sourced, ...] = ()
-    """One must fit, if there are any."""
+    """The patterns for tools or paths. If there are any, the hook fires only when one matches."""
     timeout: float | None = None
-    """Seconds, or None for the dialect's default."""
+    """The time limit in seconds, or None for the dialect's default."""
     max_output: int = 10_240
     cache_seconds: int = 0
     enabled: bool = True
     confirm: Confirm | None = None
     from_ide: bool = False
-    """Kiro CLI never runs these, and their file matchers are globs."""
+    """Whether it is in the IDE's older format, which Kiro CLI never runs and which uses globs."""
 
 
 def read_hooks(node: Node, findings: Findings) -> list[Hook]:
-    """The value of a `hooks` key: the 2.x object, or the array."""
+    """Read the value of a `hooks` key, which is either the 2.x object or a list."""
     if isinstance(node.value, dict):
         return [hook for key in node.members for hook in _legacy_hooks(key, node, findings)]
     if not isinstance(node.value, list):
@@ -64,7 +66,11 @@ def read_hooks(node: Node, findings: Findings) -> list[Hook]:
 
 
 def read_hook_file(path: Path, findings: Findings, *, ide_hooks: bool = False) -> list[Hook]:
-    """`ide_hooks` says whether the IDE's files run. If not, a broken one loses no guard."""
+    """Read the hooks of one file, in any format.
+
+    `ide_hooks` says whether files in the IDE's format run. If they do not, errors in one are only
+    warnings, since no guard is lost.
+    """
     own, hooks = Findings(), []
     from_ide = path.name.lower().endswith(".kiro.hook")
     with own.catching():
@@ -113,7 +119,7 @@ def _unknown_shape(node: Node, what: str, findings: Findings) -> None:
 
 
 def _mentions_a_guard(node: Node) -> bool:
-    """Whether it gives a pre-tool trigger as its `trigger`, however near the key is missed."""
+    """Tell whether a `trigger` key, even a misspelled one, names a trigger that guards tools."""
     return any(map(_mentions_a_guard, node.items)) or any(
         closest(key, ["trigger"]) and _is_guard(member.value)
         for key, member in node.members.items()
@@ -165,7 +171,7 @@ def _legacy_hooks(key: str, parent: Node, findings: Findings) -> list[Hook]:
                 max_output=entry.max_output_size,
                 cache_seconds=entry.cache_ttl_seconds,
             )
-            hooks += _if_it_has_an_action(hook, "command", findings)
+            hooks += _keep_if_runnable(hook, "command", findings)
     return hooks
 
 
@@ -197,14 +203,14 @@ def _entry(node: Node, index: int, findings: Findings) -> Hook | None:
         command=action.command if action.type == "command" else None,
         prompt=action.prompt if action.type == "agent" else None,
         matchers=_matchers([entry.matcher], trigger, findings),
-        timeout=_limit(action.timeout if entry.timeout is None else entry.timeout),
+        timeout=_timeout_seconds(action.timeout if entry.timeout is None else entry.timeout),
         max_output=entry.max_output_size,
         cache_seconds=entry.cache_ttl_seconds,
         enabled=entry.enabled,
         confirm=entry.confirm,
     )
     needed = "command" if action.type == "command" else "prompt"
-    return next(iter(_if_it_has_an_action(hook, needed, findings)), None)
+    return next(iter(_keep_if_runnable(hook, needed, findings)), None)
 
 
 def _ide_hook(document: Node, findings: Findings) -> list[Hook]:
@@ -222,10 +228,10 @@ def _ide_hook(document: Node, findings: Findings) -> list[Hook]:
         command=entry.then.command if runs else None,
         prompt=None if runs else entry.then.prompt,
         matchers=_matchers(matchers, trigger, findings),
-        timeout=_limit(entry.then.timeout),
+        timeout=_timeout_seconds(entry.then.timeout),
         enabled=entry.enabled,
     )
-    return _if_it_has_an_action(hook, "command" if runs else "prompt", findings)
+    return _keep_if_runnable(hook, "command" if runs else "prompt", findings)
 
 
 def _matchers(
@@ -234,15 +240,20 @@ def _matchers(
     matchers = tuple(filter(None, written))
     if trigger not in TOOL_TRIGGERS:
         return matchers
-    return tuple(respelt(matcher, exact_spelling(matcher), findings) for matcher in matchers)
+    return tuple(
+        correct_spelling(matcher, exact_spelling(matcher), findings) for matcher in matchers
+    )
 
 
-def _limit(seconds: float | None) -> float | None:
+def _timeout_seconds(seconds: float | None) -> float | None:
+    """Convert a written timeout, in which 0 means no limit, to seconds."""
     return math.inf if seconds == 0 else seconds
 
 
-def _if_it_has_an_action(hook: Hook, needed: str, findings: Findings) -> list[Hook]:
-    if (text := hook.command or hook.prompt or "").strip() and "\0" not in text:
+def _keep_if_runnable(hook: Hook, needed: str, findings: Findings) -> list[Hook]:
+    """Return the hook in a list, or report that it has no action and return an empty list."""
+    text = hook.command or hook.prompt or ""
+    if text.strip() and "\0" not in text:
         return [hook]
     report = findings.error if hook.trigger in GUARDS and hook.enabled else findings.warning
     message = f"The hook '{hook.name}' has no usable '{needed}', so it never runs."

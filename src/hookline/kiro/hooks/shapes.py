@@ -1,16 +1,18 @@
-"""The three ways of writing a hook: 2.x, `v1`, and the IDE's before 1.0."""
+"""Declares the three formats of a hook: 2.x, `v1`, and the IDE's before 1.0."""
 
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
-from hookline.kiro.syntax.shapes import READ_APART, Shape, Sourced
+from hookline.kiro.syntax.shapes import READ_SEPARATELY, Shape, Sourced
 
 Seconds = Annotated[float, Meta(ge=0, description="Seconds; 0 means no limit")]
 Count = Annotated[int, Meta(ge=0)]
 
 
 class LegacyHook(Shape, kw_only=True):
+    """One hook in a 2.x agent's `hooks` object."""
+
     inert_keys: ClassVar[tuple[str, ...]] = ("name", "description")
     advice: ClassVar[dict[str, str]] = {
         "timeout": "Write 'timeout_ms', in milliseconds.",
@@ -25,6 +27,8 @@ class LegacyHook(Shape, kw_only=True):
 
 
 class Action(Shape, kw_only=True):
+    """What a `v1` hook does: it runs a command or gives the model a prompt."""
+
     type: Literal["command", "agent"]
     command: Sourced | None = None
     prompt: Sourced | None = None
@@ -32,6 +36,8 @@ class Action(Shape, kw_only=True):
 
 
 class ConfirmOption(Shape, kw_only=True):
+    """One answer to a hook's confirmation question, and whether the hook then runs."""
+
     id: str
     label: str
     run: bool
@@ -39,12 +45,16 @@ class ConfirmOption(Shape, kw_only=True):
 
 
 class Confirm(Shape, kw_only=True):
+    """The question that the user is asked before a Stop hook runs."""
+
     question: str
     options: tuple[ConfirmOption, ...]
     confirm_command: str | None = None
 
 
 class HookEntry(Shape, kw_only=True):
+    """One hook in the `v1` format, in a hook file or in a V3 agent."""
+
     inert_keys: ClassVar[tuple[str, ...]] = ("description",)
     advice: ClassVar[dict[str, str]] = {
         "timeout_ms": "Write 'timeout', in seconds.",
@@ -63,19 +73,25 @@ class HookEntry(Shape, kw_only=True):
 
 
 class HookFile(Shape, kw_only=True):
+    """The top level of a `v1` hook file."""
+
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "name", "description")
 
-    version: Annotated[Literal["v1"], READ_APART] = "v1"
-    hooks: Annotated[tuple[HookEntry, ...], READ_APART] = ()
+    version: Annotated[Literal["v1"], READ_SEPARATELY] = "v1"
+    hooks: Annotated[tuple[HookEntry, ...], READ_SEPARATELY] = ()
 
 
 class IdeEvent(Shape, kw_only=True):
+    """The `when` of an IDE hook, which says what fires it."""
+
     type: Sourced
     patterns: tuple[Sourced, ...] = ()
     tool_types: tuple[Sourced, ...] = ()
 
 
 class IdeAction(Shape, kw_only=True):
+    """The `then` of an IDE hook, which says what it does."""
+
     type: Literal["runCommand", "askAgent"]
     command: Sourced | None = None
     prompt: Sourced | None = None
@@ -83,6 +99,8 @@ class IdeAction(Shape, kw_only=True):
 
 
 class IdeHook(Shape, kw_only=True):
+    """A hook file in the IDE's format from before 1.0."""
+
     inert_keys: ClassVar[tuple[str, ...]] = (
         *("$schema", "version", "description", "shortName", "workspaceFolderName"),
     )

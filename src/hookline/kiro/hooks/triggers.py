@@ -1,4 +1,4 @@
-"""The moments at which a hook can run, and every way of spelling them."""
+"""Lists the events on which a hook can run, and every spelling of their names."""
 
 from typing import Literal
 
@@ -34,7 +34,7 @@ GUARDS: tuple[Trigger, ...] = ("PreToolUse", "PermissionRequest")
 TOOL_TRIGGERS: tuple[Trigger, ...] = (*GUARDS, "PostToolUse")
 FILE_TRIGGERS: tuple[Trigger, ...] = ("PostFileCreate", "PostFileSave", "PostFileDelete")
 INHERITED: tuple[Trigger, ...] = (*TOOL_TRIGGERS, *FILE_TRIGGERS, "SubagentStop")
-"""An agent's hooks on these also fire for its subagents."""
+"""An agent's hooks on these triggers also fire for its subagents."""
 
 _OTHER_NAMES: dict[Trigger, tuple[str, ...]] = {
     "SessionStart": ("sessionStart", "agentSpawn"),
@@ -55,11 +55,11 @@ _OTHER_NAMES: dict[Trigger, tuple[str, ...]] = {
     "Manual": ("userTriggered",),
 }
 SPELLINGS = {name: trigger for trigger, names in _OTHER_NAMES.items() for name in (trigger, *names)}
-"""What Kiro accepts."""
+"""This maps each spelling that Kiro accepts to its trigger."""
 
 _FOLDED = {name.lower(): trigger for name, trigger in SPELLINGS.items()}
 
 
 def trigger_named(name: str) -> Trigger | None:
-    """Also in another letter case or width, or with `_` or `-` between the words."""
+    """Return the trigger that a name means, ignoring letter case, width, `_` and `-`."""
     return _FOLDED.get(caseless(name).strip().replace("_", "").replace("-", ""))

@@ -1,4 +1,4 @@
-"""MCP servers, as written in `mcp.json` or in an agent."""
+"""Reads the MCP servers that are configured in `mcp.json` or in an agent."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -18,6 +18,8 @@ _AGENT_KEYS = dict.fromkeys(("toolsSettings", "allowedTools", "tools", "hooks"),
 
 
 class OAuth(Shape, kw_only=True):
+    """The OAuth client settings of a remote MCP server."""
+
     client_id: str | None = None
     client_secret: str | None = None
     redirect_uri: str | None = None
@@ -26,6 +28,8 @@ class OAuth(Shape, kw_only=True):
 
 
 class McpServer(Shape, kw_only=True):
+    """How to start or reach one MCP server, and which of its tools are disabled or approved."""
+
     inert_keys: ClassVar[tuple[str, ...]] = ("name", "description", "transport")
     advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"alwaysAllow": "Write 'autoApprove'."}
 
@@ -48,6 +52,8 @@ class McpServer(Shape, kw_only=True):
 
 
 class McpFile(Shape, kw_only=True):
+    """The top level of an `mcp.json`."""
+
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "powers")
     advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"servers": "Write 'mcpServers'."}
 
@@ -55,7 +61,7 @@ class McpFile(Shape, kw_only=True):
 
 
 def read_mcp_file(path: Path, findings: Findings) -> dict[str, McpServer]:
-    """Raises `ConfigError` if it cannot be parsed."""
+    """Return the file's servers by name. Raises `ConfigError` if it cannot be parsed."""
     document = parse_json(read_source(path), path, findings)
     servers = (read_shape(McpFile, document, findings) or McpFile()).mcp_servers
     check_servers(servers, findings)
@@ -63,6 +69,7 @@ def read_mcp_file(path: Path, findings: Findings) -> dict[str, McpServer]:
 
 
 def check_servers(servers: Mapping[str, McpServer], findings: Findings) -> None:
+    """Report each enabled server that has neither a command nor a URL."""
     for name, server in servers.items():
         if not (server.command or server.url or server.disabled or server.type == "registry"):
             message = f"The MCP server '{name}' cannot start."

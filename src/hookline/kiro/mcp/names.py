@@ -1,4 +1,7 @@
-"""An MCP tool is `@server/tool` to rules, hooks and lists of tools. The model sees another name."""
+"""Converts and matches the names of MCP tools.
+
+Rules, hooks and tool lists write `@server/tool`, while the model sees `mcp_server_tool`.
+"""
 
 import re
 from fnmatch import fnmatchcase
@@ -12,23 +15,26 @@ def is_mcp(tool: str) -> bool:
 
 
 def model_name(tool: str, *, distinct: bool = False) -> str:
-    """V3's spelling. One that is too long, or that another shares, ends in a digest."""
+    """Return the name that the model sees for `@server/tool`, spelled as in V3.
+
+    The name ends in a hash if it would be too long, or if `distinct` asks for one to avoid a clash.
+    """
     name = "mcp_" + re.sub("[^a-z0-9_]", "_", tool[1:].lower())
     if distinct or len(name) > _LONGEST_NAME:
-        return (
-            f"{name[: _LONGEST_NAME - 9]}_{sha256(tool.encode(errors='replace')).hexdigest()[:8]}"
-        )
+        digest = sha256(tool.encode(errors="replace")).hexdigest()[:8]
+        return f"{name[: _LONGEST_NAME - 9]}_{digest}"
     return name
 
 
 def rule_pattern(selector: str) -> str:
-    """`@mcp`, `@server` or `@server/tool`, as an `mcp` rule writes it."""
+    """Convert `@mcp`, `@server` or `@server/tool` to the pattern of an `mcp` rule."""
     if selector == "@mcp":
         return "*"
     return selector[1:] if "/" in selector else f"{selector[1:]}/*"
 
 
 def selects_tool(selector: str, tool: str) -> bool:
+    """Tell whether an entry of a tool list selects the MCP tool `@server/tool`."""
     if selector in ("*", "@mcp"):
         return True
     if selector.startswith("mcp_"):
@@ -37,6 +43,7 @@ def selects_tool(selector: str, tool: str) -> bool:
 
 
 def may_select_server(selector: str, server: str) -> bool:
+    """Tell whether an entry of a tool list could select any tool of the server."""
     if selector.startswith("mcp_"):
         start, own = re.split(r"[*?]", selector)[0], model_name(f"@{server}/")
         return start.startswith(own) or own.startswith(start)

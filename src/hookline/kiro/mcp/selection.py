@@ -1,4 +1,4 @@
-"""Which MCP servers one agent uses, and which of their tools."""
+"""Decides which MCP servers an agent uses, and which of their tools."""
 
 from collections.abc import Mapping
 
@@ -10,14 +10,19 @@ from hookline.kiro.mcp.names import may_select_server, selects_tool
 
 
 class Selected(Struct, frozen=True):
+    """An MCP server that an agent uses."""
+
     name: str
     server: McpServer
     is_whole: bool = False
-    """Whether its tools count without being listed in `tools`."""
+    """Whether the agent gets all of the server's tools without listing them in `tools`."""
 
 
 def servers_of(agent: Agent, shared: Mapping[str, McpServer]) -> list[Selected]:
-    """An agent's own entry replaces one of `mcp.json` whole."""
+    """Return the servers that an agent uses, from its own file and from `mcp.json`.
+
+    An entry in the agent completely replaces one of the same name in `shared`.
+    """
     own, is_v3 = agent.file.mcp_servers, not agent.has_legacy_trust
     includes = agent.file.include_mcp_json or agent.file.use_legacy_mcp_json
     named = {selector.partition("/")[0][1:] for selector in agent.tools if selector.startswith("@")}
@@ -33,6 +38,7 @@ def servers_of(agent: Agent, shared: Mapping[str, McpServer]) -> list[Selected]:
 
 
 def has_tool(agent: Agent, selected: Selected, name: str) -> bool:
+    """Tell whether the agent gets the server's tool of this name."""
     tool = f"@{selected.name}/{name}"
     return (
         (selected.is_whole or any(selects_tool(each, tool) for each in agent.tools))

@@ -1,4 +1,4 @@
-"""V3 permissions, as written in `permissions.yaml` or in an agent."""
+"""Reads V3 permissions from `permissions.yaml` or from an agent."""
 
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from hookline.core.errors import closest, did_you_mean
 from hookline.core.text import caseless
 from hookline.core.tool import Capability
 from hookline.kiro.syntax.json_reader import parse_json
-from hookline.kiro.syntax.keywords import keyword, respelt
+from hookline.kiro.syntax.keywords import correct_spelling, keyword
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
@@ -31,6 +31,8 @@ PRESETS = (
 
 
 class RuleEntry(Shape, kw_only=True):
+    """One permission rule, as it is written in a file."""
+
     closed: ClassVar[bool] = True
     inert_keys: ClassVar[tuple[str, ...]] = ()
 
@@ -41,6 +43,8 @@ class RuleEntry(Shape, kw_only=True):
 
 
 class Permissions(Shape, kw_only=True):
+    """The rules and presets of a permissions file, or of an agent's `permissions` key."""
+
     closed: ClassVar[bool] = True
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "version", "description")
 
@@ -50,7 +54,10 @@ class Permissions(Shape, kw_only=True):
 
 
 def read_permission_file(path: Path, findings: Findings, managed: bool = False) -> Permissions:
-    """Raises `ConfigError` if it cannot be parsed; other errors go to `findings`."""
+    """Read a permissions file. A `managed` one is an administrator's and may not allow.
+
+    Raises `ConfigError` if it cannot be parsed. Other errors go to `findings`.
+    """
     parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
     document = parse(read_source(path), path, findings)
     if not managed:
@@ -78,9 +85,13 @@ def read_permissions(node: Node, findings: Findings, label: str = "") -> Permiss
         node = Node(node.members | {"rules": Node([], rules.place)}, node.place)
     found = read_shape(Permissions, node, findings, label=label, restricts=True) or Permissions()
     for rule in found.rules:
-        rule.capability = respelt(rule.capability, keyword(rule.capability, CAPABILITIES), findings)
+        rule.capability = correct_spelling(
+            rule.capability, keyword(rule.capability, CAPABILITIES), findings
+        )
         _check_capability(rule, findings)
-    found.policies = tuple(respelt(p, keyword(p, PRESETS), findings) for p in found.policies)
+    found.policies = tuple(
+        correct_spelling(p, keyword(p, PRESETS), findings) for p in found.policies
+    )
     for preset in found.policies:
         if preset not in PRESETS:
             fix = did_you_mean(preset, PRESETS).strip() or f"Use one of: {', '.join(PRESETS)}."
@@ -102,6 +113,7 @@ def _check_capability(rule: RuleEntry, findings: Findings) -> None:
 
 
 def _capability_of_tool(name: str) -> str:
+    """Return a hint that names the capability of a tool that was written in its place, or ""."""
     ids = granted_by(LIKELY_MEANT.get(caseless(name), name))
     meant = next((t.capability for t in TOOLS.values() if t.id in ids and t.capability), None)
     return f"Did you mean '{meant}'?" if meant else ""

@@ -1,4 +1,4 @@
-"""Where Kiro keeps permissions and folder trust, and how to add to them."""
+"""Finds, reads and adds to the files in which Kiro keeps permissions and folder trust."""
 
 import io
 import os
@@ -20,6 +20,7 @@ STORED_SCOPES: tuple[StoredScope, ...] = get_args(StoredScope)
 
 
 def permission_file(homes: Homes, scope: StoredScope) -> Path:
+    """Return the path of a scope's permissions file, which need not exist."""
     if scope == "administration":
         return homes.managed / "managed-settings.json"
     key = sha256(os.fsencode(homes.root)).hexdigest()[:16]
@@ -38,6 +39,7 @@ def load_permissions(homes: Homes, findings: Findings) -> dict[StoredScope, Perm
 
 
 def save_folder_trust(homes: Homes) -> Path:
+    """Record that the workspace is trusted, and return the file that was changed."""
     path = permission_file(homes, "workspace")
     _edit(
         path,
@@ -48,6 +50,8 @@ def save_folder_trust(homes: Homes) -> Path:
 
 
 def save_rule(homes: Homes, scope: StoredScope, rule: dict[str, Any]) -> Path:
+    """Append a rule to a scope's permissions file, and return that file's path."""
+
     def append(document: Any) -> None:
         document["rules"].append(rule)
         if len(document["rules"]) == 1:
@@ -59,7 +63,10 @@ def save_rule(homes: Homes, scope: StoredScope, rule: dict[str, Any]) -> Path:
 
 
 def _edit(path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], None]) -> None:
-    """Raises `HooklineError`, and leaves alone a file that is malformed before or after."""
+    """Change a permissions file with whichever of the two functions suits its format.
+
+    Raises `HooklineError`, and writes nothing, if the file is malformed before or after the change.
+    """
     is_json = path.suffix == ".json"
 
     def checked(text: str) -> str:
@@ -69,7 +76,11 @@ def _edit(path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], No
             raise ConfigError(*errors)
         return text
 
-    rewrite(path, lambda t: checked(in_json(t) if is_json else _edit_yaml(checked(t), in_yaml)))
+    def edited(text: str) -> str:
+        changed = in_json(text) if is_json else _edit_yaml(checked(text), in_yaml)
+        return checked(changed)
+
+    rewrite(path, edited)
 
 
 def _edit_yaml(text: str, change: Callable[[Any], None]) -> str:
@@ -79,11 +90,12 @@ def _edit_yaml(text: str, change: Callable[[Any], None]) -> str:
     yaml.preserve_quotes = True
     yaml.width = 2**20
     yaml.allow_duplicate_keys = True
-    margin = len(item[1]) if (item := re.search(r"^( *)- ", text, re.MULTILINE)) else 2
+    first_item = re.search(r"^( *)- ", text, re.MULTILINE)
+    margin = len(first_item[1]) if first_item else 2
     yaml.indent(sequence=margin + 2, offset=margin)
     output = io.StringIO()
     document = yaml.load(text.replace("\r\n", "\n"))
-    if document is None:  # Only comments, which the library would drop.
+    if document is None:  # The file has only comments, which the library would drop.
         output.write("".join(f"{line}\n" for line in text.splitlines()))
         document = {}
     elif isinstance(document, list):

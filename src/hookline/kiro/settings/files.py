@@ -1,4 +1,4 @@
-"""Kiro's flat settings, and Hookline's additions, layered from three files."""
+"""Reads Kiro's flat settings and Hookline's additions, and merges them from three files."""
 
 import os
 from pathlib import Path
@@ -27,7 +27,7 @@ USER_ONLY = (
     "webSearch.braveApiKeyEnv",
     "webSearch.braveUrl",
 )
-"""A workspace that could set these could send source code, or a key, where it liked."""
+"""A workspace may not set these keys, or it could send source code or an API key anywhere."""
 
 _ONLY_FOR_KIRO = (
     *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*"),
@@ -40,6 +40,8 @@ _ONLY_FOR_KIRO = (
 
 
 class Settings(Shape, kw_only=True):
+    """Every setting that Hookline uses, with its key in the files and its default."""
+
     extensible: ClassVar[bool] = True  # Kiro has more settings than it documents.
     inert_keys: ClassVar[tuple[str, ...]] = _ONLY_FOR_KIRO
     advice: ClassVar[dict[str, str]] = {
@@ -107,14 +109,21 @@ KEYS = dict(zip(Settings.__struct_fields__, Settings.__struct_encode_fields__, s
 
 
 class LoadedSettings(Struct, frozen=True):
+    """The merged settings, together with what each file contributed."""
+
     values: Settings
-    """Its `default_model` is the user's own, which alone chooses a provider without trust."""
+    """The merged values.
+
+    Their `default_model` never comes from the workspace. The workspace's is kept in
+    `workspace_model`, since it may choose a provider only with trust.
+    """
     workspace_model: Sourced | None
     written: dict[Layer, dict[str, Any]]
-    """What each file says, the weakest first."""
+    """The raw content of each file, from the lowest precedence to the highest."""
 
 
 def settings_files(homes: Homes) -> dict[Layer, Path]:
+    """Return the path of each layer's file, from the lowest precedence to the highest."""
     files: dict[Layer, Path] = {
         "kiro": homes.kiro / "settings/cli.json",
         "global": homes.hookline / "settings.json",
@@ -126,7 +135,7 @@ def settings_files(homes: Homes) -> dict[Layer, Path]:
 
 
 def load_settings(homes: Homes, findings: Findings) -> LoadedSettings:
-    """Later files win, key by key."""
+    """Read and merge the settings files. A later file overrides an earlier one, key by key."""
     values: dict[str, Any] = {}
     workspace_model, written = None, {}
     for layer, path in settings_files(homes).items():
@@ -145,7 +154,10 @@ def load_settings(homes: Homes, findings: Findings) -> LoadedSettings:
 def read_settings_file(
     path: Path, layer: Layer, findings: Findings
 ) -> tuple[Settings, dict[str, Any]]:
-    """The typed values, and all that the file says. Raises `ConfigError`."""
+    """Return one file's typed settings and its raw content.
+
+    Raises `ConfigError` if it cannot be parsed.
+    """
     syntax = Findings()
     document = parse_json(read_source(path), path, syntax)
     findings.extend(f for f in syntax if layer != "global" or f.code != "not-strict-json")

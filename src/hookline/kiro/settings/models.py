@@ -1,4 +1,4 @@
-"""The settings that describe a model server and its models."""
+"""Declares the settings that describe a model server and its models."""
 
 from typing import Annotated, ClassVar, Literal, get_args
 
@@ -13,7 +13,7 @@ Count = Annotated[int, Meta(ge=1)]
 
 
 class Traits(Shape, kw_only=True):
-    """What a model can do and how its server wants to be spoken to. See docs/models.md."""
+    """What a model can do and which request format its server expects. See docs/models.md."""
 
     context_window: Count | None = None
     max_output_tokens: Count | None = None
@@ -63,6 +63,7 @@ class ModelDefaults(EffortSection, kw_only=True):
 
     @property
     def level(self) -> Effort | None:
+        """Return the reasoning effort, from whichever section sets it."""
         for section in (self.output_config, self.reasoning):
             if section and section.effort:
                 return section.effort
@@ -70,7 +71,7 @@ class ModelDefaults(EffortSection, kw_only=True):
 
 
 class ProviderSettings(Traits, kw_only=True):
-    """A server. Its traits apply to all of its models."""
+    """The settings of one model server. Its traits apply to all of its models."""
 
     api: Api | None = None
     base_url: str | None = None

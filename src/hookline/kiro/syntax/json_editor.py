@@ -18,10 +18,11 @@ _COMMA_AHEAD = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+,", re.DOTALL)
 
 
 def rewrite(path: Path, edit: Callable[[str], str]) -> None:
-    """Apply `edit` to a file's text. Two processes that do so at once both get their way."""
+    """Apply `edit` to a file's text under a lock, so that concurrent edits are both kept."""
     try:
         make_private_folder(path.parent)
-        with locked_folder(path.parent, wait=True):  # Not the file, which is to be replaced.
+        # The folder is locked rather than the file, because the file is replaced.
+        with locked_folder(path.parent, wait=True):
             text = read_source(path) if path.exists() else ""
             has_bom = bool(text) and path.read_bytes().startswith(codecs.BOM_UTF8)
             data = edit(text).encode("utf-8-sig" if has_bom else "utf-8", errors="replace")
@@ -35,11 +36,12 @@ def comments_in(text: str) -> list[str]:
 
 
 def with_key(text: str, path: Path, key: str, value: object) -> str:
+    """Return the text with `key` set to `value`, which is written on one line."""
     return _with_member(text, path, key, json.dumps(value, ensure_ascii=False))
 
 
 def with_block(text: str, path: Path, key: str, value: object) -> str:
-    """The same, over several lines that are indented like the rest."""
+    """Return the text with `key` set to `value`, over several lines indented like the rest."""
     members = _parse_object(text, path).members
     margins = (text[: node.key_start].rpartition("\n")[2] for node in members.values())
     indent = next(filter(str.isspace, margins), "")
@@ -56,6 +58,7 @@ def _is_flat(value: object) -> bool:
 
 
 def _laid_out(value: object, indent: str, new_line: str) -> str:
+    """Format a value as JSON, keeping short lists and objects on one line."""
     text, inner = json.dumps(value, ensure_ascii=False), new_line + indent
     if not isinstance(value, dict | list) or (_is_flat(value) and len(text) <= _ON_ONE_LINE):
         return text
@@ -89,7 +92,7 @@ def _with_member(text: str, path: Path, key: str, encoded: str) -> str:
 
 
 def with_item(text: str, path: Path, key: str, value: object) -> str:
-    """Append to the list under `key`."""
+    """Return the text with `value` appended to the list under `key`."""
     node = _parse_object(text, path).members.get(key)
     if not node or not isinstance(node.value, list):
         return with_key(text, path, key, [value])
@@ -100,6 +103,7 @@ def with_item(text: str, path: Path, key: str, value: object) -> str:
 
 
 def without_key(text: str, path: Path, key: str) -> str:
+    """Return the text with `key`, its value and its comma removed."""
     members = _parse_object(text, path).members
     if not (node := members.get(key)):
         return text

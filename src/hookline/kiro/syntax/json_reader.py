@@ -19,11 +19,16 @@ _SCALARS = json.JSONDecoder(strict=False)
 
 
 def parse_json(text: str, path: Path, findings: Findings) -> Node:
-    """Raises `ConfigError` for bad syntax. A file with no value reads as an empty object."""
+    """Parse JSON text into nodes. Text with no value reads as an empty object.
+
+    Raises `ConfigError` for bad syntax.
+    """
     return _Parser(text, path, findings).document()
 
 
 class _Parser:
+    """A recursive-descent parser for one JSON text, which counts lines as it goes."""
+
     def __init__(self, text: str, path: Path, findings: Findings) -> None:
         self._text = text
         self._path = path

@@ -13,7 +13,7 @@ def keyword(text: str, known: Iterable[str]) -> str:
     return next((word for word in known if word.lower() == wanted), text)
 
 
-def respelt(written: Sourced, meant: str, findings: Findings) -> Sourced:
+def correct_spelling(written: Sourced, meant: str, findings: Findings) -> Sourced:
     """Return `meant` in the place of `written`, and report it if the two differ."""
     if meant == written:
         return written

@@ -17,7 +17,7 @@ from hookline.kiro.syntax.shapes import Shape, keys_of
 from hookline.kiro.syntax.yaml_reader import parse_yaml
 
 MAX_LINES = 500
-"""Longer front matter must be valid YAML."""
+"""The most lines that are read loosely. Longer front matter must be valid YAML."""
 
 KEY = re.compile(r"""(["']?)(?P<key>[\w$][\w$.-]*+(?: [\w-]++){0,2})\1\s*+[:\uff1a](?!//)\s*+""")
 
@@ -35,14 +35,14 @@ _BARE_PATTERN = re.compile(r"\*(?!.*: ).*|@[^\s,]++(?:, *+[^\s,]++)*+")
 
 
 def is_known_key(line: str, shape: type[Shape]) -> bool:
-    """Whether the line starts with a key that such a file usually has."""
+    """Tell whether the line starts with a key that such a file usually has."""
     found = KEY.match(line)
     known = {key.lower() for key in (*_USUAL_KEYS, *keys_of(shape))}
     return bool(found and (found["key"].lower() in known or restricts_key(shape, found["key"])))
 
 
 def names_a_restriction(line: str, shape: type[Shape]) -> bool:
-    """Whether the line starts with a restricting key, even indented or without its colon."""
+    """Tell whether the line starts with a restricting key, even indented or without its colon."""
     line = line.lstrip("- \t\xa0\u200b\u3000\ufeff")
     if found := KEY.match(line):
         return restricts_key(shape, found["key"])
@@ -117,7 +117,7 @@ def _read_entry(
 
 
 def has_misread_text(members: dict[str, Node]) -> bool:
-    """Whether YAML took a description, such as `[Draft]`, for a list or an object."""
+    """Tell whether YAML took a description, such as `[Draft]`, for a list or an object."""
     return "description" in members and isinstance(members["description"].value, list | dict)
 
 
@@ -144,6 +144,7 @@ def _as_spaces(indent: re.Match[str]) -> str:
 
 
 def _with_quotes(lines: list[str], restricts: bool) -> Iterator[str]:
+    """Yield the lines with quotes added around the values that YAML would misread."""
     block_depth, open_brackets = None, 0
     for line in lines:
         depth = len(line) - len(line.lstrip())

@@ -1,4 +1,4 @@
-"""A Markdown file, split into its YAML front matter and its body."""
+"""Splits a Markdown file into its YAML front matter and its body."""
 
 import re
 from pathlib import Path
@@ -20,16 +20,18 @@ _MISTYPED_CLOSING = re.compile(r"\s*(?:-{2,}|\.{3}|\u2014+)\s*")
 
 
 class Markdown(Struct, frozen=True):
+    """A Markdown file's parsed front matter, if it has any, and its body."""
+
     front_matter: Node | None
     body: str
-    """Trimmed, with LF line ends."""
+    """The text after the front matter, stripped and with LF line endings."""
     body_place: Place
 
 
 def read_markdown(path: Path, findings: Findings, shape: type[Shape] = Shape) -> Markdown:
     """Read the file, forgiving loose front matter unless a restriction of `shape` is in doubt.
 
-    Raises `ConfigError`.
+    Raises `ConfigError` if the file or its front matter cannot be read.
     """
     text = re.sub("\r\n?", "\n", read_source(path))
     front_matter, start = None, 0
@@ -70,7 +72,7 @@ def _front_matter(
 
 
 def _holds_the_body(lines: list[str], shape: type[Shape]) -> bool:
-    """Whether the `---` after these lines is a rule in the body, and closes nothing."""
+    """Tell whether the `---` after these lines is a horizontal rule, not the closing line."""
     rest = lines[_count_yaml_lines(lines, shape) :]
     if not rest or any(loose_yaml.is_known_key(line, shape) for line in rest):
         return False
@@ -117,7 +119,7 @@ def _unclosed(
 
 
 def _may_cut_a_restriction(head: list[str], body: list[str], shape: type[Shape]) -> bool:
-    """Whether a restriction, or the rest of its list, may stand in what would be the body."""
+    """Tell whether a restriction, or the rest of its list, may lie in what would be the body."""
     last_key = next((line for line in reversed(head) if loose_yaml.KEY.match(line)), "")
     next_line = next((line for line in body if line.strip() and not line.startswith("#")), "")
     may_continue = next_line.startswith(("- ", "* ", "[", "{")) or loose_yaml.KEY.match(next_line)

@@ -1,4 +1,4 @@
-"""A parsed file in which every value remembers where it was written."""
+"""Reads a configuration file's text, and defines the tree that its parsers produce."""
 
 import os
 from pathlib import Path
@@ -14,14 +14,17 @@ MAX_DEPTH = 64
 
 
 class Node(Struct):
+    """A parsed JSON or YAML value that remembers where it was written."""
+
     value: "dict[str, Node] | list[Node] | str | int | float | bool | None"
     place: Place
-    """For a member of an object, the line of its key."""
+    """The value's file and line. For a member of an object, this is the line of its key."""
     span: tuple[int, int] = (0, 0)
-    """In JSON, the offsets of the value, so that an edit can leave the rest untouched."""
+    """The value's start and end offsets in JSON, so that an edit can leave the rest untouched."""
     key_start: int = 0
 
     def plain(self) -> Any:
+        """Return the value as ordinary dicts, lists and scalars, without places."""
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}
         if isinstance(self.value, list):
@@ -38,6 +41,7 @@ class Node(Struct):
 
 
 def add_member(members: dict[str, Node], key: str, node: Node, findings: Findings) -> None:
+    """Add a member to an object, and report it if the key is already there."""
     if earlier := members.get(key):
         report = findings.warning if earlier.plain() == node.plain() else findings.error
         message = f"'{key}' is also set on line {earlier.place.line}."
@@ -51,7 +55,10 @@ def too_deep(place: Place) -> ConfigError:
 
 
 def read_source(path: Path) -> str:
-    """The text of a configuration file. Raises `ConfigError` with the cause."""
+    """Return the text of a configuration file.
+
+    Raises `ConfigError` if it is unreadable, too large or not UTF-8.
+    """
     try:
         with open_regular(path) as file:
             # Asking for the limit each time would allocate all of it.

@@ -13,9 +13,9 @@ from msgspec import Struct, inspect
 from hookline.core.diagnostics import Diagnostic, Findings
 from hookline.core.errors import closest
 from hookline.core.text import caseless
-from hookline.kiro.syntax.keywords import keyword, respelt
+from hookline.kiro.syntax.keywords import correct_spelling, keyword
 from hookline.kiro.syntax.nodes import Node
-from hookline.kiro.syntax.shapes import Shape, Sourced, mark_of
+from hookline.kiro.syntax.shapes import Shape, Sourced, annotation_of
 
 _SOUNDS_RESTRICTING = re.compile("den[yi]|block|disallow|forbid|prohibit", re.IGNORECASE)
 S = TypeVar("S", bound=Shape)
@@ -37,24 +37,29 @@ _KINDS: dict[type[inspect.Type], tuple[tuple[type, ...], str]] = {
 def read_shape(
     shape: type[S], node: Node, findings: Findings, *, label: str = "", restricts: bool = False
 ) -> S | None:
-    """The typed value of `node`, without the parts that `findings` then reports as unusable."""
+    """Convert `node` to an instance of `shape`, or return None if that is impossible.
+
+    Unusable parts are left out and reported in `findings`. With `restricts` they are errors rather
+    than warnings. `label` names the node in messages.
+    """
     value = _Reader(findings, restricts).read(_type_of(shape), node, label)
     return None if value is _UNUSABLE else value
 
 
 def sounds_restricting(key: str) -> bool:
+    """Tell whether a key starts with a word such as "deny" or "block"."""
     return bool(_SOUNDS_RESTRICTING.match(caseless(key)))
 
 
 @cache
 def guards_anything(shape: type[Shape]) -> bool:
-    """Whether any field of `shape`, at any depth, limits what an agent may do."""
+    """Tell whether any field of `shape`, at any depth, limits what an agent may do."""
     return _guards_anything(_type_of(shape))
 
 
 @lru_cache(maxsize=256)
 def restricts_key(shape: type[Shape], key: str) -> bool:
-    """Whether `key` holds a restriction in a file of this shape, or may be meant to."""
+    """Tell whether `key` holds a restriction in a file of this shape, or may be meant to."""
     if not guards_anything(shape):
         return False
     fields = _fields_of(shape).by_key
@@ -70,7 +75,7 @@ def _type_of(shape: type[Shape]) -> inspect.Type:
 
 
 def _restricts(kind: inspect.Type) -> bool:
-    return bool(mark_of(kind, "restricts"))
+    return bool(annotation_of(kind, "restricts"))
 
 
 def _guards_anything(kind: inspect.Type) -> bool:
@@ -80,6 +85,7 @@ def _guards_anything(kind: inspect.Type) -> bool:
 
 
 def _choices(kind: inspect.Type) -> list[inspect.Type]:
+    """Return the types that a field accepts, without annotations and without None."""
     if isinstance(kind, inspect.Metadata):
         return _choices(kind.type)
     if isinstance(kind, inspect.UnionType):
@@ -88,6 +94,8 @@ def _choices(kind: inspect.Type) -> list[inspect.Type]:
 
 
 class _Fields(Struct, frozen=True):
+    """A shape's fields, indexed for reading."""
+
     by_key: dict[str, inspect.Field]
     required: list[inspect.Field]
 
@@ -98,7 +106,8 @@ def _fields_of(shape: type[Shape]) -> _Fields:
     return _Fields({f.encode_name: f for f in fields}, [f for f in fields if f.required])
 
 
-def _found(node: Node) -> str:
+def _describe_value(node: Node) -> str:
+    """Describe a node's value briefly, for a message."""
     if isinstance(node.value, dict | list):
         return "an object" if isinstance(node.value, dict) else "a list"
     shown = json.dumps(node.value, ensure_ascii=False)
@@ -106,12 +115,14 @@ def _found(node: Node) -> str:
 
 
 class _Reader:
+    """Converts nodes to typed values. Inside a restriction, it reports problems as errors."""
+
     def __init__(self, findings: Findings, restricts: bool) -> None:
         self._findings = findings
         self._restricts = restricts
 
     def read(self, kind: inspect.Type, node: Node, label: str) -> Any:
-        if kind.__class__ in _TEXTS and isinstance(node.value, str):  # Most values, so first.
+        if kind.__class__ in _TEXTS and isinstance(node.value, str):  # Most values are text.
             return Sourced(node.value, node.place)
         if not self._restricts and _restricts(kind):
             return _Reader(self._findings, restricts=True).read(kind, node, label)
@@ -153,12 +164,12 @@ class _Reader:
             if field is None:
                 continue
             path = f"{label}.{key}" if label else key
-            if fix := mark_of(field.type, "unofficial"):
+            if fix := annotation_of(field.type, "unofficial"):
                 message = f"'{key}' is followed here, but Kiro ignores it."
                 self._findings.warning("unofficial-key", member.place, message, fix)
             if member.value is None and not field.required:
                 self._note_null(kind, field, member, path)
-            elif mark_of(field.type, "apart"):
+            elif annotation_of(field.type, "separate"):
                 written[field.name] = member
             elif (value := self.read(field.type, member, path)) is not _UNUSABLE:
                 values[field.name], written[field.name] = value, member
@@ -190,7 +201,8 @@ class _Reader:
             self._findings.warning("key-case", place, message, f"Write '{meant}'.")
             return field
         guards = [name for name, field in fields.items() if _restricts(field.type)]
-        fix = shape.advice.get(key) or (meant and f"Did you mean '{meant}'?")
+        suggestion = f"Did you mean '{meant}'?" if meant else None
+        fix = shape.advice.get(key) or suggestion
         if guards and sounds_restricting(key) and not fatal:
             fatal, fix = True, shape.advice.get(key) or f"Use one of: {', '.join(guards)}."
         if fatal:
@@ -199,7 +211,7 @@ class _Reader:
             self._findings.error("unknown-key", place, message, fix)
         elif fix or not shape.extensible:
             message = f"Unknown key '{key}' has no effect."
-            fix, is_loss = fix or "Remove it.", (meant or key) in shape.vital_keys
+            fix, is_loss = fix or "Remove it.", (meant or key) in shape.essential_keys
             self._findings.warning("unknown-key", place, message, fix, is_loss=is_loss)
         return None
 
@@ -209,7 +221,7 @@ class _Reader:
         if cast(type[Shape], kind.cls).closed:
             message = f"'{label}' has no value, and reading it as absent could change the rule."
             self._findings.error("null-value", node.place, message, "Fill it in, or remove it.")
-        elif field.default is not None or mark_of(field.type, "apart"):
+        elif field.default is not None or annotation_of(field.type, "separate"):
             message = f"'{label}' is null, which is read as absent. Kiro may reject the file."
             self._findings.warning("null-value", node.place, message, "Remove the key.")
 
@@ -217,10 +229,10 @@ class _Reader:
         text = str(node.value)
         meant = keyword(text, choices)
         if meant not in choices:
-            message = f"'{label}' cannot be {_found(node)}."
+            message = f"'{label}' cannot be {_describe_value(node)}."
             self._report("bad-value", node, message, f"Use one of: {', '.join(choices)}.")
             return _UNUSABLE
-        return str(respelt(Sourced(text, node.place), meant, self._findings))
+        return str(correct_spelling(Sourced(text, node.place), meant, self._findings))
 
     def _read_number(
         self, kind: inspect.IntType | inspect.FloatType, node: Node, label: str
@@ -231,7 +243,9 @@ class _Reader:
         if lowest <= node.value <= highest:
             return node.value
         bound = f"at most {highest:,}" if node.value > highest else f"at least {lowest:,}"
-        self._report("bad-value", node, f"'{label}' cannot be {_found(node)}.", f"Use {bound}.")
+        self._report(
+            "bad-value", node, f"'{label}' cannot be {_describe_value(node)}.", f"Use {bound}."
+        )
         return _UNUSABLE
 
     def _read_mistyped(
@@ -239,7 +253,7 @@ class _Reader:
     ) -> Any:
         wanted = " or ".join(dict.fromkeys(_KINDS[type(choice)][1] for choice in choices))
         subject = f"'{label}'" if label else "The file"
-        message = f"{subject} must be {wanted}, not {_found(node)}."
+        message = f"{subject} must be {wanted}, not {_describe_value(node)}."
         if guards or self._restricts:
             self._findings.error("wrong-type", node.place, message, f"Write it as {wanted}.")
             return _UNUSABLE
@@ -257,7 +271,7 @@ class _Reader:
 
 
 def _evident_meaning(kind: inspect.Type, node: Node) -> Node | None:
-    """One item for a list of one, or a quoted number or boolean."""
+    """Return the value that a string clearly stands for: a list of one, a number or a boolean."""
     if not isinstance(node.value, str):
         return None
     if isinstance(kind, inspect.VarTupleType):

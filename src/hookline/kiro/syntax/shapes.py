@@ -1,4 +1,4 @@
-"""How the shape of a configuration file is declared.
+"""Provides the base class and the annotations that declare a configuration file's shape.
 
 A file's shape is declared once, as `Shape` classes, and both the reader and the published JSON
 Schemas follow from that. A field marked `RESTRICTS` limits what an agent may do, so any doubt
@@ -14,14 +14,14 @@ from hookline.core.diagnostics import Place
 from hookline.kiro.syntax.nodes import Node
 
 RESTRICTS = Meta(extra={"restricts": True})
-READ_APART = Meta(extra={"apart": True})
-"""The field has several forms, so its own reader takes it from `Shape.written`."""
+READ_SEPARATELY = Meta(extra={"separate": True})
+"""This marks a field with several forms, which its own reader takes from `Shape.written`."""
 
 BUILT_IN = Place(Path("(built in)"))
 
 
 def unofficial(fix: str) -> Meta:
-    """Marks a key that Kiro ignores, but whose meaning is too plain to ignore."""
+    """Mark a key that Kiro ignores, but that Hookline follows because its meaning is clear."""
     return Meta(extra={"unofficial": fix})
 
 
@@ -38,18 +38,18 @@ class Sourced(str):
 
 
 class Shape(Struct, rename="camel", kw_only=True, dict=True):
-    """An object in a configuration file."""
+    """The base class that declares the keys of an object in a configuration file."""
 
     closed: ClassVar[bool] = False
     """Whether an unknown key is an error, because ignoring it could change a rule's meaning."""
     extensible: ClassVar[bool] = False
     """Whether people may add keys of their own, so that only a near-miss is reported."""
     inert_keys: ClassVar[tuple[str, ...]] = ("$schema",)
-    """Keys, or wildcards, that are valid but have no effect here."""
+    """The keys, or wildcards for keys, that are valid but have no effect in Hookline."""
     advice: ClassVar[dict[str, str]] = {}
     """The fix for keys that people often put here by mistake."""
-    vital_keys: ClassVar[tuple[str, ...]] = ()
-    """Keys, or common mistakes for them, without which an agent lacks its prompt or a tool."""
+    essential_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys, and common mistakes for them, without which an agent lacks its prompt or a tool."""
 
     @property
     def place(self) -> Place:
@@ -58,14 +58,16 @@ class Shape(Struct, rename="camel", kw_only=True, dict=True):
 
     @property
     def written(self) -> dict[str, Node]:
-        """The node of each field that the file sets, by attribute name."""
+        """Return the node of each field that the file sets, by attribute name."""
         nodes: dict[str, Node] = self.__dict__.get("written", {})
         return nodes
 
 
 def keys_of(shape: type[Shape]) -> list[str]:
+    """Return the shape's keys as they are spelled in a file."""
     return list(shape.__struct_encode_fields__)
 
 
-def mark_of(kind: inspect.Type, name: str) -> Any:
+def annotation_of(kind: inspect.Type, name: str) -> Any:
+    """Return the value of a field's annotation, such as "restricts", or None if it has none."""
     return (kind.extra or {}).get(name) if isinstance(kind, inspect.Metadata) else None

@@ -12,20 +12,23 @@ from hookline.core.text import one_line
 from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
 
 MAX_VALUES = 100_000
-"""With aliases written out, so that a few lines cannot stand for billions of values."""
+"""The most values allowed once aliases are expanded, since a few lines can stand for billions."""
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.ASCII)
 _DEEP_BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 1}}}")
 _ESCAPED_PAIR = re.compile(r"\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
-_OLD_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # Not one in YAML 1.2.
+_OLD_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # These break lines only in YAML 1.1.
 _ENDS = {"MappingEndEvent", "SequenceEndEvent"}
 _QUOTE_IT = "Put quotes around a value that holds ': ' or starts with one of * @ ` % & !."
 
 
 def parse_yaml(text: str, path: Path, findings: Findings, first_line: int = 1) -> Node:
-    """Raises `ConfigError` for bad syntax. A file with no value reads as an empty object."""
-    import yaml  # Slow to import.
+    """Parse YAML text into nodes. Text with no value reads as an empty object.
+
+    Raises `ConfigError` for bad syntax.
+    """
+    import yaml  # It is slow to import.
 
     start = Place(path, first_line)
     if _DEEP_BRACKETS.search(text):  # The scanner would look far ahead at each of them.
@@ -58,6 +61,8 @@ def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
 
 
 class _Builder:
+    """Builds nodes from the events of PyYAML's parser, within the limits on depth and size."""
+
     def __init__(self, events: Iterator[Any], start: Place, findings: Findings) -> None:
         self._events = events
         self._file = start.file
@@ -139,6 +144,7 @@ def _height(node: Node) -> int:
 
 @lru_cache(maxsize=256)  # Keys come again and again.
 def _resolved(text: str) -> str | int | float | bool | None:
+    """Return the number, boolean, null or text that an unquoted scalar stands for."""
     if number := _NUMBER.fullmatch(text):
         return float(text) if number[1] else int(text)
     return _WORDS.get(text.lower(), text)
