@@ -72,7 +72,7 @@ def test_an_exact_rule_matches_its_own_command_and_no_other(project):
     for saved in {line() for _ in range(60)}:
         policy = policy_for(workspace, workspace.agent(), trust_from(Options()), trusted=True)
         asked = policy.decide("execute_bash", accesses := [Access("shell", saved)])
-        remember(policy, tiers_for(policy, "execute_bash", accesses, asked)[0], "session", asked)
+        remember(policy, tiers_for(policy, "execute_bash", accesses, asked)[0], "session")
         tried = {saved, *(line() for _ in range(60))}
         allowed = {
             t

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from hookline.core.diagnostics import Findings
+from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings
 from hookline.kiro.syntax.shapes import Sourced
@@ -26,12 +26,52 @@ _ADD_IT = "Run 'hookline agent upgrade' to add what is missing."
 
 
 def check_generations(agent: Agent, findings: Findings) -> None:
-    """Report what the 2.x rules deny and V3's do not, and what only V3's rules allow."""
-    if agent.permissions is None or not agent.has_legacy_trust or agent.errors:
+    """Report the 2.x denies that `permissions` lacks, and the commands that it newly allows."""
+    if not _has_both_generations(agent):
         return
-    shells = [s.settings for s in agent.tool_settings if isinstance(s.settings, ShellSettings)]
+    reported: set[tuple[Place, str]] = set()
+    for text, example in (*_missed_commands(agent), *_missed_paths(agent)):
+        if example and (text.place, text) not in reported:
+            reported.add((text.place, text))
+            message = f"'{text}' denies `{example}`, but in Kiro V3 'permissions' does not."
+            findings.warning("loosened-rule", text.place, message, _ADD_IT)
+    findings.extend(loosened_allows(agent))
+
+
+def loosened_allows(agent: Agent) -> Findings:
+    """Return a finding for each V3 pattern that allows a command which the 2.x rules do not."""
+    findings = Findings()
+    if _has_both_generations(agent):
+        with suppress(UndecidedError):
+            _check_allows(agent, findings)
+    return findings
+
+
+def _has_both_generations(agent: Agent) -> bool:
+    return agent.permissions is not None and agent.has_legacy_trust and not agent.errors
+
+
+def _shell_settings(agent: Agent) -> list[ShellSettings]:
+    return [s.settings for s in agent.tool_settings if isinstance(s.settings, ShellSettings)]
+
+
+def _denied_commands(agent: Agent) -> Union:
+    rules = rules_for(agent.permissions, "shell", "deny")
+    return Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
+
+
+def _missed_commands(agent: Agent) -> Iterator[tuple[Sourced, str | None]]:
+    """Yield each 2.x command deny, with a command that only it stops, if there is one."""
+    texts = [text for shell in _shell_settings(agent) for text in shell.denied_commands]
     with suppress(UndecidedError):
-        _check_commands(agent, shells, findings)
+        denied = _denied_commands(agent)
+        for pattern in _patterns_of(texts, wide=True):
+            with suppress(UndecidedError):
+                yield pattern.text, ((language_of(pattern) & plain_commands()) - denied).example()
+
+
+def _missed_paths(agent: Agent) -> Iterator[tuple[Sourced, str | None]]:
+    """Yield each 2.x path deny, with a path that only it stops, if there is one."""
     for section in agent.tool_settings:
         if isinstance(section.settings, PathSettings):
             capability = "fs_write" if "fs_write" in granted_by(section.tool) else "fs_read"
@@ -40,18 +80,11 @@ def check_generations(agent: Agent, findings: Findings) -> None:
             for text in section.settings.denied_paths:
                 with suppress(UndecidedError, ValueError):
                     denied = Union((denied_in_v2(text), covered_by([without_variable(text)])))
-                    _report_deny(text, missed_by(patterns, denied), findings)
+                    yield text, missed_by(patterns, denied)
 
 
-def _check_commands(agent: Agent, shells: list[ShellSettings], findings: Findings) -> None:
-    rules = rules_for(agent.permissions, "shell", "deny")
-    denied = Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
-    denied_texts = [text for shell in shells for text in shell.denied_commands]
-    for pattern in _patterns_of(denied_texts, wide=True):
-        with suppress(UndecidedError):
-            no_longer_denied = (language_of(pattern) & plain_commands()) - denied
-            _report_deny(pattern.text, no_longer_denied.example(), findings)
-
+def _check_allows(agent: Agent, findings: Findings) -> None:
+    shells, denied = _shell_settings(agent), _denied_commands(agent)
     texts = [text for shell in shells for text in shell.allowed_commands]
     trusts_the_shell = any("execute_bash" in granted_by(name) for name in agent.allowed_tools)
     allowed = Union(map(language_of, _patterns_of(texts, wide=False)))
@@ -74,11 +107,3 @@ def _check_commands(agent: Agent, shells: list[ShellSettings], findings: Finding
 
 def _patterns_of(texts: Iterable[Sourced], *, wide: bool) -> Iterator[TextPattern]:
     return (pattern for text in texts for pattern in legacy_patterns(text, wide=wide))
-
-
-def _report_deny(text: Sourced, example: str | None, findings: Findings) -> None:
-    if example and not any(
-        f.place == text.place and f"'{text}' denies" in f.message for f in findings
-    ):
-        message = f"'{text}' denies `{example}`, but in Kiro V3 'permissions' does not."
-        findings.warning("loosened-rule", text.place, message, _ADD_IT)

@@ -5,7 +5,7 @@ from pathlib import Path
 from hookline.conversation.conversation import Conversation
 from hookline.core.diagnostics import errors_in
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome, Question
+from hookline.core.events import Outcome, Question, options_from
 from hookline.core.files import short_path
 from hookline.core.text import columns, first_words, one_line
 from hookline.workspace.agent_files import agent_file, create_agent
@@ -32,7 +32,7 @@ async def agent_command(conversation: Conversation, arguments: str) -> str:
 async def _pick(conversation: Conversation) -> str:
     workspace = conversation.workspace
     rows = agent_table(workspace, conversation.agent.name).split("\n")
-    index = await conversation.frontend.choose(Question("Which agent?", tuple(rows)))
+    index = await conversation.frontend.choose(Question("Which agent?", options_from(rows)))
     names = sorted({agent.name for agent in workspace.folder.agents.values()})
     return "" if index is None else await _swap(conversation, names[index])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Question
+from hookline.core.events import Question, options_from
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
 from hookline.core.text import columns, first_words
@@ -27,7 +27,8 @@ async def model_command(conversation: Conversation, name: str) -> str:
             return "\n".join(
                 f"{'*' if index == 0 else ' '} {each}" for index, each in enumerate(names)
             )
-        question = Question("Which model? For another, write /model PROVIDER:NAME.", tuple(names))
+        text = "Which model? For another, write /model PROVIDER:NAME."
+        question = Question(text, options_from(names))
         if (index := await conversation.frontend.choose(question)) is None:
             return ""
         name = names[index]
@@ -46,7 +47,8 @@ def known_models(conversation: Conversation) -> Iterator[str]:
 
 async def effort_command(conversation: Conversation, level: str) -> str:
     if not level and conversation.frontend.can_ask:
-        index = await conversation.frontend.choose(Question("How hard should it think?", EFFORTS))
+        question = Question("How hard should it think?", options_from(EFFORTS))
+        index = await conversation.frontend.choose(question)
         level = "" if index is None else EFFORTS[index]
     if level:
         if not (chosen := next((effort for effort in EFFORTS if effort == level.lower()), None)):

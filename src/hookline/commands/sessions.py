@@ -7,7 +7,7 @@ from hookline.conversation.branches import Form, exported, load, messages_to_und
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.stored_sessions import described, pick
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome, Question
+from hookline.core.events import Outcome, Question, options_from
 from hookline.core.files import absolute_path, real_path, short_path, write_atomically
 from hookline.core.text import first_words, one_line
 
@@ -74,7 +74,9 @@ async def rewind_command(conversation: Conversation, count: str) -> str:
             raise HooklineError(f"Say how many of your messages to undo, from 1 to {len(turns)}.")
         index: int | None = int(count) - 1
     elif conversation.frontend.can_ask:
-        index = await conversation.frontend.choose(Question("Go back to before:", labels))
+        index = await conversation.frontend.choose(
+            Question("Go back to before:", options_from(labels))
+        )
     else:
         return "\n".join(f"/rewind {n}  {label}" for n, label in enumerate(labels, 1))
     if index is None:

@@ -3,11 +3,16 @@
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.specs import PHASES, Spec, spec_names
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome, Question
+from hookline.core.events import Option, Outcome, Question
 from hookline.core.files import short_path
 from hookline.core.text import columns, first_words
 
-_CHOICES = ("Approve it, and go on", "Edit it first", "Stop here, and discuss it")
+_APPROVE, _EDIT = range(2)
+_CHOICES = (
+    Option("Approve it, and go on"),
+    Option("Edit it first"),
+    Option("Stop here, and discuss it", "decline"),
+)
 
 
 async def spec_command(conversation: Conversation, arguments: str) -> Outcome | str:
@@ -57,8 +62,8 @@ async def _is_approved(conversation: Conversation, spec: Spec, phase: str) -> bo
     while frontend.can_ask:
         details = tuple(spec.text_of(phase).splitlines())
         answer = await frontend.choose(Question(f"Is {short_path(path)} right?", _CHOICES, details))
-        if answer != 1:
-            return answer == 0
+        if answer != _EDIT:
+            return answer == _APPROVE
         await frontend.edit(path)
     return False
 

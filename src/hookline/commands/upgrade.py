@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Proposed, Question
+from hookline.core.events import Frontend, Notice, Option, Proposed, Question
 from hookline.core.files import short_path
 from hookline.core.text import one_line, plural
 from hookline.workspace.upgrade import (
@@ -39,10 +39,13 @@ async def upgrade_command(
         return totals(upgrades)
     if not frontend.can_ask:
         return "Nothing was written. To do that unasked, run 'hookline agent upgrade'."
-    groups = {"Do not write": [], f"Upgrade {plural(len(pending), 'agent')}": pending}
+    groups = {
+        Option("Do not write", "decline"): [],
+        Option(f"Upgrade {plural(len(pending), 'agent')}"): pending,
+    }
     own = [upgrade for upgrade in pending if upgrade.path.is_relative_to(workspace.homes.root)]
     if 0 < len(own) < len(pending):
-        groups[f"Upgrade only the {len(own)} of this workspace"] = own
+        groups[Option(f"Upgrade only the {len(own)} of this workspace")] = own
     index = await frontend.choose(Question("Write these changes, leaving backups?", tuple(groups)))
     if not index:
         return "Nothing was written."

@@ -8,6 +8,7 @@ from hookline.core.events import (
     Frontend,
     Notice,
     Question,
+    options_from,
 )
 from hookline.core.files import short_path
 from hookline.core.text import one_line, plural
@@ -60,7 +61,7 @@ async def session_to_resume(
 
 async def pick(sessions: Sequence[Listed], frontend: Frontend) -> str | None:
     labels = tuple(f"{described(each)}  {each.id[:8]}" for each in sessions[:_OFFERED])
-    index = await frontend.choose(Question("Resume which session?", labels))
+    index = await frontend.choose(Question("Resume which session?", options_from(labels)))
     return None if index is None else sessions[index].id
 
 

@@ -1,6 +1,6 @@
 """What the agent tells a front end, and what it asks of one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -72,6 +72,8 @@ class ToolProgress(Struct, frozen=True):
 class ToolFinished(Struct, frozen=True):
     result: ToolResult
     change: Change | None = None
+    is_silent: bool = False
+    """Whether the tool succeeded and had nothing to report, so its own text need not be shown."""
 
 
 class HookRun(Record, frozen=True, tag="hook"):
@@ -153,6 +155,8 @@ class Tier(Struct, frozen=True):
     """The allow rules that it makes. One with no patterns covers the whole capability."""
     keeps: tuple[tuple[Keep, Path | None], ...]
     """For how long it can be kept, and the file that would then hold it."""
+    protected_file: str | None = None
+    """The file that this tier exempts from a built-in protection, in place of adding rules."""
 
     @property
     def patterns(self) -> list[str]:
@@ -176,9 +180,27 @@ class Approval(Struct, frozen=True):
     keep: Keep = "session"
 
 
+OptionKind = Literal["accept", "accept_always", "decline"]
+
+
+class Option(Struct, frozen=True):
+    """One possible answer to a `Question`."""
+
+    label: str
+    kind: OptionKind = "accept"
+    """What choosing it means, so that a front end can style it without reading the label."""
+
+
+def options_from(labels: Iterable[str]) -> tuple[Option, ...]:
+    """Return the options for a plain pick from a list, in which no answer is a refusal."""
+    return tuple(Option(label) for label in labels)
+
+
 class Question(Struct, frozen=True):
+    """Asks the user to choose one of several options."""
+
     text: str
-    options: tuple[str, ...]
+    options: tuple[Option, ...]
     details: tuple[str, ...] = ()
     default: int = 0
     """The index of the option that is selected at first."""

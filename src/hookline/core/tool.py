@@ -74,6 +74,8 @@ class ToolOutput(Struct, frozen=True):
     failed: bool = False
     refused: bool = False
     """Whether it failed since a call of its own was refused."""
+    is_silent: bool = False
+    """Whether the text says only that the call succeeded, so a front end need not show it."""
     data: ToolData | None = None
     """The facts behind the text, for hooks."""
 

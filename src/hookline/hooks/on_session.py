@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import Notice, Question
+from hookline.core.events import Notice, Option, Question
 from hookline.core.text import Json, one_line
 from hookline.hooks.answers import json_object, read_answer
 from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
@@ -156,8 +156,8 @@ class SessionHooks:
                 question, options = fresh.question, fresh.options or options
             except msgspec.ValidationError:
                 pass  # As in Kiro, the written question stands.
-        labels = tuple(option.label for option in options)
-        if not labels:
+        if not options:
             return None
-        index = await frontend.choose(Question(question, labels, (named(hook),)))
+        offered = tuple(Option(each.label, "accept" if each.run else "decline") for each in options)
+        index = await frontend.choose(Question(question, offered, (named(hook),)))
         return None if index is None else options[index]

@@ -21,8 +21,6 @@ from hookline.policy.text_patterns import LITERAL_STAR
 if TYPE_CHECKING:
     from hookline.policy.shell.effects import Command
 
-PROTECTED_FILE = "This file"
-
 _Rules = tuple[tuple[Capability, tuple[str, ...]], ...]
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
 
@@ -31,7 +29,8 @@ def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Deci
     """Each is tried first, so a rule that is offered always lets this very call through."""
     homes, reasons = policy.homes, asked.deciding
     if all(reason.scope == "kiro" for reason in reasons) and len(reasons) == 1:
-        return [Tier(PROTECTED_FILE, _grouped(reasons, homes.user), (("session", None),))]
+        rules = _grouped(reasons, homes.user)
+        return [Tier("This file", rules, (("session", None),), protected_file=reasons[0].resource)]
     if not all(reason.is_unruled for reason in reasons):
         return []
     keeps: tuple[tuple[Keep, Path | None], ...] = (
@@ -48,10 +47,10 @@ def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Deci
     return list(tiers.values())
 
 
-def remember(policy: Policy, tier: Tier, keep: Keep, asked: Decision) -> None:
-    """Raises `HooklineError` if it cannot be saved."""
-    if tier.label == PROTECTED_FILE:
-        policy.session.protected_files.add(asked.deciding[0].resource)
+def remember(policy: Policy, tier: Tier, keep: Keep) -> None:
+    """Allow what the tier covers from now on. Raise `HooklineError` if it cannot be saved."""
+    if tier.protected_file:
+        policy.session.protected_files.add(tier.protected_file)
         return
     place = BUILT_IN
     if keep != "session":

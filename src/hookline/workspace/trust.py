@@ -13,7 +13,7 @@ import msgspec
 
 from hookline.core.diagnostics import ConfigError
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Question
+from hookline.core.events import Frontend, Notice, Option, Question
 from hookline.core.files import make_private_folder, short_path, write_atomically
 from hookline.core.text import one_line, well_formed
 from hookline.kiro.permissions.store import save_folder_trust
@@ -23,7 +23,11 @@ from hookline.workspace.workspace import Workspace
 
 _LISTED_HEADLESS = 10
 _REMEMBER, _THIS_SESSION, _DECLINE = range(3)
-_ANSWERS = ("Trust it, and remember that", "Trust it for this session", "Do not trust it")
+_ANSWERS = (
+    Option("Trust it, and remember that", "accept_always"),
+    Option("Trust it for this session"),
+    Option("Do not trust it", "decline"),
+)
 
 
 class _Record(msgspec.Struct):
@@ -103,7 +107,7 @@ class FolderTrust:
                 f"A hook cannot be read, and it may be a guard.\n{ConfigError(*errors)}"
             )
         text = "These hooks cannot be read, and one may be a guard:"
-        answers = ("Stop here", "Go on without them")
+        answers = (Option("Stop here", "decline"), Option("Go on without them"))
         if await self._frontend.choose(Question(text, answers, tuple(map(str, errors)))) != 1:
             raise HooklineError("Stopped, since a hook cannot be read.")
         self._skipped_hooks |= problems

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from hookline.check.generations import check_generations
+from hookline.check.generations import loosened_allows
 from hookline.check.hooks import check_hooks
 from hookline.check.rules import check_agent_rules
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
@@ -139,26 +140,30 @@ def _planned(path: Path, scope: Scope, homes: Homes, options: UpgradeOptions) ->
         _require_free(change.path)
     _require_sound(result := agent_in_json(planned.json, path, scope), homes)
 
-    findings = Findings()
-    check_hooks(agent.hooks, root, findings)
-    rewritten = {m for h in agent.hooks for m in h.matchers} - {
-        m for h in result.hooks for m in h.matchers
-    }
-    check_generations(agent, findings)
-    for found in findings:
-        is_mended = any(
-            found.message.startswith(f"'{matcher}'") for matcher in rewritten if result.hooks
-        )
-        if found.code in _FROM_CHECK and not is_mended:
-            planned.report.warn(_FROM_CHECK[found.code], found.place.line, found.message)
-        elif (
-            found.code == "loosened-rule"
-            and found.severity == "warning"
-            and " allows " in found.message
-        ):
-            planned.report.warn(found.code, found.place.line, f"{found.message} {found.fix}")
+    _report_remaining_problems(agent, result, root, planned.report)
     status: Literal["pending", "unchanged"] = "pending" if planned.changes else "unchanged"
     return Upgrade(path, status, agent.name, "", planned.report, planned.changes)
+
+
+def _report_remaining_problems(before: Agent, after: Agent, root: Path, report: Report) -> None:
+    """Add to the report what `check` finds in the agent, unless the upgrade corrects it."""
+    hooks = before.hooks
+    if after.hooks:
+        # A matcher that the upgrade has rewritten needs no warning.
+        kept = {matcher for hook in after.hooks for matcher in hook.matchers}
+        hooks = [
+            replace(hook, matchers=tuple(matcher for matcher in hook.matchers if matcher in kept))
+            for hook in hooks
+        ]
+    findings = Findings()
+    check_hooks(hooks, root, findings)
+    for found in findings:
+        if found.code in _FROM_CHECK:
+            report.warn(_FROM_CHECK[found.code], found.place.line, found.message)
+    # The upgrade adds any deny that is missing, but it does not narrow an existing allow.
+    for found in loosened_allows(before):
+        if found.severity == "warning":
+            report.warn(found.code, found.place.line, f"{found.message} {found.fix}")
 
 
 def _require_sound(agent: Agent, homes: Homes) -> None:

@@ -91,7 +91,7 @@ def test_references_are_written_out(project):
     system = project.first_request().system
     assert '<file path="docs/n.txt" lines="2-3">\ntwo\nthree\n</file>' in system
     assert '<file path="docs">\nn.txt\n' in system
-    assert '<file path="gone">\n[Not included: there is no such file.]' in system
+    assert '<file path="gone" included="false">\n[Not included: there is no such file.]' in system
     assert system.count("pear") == 1
     assert project.findings() == [("warning", "missing-reference", 1)]
 

@@ -4,6 +4,8 @@ import acp
 import pytest
 from acp import schema
 
+from hookline.core.events import Option, Question
+from hookline.frontends.acp.editor import Editor
 from tests.support.editor import editing, until
 from tests.support.project import KEY, is_running
 from tests.support.script import Say, bash, call
@@ -168,3 +170,28 @@ def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
     assert KEY not in f"{editor.updates}{editor.requests}"
     replayed = editor.of("tool_call")[-1]
     assert (replayed.title, replayed.kind) == ("str_replace k.txt", "edit")
+
+
+def test_a_question_has_typed_options_and_its_default_comes_first():
+    class Client:
+        async def session_update(self, **_):
+            pass
+
+        async def request_permission(self, options, **_):
+            self.offered = [(option.name, option.kind) for option in options]
+            outcome = schema.AllowedOutcome(outcome="selected", option_id=options[0].option_id)
+            return schema.RequestPermissionResponse(outcome=outcome)
+
+    async def scenario():
+        client = Client()
+        editor = Editor(client, "session")
+        options = (Option("Stop asking", "accept_always"), Option("Ja"), Option("Nein", "decline"))
+        assert await editor.choose(Question("Weiter?", options, default=2)) == 2
+        assert client.offered == [
+            ("Nein", "reject_once"),
+            ("Stop asking", "allow_always"),
+            ("Ja", "allow_once"),
+        ]
+        editor.close()
+
+    asyncio.run(scenario())

@@ -104,6 +104,14 @@ def test_calls_hooks_refusals_and_retries_each_say_what_happened(project, model,
     assert "\x1b[32m  +new" in screen.raw
 
 
+def test_a_silent_command_shows_no_output_but_one_that_imitates_it_does(model, terminal):
+    model.script([bash("true"), bash("printf '[Exit code %d.]' 0")], "Done.")
+    screen = terminal("chat", "-a", "go")
+    screen.wait_for("Done")
+    screen.idle()
+    assert re.search(r"✓ Run true\n✓ Run printf .*\n  \[Exit code 0.\]", screen.text), screen.text
+
+
 def test_escape_codes_are_shown_and_never_obeyed(model, terminal):
     code = "\x1b]0;owned\x07\x1b[2J"
     model.script(

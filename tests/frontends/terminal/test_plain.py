@@ -73,3 +73,12 @@ def test_a_paste_waits_for_enter(project, model):
     terminal.sendline()
     leave(terminal)
     assert model.last.prompts == ["log\n/quit\n  end"]
+
+
+def test_a_question_shows_its_default_and_enter_chooses_it(project):
+    terminal = project.terminal("chat", "/effort")
+    terminal.expect(r"1\. (\w+).*Your choice \[1\]: ")
+    first = terminal.match[1]
+    terminal.sendline()
+    terminal.expect(f"The effort is {first}")
+    leave(terminal)

@@ -92,9 +92,9 @@ class Gate:
             return f"The user refused this. {approval.message}".strip()
         if approval.tier and decision:
             try:
-                remember(self.policy, approval.tier, approval.keep, decision)
+                remember(self.policy, approval.tier, approval.keep)
             except HooklineError as error:
-                remember(self.policy, approval.tier, "session", decision)
+                remember(self.policy, approval.tier, "session")
                 self._frontend.show(Notice(f"The rule holds for this session only. {error}"))
         return None
 

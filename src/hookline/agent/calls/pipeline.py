@@ -197,7 +197,7 @@ class ToolPipeline:
         if call.id not in self._outer_of:
             self._transcript.add(result)
         change = output.change and output.change.masked(self.outputs.secrets)
-        self._frontend.show(ToolFinished(result, change))
+        self._frontend.show(ToolFinished(result, change, output.is_silent))
         return result
 
     def _files_in(self, accesses: Sequence[Access], capability: Capability) -> tuple[str, ...]:

@@ -208,9 +208,13 @@ class Context:
         )
 
     def _framed(self, entry: Entry) -> str:
-        text = entry.text.rstrip() or f"[Not included: {entry.problem}.]"
-        lines = {"lines": entry.lines} if entry.lines else {}
-        return self.sources.framed("file", text, path=self.sources.shown(entry.path), **lines)
+        attributes = {"path": self.sources.shown(entry.path)}
+        if entry.lines:
+            attributes["lines"] = entry.lines
+        if not (text := entry.text.rstrip()):
+            attributes["included"] = "false"
+            text = f"[Not included: {entry.problem}.]"
+        return self.sources.framed("file", text, **attributes)
 
     def _offered(self) -> dict[str, Document]:
         automatic = {d.name: d for d in self.library.steering if d.inclusion == "auto"}

@@ -15,7 +15,8 @@ from hookline.kiro.homes import Homes
 from hookline.tools.files.text_file import NotTextError, open_text
 
 _SEARCHED_FOR_LINES = 2**22
-_FRAMED = re.compile(r'^<file path="([^"]*)">\n(?!\[Not included).*?\n</file>', re.M | re.S)
+# The tag of a file that was given in part, or not at all, has a second attribute.
+_FRAMED = re.compile(r'^<file path="([^"]*)">\n.*?\n</file>', re.M | re.S)
 
 
 def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:

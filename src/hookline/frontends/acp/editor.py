@@ -14,6 +14,12 @@ from hookline.frontends.acp.updates import call_update, session_update, text_con
 from hookline.frontends.output import tell
 from hookline.frontends.progress import KEPT_FOR, Progress
 
+_PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
+    "accept": "allow_once",
+    "accept_always": "allow_always",
+    "decline": "reject_once",
+}
+
 
 class Editor:
     can_ask = can_approve = True
@@ -52,40 +58,47 @@ class Editor:
             (tell if is_routine else self.say)(line)
 
     async def approve(self, request: events.ApprovalRequest) -> events.Approval:
-        choices = [("Allow once", "allow_once", events.Approval(granted=True))]
+        choices = [(events.Option("Allow once"), events.Approval(granted=True))]
         for number, tier in enumerate(request.tiers):
             # An editor shows each as a button, so only the narrowest can be saved from there.
             for keep, _ in tier.keeps[: 1 if number else 2]:
                 name = f"Trust for {KEPT_FOR[keep]}: {', '.join(tier.patterns)}"
-                choices.append((name, "allow_always", events.Approval(True, "", tier, keep)))
-        choices.append(("Refuse", "reject_once", events.Approval(granted=False)))
+                option = events.Option(name, "accept_always")
+                choices.append((option, events.Approval(True, "", tier, keep)))
+        choices.append((events.Option("Refuse", "decline"), events.Approval(granted=False)))
         content = [text_content(f"Needs approval: {request.reason}.")]
         content += [_diff(request.change)] if request.change else []
         call = {"toolCallId": request.call_id, "title": request.title, "content": content}
-        index = await self._request(call, [(name, kind) for name, kind, _ in choices])
-        return choices[-1 if index is None else index][2]
+        index = await self._request(call, [option for option, _ in choices])
+        return choices[-1 if index is None else index][1]
 
     async def choose(self, question: events.Question) -> int | None:
         content = [text_content("\n".join(question.details))] if question.details else []
         call_id = f"question-{next(self._questions)}"
         call = {"toolCallId": call_id, "title": question.text, "content": content}
         self.update({"sessionUpdate": "tool_call", "kind": "other", "status": "pending", **call})
-        options = [(one_line(text), _kind_of(text)) for text in question.options]
+        # The protocol has no default, and editors select the first option.
+        order = sorted(range(len(question.options)), key=lambda index: index != question.default)
+        ordered = (question.options[index] for index in order)
+        options = [events.Option(one_line(option.label), option.kind) for option in ordered]
         try:
-            return await self._request(call, options)
+            position = await self._request(call, options)
+            return None if position is None else order[position]
         finally:
             self.update(call_update(call_id, "completed"))
 
     async def edit(self, path: Path) -> None:
         self.say(f"Open {short_path(path)} in your editor.")
 
-    async def _request(self, call: Json, options: list[tuple[str, str]]) -> int | None:
+    async def _request(self, call: Json, options: list[events.Option]) -> int | None:
         await self.flush()
         offered = [
-            schema.PermissionOption.model_validate(
-                {"optionId": str(n), "name": well_formed(name), "kind": kind}
+            schema.PermissionOption(
+                option_id=str(index),
+                name=well_formed(option.label),
+                kind=_PERMISSION_KINDS[option.kind],
             )
-            for n, (name, kind) in enumerate(options)
+            for index, option in enumerate(options)
         ]
         try:
             answer = await self._client.request_permission(
@@ -109,12 +122,6 @@ class Editor:
                 tell(f"An update was not sent: {one_line(str(error))}")
             finally:
                 self._updates.task_done()
-
-
-def _kind_of(option: str) -> str:
-    if option.startswith(("Do not", "Stop")):
-        return "reject_once"
-    return "allow_always" if option.endswith("remember that") else "allow_once"
 
 
 def _diff(change: Change) -> Json:

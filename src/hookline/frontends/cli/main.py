@@ -80,9 +80,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return int(hookline.main(arguments, "hookline", standalone_mode=False) or 0)
     except click.ClickException as error:  # Kiro's code for bad arguments is 1, not click's 2.
-        message = error.format_message()
-        hint = " A prompt goes after 'chat'." if message.startswith("No such command") else ""
-        tell(f"error: {message}{hint} See 'hookline --help'.")
+        hint = " A prompt goes after 'chat'." if isinstance(error, click.NoSuchCommand) else ""
+        tell(f"error: {error.format_message()}{hint} See 'hookline --help'.")
         return 1
     except HooklineError as error:
         tell(f"error: {error}")

@@ -1,6 +1,6 @@
 """Offers the models that need no key, when none is configured."""
 
-from hookline.core.events import Question
+from hookline.core.events import Question, options_from
 from hookline.frontends.terminal.console import Console
 from hookline.workspace.workspace import OFFERS
 
@@ -11,7 +11,8 @@ async def ask_for_model(console: Console) -> str:
     """Raises `EOFError` if the user chooses none."""
     offers = [f"{offer.model:<11} {offer.size:<13} {offer.about}" for offer in OFFERS]
     text = "No model is configured. The first ones run on this machine, after one download:"
-    while (index := await console.choose(Question(text, (*offers, "Another...")))) is not None:
+    question = Question(text, options_from((*offers, "Another...")))
+    while (index := await console.choose(question)) is not None:
         if index < len(OFFERS):
             return OFFERS[index].model
         if name := await console.ask(f"Name it as {_OTHERS}:"):

@@ -83,10 +83,9 @@ class Inline:
             self._printer.prose(question.text, "bold")
             for detail in question.details:
                 self._printer.line(detail.replace("\n", "\\n"), margin="  ")
-            index = await self._screen.ask(Picker(question.options, selected=question.default))
-        self._printer.line(
-            "(none)" if index is None else one_line(question.options[index]), "dim", "→ "
-        )
+            labels = [option.label for option in question.options]
+            index = await self._screen.ask(Picker(labels, selected=question.default))
+        self._printer.line("(none)" if index is None else one_line(labels[index]), "dim", "→ ")
         return index
 
     async def ask(self, question: str) -> str | None:

@@ -21,6 +21,7 @@ from hookline.core.events import (
     ReplyFinished,
     TextDelta,
     Tier,
+    options_from,
 )
 from hookline.core.files import short_path
 from hookline.frontends.editor import open_in_editor
@@ -114,29 +115,33 @@ class Plain:
         return Approval(granted=False)
 
     async def _trust(self, tiers: tuple[Tier, ...]) -> Approval | None:
-        widths = tuple(f"{tier.label:<20} → {', '.join(tier.patterns)}" for tier in tiers)
-        if (index := await self.choose(Question("Trust what?", widths))) is None:
+        options = options_from(f"{tier.label:<20} → {', '.join(tier.patterns)}" for tier in tiers)
+        if (index := await self.choose(Question("Trust what?", options))) is None:
             return None
         tier = tiers[index]
         rules = tuple(
             f"allow {name}: {text}" for name, texts in tier.rules for text in texts or "*"
         )
         keeps = (KEPT_FOR[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps)
-        index = await self.choose(Question("Keep this rule for:", tuple(keeps), rules))
+        index = await self.choose(Question("Keep this rule for:", options_from(keeps), rules))
         return (
             None if index is None else Approval(granted=True, tier=tier, keep=tier.keeps[index][0])
         )
 
     async def choose(self, question: Question) -> int | None:
         self.line(question.text)
-        numbers = [str(number) for number, _ in enumerate(question.options, 1)]
-        options = (f"  {n}. {option}" for n, option in zip(numbers, question.options, strict=True))
-        for line in (*(f"    {detail}" for detail in question.details), *options):
+        lines = [f"    {detail}" for detail in question.details]
+        answers = {"": question.default}
+        for index, option in enumerate(question.options):
+            lines.append(f"  {index + 1}. {option.label}")
+            answers[str(index + 1)] = index
+        for line in lines:
             say(line.replace("\n", "\\n"))  # A line break could pass for another option.
         with suppress(EOFError):
-            while (answer := await read_answer("Your choice: ")) not in numbers:
-                say(f"Type a number from 1 to {len(numbers)}.")
-            return numbers.index(answer)
+            prompt = f"Your choice [{question.default + 1}]: "
+            while (answer := await read_answer(prompt)) not in answers:
+                say(f"Type a number from 1 to {len(question.options)}.")
+            return answers[answer]
         return None
 
     def _end_line(self) -> None:

@@ -124,9 +124,9 @@ class View:
     def _print(self, event: events.Event) -> None:
         self.end_stream()
         match event:
-            case events.ToolFinished(result, change):
+            case events.ToolFinished(result, change, is_silent):
                 call = self._calls.pop(result.call_id)
-                self._result(call, result)
+                self._result(call, result, is_silent)
                 if change and not call.was_previewed:
                     self.printer.diff(change, _DIFF_LINES, margin="  ")
             case events.HookRun():
@@ -153,7 +153,7 @@ class View:
         self.printer.block("steps")
         self.printer.prose(text, style)
 
-    def _result(self, call: _Call, result: ToolResult) -> None:
+    def _result(self, call: _Call, result: ToolResult, is_silent: bool) -> None:
         lines, width = _lines(result.text.rstrip()), self.printer.width() - 1
         is_ok, capability = result.status == "ok", call.request.capability
         if is_ok and call.request.name == "todo_list":
@@ -170,9 +170,10 @@ class View:
         self.printer.show(
             Text.assemble(("✓ ", "green") if is_ok else ("✗ ", "red"), title, (note, "dim"))
         )
+        has_output = not is_silent or len(lines) > 1  # A hook may have added lines.
         if result.status == "refused":
             self.printer.prose(result.text, "yellow", margin="  ")
-        elif not is_ok or (capability == "shell" and result.text != "[Exit code 0.]"):
+        elif not is_ok or (capability == "shell" and has_output):
             for line in lines[-_OUTPUT_ROWS * (1 if is_ok else 2) :]:
                 self.printer.line(
                     fitted(line, (width - 2) * (1 if is_ok else 3)), "dim", margin="  "

@@ -130,7 +130,8 @@ async def _finish(jobs: Jobs, job: Job) -> ToolOutput:
     await jobs.stop(job)
     if job.child.exit_code == 0:
         output = job.take_output()
-        return ToolOutput(output or f"[{_ending(job)}]", data=_result(job, output))
+        text = output or f"[{_ending(job)}]"
+        return ToolOutput(text, is_silent=not output, data=_result(job, output))
     return _report(job, _ending(job), failed=True)
 
 
