@@ -87,7 +87,9 @@ def test_a_chat_shows_errors_and_counts_warnings(project, model):
 def test_every_code_is_documented():
     package = Path(hookline.__file__).parent
     source = "".join(path.read_text() for path in package.rglob("*.py"))
-    reporting = r'(?:\.error|\.warning|\.note|report|unusable|\))\(\s*"([a-z0-9]+(?:-[a-z0-9]+)+)",'
+    reporting = (
+        r'(?:\.error|\.warning|\.note|report|config_error|\))\(\s*"([a-z0-9]+(?:-[a-z0-9]+)+)",'
+    )
     codes = set(re.findall(reporting, source))
     manual = (package.parents[1] / "docs/check.md").read_text()
     assert len(codes) > 30

@@ -14,7 +14,7 @@ from hookline.core.sizes import tool_tokens
 from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.mcp.names import is_mcp, model_name
-from hookline.kiro.mcp.selection import Selected, has_tool
+from hookline.kiro.mcp.selection import SelectedServer, has_tool
 from hookline.kiro.powers import Power
 from hookline.kiro.tool_names import aliased_tool, is_free_alias
 from hookline.tools.mcp.connection import Connection
@@ -50,7 +50,7 @@ class Toolbox:
         """All that can be called, whether or not `specs` shows it."""
         self.specs: list[ToolSpec] = []
         self.connections: dict[str, Connection] = {}
-        self._entries: dict[str, tuple[Selected, Path | None]] = {}
+        self._entries: dict[str, tuple[SelectedServer, Path | None]] = {}
         self._agent = agent
         self._servers = servers
         self._most_tokens = most_tokens
@@ -63,7 +63,7 @@ class Toolbox:
         self._own += tools
         self._seen = None
 
-    def start(self, selected: Sequence[Selected], plugin: Path | None = None) -> None:
+    def start(self, selected: Sequence[SelectedServer], plugin: Path | None = None) -> None:
         for each in selected:
             self._entries[each.name] = each, plugin
             self.connections[each.name] = self._servers.connect(each, plugin)
@@ -73,9 +73,9 @@ class Toolbox:
         await self._servers.forget(self.connections[name])
         self.start([selected], plugin)
 
-    def start_power(self, power: Power) -> list[Selected]:
+    def start_power(self, power: Power) -> list[SelectedServer]:
         servers = [
-            Selected(name, server, is_whole=True)
+            SelectedServer(name, server, offers_all_tools=True)
             for name, server in power.servers.items()
             if not server.disabled
         ]

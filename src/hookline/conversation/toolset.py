@@ -16,7 +16,7 @@ from hookline.core.events import Frontend, Outcome, TodosChanged
 from hookline.core.messages import Todo
 from hookline.core.tool import Access, AnyTool
 from hookline.kiro.agents.agent import Agent
-from hookline.kiro.mcp.selection import Selected, servers_of
+from hookline.kiro.mcp.selection import SelectedServer, servers_of
 from hookline.kiro.tool_names import granted_by, guarded_by
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.session.disclose import DiscloseContext
@@ -66,7 +66,7 @@ class Toolset(Struct, frozen=True):
         self._restore_powers(active, state, may_use_powers="kiro_powers" in wanted)
         toolbox.refresh()
 
-    def servers_of(self, agent: Agent) -> list[Selected]:
+    def servers_of(self, agent: Agent) -> list[SelectedServer]:
         return servers_of(agent, self.workspace.folder.mcp_servers | self.options.mcp_servers)
 
     def _restore_powers(

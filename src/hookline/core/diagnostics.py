@@ -71,7 +71,7 @@ class Findings(list[Diagnostic]):
         self.append(Diagnostic("note", code, place, message, fix, is_loss))
 
 
-def unusable(code: str, place: Place, message: str, fix: str) -> ConfigError:
+def config_error(code: str, place: Place, message: str, fix: str) -> ConfigError:
     """Build a `ConfigError` that holds one error, for the caller to raise."""
     return ConfigError(Diagnostic("error", code, place, message, fix))
 

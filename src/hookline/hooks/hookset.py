@@ -115,7 +115,7 @@ def named(hook: Hook) -> str:
     return f"The {hook.trigger} hook '{hook.name}' ({hook.place})"
 
 
-def for_the_model(hook: Hook, text: str) -> list[str]:
+def as_model_context(hook: Hook, text: str) -> list[str]:
     """Truncate a hook's output and wrap it in a tag that tells the model where it came from.
 
     The list holds that one text, or is empty if the output is blank.
@@ -125,8 +125,8 @@ def for_the_model(hook: Hook, text: str) -> list[str]:
     return [f"{opening}\n{inner}\n</hook>"] if inner else []
 
 
-def instruction(hook: Hook, fields: Json) -> list[str]:
+def agent_action_context(hook: Hook, fields: Json) -> list[str]:
     """Return the model's context for an agent action: its prompt and the event that fired it."""
     prompt = str(hook.prompt).replace("{{filePath}}", fields.get("file_path", "{{filePath}}"))
     event = json.dumps(fields, ensure_ascii=False)[:_PAYLOAD_SHOWN] if fields else ""
-    return for_the_model(hook, f"{prompt}\n\n{event}")
+    return as_model_context(hook, f"{prompt}\n\n{event}")

@@ -24,7 +24,7 @@ def is_regex(matcher: str) -> bool:
     return bool(_REGEX_SYNTAX.search(matcher))
 
 
-def fits_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
+def matches_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
     """Tell whether the hook fires for a tool. A hook without matchers fires for every tool."""
     if is_mcp(tool):
         return not hook.matchers or any(
@@ -33,7 +33,7 @@ def fits_tool(hook: Hook, dialect: Dialect, tool: str) -> bool:
     return not hook.matchers or any(tool in tools_matching(m, dialect) for m in hook.matchers)
 
 
-def fits_subagent(hook: Hook, agent: str) -> bool:
+def matches_subagent(hook: Hook, agent: str) -> bool:
     """Tell whether the hook matches `subagent_<agent>`, V3's name for a call of that agent."""
     name = f"{SUBAGENT_PREFIX}{agent}"
     for matcher in hook.matchers:
@@ -90,7 +90,7 @@ def _regex_matches(matcher: str, tool: ToolName) -> bool:
     return in_name or any(_search(f"^(?:{matcher})$", tag) for tag in tool.tags)
 
 
-def fits_path(hook: Hook, path: str, root: Path) -> bool:
+def matches_path(hook: Hook, path: str, root: Path) -> bool:
     """Tell whether a file hook fires for a path. A hook without matchers fires for every path."""
     relative = path.removeprefix(f"{root}/")
     for matcher in hook.matchers:

@@ -9,7 +9,7 @@ from pathlib import Path
 from hookline.hooks.dialects import Translator
 from hookline.hooks.dialects.v2 import SHORT_NAMES
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
-from hookline.hooks.matchers import fits_tool
+from hookline.hooks.matchers import matches_tool
 from hookline.hooks.scripts import code_of
 from hookline.kiro.hooks.reader import Dialect, Hook
 from hookline.kiro.settings.files import ToolNames
@@ -50,7 +50,7 @@ def expects_short_names(code: str) -> bool:
 
 
 def _expects_subagent_names(hook: Hook, root: Path) -> bool:
-    if not fits_tool(hook, "v3", "invoke_sub_agent"):
+    if not matches_tool(hook, "v3", "invoke_sub_agent"):
         return True  # Only a matcher on `subagent_<agent>` can bring it such a call.
     code = _code(hook, root)
     has_prefix = re.search(rf"""(?:["'`^#/|(]|=\ |^[ \t]*|\bin\ ){SUBAGENT_PREFIX}""", code, re.M)

@@ -10,7 +10,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Notice, Option, Question
 from hookline.core.text import Json, one_line
 from hookline.hooks.answers import json_object, read_answer
-from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
+from hookline.hooks.hookset import HookSet, agent_action_context, as_model_context, named
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.shapes import Confirm, ConfirmOption
 from hookline.kiro.hooks.triggers import Trigger
@@ -38,7 +38,7 @@ class SessionHooks:
         context = []
         for hook in hooks:
             if not hook.command:
-                context += instruction(hook, {})
+                context += agent_action_context(hook, {})
                 continue
             run = await self._hooks.run(hook, fields)
             answer = read_answer(run.stdout if run.exit_code == 0 else "")
@@ -46,13 +46,13 @@ class SessionHooks:
                 reason = one_line(answer.reason or run.stderr, 1000)
                 raise HooklineError(f"{named(hook)} refused {refusable}. {reason}".strip())
             if run.exit_code == 0:
-                context += for_the_model(hook, answer.context if answer.is_json else run.stdout)
+                context += as_model_context(hook, answer.context if answer.is_json else run.stdout)
                 continue
             failure = self._hooks.warn(hook, run)
             if hook.trigger == "PreTaskExec" and self._hooks.options.fail_closed:
                 raise HooklineError(f"Blocked, since hooks.failClosed is set. {failure}")
             if hook.trigger == "UserPromptSubmit" and self._hooks.dialect(hook) == "v3":
-                context += for_the_model(
+                context += as_model_context(
                     hook, f"This hook {run.ending}.\n{run.stdout}\n{run.stderr}"
                 )
         return context
@@ -72,7 +72,7 @@ class SessionHooks:
             if hook.command:
                 reasons += await self._stop_command(hook, fields)
             elif not continuations:  # An agent action cannot check the work, so it fires once.
-                reasons += instruction(hook, {})
+                reasons += agent_action_context(hook, {})
         if reasons and continuations >= (cap := self._hooks.options.max_continuations):
             text = f"A {trigger} hook wants another turn, but hooks.maxStopContinuations is {cap}."
             self._hooks.frontend.show(Notice(text))
@@ -104,7 +104,12 @@ class SessionHooks:
         """
         hooks = self._hooks.on("PostTaskExec")
         await self.gather((hook for hook in hooks if hook.command), fields)
-        return [text for hook in hooks if not hook.command for text in instruction(hook, fields)]
+        return [
+            text
+            for hook in hooks
+            if not hook.command
+            for text in agent_action_context(hook, fields)
+        ]
 
     async def end(self) -> None:
         """Run the SessionEnd hooks, which share one short deadline."""
@@ -120,11 +125,11 @@ class SessionHooks:
             if not (option := await self._confirmed(hook, hook.confirm)):
                 return []
             if not option.run:
-                return for_the_model(hook, option.continue_reason or "")
+                return as_model_context(hook, option.continue_reason or "")
             fields = fields | {"user_decision": option.id}
         run = await self._hooks.run(hook, fields)
         if run.exit_code == 1 and self._hooks.dialect(hook) == "v3":
-            return for_the_model(
+            return as_model_context(
                 hook, run.stderr.strip() or run.stdout.strip() or _DEFAULT_CONTINUE_REASON
             )
         answer = read_answer(run.stdout)
@@ -132,7 +137,7 @@ class SessionHooks:
             self._hooks.warn(hook, run, "" if run.exit_code else answer.problem)
             return []
         return (
-            for_the_model(hook, answer.reason or _DEFAULT_CONTINUE_REASON)
+            as_model_context(hook, answer.reason or _DEFAULT_CONTINUE_REASON)
             if answer.decision == "deny"
             else []
         )

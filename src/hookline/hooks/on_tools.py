@@ -13,8 +13,8 @@ from hookline.core.text import Json
 from hookline.hooks.answers import Answer, read_answer
 from hookline.hooks.dialects import Translator
 from hookline.hooks.dialects.call import Call, Result
-from hookline.hooks.hookset import HookSet, for_the_model, instruction, named
-from hookline.hooks.matchers import fits_path, fits_subagent, fits_tool
+from hookline.hooks.hookset import HookSet, agent_action_context, as_model_context, named
+from hookline.hooks.matchers import matches_path, matches_subagent, matches_tool
 from hookline.hooks.naming import translator_for
 from hookline.hooks.runner import clipped
 from hookline.kiro.hooks.reader import Hook
@@ -70,14 +70,14 @@ class ToolHooks:
             else:
                 self._instructions[id(hook)] = "told"
                 lead = "This call did not run yet. Follow this, and repeat the call if it is right:"
-                guarded.blocks.append("\n".join((lead, *instruction(hook, {}))))
+                guarded.blocks.append("\n".join((lead, *agent_action_context(hook, {}))))
         return guarded
 
     def reads_streams_of(self, tool: str) -> bool:
         """Whether a hook will be sent the tool's stdout and stderr apart, which V3 never does."""
         for hook in self._hooks.on("PostToolUse"):
             dialect = self._hooks.dialect(hook)
-            if hook.command and dialect != "v3" and fits_tool(hook, dialect, tool):
+            if hook.command and dialect != "v3" and matches_tool(hook, dialect, tool):
                 return True
         return False
 
@@ -103,7 +103,7 @@ class ToolHooks:
             (h, p)
             for trigger, p in changes
             for h in self._hooks.on(trigger)
-            if fits_path(h, p, root)
+            if matches_path(h, p, root)
         ]
         for hook, path in due[:MAX_FILE_RUNS]:
             context += await self._observe(hook, {"file_path": path}, path)
@@ -118,9 +118,9 @@ class ToolHooks:
         return Call(tool, arguments, self._hooks.runner.root, self._tasks)
 
     def _fits(self, hook: Hook, call: Call) -> bool:
-        if call.tool == "invoke_sub_agent" and fits_subagent(hook, call.arguments["name"]):
+        if call.tool == "invoke_sub_agent" and matches_subagent(hook, call.arguments["name"]):
             return True
-        return fits_tool(hook, self._hooks.dialect(hook), call.tool)
+        return matches_tool(hook, self._hooks.dialect(hook), call.tool)
 
     def _translator(self, hook: Hook) -> Translator:
         hooks = self._hooks
@@ -146,19 +146,19 @@ class ToolHooks:
 
     async def _observe(self, hook: Hook, fields: Json, file: str | None) -> list[str]:
         if not hook.command:
-            return instruction(hook, fields)
+            return agent_action_context(hook, fields)
         run = await self._hooks.run(hook, fields, file=file)
         if run.exit_code != 0:
             about = f" for {short_path(Path(file), self._hooks.runner.root)}" if file else ""
             self._hooks.warn(hook, run, run.ending + about)
-        return for_the_model(hook, read_answer(run.stdout).context)
+        return as_model_context(hook, read_answer(run.stdout).context)
 
     def _heed(self, hook: Hook, run: HookRun, guarded: Guarded) -> Json | None:
         """Note what a guard decided, and return its `updatedInput`, if that counts."""
         answer = read_answer(run.stdout) if run.exit_code == 0 else Answer()
         reason = clipped(run.stderr if run.exit_code == 2 else answer.reason, hook)
         because = f": {reason}" if reason else "."
-        guarded.context += for_the_model(hook, answer.context)
+        guarded.context += as_model_context(hook, answer.context)
         if run.exit_code == 2 or answer.decision == "deny":
             how = " with exit code 2" if run.exit_code else ""
             guarded.blocks.append(f"{named(hook)} blocked this call{how}{because}")

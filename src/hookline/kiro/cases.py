@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import field
 
-from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
+from hookline.core.diagnostics import ConfigError, Findings, config_error, errors_in
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import Shape, Sourced
@@ -44,5 +44,7 @@ def read_cases(path: Path) -> CaseFile:
     if errors := errors_in(findings):
         raise ConfigError(*errors)
     if not found or not found.cases:
-        raise unusable("missing-key", document.place, "There are no cases.", "Add one to 'cases'.")
+        raise config_error(
+            "missing-key", document.place, "There are no cases.", "Add one to 'cases'."
+        )
     return found

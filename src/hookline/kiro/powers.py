@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hookline.core.diagnostics import Findings, Place, unusable
+from hookline.core.diagnostics import Findings, Place, config_error
 from hookline.core.errors import HooklineError
 from hookline.core.files import real_path, short_path
 from hookline.kiro.discovery import files_under
@@ -60,7 +60,7 @@ def read_power(folder: Path, findings: Findings) -> Power:
     for name in ("plugin.json", "POWER.md", "mcp.json"):
         if not _is_inside(folder / name, folder):
             message, fix = "This link leaves the power.", "Put the file itself there."
-            raise unusable("unreadable-file", Place(folder / name), message, fix)
+            raise config_error("unreadable-file", Place(folder / name), message, fix)
     instructions = ""
     if os.path.lexists(path := folder / "plugin.json"):
         fields = parse_json(read_source(path), path, findings).members
@@ -69,7 +69,7 @@ def read_power(folder: Path, findings: Findings) -> Power:
         fields = markdown.front_matter.members if markdown.front_matter else {}
         instructions = markdown.body
     else:
-        raise unusable(
+        raise config_error(
             "missing-key", Place(folder), "This is no power.", "It needs plugin.json or POWER.md."
         )
     servers = read_mcp_file(folder / "mcp.json", findings) if (folder / "mcp.json").exists() else {}

@@ -68,6 +68,6 @@ def _object(kind: inspect.StructType) -> Json:
     if required := [field.encode_name for field in fields if field.required]:
         schema["required"] = required
     if not shape.extensible:
-        inert = "|".join(("_.*", *map(re.escape, shape.inert_keys)))
-        schema |= {"patternProperties": {f"^({inert})$": True}, "additionalProperties": False}
+        ignored = "|".join(("_.*", *map(re.escape, shape.ignored_keys)))
+        schema |= {"patternProperties": {f"^({ignored})$": True}, "additionalProperties": False}
     return schema

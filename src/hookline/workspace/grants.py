@@ -11,7 +11,7 @@ from hookline.core.diagnostics import Place
 from hookline.core.files import short_path
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
-from hookline.kiro.mcp.selection import Selected
+from hookline.kiro.mcp.selection import SelectedServer
 from hookline.policy.summary import allows_of
 from hookline.workspace.workspace import Workspace
 
@@ -60,7 +60,7 @@ def standalone_hook_grants(workspace: Workspace) -> Iterator[Grant]:
             yield Grant(_hook_action(hook), place=hook.place)
 
 
-def server_grants(servers: Iterable[Selected], workspace: Workspace) -> Iterator[Grant]:
+def server_grants(servers: Iterable[SelectedServer], workspace: Workspace) -> Iterator[Grant]:
     """Yield a grant for each of `servers` that the workspace itself configures."""
     homes = workspace.homes
     own = () if homes.root == homes.user else (homes.workspace_kiro, homes.root / ".amazonq")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hookline.core.diagnostics import Place
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
-from hookline.hooks.matchers import fits_tool
+from hookline.hooks.matchers import matches_tool
 from hookline.hooks.naming import translator_for
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Dialect, Hook
@@ -68,4 +68,4 @@ def summaries(
 def _may_fit(hook: Hook, dialect: Dialect, tool: str) -> bool:
     if tool == "invoke_sub_agent" and any(SUBAGENT_PREFIX in each for each in hook.matchers):
         return True
-    return fits_tool(hook, dialect, tool)
+    return matches_tool(hook, dialect, tool)

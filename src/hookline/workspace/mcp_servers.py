@@ -12,7 +12,7 @@ from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.events import Frontend
 from hookline.core.text import plural
 from hookline.kiro.mcp.files import McpServer, read_mcp_file
-from hookline.kiro.mcp.selection import Selected
+from hookline.kiro.mcp.selection import SelectedServer
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.pool import ServerPool
@@ -78,7 +78,7 @@ async def try_server(
         )
     if server.disabled:
         raise HooklineError(f"'{name}' is disabled, in {server.place}.")
-    selected, settings = Selected(name, server), workspace.settings
+    selected, settings = SelectedServer(name, server), workspace.settings
     trust = FolderTrust(workspace, options, frontend)
     await trust.require(lambda: list(server_grants([selected], workspace)))
     async with AsyncExitStack() as cleanup:

@@ -47,8 +47,8 @@ class SettingsEditor:
 
     @staticmethod
     def require_known(key: str) -> None:
-        if key not in KEYS.values() and not any(fnmatchcase(key, k) for k in Settings.inert_keys):
-            hint = did_you_mean(key, [*KEYS.values(), *Settings.inert_keys])
+        if key not in KEYS.values() and not any(fnmatchcase(key, k) for k in Settings.ignored_keys):
+            hint = did_you_mean(key, [*KEYS.values(), *Settings.ignored_keys])
             raise HooklineError(f"There is no setting '{key}'.{hint} See 'settings list --all'.")
 
     def set(self, key: str, text: str) -> Path:

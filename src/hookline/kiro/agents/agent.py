@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from hookline.core.diagnostics import Diagnostic, Findings, Place, errors_in, unusable
+from hookline.core.diagnostics import Diagnostic, Findings, Place, config_error, errors_in
 from hookline.core.files import absolute_path
 from hookline.kiro.agents.shapes import AgentFile, Names
 from hookline.kiro.agents.tools_settings import Section, read_tools_settings
@@ -158,7 +158,9 @@ def _fill(agent: Agent, document: Node, body: Sourced | None) -> None:
     findings = agent.findings
     if not document.members and (body is None or document.value != {}):
         message = "The file is empty." if document.value == {} else "The file is not an object."
-        raise unusable("wrong-type", document.place, message, "Give it 'name' and 'tools' keys.")
+        raise config_error(
+            "wrong-type", document.place, message, "Give it 'name' and 'tools' keys."
+        )
     file = agent.file = read_shape(AgentFile, document, findings) or AgentFile()
     agent.name = (file.name or "").strip() or agent.name
     agent.prompt = body or file.prompt

@@ -37,7 +37,7 @@ class KnowledgeBase(Shape, kw_only=True):
 class AgentFile(Shape, kw_only=True):
     """The top-level fields of an agent's file."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "kiroUpgrade")
+    ignored_keys: ClassVar[tuple[str, ...]] = ("$schema", "kiroUpgrade")
     essential_keys: ClassVar[tuple[str, ...]] = (
         *("prompt", "promptFile", *_FOR_PROMPT),
         *("tools", "mcpServers", "includeMcpJson"),

@@ -13,7 +13,7 @@ Count = Annotated[int, Meta(ge=0)]
 class LegacyHook(Shape, kw_only=True):
     """One hook in a 2.x agent's `hooks` object."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = ("name", "description")
+    ignored_keys: ClassVar[tuple[str, ...]] = ("name", "description")
     advice: ClassVar[dict[str, str]] = {
         "timeout": "Write 'timeout_ms', in milliseconds.",
         "hooks": "That is another agent's nesting; put 'command' beside 'matcher'.",
@@ -55,7 +55,7 @@ class Confirm(Shape, kw_only=True):
 class HookEntry(Shape, kw_only=True):
     """One hook in the `v1` format, in a hook file or in a V3 agent."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = ("description",)
+    ignored_keys: ClassVar[tuple[str, ...]] = ("description",)
     advice: ClassVar[dict[str, str]] = {
         "timeout_ms": "Write 'timeout', in seconds.",
         "command": 'Put it in "action": {"type": "command", "command": ...}.',
@@ -75,7 +75,7 @@ class HookEntry(Shape, kw_only=True):
 class HookFile(Shape, kw_only=True):
     """The top level of a `v1` hook file."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "name", "description")
+    ignored_keys: ClassVar[tuple[str, ...]] = ("$schema", "name", "description")
 
     version: Annotated[Literal["v1"], READ_SEPARATELY] = "v1"
     hooks: Annotated[tuple[HookEntry, ...], READ_SEPARATELY] = ()
@@ -101,7 +101,7 @@ class IdeAction(Shape, kw_only=True):
 class IdeHook(Shape, kw_only=True):
     """A hook file in the IDE's format from before 1.0."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = (
+    ignored_keys: ClassVar[tuple[str, ...]] = (
         *("$schema", "version", "description", "shortName", "workspaceFolderName"),
     )
 

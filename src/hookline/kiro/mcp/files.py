@@ -30,7 +30,7 @@ class OAuth(Shape, kw_only=True):
 class McpServer(Shape, kw_only=True):
     """How to start or reach one MCP server, and which of its tools are disabled or approved."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = ("name", "description", "transport")
+    ignored_keys: ClassVar[tuple[str, ...]] = ("name", "description", "transport")
     advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"alwaysAllow": "Write 'autoApprove'."}
 
     type: Sourced | None = None
@@ -54,7 +54,7 @@ class McpServer(Shape, kw_only=True):
 class McpFile(Shape, kw_only=True):
     """The top level of an `mcp.json`."""
 
-    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "powers")
+    ignored_keys: ClassVar[tuple[str, ...]] = ("$schema", "powers")
     advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"servers": "Write 'mcpServers'."}
 
     mcp_servers: dict[str, McpServer] = field(default_factory=dict)

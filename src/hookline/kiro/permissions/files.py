@@ -34,7 +34,7 @@ class RuleEntry(Shape, kw_only=True):
     """One permission rule, as it is written in a file."""
 
     closed: ClassVar[bool] = True
-    inert_keys: ClassVar[tuple[str, ...]] = ()
+    ignored_keys: ClassVar[tuple[str, ...]] = ()
 
     capability: Sourced
     effect: Literal["deny", "ask", "allow", "evaluate"]
@@ -46,7 +46,7 @@ class Permissions(Shape, kw_only=True):
     """The rules and presets of a permissions file, or of an agent's `permissions` key."""
 
     closed: ClassVar[bool] = True
-    inert_keys: ClassVar[tuple[str, ...]] = ("$schema", "version", "description")
+    ignored_keys: ClassVar[tuple[str, ...]] = ("$schema", "version", "description")
 
     rules: Annotated[tuple[RuleEntry, ...], RESTRICTS] = ()
     policies: tuple[Sourced, ...] = ()

@@ -43,7 +43,7 @@ class Settings(Shape, kw_only=True):
     """Every setting that Hookline uses, with its key in the files and its default."""
 
     extensible: ClassVar[bool] = True  # Kiro has more settings than it documents.
-    inert_keys: ClassVar[tuple[str, ...]] = _ONLY_FOR_KIRO
+    ignored_keys: ClassVar[tuple[str, ...]] = _ONLY_FOR_KIRO
     advice: ClassVar[dict[str, str]] = {
         **{
             group: f'Settings are flat: write "{group}.NAME" as one key.'

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from hookline.core.diagnostics import ConfigError, Findings, errors_in, unusable
+from hookline.core.diagnostics import ConfigError, Findings, config_error, errors_in
 from hookline.core.errors import HooklineError
 from hookline.core.files import locked_folder, make_private_folder, short_path, write_atomically
 from hookline.kiro.syntax.json_reader import parse_json
@@ -124,5 +124,5 @@ def _parse_object(text: str, path: Path) -> Node:
         raise ConfigError(*errors)
     if not isinstance(document.value, dict):
         fix = 'Write it as {"key": value}.'
-        raise unusable("wrong-type", document.place, "The file is not a JSON object.", fix)
+        raise config_error("wrong-type", document.place, "The file is not a JSON object.", fix)
     return document

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
+from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.core.text import well_formed
 from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
 
@@ -97,7 +97,7 @@ class _Parser:
                 raise self._unexpected("a value", "Put text in straight double quotes.") from None
             message = f"This string is not valid JSON: {str(error).partition(':')[0].lower()}."
             fix = "Close it with a quote, and write each backslash twice."
-            raise unusable("json-syntax", self._place(), message, fix) from None
+            raise config_error("json-syntax", self._place(), message, fix) from None
         if _CONTROL.search(self._text, start, self._at):
             message = "Kiro skips a file that has a real line break or tab inside a string."
             self._findings.warning("not-strict-json", self._place(), message, "Write \\n or \\t.")
@@ -134,4 +134,4 @@ class _Parser:
         elif not found:
             fix = "Close every bracket; the file may have been cut short."
         shown = repr(found) if found else "the end of the file"
-        return unusable("json-syntax", self._place(), f"Expected {wanted}, found {shown}.", fix)
+        return config_error("json-syntax", self._place(), f"Expected {wanted}, found {shown}.", fix)

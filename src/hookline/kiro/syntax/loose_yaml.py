@@ -10,7 +10,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
+from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.kiro.syntax.nodes import Node, add_member
 from hookline.kiro.syntax.shape_reader import guards_anything, restricts_key
 from hookline.kiro.syntax.shapes import Shape, keys_of
@@ -53,7 +53,7 @@ def names_a_restriction(line: str, shape: type[Shape]) -> bool:
 def _in_doubt(place: Place) -> ConfigError:
     message = "This is not valid YAML, and a guess at its meaning could lift a restriction."
     fix = "Start each key at the margin, indent with spaces, and put quotes around each value."
-    return unusable("yaml-syntax", place, message, fix)
+    return config_error("yaml-syntax", place, message, fix)
 
 
 def parse_loosely(text: str, start: Place, shape: type[Shape], findings: Findings) -> Node:
@@ -73,7 +73,7 @@ def _entries(lines: list[str], start: Place, shape: type[Shape]) -> list[tuple[P
         place = Place(start.file, number)
         if _CONTROL_CHARACTER.search(line):
             message, fix = "This line holds a control character.", "Remove it."
-            raise unusable("yaml-syntax", place, message, fix)
+            raise config_error("yaml-syntax", place, message, fix)
         if not takes_nested_keys and not KEY.match(line) and is_known_key(line.lstrip(), shape):
             if guards_anything(shape):
                 raise _in_doubt(place)
@@ -86,7 +86,7 @@ def _entries(lines: list[str], start: Place, shape: type[Shape]) -> list[tuple[P
             entries[-1][1].append(line)
         elif line.strip() and not line.lstrip().startswith("#"):
             message = "This line of the front matter belongs to no key."
-            raise unusable("yaml-syntax", place, message, "Write it as 'key: value'.")
+            raise config_error("yaml-syntax", place, message, "Write it as 'key: value'.")
     return entries
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
+from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.kiro.syntax import loose_yaml
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shapes import Shape
@@ -107,7 +107,7 @@ def _unclosed(
     has_known_key = any(loose_yaml.is_known_key(line.lstrip(), shape) for line in head)
     message, fix = "The front matter is never closed.", "End it with a line of '---'."
     if count > limit or _may_cut_a_restriction(head, body, shape):
-        raise unusable("front-matter", opening, message, fix)
+        raise config_error("front-matter", opening, message, fix)
     if not has_known_key:
         return None, 0
     node = loose_yaml.parse_loosely("\n".join(head), start, shape, findings)

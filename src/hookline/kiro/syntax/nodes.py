@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
+from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.core.files import open_regular
 
 MAX_FILE_BYTES = 2**20
@@ -51,7 +51,7 @@ def add_member(members: dict[str, Node], key: str, node: Node, findings: Finding
 
 def too_deep(place: Place) -> ConfigError:
     message = f"Values are nested more than {MAX_DEPTH} deep."
-    return unusable("too-deep", place, message, "Flatten the structure.")
+    return config_error("too-deep", place, message, "Flatten the structure.")
 
 
 def read_source(path: Path) -> str:
@@ -66,10 +66,10 @@ def read_source(path: Path) -> str:
     except OSError as error:
         message = f"The file cannot be read: {error.strerror}."
         fix = "Make it an ordinary, readable file, or remove it."
-        raise unusable("unreadable-file", Place(path), message, fix) from None
+        raise config_error("unreadable-file", Place(path), message, fix) from None
     if len(data) > MAX_FILE_BYTES:
         message = f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB."
-        raise unusable("too-large", Place(path), message, "Shorten it or split it.")
+        raise config_error("too-large", Place(path), message, "Shorten it or split it.")
     return decode_source(data, path)
 
 
@@ -79,4 +79,6 @@ def decode_source(data: bytes, path: Path) -> str:
         return data.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         place = Place(path, data.count(b"\n", 0, error.start) + 1)
-        raise unusable("not-utf8", place, "The text is not UTF-8.", "Save it as UTF-8.") from None
+        raise config_error(
+            "not-utf8", place, "The text is not UTF-8.", "Save it as UTF-8."
+        ) from None

@@ -189,10 +189,10 @@ class _Reader:
     ) -> inspect.Field | None:
         """Report an unknown key. Only another letter case is clear enough to be followed."""
         shape, place = cast(type[Shape], kind.cls), node.members[key].place
-        if key.startswith(("_", "//")) or any(fnmatchcase(key, k) for k in shape.inert_keys):
+        if key.startswith(("_", "//")) or any(fnmatchcase(key, k) for k in shape.ignored_keys):
             return None
         fields = _fields_of(shape).by_key
-        meant = None if key in shape.advice else closest(key, [*fields, *shape.inert_keys])
+        meant = None if key in shape.advice else closest(key, [*fields, *shape.ignored_keys])
         field = fields.get(meant or "")
         fatal = shape.closed or bool(field and _guards_anything(field.type))
         same_word = meant and meant.lower() == caseless(key) and meant not in node.members

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from hookline.core.diagnostics import ConfigError, Findings, Place, unusable
+from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.core.text import one_line
 from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
 
@@ -57,7 +57,7 @@ def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
     elif "an alias" in str(error):
         problem, fix = "a value that starts with * is read as an alias", _QUOTE_IT
     place = Place(start.file, start.line + before.count("\n"))
-    return unusable("yaml-syntax", place, f"This is not valid YAML: {problem}.", fix)
+    return config_error("yaml-syntax", place, f"This is not valid YAML: {problem}.", fix)
 
 
 class _Builder:
@@ -80,7 +80,7 @@ class _Builder:
         filled = [node for node in documents if node.value is not None]
         if filled[1:]:
             message, fix = "A second YAML document starts here.", "Remove the '---' above it."
-            raise unusable("yaml-syntax", filled[1].place, message, fix)
+            raise config_error("yaml-syntax", filled[1].place, message, fix)
         return filled[0] if filled else Node({}, Place(self._file, self._line))
 
     def _node(self, event: Any, depth: int) -> Node:
@@ -93,7 +93,7 @@ class _Builder:
         self._values += 1
         if event.tag and not event.tag.startswith("tag:yaml.org"):
             message = f"YAML reads '{event.tag}' as a tag, not as text."
-            raise unusable("yaml-syntax", place, message, _QUOTE_IT)
+            raise config_error("yaml-syntax", place, message, _QUOTE_IT)
         if kind == "ScalarEvent":
             node = Node(event.value if event.style or event.tag else _resolved(event.value), place)
         elif kind == "MappingStartEvent":
@@ -115,7 +115,7 @@ class _Builder:
                     merged = source.members | merged
             elif isinstance(key.value, dict | list):
                 fix = "Put quotes around a value that starts with a brace."
-                raise unusable("yaml-syntax", key.place, "A key must be text.", fix)
+                raise config_error("yaml-syntax", key.place, "A key must be text.", fix)
             else:
                 add_member(members, str(key.value), node, self._findings)
         return merged | members if merged else members
@@ -123,12 +123,12 @@ class _Builder:
     def _alias(self, name: str, place: Place) -> Node:
         if name not in self._anchors:
             message = f"YAML reads '*{name}' as an alias, and there is none of that name."
-            raise unusable("yaml-syntax", place, message, _QUOTE_IT)
+            raise config_error("yaml-syntax", place, message, _QUOTE_IT)
         node, size = self._anchors[name]
         self._values += size
         if self._values > MAX_VALUES:
             message = f"The aliases stand for more than {MAX_VALUES:,} values."
-            raise unusable("too-large", place, message, "Write the values out.")
+            raise config_error("too-large", place, message, "Write the values out.")
         if _height(node) > MAX_DEPTH:
             raise too_deep(place)
         return node

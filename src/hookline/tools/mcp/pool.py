@@ -7,7 +7,7 @@ from pathlib import Path
 from hookline.core.events import Emit
 from hookline.core.secrets import Secrets
 from hookline.kiro.homes import Homes
-from hookline.kiro.mcp.selection import Selected
+from hookline.kiro.mcp.selection import SelectedServer
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Launch
 
@@ -30,7 +30,7 @@ class ServerPool:
         self._emit = emit
         self._connections: dict[tuple[object, ...], Connection] = {}
 
-    def connect(self, selected: Selected, plugin: Path | None = None) -> Connection:
+    def connect(self, selected: SelectedServer, plugin: Path | None = None) -> Connection:
         """It starts in the background."""
         server = selected.server
         key = (
