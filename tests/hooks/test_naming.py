@@ -86,3 +86,29 @@ def test_a_v3_script_that_knows_only_the_agents_own_name_is_sent_it(project):
     project.agent(hooks=[hook("PreToolUse", "! grep -q 'tool_name.*\"subagent_qa' || exit 2")])
     [result] = project.results_of(call("invoke_sub_agent", name="qa", prompt="p"))
     assert result.status == "refused"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_short"),
+    [
+        ('T=$(jq -r .tool_name); case "$T" in *bash*) kind="shell"; exit 2;; esac', False),
+        ('if "bash" in d["tool_name"]: block("shell")', False),
+        ('if d["tool_name"].startswith("fs"): record("write")', False),
+        ('save({"tool": d["tool_name"], "kind": "write"})', False),
+        ('log(d.tool_name); log("write"); spawn(c, {shell: true})', False),
+        ("({shell: f, write: g})[d.tool_name]()", True),
+        ('T=$(jq -r .tool_name); [ "$T" = "shell" ] && exit 2', True),
+    ],
+)
+def test_only_a_comparison_counts_and_not_a_word_that_is_stored_or_printed(code, is_short):
+    assert expects_short_names(code) == is_short
+
+
+@pytest.mark.parametrize(
+    ("statement", "module"),
+    [("from common import tool", "common.py"), ("import os, lib.common", "lib/common.py")],
+)
+def test_python_modules_beside_a_script_are_read_too(project, statement, module):
+    project.write("hooks/guard.py", f'{statement}\nif tool() == "shell": exit(2)')
+    project.write(f"hooks/{module}", 'def tool(): return payload["tool_name"]')
+    assert expects_short_names(code_of("python3 hooks/guard.py", project.root))

@@ -30,7 +30,20 @@ def _comparison(names: str) -> re.Pattern[str]:
 _SHORT = "|".join(SHORT_NAMES.values())
 # A prefix or a wildcard counts too, since it would miss the short names.
 _LONG = r"\*?(?:fs_(?:read|write)?|execute_(?:bash)?|use_subagent)\*?"
-_LONG_IN_A_REGEX = re.compile(r"\b(?:fs|execute)_(?:\(|\.[*+]|\\w)")
+_PART_OF_A_LONG_NAME = re.compile(
+    r"""\b(?:fs|execute)_(?:\(|\.[*+]|\\w)                 # the start of a regex
+    | \*_?bash\b | \b(?:fs|execute)\*                      # a wildcard
+    | ["']_?bash["']\ +(?:not\ +)?in\b                      # a test for a substring
+    | (?i:includes|contains|(?:starts|ends)_?with)\(["'](?:_?bash|fs|execute)["']
+    """,
+    re.VERBOSE,
+)
+# A short name that is only stored or printed says nothing about what the script expects.
+_MENTION = re.compile(
+    rf"""(?: \w= | ["']\ *:\ * | \b(?:echo|printf|print|log)[ (]+ )["'](?:{_SHORT})["']""",
+    re.VERBOSE,
+)
+_KEY_OF_A_TABLE = re.compile(rf"[{{,]\s*({_SHORT})\s*:")
 
 
 def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path) -> Translator:
@@ -44,9 +57,13 @@ def translator_for(hook: Hook, dialect: Dialect, setting: ToolNames, root: Path)
 
 def expects_short_names(code: str) -> bool:
     """Tell whether the code recognises tools only by V2's short names."""
-    if "tool_name" not in code.lower() or "tool_tags" in code or _LONG_IN_A_REGEX.search(code):
+    if "tool_name" not in code.lower() or "tool_tags" in code or _PART_OF_A_LONG_NAME.search(code):
         return False
-    return bool(_comparison(_SHORT).search(code)) and not _comparison(_LONG).search(code)
+    if _comparison(_LONG).search(code):
+        return False
+    # One such key is more likely an option, as in `spawn(command, {shell: true})`.
+    has_table = len(set(_KEY_OF_A_TABLE.findall(code))) > 1
+    return has_table or bool(_comparison(_SHORT).search(_MENTION.sub("", code)))
 
 
 def _expects_subagent_names(hook: Hook, root: Path) -> bool:

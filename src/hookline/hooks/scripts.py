@@ -19,6 +19,7 @@ _LOADS_A_SCRIPT = re.compile(
     r"""|\b(?:from|require)[ (]+["']\..*""",
     re.MULTILINE,
 )
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +([\w., ]*)", re.MULTILINE)
 
 # Strings are matched too, and kept, since what looks like a comment inside of one is none.
 _STRING = r"""(?P<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
@@ -39,6 +40,7 @@ def code_of(command: str, root: Path) -> str:
         if path not in seen and (code := _script(path)):
             parts.append(code)
             waiting += _paths_in("\n".join(_LOADS_A_SCRIPT.findall(code)), [path.parent, root])
+            waiting += _python_modules_in(code, [path.parent, root])
         seen.add(path)
     return "\n".join(parts)
 
@@ -52,6 +54,16 @@ def _paths_in(code: str, folders: list[Path]) -> list[Path]:
     words = dict.fromkeys([*_WORD.findall(code), *quoted])
     entered = [absolute_path(name, folders[-1]) for name in re.findall(r"\bcd +([\w.~/-]+)", code)]
     return [absolute_path(word, folder) for word in words for folder in (*folders, *entered)]
+
+
+def _python_modules_in(code: str, folders: list[Path]) -> list[Path]:
+    """Return every file that an import statement in the code could load from these folders."""
+    modules = []
+    for package, names in _PYTHON_IMPORT.findall(code):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))]
+    stems = [module.strip(".").replace(".", "/") for module in modules if module.strip(".")]
+    endings = (".py", "/__init__.py")
+    return [folder / (stem + ending) for stem in stems for folder in folders for ending in endings]
 
 
 def _script(path: Path) -> str:
