@@ -11,6 +11,7 @@ LOSSES = [
     ({"tools": ["read", "shel"]}, "'shel'"),
     ({"tools": ["knowledge", "thinking"]}, "tools: knowledge."),
     ({"mcpServers": {"db": {}}}, "'db'"),
+    ({"tools": ["@gh", "@gh/issue"]}, "server 'gh'"),
     ({"hooks": GUARD}, "guard.sh"),
     ({"hooks": {"preToolUse": [{"matcher": "Edit", "command": "true"}]}}, "Edit"),
     ({"permissions": {"rules": [{"capability": "gpu", "effect": "deny"}]}}, "'gpu'"),
@@ -79,3 +80,16 @@ def test_changing_agent_names_only_the_new_agents_losses(project):
 def test_a_sandbox_that_is_asked_for_is_a_loss(project, folder, text, is_named):
     project.write(f"{folder}/settings/sandbox.json", text)
     assert ("Hookline has none" in notices(project)) == is_named
+
+
+def test_a_definition_that_another_hides_is_a_loss(project):
+    write_agent(project, "dev", tools=["read", "shell"])
+    project.write(".kiro/agents/dev.md", "---\ntools: [read]\n---\nI read.")
+    assert "dev.json:1: 'dev' is hidden by" in notices(project, agent="dev")
+
+
+def test_the_sandbox_of_a_repositorys_root_is_named_in_a_package(project):
+    project.write("../.git/HEAD", "ref: refs/heads/main\n")
+    project.write("../.kiro/settings/sandbox.json", {"enabled": True})
+    write_agent(project, "dev")
+    assert "These guards are off: the sandbox." in notices(project)

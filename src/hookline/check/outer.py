@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from hookline.check.sandbox import check_sandbox
 from hookline.core.diagnostics import Diagnostic, Findings, Place, errors_in
 from hookline.core.files import real_path, short_path
 from hookline.core.git import folders_above
@@ -51,6 +52,10 @@ def _guards_off(folder: Path, homes: Homes, ide_hooks: bool) -> Iterator[str]:
         """Tell whether a file is unused. The workspace may link to it under the same name."""
         return real_path(homes.root / file.relative_to(folder)) != real_path(file)
 
+    check_sandbox(replace(homes, root=folder), sandboxes := Findings())
+    for file in (found.place.file for found in sandboxes):
+        if file.is_relative_to(folder / ".kiro") and is_off(file):
+            yield "the sandbox"
     problems = Findings()
     for hook in _guard_hooks(load_hooks(folder / ".kiro/hooks", problems, ide_hooks)):
         if is_off(hook.place.file):
@@ -62,7 +67,8 @@ def _guards_off(folder: Path, homes: Homes, ide_hooks: bool) -> Iterator[str]:
     for agent in load_agents(replace(homes, root=folder), Findings()).values():
         if agent.scope != "workspace" or not is_off(agent.place.file):
             continue
-        if guards := _guards_of(agent):
+        guards = dict.fromkeys(guard for each in agent.definitions for guard in _guards_of(each))
+        if guards:
             names_by_guards.setdefault(", ".join(guards), []).append(f"'{one_line(agent.name)}'")
     for summary, names in names_by_guards.items():
         noun = "agent" if len(names) == 1 else "agents"

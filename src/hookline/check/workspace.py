@@ -1,6 +1,6 @@
 """Runs every check on a workspace's configuration and on the user's global configuration."""
 
-from hookline.check.agents import check_agent, check_shortcuts
+from hookline.check.agents import check_agent, check_servers_named, check_shortcuts
 from hookline.check.documents import check_references
 from hookline.check.engines import check_engines
 from hookline.check.hooks import check_hooks
@@ -24,6 +24,7 @@ def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
     for agent in agents:
         check_agent_rules(agent, homes, stored, findings)
         check_agent(agent, homes, (skill.name for skill in folder.skills), findings)
+        check_servers_named(agent, folder.mcp_servers, findings)
         check_engines(agent, findings)
         _check_location(agent, findings)
     for hooks in (*(agent.hooks for agent in agents), *folder.hooks.values()):

@@ -169,3 +169,19 @@ def test_a_swap_keeps_the_history_and_changes_the_rest(project, model):
     project.converse("first", "/agent swap b", "second")
     assert (model.last.prompts, model.last.tools) == (["first", "second"], [])
     assert (model.last.system[:7], model.last.body["model"]) == ("I am B.", "big")
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "the user asks: about tides",
+        "<example>\nuser: a\n</example>\n<example>\nuser: tides\n</example>",
+    ],
+)
+def test_a_description_that_goes_on_at_the_margin_is_kept_whole(project, more):
+    project.write(
+        ".kiro/agents/a.md", f"---\ndescription: Use when\n{more}\ntools: [read]\n---\nHi"
+    )
+    agent = agents(project)["a"]
+    assert agent.file.description == " ".join(f"Use when {more}".split())
+    assert (agent.tools, agent.errors) == (("read",), [])

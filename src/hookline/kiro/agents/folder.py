@@ -53,9 +53,14 @@ def is_document_of_an_agent(path: Path, homes: Homes) -> bool:
     return path in _documents_among(read, homes)
 
 
-def report_hidden(hidden: Agent, winner: Agent, findings: Findings, addition: str = "") -> None:
+def report_hidden(
+    hidden: Agent, winner: Agent, findings: Findings, *, is_twin: bool = False
+) -> None:
     message = f"'{hidden.name}' is hidden by {short_path(winner.place.file)}, of the same name."
-    findings.warning("shadowed", hidden.place, message + addition, "Rename or remove one of them.")
+    if is_twin:
+        message += " Only its denies and guards apply."
+    fix = "Rename or remove one of them."
+    findings.warning("shadowed", hidden.place, message, fix, is_loss=is_twin)
 
 
 def _path_name(path: Path, folder: Path) -> str:
@@ -142,5 +147,5 @@ def _choose_definition(definitions: Sequence[Agent], findings: Findings, v2_orde
             findings.note("shadowed", loser.place, message, fix)
         else:
             findings.extend(loser.findings)
-            report_hidden(loser, winner, findings, " Its denies and guards still apply.")
+            report_hidden(loser, winner, findings, is_twin=True)
     return winner.with_restrictions_of(losers) if losers else winner

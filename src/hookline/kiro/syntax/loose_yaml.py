@@ -78,7 +78,9 @@ def _entries(lines: list[str], start: Place, shape: type[Shape]) -> list[tuple[P
             if guards_anything(shape):
                 raise _in_doubt(place)
             line = line.lstrip()
-        if key := KEY.match(line):
+        if entries and _continues_description(line, entries[-1][1], shape):
+            entries[-1][1].append(line)
+        elif key := KEY.match(line):
             value = line[key.end() :].rstrip()
             takes_nested_keys = value[:1] in ("", "#", "{", "[", "|", ">", "&")
             entries.append((place, [line]))
@@ -88,6 +90,17 @@ def _entries(lines: list[str], start: Place, shape: type[Shape]) -> list[tuple[P
             message = "This line of the front matter belongs to no key."
             raise config_error("yaml-syntax", place, message, "Write it as 'key: value'.")
     return entries
+
+
+def _continues_description(line: str, entry: list[str], shape: type[Shape]) -> bool:
+    """Tell whether a line that looks like `key: value` is more prose of the description above."""
+    key, opening = KEY.match(line), KEY.match(entry[0])
+    if not key or not opening or opening["key"].lower() != "description":
+        return False
+    if is_known_key(line, shape):
+        return False
+    has_prose_at_the_margin = any(earlier[:1].strip("# \t") for earlier in entry[1:])
+    return has_prose_at_the_margin or " " in key["key"]
 
 
 def _read_entry(
@@ -117,8 +130,12 @@ def _read_entry(
 
 
 def has_misread_text(members: dict[str, Node]) -> bool:
-    """Tell whether YAML took a description, such as `[Draft]`, for a list or an object."""
-    return "description" in members and isinstance(members["description"].value, list | dict)
+    """Tell whether YAML took a description for a list, or its second line for another key."""
+    if "description" not in members:
+        return False
+    keys = list(members)
+    next_key = "".join(keys[keys.index("description") + 1 :][:1])
+    return " " in next_key or isinstance(members["description"].value, list | dict)
 
 
 def _note(key: str, place: Place, findings: Findings) -> None:
