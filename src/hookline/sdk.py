@@ -24,12 +24,12 @@ Approver = Callable[[ApprovalRequest], bool | Approval | Awaitable[bool | Approv
 def why(
     capability: str, resource: str, *, folder: Folder = ".", agent: str | None = None
 ) -> permissions.Decision:
-    """What the rules decide, as if the folder were trusted. Nothing runs."""
+    """Return what the rules decide, as if the folder were trusted. Nothing runs."""
     return permissions.why(_workspace(folder), capability, resource, Options(agent=agent))
 
 
 def diagnose(folder: Folder = ".") -> list[Diagnostic]:
-    """What is wrong with the configuration that applies in `folder`. Nothing runs."""
+    """Return what is wrong with the configuration that applies in `folder`. Nothing runs."""
     return check(_workspace(folder))
 
 
@@ -47,7 +47,10 @@ async def open_session(
     max_turns: int | None = None,
     max_tokens: int | None = None,
 ) -> AsyncIterator["Session"]:
-    """Leaving it ends the turn that is running, and every process that the session started."""
+    """Start a conversation in `folder`, as an async context manager.
+
+    Leaving it ends the turn that is running, and every process that the session started.
+    """
     if any(limit is not None and limit < 1 for limit in (max_turns, max_tokens)):
         raise HooklineError("max_turns and max_tokens must be at least 1.")
     options = Options(
@@ -71,7 +74,7 @@ async def open_session(
 
 
 class Session:
-    """It is made by `open_session`."""
+    """A conversation that a Python program drives. `open_session` makes one."""
 
     def __init__(self, conversation: Conversation, events: "asyncio.Queue[Event | None]") -> None:
         self._conversation = conversation
@@ -84,7 +87,10 @@ class Session:
         return self._conversation.id
 
     async def stream(self, prompt: str) -> AsyncIterator[Event | Outcome]:
-        """One turn's events, and last its `Outcome`. An unfinished earlier turn is cancelled."""
+        """Run one turn, and yield its events and last its `Outcome`.
+
+        An earlier turn that is unfinished is cancelled first.
+        """
         if not self._is_open:
             raise HooklineError("The session is closed. Open it again, with resume=session.id.")
         await self.cancel()
@@ -105,6 +111,7 @@ class Session:
         )
 
     async def run(self, prompt: str) -> Outcome:
+        """Run one turn to its end, and return its outcome."""
         [outcome] = [event async for event in self.stream(prompt) if isinstance(event, Outcome)]
         return outcome
 

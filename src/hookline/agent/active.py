@@ -30,7 +30,7 @@ from hookline.policy.policy import Policy
 
 
 class Runtime(Struct, frozen=True):
-    """What an agent is given, beside its own configuration."""
+    """What a running agent is given, beside its own configuration."""
 
     toolbox: Toolbox
     transcript: Transcript
@@ -42,6 +42,12 @@ class Runtime(Struct, frozen=True):
 
 
 class ActiveAgent:
+    """An agent that is ready to run: its policy, context, hooks, tools and pipeline.
+
+    `AgentBuilder` makes a new one whenever the model, the agent or the context changes, so it must
+    hold nothing that should outlast that.
+    """
+
     def __init__(
         self,
         agent: Agent,
@@ -74,7 +80,10 @@ class ActiveAgent:
         self._show_context_warnings()
 
     async def start(self, waiting: list[Hook], prompt: str) -> None:
-        """Take and run start hooks. What they print stays in the context for good."""
+        """Run and remove the start hooks in `waiting`.
+
+        Their output stays in the model's context for the whole session.
+        """
         self.hooks.latest_prompt.text = prompt
         history = self.transcript.history
         while waiting:  # An interruption costs only the one that is running.
@@ -83,7 +92,7 @@ class ActiveAgent:
                 self.transcript.add(Prompt(tuple(map(Text, said)), source="start"))
 
     async def prompt_for(self, text: str, document: Document | None) -> Prompt:
-        """What the user typed, with what it mentions and what the prompt hooks add."""
+        """Return what the user typed, with the files that it mentions and the hooks' output."""
         typed = f"/{document.name} {text}".strip() if document else text
         self.hooks.latest_prompt.text = typed
         said = await self.session_hooks.prompt_submitted(typed)
@@ -97,7 +106,11 @@ class ActiveAgent:
         return Prompt((*prompt.parts, *map(Text, said)))
 
     def _refusal_of_mention(self, path: Path) -> str | None:
-        """At the terminal, typing a path approves it. A headless prompt may quote anybody."""
+        """Return why a mentioned file may not be attached, or None if it may.
+
+        At the terminal, typing a path approves reading it. A headless prompt may quote anybody, so
+        there it needs an allow.
+        """
         decision = self.policy.decide("read_file", [Access("fs_read", str(path))])
         is_approved = decision.effect == "ask" and self.frontend.can_ask
         return None if decision.effect == "allow" or is_approved else decision.explanation

@@ -22,17 +22,21 @@ _CUT_OFF = (
 
 
 class Limits(Struct, frozen=True):
+    """The limits at which a turn stops, from `--max-turns` and `--max-tokens`."""
+
     max_turns: int | None = None
-    """Model requests for one prompt."""
+    """The most model requests that one prompt may take."""
     max_tokens: int | None = None
-    """Input and output tokens of the whole run."""
+    """The most input and output tokens that the whole run may use."""
 
 
 class Turn:
+    """The agent loop for one prompt. Retries, storage and compaction happen outside it."""
+
     def __init__(
         self,
         ask_model: Callable[[], Awaitable[Reply]],
-        road: ToolPipeline,
+        pipeline: ToolPipeline,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
         steering: Callable[[], Awaitable[list[Prompt]]],
         transcript: Transcript,
@@ -40,19 +44,22 @@ class Turn:
         emit: Emit,
     ) -> None:
         self._ask_model = ask_model
-        self._road = road
+        self._pipeline = pipeline
         self._stop_hooks = stop_hooks
         self._steering = steering
         self._continuations = 0
         self._transcript = transcript
         self._limits = limits
         self._emit = emit
-        self._ruts = RepetitionDetector()
+        self._repetition = RepetitionDetector()
         self._answer = ""
         self._was_refused = False
 
     async def run(self, prompt: Prompt) -> Outcome:
-        """Raises `HooklineError`. However it ends, the transcript can be continued."""
+        """Work on `prompt` until the model has an answer or a limit is reached.
+
+        Raises `HooklineError`. However the turn ends, the transcript can be continued.
+        """
         self._transcript.add(prompt)
         before = self._transcript.usage
         try:
@@ -77,7 +84,9 @@ class Turn:
             self._answer = "" if reply.calls else reply.text
 
             if reply.stop == "refused":
-                self._road.skip(reply.calls, "The reply ended in a refusal, so this did not run.")
+                self._pipeline.skip(
+                    reply.calls, "The reply ended in a refusal, so this did not run."
+                )
                 return "refusal", "The model refused to go on."
             if reply.stop == "cut_off" and not reply.calls:
                 return "max_tokens", "The reply reached the model's limit; see maxOutputTokens."
@@ -87,11 +96,11 @@ class Turn:
                 continue
 
             if reply.stop == "cut_off":
-                results = self._road.skip(reply.calls, _CUT_OFF)
+                results = self._pipeline.skip(reply.calls, _CUT_OFF)
             else:
-                results = await self._road.run(reply.calls)
+                results = await self._pipeline.run(reply.calls)
             self._was_refused = bool(results) and results[-1].status == "refused"
-            match self._ruts.observe(reply.calls, results):
+            match self._repetition.observe(reply.calls, results):
                 case "stop":
                     return "repeating", "Stopped: the model kept repeating the same calls."
                 case "warn":
@@ -101,6 +110,7 @@ class Turn:
         return "end_turn", ""
 
     async def _may_stop(self) -> bool:
+        """Run the Stop hooks, and tell whether they let the turn end."""
         if reasons := await self._stop_hooks(self._answer, self._continuations):
             self._continuations += 1
             self._emit(Notice("A Stop hook sends the agent back to work.", "info"))

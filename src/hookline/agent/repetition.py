@@ -17,15 +17,18 @@ _LONGEST_CYCLE = 3
 _SAME_RESULTS = (3, 5)
 """How many rounds of a cycle bring a warning, and how many a stop."""
 _ANY_RESULTS = (10, 20)
-"""More patient, because polling a job or a test that prints its time is legitimate for a while."""
+"""The same limits for calls whose results differ. Polling a job is legitimate for a while."""
 
 
 class RepetitionDetector:
+    """Counts how often the latest steps of a turn have repeated a short cycle."""
+
     def __init__(self) -> None:
         self._calls: deque[int] = deque(maxlen=_LONGEST_CYCLE * _ANY_RESULTS[1])
         self._outcomes: deque[int] = deque(maxlen=_LONGEST_CYCLE * _SAME_RESULTS[1])
 
     def observe(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> Verdict:
+        """Record one step, and say whether to go on, warn the model or stop."""
         # Calls that cannot run are alike however their arguments differ.
         step = tuple(
             (call.name, "" if result.status in ("invalid", "not_run") else call.arguments)
@@ -43,7 +46,7 @@ class RepetitionDetector:
 
 
 def _rounds(steps: list[int]) -> int:
-    """How many times in a row the latest steps have gone through one cycle."""
+    """Return how many times in a row the latest steps have gone through one cycle."""
     most = 1
     for length in range(1, _LONGEST_CYCLE + 1):
         run = length

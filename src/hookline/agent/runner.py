@@ -17,6 +17,8 @@ from hookline.sessions.records import Checkpoint
 
 
 class AgentRunner:
+    """Runs an agent's turns on one model, compacting the history when the window fills."""
+
     def __init__(
         self,
         active: ActiveAgent,

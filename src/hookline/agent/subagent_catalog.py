@@ -14,6 +14,8 @@ _KIROS_OWN = {"general-task-execution": "kiro_default", "context-gatherer": "kir
 
 
 class SubagentCatalog:
+    """The agents that a parent's `tools` and rules let it start as subagents."""
+
     def __init__(self, parent: Agent, agents: Mapping[str, Agent], policy: Policy) -> None:
         self._agents = agents
         selectors = (name for name in parent.tools if "invoke_sub_agent" in granted_by(name))
@@ -25,7 +27,7 @@ class SubagentCatalog:
             if self._selects(name)
             and policy.decide("invoke_sub_agent", [Access("subagent", name)]).effect != "deny"
         ]
-        """Their names, those of broken agents included."""
+        """The names of the agents that it may start, including broken ones."""
         self.offered = {
             name: str(agents[name].file.description or "")
             for name in self.permitted
@@ -33,7 +35,10 @@ class SubagentCatalog:
         }
 
     def resolve(self, given: str) -> str:
-        """Raises `ToolError`. An unknown name never falls back on another agent."""
+        """Return the name of the agent that the model means, or raise `ToolError`.
+
+        An unknown name never falls back on another agent.
+        """
         name = given if given in self._agents else _KIROS_OWN.get(given, given)
         if name in self._agents and self._selects(name):
             return self._agents[name].name

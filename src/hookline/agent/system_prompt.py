@@ -37,7 +37,7 @@ When a task fits one of these skills, first load it with disclose_context, and f
 
 
 def system_prompt(context: Context) -> str:
-    """An agent's own prompt replaces the base prompt, as in Kiro."""
+    """Build the system prompt. An agent's own prompt replaces the base prompt, as in Kiro."""
     parts = [context.agent_prompt or _BASE_PROMPT, _CONDUCT, _facts(context.sources.homes.root)]
     if context.standing:
         parts += (_STANDING, context.standing)

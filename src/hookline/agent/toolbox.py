@@ -45,9 +45,9 @@ class Toolbox:
         most_tokens: float,
         emit: Emit,
     ) -> None:
-        """With a catalog of over `most_tokens`, the model has to search for a server's tools."""
+        """If the MCP tools take more than `most_tokens`, the model must search for them."""
         self.tools: dict[str, AnyTool] = {}
-        """All that can be called, whether or not `specs` shows it."""
+        """Every tool that can be called, whether or not `specs` shows it to the model."""
         self.specs: list[ToolSpec] = []
         self.connections: dict[str, Connection] = {}
         self._entries: dict[str, tuple[SelectedServer, Path | None]] = {}
@@ -96,7 +96,7 @@ class Toolbox:
         return "\n".join(lines)
 
     async def settle(self) -> None:
-        """Wait for the servers that are still worth it, and take up what they offer."""
+        """Wait until each MCP server has started or failed, and take up the tools on offer."""
         for connection in list(self.connections.values()):
             if not connection.settled.is_set():
                 self._emit(Waiting(f"Starting the MCP server {connection.name}"))
@@ -104,6 +104,7 @@ class Toolbox:
         self.refresh()
 
     def refresh(self) -> None:
+        """Rebuild `tools` and `specs` if a server's list of tools has changed."""
         lists: list[object] = [connection.tools for connection in self.connections.values()]
         if self._seen is not None and list(map(id, lists)) == list(map(id, self._seen)):
             return

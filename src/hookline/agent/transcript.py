@@ -15,15 +15,17 @@ _TITLE_WIDTH = 100
 
 
 class Transcript:
+    """A session's log, together with the history that is computed from it."""
+
     def __init__(self, log: SessionLog, parent: "Transcript | None" = None) -> None:
         self._parent = parent
         self.top: Transcript = parent.top if parent else self
-        """The user's own, above all subagents."""
+        """The transcript of the user's own session, above all subagents."""
         self.log = log
         self.history = History()
         self.history.apply(log.header)
         self.usage = Usage()
-        """Of this run, whichever sessions it went through."""
+        """The tokens that this run has used, in all the sessions that it went through."""
 
     def add(self, entry: Entry) -> None:
         if isinstance(entry, AgentSwitched) and not self.log.exists:
@@ -37,10 +39,12 @@ class Transcript:
                 self._parent.add(Spent(entry.usage))
 
     def name_after(self, text: str) -> None:
+        """Give the session a title, unless its log has already been written."""
         if not self.log.exists:
             self.log.header = replace(self.log.header, title=one_line(text, _TITLE_WIDTH))
 
     def close_open_calls(self) -> None:
+        """Add a result for each call that a crash or an interruption left without one."""
         for result in self.history.missing_results():
             self.add(result)
 

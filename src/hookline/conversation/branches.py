@@ -24,6 +24,7 @@ def exported(conversation: Conversation, form: Form) -> bytes:
 
 
 async def load(conversation: Conversation, path: Path) -> None:
+    """Go on in a new session that holds a copy of an exported one."""
     try:
         lines, damaged = from_json(path)
     except OSError as error:
@@ -34,11 +35,12 @@ async def load(conversation: Conversation, path: Path) -> None:
 
 
 def messages_to_undo(conversation: Conversation) -> list[str]:
-    """The user's, the newest first."""
+    """Return the user's messages, the newest first."""
     return [text for _, text in _turns_in(_lines(conversation))]
 
 
 def rewind(conversation: Conversation, count: int) -> None:
+    """Go on in a fork that ends before the user's last `count` messages."""
     lines = _lines(conversation)
     position, _ = _turns_in(lines)[count - 1]
     conversation.fork(lines[:position])

@@ -31,16 +31,18 @@ from hookline.workspace.workspace import Workspace
 
 
 class CaseResult(Struct, frozen=True):
+    """The outcome of one case of `hookline test`."""
+
     name: str
     place: Place
     difference: str | None
-    """None if it passed."""
+    """How the result differed from what was expected, or None if the case passed."""
 
 
 async def run_cases(
     workspace: Workspace, paths: Sequence[Path], options: Options, frontend: Frontend
 ) -> AsyncIterator[CaseResult]:
-    """Raises `HooklineError`. With no `paths`, the files are those in `.kiro/tests/`."""
+    """Run the cases in `paths`, or else those in `.kiro/tests/`. Raises `HooklineError`."""
     workspace = workspace.for_engine(options.engine)
     files: list[Path] = []
     for path in [Path(os.path.abspath(p)) for p in paths] or [
@@ -75,8 +77,10 @@ async def _no_subagents(parent: ActiveAgent, name: str, prompt: str) -> Outcome:
 
 
 class _Unwritten(Transcript):
+    """A transcript that stores nothing, since running a case is not a session."""
+
     def add(self, entry: Entry) -> None:
-        """Trying a case is no session."""
+        """Drop the entry."""
 
 
 async def _difference(case: Case, active: ActiveAgent) -> str | None:

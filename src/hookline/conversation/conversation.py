@@ -46,7 +46,10 @@ from hookline.workspace.workspace import Workspace
 async def start_conversation(
     workspace: Workspace, options: Options, frontend: Frontend
 ) -> AsyncIterator["Conversation"]:
-    """Raises `HooklineError`. Leaving ends every process that the conversation started."""
+    """Start a conversation, or raise `HooklineError`.
+
+    Leaving the context ends every process that the conversation started.
+    """
     async with AsyncExitStack() as cleanup:
         conversation = Conversation(
             workspace.for_engine(options.engine), options, frontend, cleanup
@@ -80,7 +83,7 @@ class Conversation:
         self.sessions = sessions_of(workspace)
         self.state = SessionState.at_start(options)
         self.steering: Callable[[], list[str]] = list
-        """Asked at each tool boundary for what the user has typed meanwhile."""
+        """Returns what the user has typed during the turn. It is called between tool calls."""
         self._options = options
         self._transcript = Transcript(self.sessions.new("", "", id=options.session_id))
         cleanup.callback(self._transcript.close)
@@ -92,7 +95,7 @@ class Conversation:
         self._has_begun = False
         """Whether the user has asked for any work in this session."""
         self._start_hooks: list[Hook] = []
-        """They wait for the first prompt, as in Kiro V3."""
+        """The start hooks that have yet to run. They wait for a prompt, as in Kiro V3."""
 
     @property
     def workspace(self) -> Workspace:
@@ -100,7 +103,7 @@ class Conversation:
 
     @property
     def id(self) -> str:
-        """The session's. A fork changes it."""
+        """The id of the current session. A fork changes it."""
         return self.log.id
 
     @property
@@ -117,7 +120,7 @@ class Conversation:
 
     @property
     def usage(self) -> Usage:
-        """Of this run. That of the whole session is in `history`."""
+        """The tokens that this run has used. Those of the whole session are in `history`."""
         return self._transcript.usage
 
     @property
@@ -232,7 +235,7 @@ class Conversation:
         self.active.context.recall(self.history.context)
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
-        """The session keeps its agent and its model, unless a flag names another."""
+        """Go on in a stored session, with its agent and model unless a flag names others."""
         log, found = self.sessions.open(session_id)
         try:
             prepared, choice = await self._prepare_as_before(found.history, agent_name)
@@ -311,12 +314,14 @@ class Conversation:
         await self.services.models.close(keeping=client)
 
     async def _end(self) -> None:
+        """Run the SessionEnd hooks, if any work was done in this session."""
         if self._has_begun:
             self._has_begun = False
             with suppress(HooklineError):  # If the log is failing, that has been said.
                 await self.active.session_hooks.end()
 
     def _checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Record a compaction, in this session or in a fork of it."""
         engine, mode = self._options.engine, self.workspace.settings.compaction_mode
         if engine in ("v1", "v2") or mode == "fork":
             log = self.sessions.fork(self.log, "compaction", checkpoint.agent, checkpoint.model)
@@ -325,7 +330,10 @@ class Conversation:
             self._transcript.add(checkpoint)
 
     def _with_our_agent(self, lines: Sequence[Line]) -> list[Line]:
-        """A file from elsewhere must not choose the agent, nor where the source is sent."""
+        """Return `lines`, followed by a switch back to the current agent and model if needed.
+
+        A file from elsewhere must not choose the agent, nor where the source is sent.
+        """
         ours = self._line(AgentSwitched(self.agent.name, str(self.model)))
         names_others = any(isinstance(line.entry, AgentSwitched | Checkpoint) for line in lines)
         return [*lines, ours] if names_others else list(lines)

@@ -13,7 +13,7 @@ _MOST_FILES = 50_000
 
 
 def names_in(conversation: Conversation, folder: str) -> list[str]:
-    """A folder's name ends in a slash."""
+    """Return the names in a folder. Those of subfolders end in a slash."""
     with suppress(UnavailableError, ValueError):
         path = absolute_path(folder, conversation.workspace.homes.root)
         return conversation.active.context.sources.listing(path)

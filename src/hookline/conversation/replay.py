@@ -20,7 +20,7 @@ from hookline.workspace.workspace import Workspace
 
 
 def recap_of(history: History) -> Iterator[Event]:
-    """The latest exchange, to remind the user where things stand."""
+    """Yield the latest exchange, to remind the user where things stand."""
     typed = [m.parts[0] for m in history.messages if isinstance(m, Prompt) and m.source == "user"]
     if typed and isinstance(typed[-1], Text):
         yield Said(typed[-1].text)
@@ -28,14 +28,16 @@ def recap_of(history: History) -> Iterator[Event]:
         yield from (TextDelta(last.text), ReplyFinished(last))
 
 
-class Past(Struct, frozen=True):
+class Replay(Struct, frozen=True):
+    """A stored session, as the events that show it in a front end."""
+
     id: str
     agent: str
     events: list[Event]
 
 
-def past_of(workspace: Workspace, given: str) -> Past:
-    """A session as events, from its last checkpoint on. If it has been forked, the latest fork."""
+def replay_of(workspace: Workspace, given: str) -> Replay:
+    """Return a session from its last checkpoint on, following compaction to its latest fork."""
     store = sessions_of(workspace)
     line, listing = {store.path_of(given).stem}, store.listing()
     for session in sorted(listing, key=lambda session: session.time):
@@ -47,7 +49,7 @@ def past_of(workspace: Workspace, given: str) -> Past:
     summary = history.memory.summary
     lead = [Notice(f"Earlier, in summary:\n{summary}")] if summary else []
     messages = (*history.messages, *history.missing_results())
-    return Past(log.id, history.agent, [*lead, *(e for m in messages for e in _as_events(m))])
+    return Replay(log.id, history.agent, [*lead, *(e for m in messages for e in _as_events(m))])
 
 
 def _as_events(message: Message) -> Iterator[Event]:

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from hookline.agent.active import ActiveAgent
 from hookline.agent.loop import Limits
-from hookline.agent.relay import Relay
 from hookline.agent.runner import AgentRunner
+from hookline.agent.subagent_frontend import SubagentFrontend
 from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder, Parent
 from hookline.conversation.models import model_for_subagent
@@ -87,7 +87,7 @@ class Subagents:
                 transcript,
                 client.model.traits.context_window,
                 self.delegate_for(state, model),
-                Parent(parent, Relay(parent.frontend, agent.name, log.id), is_task),
+                Parent(parent, SubagentFrontend(parent.frontend, agent.name, log.id), is_task),
             )
             runner = AgentRunner(active, client, workspace.settings, transcript.add)
             effort = state.effort_for(agent, model, workspace.settings)

@@ -15,7 +15,7 @@ from hookline.workspace.workspace import Workspace
 
 
 def agent_file(workspace: Workspace, name: str | None) -> Path:
-    """The file of an agent, which may be broken."""
+    """Return the file of an agent, even of a broken one."""
     agent = find_agent(workspace.folder.agents, name or workspace.default_agent)
     if agent.scope == "built-in":
         raise HooklineError(f"'{agent.name}' has no file. Make one with 'hookline agent create'.")
@@ -23,7 +23,10 @@ def agent_file(workspace: Workspace, name: str | None) -> Path:
 
 
 def create_agent(workspace: Workspace, name: str, folder: Path | None, like: str | None) -> Path:
-    """As in Kiro, it is global unless a folder is given."""
+    """Write a new agent, or a copy of `like`, and return its path.
+
+    As in Kiro, the agent is global unless a folder is given.
+    """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise HooklineError(f"'{name}' cannot name an agent. Use letters, digits, '-' and '_'.")
     homes = workspace.homes

@@ -18,7 +18,10 @@ __all__ = ["check", "json_schema"]
 def check(
     workspace: Workspace, paths: Iterable[Path] = (), kind: Kind | None = None
 ) -> list[Diagnostic]:
-    """With no `paths`, the whole workspace. A folder that holds `.kiro` is a workspace too."""
+    """Return the findings for `paths`, or for the whole workspace if there are none.
+
+    A folder that holds `.kiro` is checked as a workspace of its own.
+    """
     findings = Findings()
     given = [Path(os.path.abspath(path)) for path in paths]
     if not given:

@@ -20,6 +20,8 @@ __all__ = ["Hook", "HookSummary", "summaries"]
 
 
 class HookSummary(Struct, frozen=True):
+    """One row of `hookline hooks list`."""
+
     name: str
     trigger: str
     dialect: Dialect

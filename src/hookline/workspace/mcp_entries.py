@@ -59,7 +59,7 @@ def entries_in(path: Path) -> dict[str, Json]:
 
 
 def servers_from(entries: Mapping[str, Mapping[str, object]]) -> dict[str, McpServer]:
-    """Entries that a front end was given, and that no file holds."""
+    """Read the entries that an editor has passed in, and that no file holds."""
     document = parse_json(json.dumps({"mcpServers": entries}), Path("(the editor)"), Findings())
     return (read_shape(McpFile, document, Findings()) or McpFile()).mcp_servers
 
@@ -70,7 +70,7 @@ def _entries(text: str, path: Path) -> dict[str, Json]:
 
 
 def _with_entries(text: str, path: Path, entries: Mapping[str, Json]) -> str:
-    """Entries that stay keep their comments."""
+    """Return `text` with exactly these entries. Those that stay keep their comments."""
     text = text if text.strip() else '{\n  "mcpServers": {}\n}\n'
     node = parse_json(text, path, Findings()).members.get("mcpServers")
     if not node or not node.members:

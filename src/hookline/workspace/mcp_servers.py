@@ -23,6 +23,8 @@ from hookline.workspace.workspace import Agent, Workspace
 
 
 class McpStartupError(HooklineError):
+    """An MCP server failed to start under `--require-mcp-startup`."""
+
     exit_code = 3
 
 
@@ -41,7 +43,7 @@ def state_of(connection: Connection) -> str:
 
 
 def configured(workspace: Workspace) -> Iterator[tuple[str, str, McpServer]]:
-    """Each entry's scope or agent, its name and itself. The default agent's choice comes first."""
+    """Yield each server's scope or agent, its name and its entry, the default agent's first."""
     agents = workspace.folder.agents
     default = [agent for name, agent in agents.items() if name == workspace.default_agent]
     yield from _of_agents(default)
@@ -58,7 +60,7 @@ def _of_agents(agents: Iterable[Agent]) -> Iterator[tuple[str, str, McpServer]]:
 
 
 def address_of(server: McpServer) -> str:
-    """Without what may be a key."""
+    """Return a server's command or URL, without anything that may be a key."""
     if server.command:
         launch = Launch(server, {}, {}, Path())
         where = launch.without_secrets(shlex.join((server.command, *server.args)))
@@ -70,7 +72,7 @@ def address_of(server: McpServer) -> str:
 async def try_server(
     workspace: Workspace, name: str, options: Options, frontend: Frontend
 ) -> Connection:
-    """Start it, see what it offers, and end it."""
+    """Start a server, learn what it offers, and end it again."""
     entries = list(configured(workspace))
     if not (server := next((server for _, each, server in entries if each == name), None)):
         raise HooklineError(

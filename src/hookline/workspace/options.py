@@ -11,6 +11,8 @@ __all__ = ["EFFORTS", "Options"]
 
 
 class Options(Struct, frozen=True, kw_only=True):
+    """The flags of one run, in the form that every front end passes on."""
+
     agent: str | None = None
     model: str | None = None
     effort: Effort | None = None
@@ -22,11 +24,11 @@ class Options(Struct, frozen=True, kw_only=True):
     resume_id: str | None = None
     resume_picker: bool = False
     session_id: str | None = None
-    """For a new session, if the front end has had to name it already."""
+    """The id for a new session, if the front end has already had to announce one."""
     recap: bool = True
     require_mcp_startup: bool = False
     mcp_servers: dict[str, McpServer] = {}
-    """They count as those of `mcp.json` do, and replace one of the same name."""
+    """Servers that count like those of `mcp.json`, and replace any of the same name."""
     tools: tuple[AnyTool, ...] = ()
     max_turns: int | None = None
     max_tokens: int | None = None

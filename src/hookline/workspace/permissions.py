@@ -24,7 +24,7 @@ __all__ = ["Decision", "Reason", "session_trust", "status_of", "unknown_tool", "
 
 
 def why(workspace: Workspace, capability: str, resource: str, options: Options) -> Decision:
-    """As if the folder were trusted. A tool's name stands for its capability."""
+    """Decide one call as if the folder were trusted. A tool's name stands for its capability."""
     agent = workspace.agent(options.agent)
     tool, known = _tool_for(keyword(capability, CAPABILITIES))
     if "\0" in resource or not resource.strip():
@@ -54,7 +54,10 @@ def _tool_for(name: str) -> tuple[str, Capability]:
 def policy_for(
     workspace: Workspace, agent: Agent, session: SessionTrust, *, trusted: bool
 ) -> Policy:
-    """Raises `ConfigError` if a permissions file is malformed, since its denies would be lost."""
+    """Return an agent's policy.
+
+    Raises `ConfigError` if a permissions file is malformed, since its denies would be lost.
+    """
     files = workspace.folder.permission_files
     if errors := errors_in(found for found in workspace.findings if found.place.file in files):
         raise ConfigError(*errors)
@@ -63,6 +66,7 @@ def policy_for(
 
 
 def trust_from(options: Options) -> SessionTrust:
+    """Return the session trust that the flags give."""
     session = SessionTrust(trusts_all=options.trust_all_tools)
     for name in options.trust_tools:
         session.trust(name)
@@ -70,7 +74,7 @@ def trust_from(options: Options) -> SessionTrust:
 
 
 def unknown_tool(name: str) -> str | None:
-    """What to say if `name` names no tool."""
+    """Return an error message if `name` names no tool, and otherwise None."""
     if granted_by(name) or names_mcp(name):
         return None
     return f"No tool is called '{name}'.{did_you_mean(name, known_names())}"

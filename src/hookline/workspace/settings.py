@@ -19,7 +19,7 @@ from hookline.workspace.workspace import Workspace
 
 
 class SettingsEditor:
-    """`in_workspace` picks the workspace's file. Otherwise changes go to Hookline's own."""
+    """Reads and changes settings: in the workspace's file with `in_workspace`, else in ours."""
 
     def __init__(self, workspace: Workspace, *, in_workspace: bool = False) -> None:
         self._workspace = workspace
@@ -31,7 +31,7 @@ class SettingsEditor:
         self.path = files[self._layers[-1]]
 
     def values(self, *, only_mine: bool = False) -> dict[str, tuple[Any, str]]:
-        """Each key's value, and whether it is `global` or from the `workspace`."""
+        """Return each key's value, and whether it is `global` or from the `workspace`."""
         self._workspace.require_settings()
         return {
             key: (value, "workspace" if layer == "workspace" else "global")
@@ -52,7 +52,7 @@ class SettingsEditor:
             raise HooklineError(f"There is no setting '{key}'.{hint} See 'settings list --all'.")
 
     def set(self, key: str, text: str) -> Path:
-        """`text` is JSON if that suits the setting, and else plain text."""
+        """Save a setting, reading `text` as JSON if that suits it and otherwise as plain text."""
         self.require_known(key)
         if key in USER_ONLY and "workspace" in self._layers:
             raise HooklineError(f"A workspace cannot set '{key}'. Leave out --workspace.")

@@ -85,7 +85,7 @@ class Workspace:
         return [error for error in errors if any(map(error.place.file.is_relative_to, folders))]
 
     def require_settings(self) -> None:
-        """Raises `ConfigError` if they cannot be used."""
+        """Raise `ConfigError` if the settings cannot be used."""
         if errors := errors_in(self.settings_findings):
             raise ConfigError(*errors)
 
@@ -94,7 +94,10 @@ class Workspace:
         return [finding for finding in self.findings if finding.place.file in files]
 
     def agent(self, name: str | None = None) -> Agent:
-        """Raises `UnusableAgentError` if it is missing or broken. No other ever stands in."""
+        """Return the named agent, or the default one if no name is given.
+
+        Raises `UnusableAgentError` if it is missing or broken. No other agent ever stands in.
+        """
         self.require_settings()
         agent = find_agent(self.folder.agents, name or self.default_agent)
         if errors := errors_in(self.findings_of(agent)):

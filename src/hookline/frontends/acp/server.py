@@ -14,7 +14,7 @@ from acp import RequestError, schema
 from msgspec.structs import replace
 
 from hookline import __version__
-from hookline.conversation.replay import past_of
+from hookline.conversation.replay import replay_of
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError
 from hookline.frontends.acp.editor import Editor
@@ -92,7 +92,7 @@ class Server:
             return schema.LoadSessionResponse.model_validate({"modes": session.modes})
         await self.close_session(session_id)
         with _as_protocol_errors():
-            past = past_of(workspace := _workspace(cwd), session_id)
+            past = replay_of(workspace := _workspace(cwd), session_id)
             options = replace(self._options, resume_id=past.id, agent=None, recap=False)
             session = self._open(session_id, workspace, options, mcp_servers, past.agent)
         for event in past.events:

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from hookline.core import events
 
 
-class Relay:
+class SubagentFrontend:
+    """Passes a subagent's calls and questions to its parent's front end, with a label."""
+
     def __init__(self, frontend: events.Frontend, name: str, session_id: str) -> None:
         self.can_ask = frontend.can_ask
         self.can_approve = frontend.can_approve
