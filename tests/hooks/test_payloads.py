@@ -57,7 +57,11 @@ def holder(value, location):
 
 
 def test_every_dialect_has_every_tool():
-    assert set(classic.INPUTS) == set(v3.INPUTS) == set(ARGUMENTS) == set(PROVIDED)
+    assert set(classic.INPUTS) | set(v3.INPUTS) <= set(ARGUMENTS) == set(PROVIDED)
+    for tool in PROVIDED:
+        for translator in (V1, V2, V3, SHORT):
+            assert translator.tool_fields(sample(tool))["tool_name"]
+            assert sent(translator, tool)
 
 
 @pytest.mark.parametrize("tool", PROVIDED)

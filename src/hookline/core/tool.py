@@ -59,11 +59,11 @@ class Change(Struct, frozen=True):
 
     @property
     def diff(self) -> str:
-        from difflib import unified_diff
+        from hookline.core.diff import unified_diff
 
         before, after = ((text or "").splitlines() for text in (self.before, self.after))
         old_name = "/dev/null" if self.before is None else str(self.path)
-        lines = unified_diff(before, after, old_name, str(self.path), lineterm="")
+        lines = unified_diff(before, after, old_name, str(self.path))
         return "\n".join(lines) or f"Write {self.path}, with no line changed"
 
 

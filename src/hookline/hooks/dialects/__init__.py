@@ -27,7 +27,7 @@ class Translator(Struct, frozen=True):
     """Whether a V3 hook is sent `subagent_<agent>` for `invoke_sub_agent`."""
 
     def tool_fields(self, call: Call) -> Json:
-        """The keys of the payload that describe the call."""
+        """Return the keys of the payload that describe the call."""
         fields: Json
         if self.dialect == "v3":
             fields = {"tool_name": v3.tool_name(call, by_agent=self.subagent_names)}
@@ -63,4 +63,4 @@ class Translator(Struct, frozen=True):
     def _layout(self, tool: str, dialect: Dialect) -> Layout:
         if dialect == "v2":
             return v2.layout(tool, short=self.short_names)
-        return v3.layout(tool) if dialect == "v3" else classic.INPUTS[tool]
+        return v3.layout(tool) if dialect == "v3" else classic.layout(tool)

@@ -59,6 +59,7 @@ READ_LINES: Layout = {
     "end_line": Arg("limit", _end_line, _limit),
 }
 
+# A tool that is not listed is sent with its own arguments.
 INPUTS: dict[str, Layout] = {
     "read_file": {"operations": [READ_LINES]},
     "list_directory": {
@@ -90,10 +91,11 @@ INPUTS: dict[str, Layout] = {
         "tasks": Arg("tasks", lambda call: tasks.texts(call.arguments["tasks"]), tasks.decode),
         "completed_indices": lambda call: tasks.newly_completed(call) or None,
     },
-    # Kiro gives these the same arguments as we do, or does not have them in this engine.
-    **{tool: {} for tool in ("use_aws", "remote_web_search", "introspect", "tool_search")},
-    **{tool: {} for tool in ("shell_job", "disclose_context", "kiro_powers")},
 }
+
+
+def layout(tool: str) -> Layout:
+    return INPUTS.get(tool, {})
 
 
 def tool_name(tool: str) -> str:
@@ -109,7 +111,7 @@ def tool_response(call: Call, result: Result) -> Json:
 
 
 def result_value(call: Call, result: Result) -> str | Json:
-    """The text or the object that the response wraps."""
+    """Return the text or the object that the response wraps."""
     match result.data:
         case CommandResult(stdout=stdout, stderr=stderr) as command:
             return {"exit_status": str(command.shell_status), "stdout": stdout, "stderr": stderr}

@@ -36,7 +36,7 @@ class Operation(Struct, frozen=True):
 
 
 def argument_names(layout: Any) -> set[str]:
-    """The arguments that have a place in the layout."""
+    """Return the arguments that have a place in the layout."""
     if isinstance(layout, dict):
         return argument_names(list(layout.values()))
     if isinstance(layout, list):
@@ -45,7 +45,7 @@ def argument_names(layout: Any) -> set[str]:
 
 
 def fill(layout: Layout, call: Call) -> Json:
-    """The call's `tool_input`. An argument with no place in the layout keeps its own name."""
+    """Return the call's `tool_input`. An argument with no place in the layout keeps its name."""
     placed = argument_names(layout)
     others = {name: value for name, value in call.arguments.items() if name not in placed}
     filled: Json = _filled(layout, call)
@@ -84,7 +84,7 @@ def read_back(layout: Layout, updated: Json, sent: Json, call: Call) -> Json:
 def _values(
     layout: Layout, given: Json, call: Call, within: _Location = ()
 ) -> Iterator[tuple[_Location, str, Any]]:
-    """Each argument in `given`, with its location, its name and its value in our terms."""
+    """Yield each argument in `given`, with its location, its name and its value in our terms."""
     # An unknown key is taken for an argument, so that validation names a misspelt one.
     unknown = {key: Arg(key) for key in given if key not in layout}
     for key, part in (layout | unknown).items():

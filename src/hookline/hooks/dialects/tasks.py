@@ -17,7 +17,7 @@ def is_completed(task: Json) -> bool:
 
 
 def newly_completed(call: Call) -> list[int]:
-    """The indices of the tasks that the call completes. A new list completes none."""
+    """Return the indices of the tasks that the call completes. A new list completes none."""
     tasks = call.arguments["tasks"]
     if texts(tasks) != texts(call.earlier_tasks):
         return []
@@ -33,7 +33,7 @@ def command(call: Call) -> str:
 
 
 def decode(given: Any, _: Json, call: Call) -> list[Any]:
-    """Our tasks from a hook's, each of which is a string or an object with either key for it."""
+    """Turn a hook's tasks into ours. Each is a string, or an object with a key for its text."""
     if not isinstance(given, list | tuple):
         raise ToolError("'tasks' must be a list.")
     originals = call.arguments["tasks"]

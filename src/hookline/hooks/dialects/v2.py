@@ -67,11 +67,11 @@ def tool_tags(tool: str) -> list[str]:
 
 
 def layout(tool: str, *, short: bool) -> Layout:
-    """Classic's keys, V2's and V3's together."""
-    union = classic.INPUTS[tool] | _INPUTS.get(tool, {})
+    """Return the layout that has the keys of Classic, V2 and V3 together."""
+    union = classic.layout(tool) | _INPUTS.get(tool, {})
     if short:
         union |= _WITH_SHORT_NAMES.get(tool, {})
-    of_v3 = {name: Arg(name) for name in sorted(argument_names(union))} | v3.INPUTS[tool]
+    of_v3 = {name: Arg(name) for name in sorted(argument_names(union))} | v3.INPUTS.get(tool, {})
     return union | {key: part for key, part in of_v3.items() if key not in union}
 
 

@@ -17,10 +17,6 @@ INPUTS: dict[str, Layout] = {
     "code": {"file_path": Arg("path")},
     "web_fetch": {"mode": "full"},
     "invoke_sub_agent": {"preset": None, "contextFiles": [], "explanation": ""},
-    **{tool: {} for tool in ("read_file", "list_directory", "file_search", "grep_search")},
-    **{tool: {} for tool in ("fs_write", "fs_append", "str_replace", "execute_bash", "shell_job")},
-    **{tool: {} for tool in ("use_aws", "remote_web_search", "introspect", "tool_search")},
-    **{tool: {} for tool in ("todo_list", "disclose_context", "kiro_powers")},
 }
 
 _WORDINGS = {
@@ -38,7 +34,7 @@ def tool_name(call: Call, *, by_agent: bool) -> str:
 
 def layout(tool: str) -> Layout:
     # Guards that were written for V3 test for patterns such as `*/tests/*`.
-    return INPUTS[tool] | {"path": Arg("path", lambda call: call.file)}
+    return INPUTS.get(tool, {}) | {"path": Arg("path", lambda call: call.file)}
 
 
 def tool_response(call: Call, result: Result) -> str:

@@ -4,12 +4,16 @@ A model writes LF, guesses at indentation, and sees U+FFFD for a byte that is no
 old text only locates the place; what the edit leaves alone is copied from the file itself.
 """
 
+import heapq
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from itertools import islice
 
 from msgspec import Struct
 
+from hookline.core.diff import LineMatcher
 from hookline.core.errors import ToolError
 from hookline.tools.files.text_file import UNDECODABLE
 
@@ -20,27 +24,33 @@ _NOT_INSIDE_A_WORD = r"(?!(?<=\w)\w)"
 _LINES_NAMED = 10
 _NEAREST_LINES_SHOWN = 20
 _LINES_COMPARED = 50_000
+_LINES_COMPARED_CLOSELY = 100
+_LEAST_SIMILARITY = 0.3
+_SECONDS_FOR_A_LOOSE_MATCH = 5
 
 
 class Spliced(Struct, frozen=True):
+    """A text after a replacement."""
+
     text: str
     lines: list[int]
-    """Where each replacement starts, in the old text."""
+    """The line of the old text at which each replacement starts."""
     relaxed: bool
+    """Whether the match was found only by ignoring spaces and tabs."""
 
 
 def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> Spliced:
+    """Replace `old` with `new`. Raises `ToolError` if it fits nowhere, or is ambiguous."""
     old, new = _with_lf(old), _with_lf(new)
     if not old:
         raise ToolError("oldStr is empty. To add text, use fs_append or fs_write.")
     if old == new:
         raise ToolError("oldStr and newStr are the same, so there is nothing to change.")
     view = _as_seen(text)
-    exact = r"\r?\n".join(map(re.escape, old.split("\n")))
-    spans = _spans(rf"(?!(?<=\r)\n){exact}", view, overlapping=not everywhere)
+    spans = _exact_spans(old, view, overlapping=not everywhere)
     relaxed = not spans
     if relaxed and old.strip():
-        spans = _spans(_loose_pattern(old), view, overlapping=not everywhere)
+        spans = _loose_spans(old, view, overlapping=not everywhere)
         spans = [_with_indentation(view, span) for span in spans]
     if not spans:
         raise ToolError(f"oldStr was not found.{_nearest_lines(view, old)}")
@@ -54,7 +64,7 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> 
     is_utf8 = view == text
     pieces, done = [], 0
     for start, end in spans:
-        newline = newline_near(text, start)
+        newline = newline_near(text, start) if "\n" in new else "\n"
         pieces += [text[done:start], _rewritten(text[start:end], old, new, newline, is_utf8)]
         done = end
     result = "".join([*pieces, text[done:]])
@@ -67,7 +77,7 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> 
 
 
 def overwrite_text(text: str, new: str) -> str:
-    """`new` in the conventions of the `text` that it replaces."""
+    """Return `new` with the line ends and undecodable bytes of the `text` that it replaces."""
     is_utf8 = not UNDECODABLE.search(text)
     if is_utf8 and ("\r\n" not in text or "\r\n" in new):
         return new
@@ -84,6 +94,7 @@ def append_text(text: str, new: str) -> str:
 
 
 def newline_near(text: str, offset: int) -> str:
+    """Return the line end of the line at `offset`, or of the last line that has one."""
     end = text.find("\n", offset)
     end = end if end >= 0 else text.rfind("\n")
     return "\r\n" if end > 0 and text[end - 1] == "\r" else "\n"
@@ -97,21 +108,42 @@ def _as_seen(text: str) -> str:
     return UNDECODABLE.sub(_UNKNOWN, text)
 
 
-def _spans(pattern: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:
-    """An overlapping match makes an edit ambiguous too, and a few are enough to say so."""
-    compiled = re.compile(pattern)
-    if not overlapping:
-        return [match.span() for match in compiled.finditer(view)]
+def _exact_spans(old: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:
+    """Find `old` whatever the line ends. Of overlapping matches, a few show an ambiguity."""
+    with_lf = _with_lf(view)
+    crlf_offsets = [match.start() - n for n, match in enumerate(re.finditer("\r\n", view))]
+
+    def in_view(offset: int) -> int:
+        return offset + bisect_left(crlf_offsets, offset)
+
     spans: list[tuple[int, int]] = []
-    start = 0
-    while len(spans) < _LINES_NAMED and (match := compiled.search(view, start)):
-        spans.append(match.span())
-        start = match.start() + 1
+    start = with_lf.find(old)
+    while start >= 0 and not (overlapping and len(spans) == _LINES_NAMED):
+        spans.append((in_view(start), in_view(start + len(old))))
+        start = with_lf.find(old, start + (1 if overlapping else len(old)))
     return spans
 
 
+def _loose_spans(old: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:
+    """Find `old` with any amount of space within and around its lines."""
+    if "".join(old.split()) not in "".join(view.split()):
+        return []
+    import regex  # Unlike `re`, it lets other threads run meanwhile, and it can give up.
+
+    matches = regex.finditer(
+        _loose_pattern(old),
+        view,
+        overlapped=overlapping,
+        concurrent=True,
+        timeout=_SECONDS_FOR_A_LOOSE_MATCH,
+    )
+    try:
+        return [match.span() for match in islice(matches, _LINES_NAMED if overlapping else None)]
+    except TimeoutError:
+        raise ToolError("oldStr was not found exactly. Copy its whitespace too.") from None
+
+
 def _loose_pattern(old: str) -> str:
-    """`old`, with any amount of space within and around its lines."""
     lines = [r"[ \t]++".join(map(re.escape, _WORD.findall(line))) for line in old.split("\n")]
     # A guess may not start or end inside a word: `x  = 1` is not `max = 10`.
     start = r"(?<![^\n \t])" if old[0] in " \t" else _NOT_INSIDE_A_WORD
@@ -137,14 +169,13 @@ def _line_numbers(view: str, spans: list[tuple[int, int]]) -> list[int]:
 
 
 def _rewritten(found: str, old: str, new: str, newline: str, is_utf8: bool) -> str:
-    """What `found`, the file's own version of `old`, becomes."""
+    """Return what replaces `found`, which is the file's own version of `old`."""
     found_lines, old_lines, new_lines = (_LINE.findall(text) for text in (found, old, new))
     found_lines += [""] * (len(old_lines) - len(found_lines))
     reindent = _reindenter(old_lines, found_lines)
     result = []
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
-        None, old_lines, new_lines
-    ).get_opcodes():
+    opcodes = LineMatcher(old_lines, new_lines).get_opcodes()
+    for kind, old_start, old_end, new_start, new_end in opcodes:
         was = found_lines[old_start:old_end]
         if kind == "equal":
             result += was
@@ -164,7 +195,7 @@ def _indentation(line: str) -> str:
 
 
 def _reindenter(old_lines: list[str], found_lines: list[str]) -> Callable[[str, bool], str]:
-    """Learns from the matched lines how the model's indentation maps to the file's."""
+    """Return a function that maps the model's indentation to the file's, as the match did."""
     pairs = [
         (_indentation(old), _indentation(found))
         for old, found in zip(old_lines, found_lines, strict=False)
@@ -199,7 +230,7 @@ def _reindenter(old_lines: list[str], found_lines: list[str]) -> Callable[[str, 
 
 
 def _shallower(written: str, level: str, actual: str) -> str:
-    """What `written` becomes, given that the deeper `level` is `actual` in the file."""
+    """Return what `written` becomes, given that the deeper `level` is `actual` in the file."""
     other_width = len(level) == 2 * len(actual) or len(actual) == 2 * len(level)
     if not written or other_width or level[:1] != actual[:1]:
         return actual[: len(actual) * len(written) // len(level)]
@@ -215,22 +246,39 @@ def _with_old_bytes(lines: str, was: str) -> str:
             "The file is not UTF-8, so there is no telling how to encode this text. "
             "Keep the change to ASCII, or convert the file first with iconv."
         )
-    return re.sub(_UNKNOWN, lambda _: str(lost.pop(0)), lines)
+    remaining = iter(lost)
+    return re.sub(_UNKNOWN, lambda _: str(next(remaining)), lines)
 
 
 def _nearest_lines(view: str, old: str) -> str:
     lines = _with_lf(view).split("\n")
     wanted = [line.strip()[:200] for line in old.strip("\n").split("\n")]
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index]))
-    matcher, best, best_score = SequenceMatcher(None, b=wanted[anchor]), None, 0.3
-    for index, line in enumerate(lines[:_LINES_COMPARED]):
-        matcher.set_seq1(line.strip()[:200])
-        bounds = (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio)
-        if all(score() > best_score for score in bounds):
-            best, best_score = index, matcher.ratio()
+    best = _most_similar(lines[:_LINES_COMPARED], wanted[anchor])
     if best is None:
         return " Nothing in the file is similar; read it again."
     first = max(0, best - min(anchor, _NEAREST_LINES_SHOWN // 2) - 1)
     shown = lines[first : first + min(len(wanted) + 2, _NEAREST_LINES_SHOWN)]
     numbered = (f"{number}\t{line[:500]}" for number, line in enumerate(shown, first + 1))
     return " The nearest lines are:\n" + "\n".join(numbered)
+
+
+def _most_similar(lines: list[str], wanted: str) -> int | None:
+    """Return the index of the line that is most like `wanted`, if any is like it at all."""
+    first_index: dict[str, int] = {}
+    for index, line in enumerate(lines):
+        first_index.setdefault(line.strip()[:200], index)
+    matcher = SequenceMatcher(None, b=wanted)
+
+    def estimate(line: str) -> float:
+        matcher.set_seq1(line)
+        return matcher.quick_ratio()
+
+    def similarity(line: str) -> float:
+        matcher.set_seq1(line)
+        return matcher.ratio()
+
+    # The exact measure is slow, so only the lines with the best estimates get it.
+    likely = heapq.nlargest(_LINES_COMPARED_CLOSELY, first_index, key=estimate)
+    best = max(sorted(likely, key=first_index.__getitem__), key=similarity)
+    return first_index[best] if similarity(best) > _LEAST_SIMILARITY else None
