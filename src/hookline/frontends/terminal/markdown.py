@@ -1,9 +1,10 @@
-"""Renders Markdown as it streams. Each line is finished once, and never looked at again."""
+"""Renders Markdown as it streams. Each line is printed once, and is never redrawn."""
 
 import re
 from collections.abc import Callable
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
 from rich import box
 from rich.console import RenderableType
 from rich.table import Table
@@ -11,17 +12,14 @@ from rich.text import Text
 
 from hookline.core.text import printable
 from hookline.frontends.terminal.highlight import Highlighter
+from hookline.frontends.terminal.markdown_blocks import BlockParser, Line
 from hookline.frontends.terminal.printer import CODE, wrapped
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
-_FENCE = re.compile(r"(\s*)(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
-_BLOCK = re.compile(
-    r"(?P<heading>#{1,6}\s+)|(?P<item>\s*(?:[-*+]|\d+[.)])\s+)|(?P<quote>\s*>\s?)|\s*"
-)
-_RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
-_UNDER_A_HEADER = re.compile(r"[\s|:-]*-[\s|:-]*")
+_LANGUAGE = re.compile(r"[\w+#.-]*")
+_MARKERS = str.maketrans("-*+>", "•••│")
 _PROSE = re.compile(r"\w[.,;:!?] +[\w`*(]|[.:!?][*_)]*$")
-_INDENTED = re.compile(r"( {4}|\t)\s*+(?![-*+] |\d+[.)] )")
+_INDENTED = re.compile(r"( {4}|\t)\s*")
 _OPTION = re.compile(r"^[^`]* --?[a-zA-Z]")
 _STAR_IN_A_WORD = re.compile(r"(`+).*?\1|(?<=/)\*+|(?<=\w)\*(?=\w)|(?<!\S)\*(?=\.\w)")
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
@@ -30,105 +28,143 @@ _MOST_TABLE_ROWS = 200
 
 
 class MarkdownStream:
+    """Takes a reply in pieces of any size, and shows each line once its look is certain."""
+
     def __init__(
         self, show: Callable[[RenderableType], None], width: Callable[[], int], style: str = ""
     ) -> None:
         self._show = show
         self._width = width
         self._style = style
+        self._blocks = BlockParser()
         self._partial: list[str] = []
+        """The pieces of the line that has not ended yet."""
+        self._held: Line | None = None
+        """The latest line of a paragraph. The next line may make it a heading or a table header."""
         self._table: list[str] = []
-        self._fence: re.Match[str] | None = None
-        self._code = Highlighter("")
-        self._owes_a_gap = self._has_begun = False
+        """The header of the open table, and the rows that are not printed yet."""
+        self._highlighter = Highlighter("")
+        self._needs_gap = self._has_printed = False
 
     def unfinished(self, length: int) -> str:
-        """The end of what is not printed yet."""
-        return "\n".join((*self._table[-3:], "".join(self._partial[-length:])[-length:])).strip(
-            "\n"
-        )
+        """Return the end of what is not printed yet, with at most `length` characters a line."""
+        held = [self._held.prefix.translate(_MARKERS) + self._held.text] if self._held else []
+        lines = (*self._table[-3:], *held, "".join(self._partial[-length:]))
+        return "\n".join(line[-length:] for line in lines).strip("\n")
 
     def feed(self, text: str) -> None:
         *ends, rest = text.split("\n")
         for end in ends:
-            line, self._partial = "".join((*self._partial, end)), []
-            self._line(printable(line.removesuffix("\r")))
+            source, self._partial = "".join((*self._partial, end)), []
+            self._add(self._blocks.parse(printable(source.removesuffix("\r"))))
         self._partial.append(rest)
 
     def close(self) -> None:
+        """Print whatever is still held back."""
         if any(self._partial):
             self.feed("\n")
-        self._end_table()
+        self._flush()
+
+    def _add(self, line: Line) -> None:
+        if self._held and line.kind == "underline":
+            self._print_text(self._held, is_heading=True)
+            self._held = None
+        elif self._held and line.kind == "table_delimiter":
+            self._print_item_marker(self._held)
+            self._table, self._held = [self._held.text], None
+        elif self._table and line.kind == "table_row":
+            if len(self._table) > _MOST_TABLE_ROWS:
+                self._print_table()
+                del self._table[1:]
+            self._table.append(line.text)
+        else:
+            self._flush()
+            self._start(line)
+
+    def _start(self, line: Line) -> None:
+        """Print or hold a line that does not change the lines before it."""
+        match line.kind:
+            case "paragraph":
+                self._held = line
+            case "heading":
+                self._print_text(line, is_heading=True)
+            case "blank" if not line.prefix.strip():
+                self._needs_gap = True
+            case "blank":
+                self._print_text(line)
+            case "rule":
+                rule = "─" * min(30, self._width() - 1)
+                self._print(Text(line.prefix.translate(_MARKERS) + rule, "dim"))
+            case "fence_start":
+                self._needs_gap = True
+                self._print_item_marker(line)
+                language = _LANGUAGE.match(line.text)
+                self._highlighter = Highlighter(language[0] if language else "")
+            case "code":
+                # Code has no margin and is never wrapped, so that a copy of it is the code itself.
+                self._print(self._highlighter.line(line.text))
+            case "fence_end":
+                self._needs_gap = True
+            case _:
+                self._print(Text(line.text))
+
+    def _flush(self) -> None:
+        if self._held:
+            self._print_text(self._held)
+            self._held = None
+        if self._table:
+            self._print_table()
+            self._table = []
 
     def _print(self, renderable: RenderableType) -> None:
-        if self._owes_a_gap and self._has_begun:
+        if self._needs_gap and self._has_printed:
             self._show(Text())
-        self._owes_a_gap = False
-        self._has_begun = True
+        self._needs_gap = False
+        self._has_printed = True
         if isinstance(renderable, Text) and self._style:
             renderable.stylize(self._style)
         self._show(renderable)
 
-    def _line(self, line: str) -> None:
-        if self._fence:
-            self._line_of_code(line, self._fence)
-            return
-        if line.lstrip().startswith("|") and len(self._table) < _MOST_TABLE_ROWS:
-            self._table.append(line)
-            return
-        self._end_table()
-        if fence := _FENCE.match(line):
-            self._fence = fence
-            self._code = Highlighter(fence[3])
-            self._owes_a_gap = True
-        elif not line.strip():
-            self._owes_a_gap = True
-        elif _RULE.fullmatch(line[:200]):
-            self._print(Text("─" * min(30, self._width() - 1), "dim"))
-        elif _INDENTED.match(line) and not _PROSE.search(line):
-            self._print(Text(line))
-        else:
-            self._line_of_text(line)
+    def _print_item_marker(self, line: Line) -> None:
+        """Give a bullet or a number its own row, above a block that can have no margin."""
+        if line.starts_item:
+            self._print(Text(line.prefix.translate(_MARKERS).rstrip(), "dim"))
 
-    def _line_of_code(self, line: str, fence: re.Match[str]) -> None:
-        """It has no margin and is never wrapped, so that a copy of it is the code itself."""
-        if line.strip().startswith(fence[2]) and not line.strip().strip(fence[2][0]):
-            self._fence = None
-            self._owes_a_gap = True
-        else:
-            self._print(self._code.line(line.removeprefix(fence[1])))
-
-    def _line_of_text(self, line: str) -> None:
-        block = _BLOCK.match(line)
-        assert block
-        text, lead = inline(line[block.end() :]), block[0]
-        if block["heading"]:
-            text.stylize("bold")
-            lead = ""
-        lead = "│ " if block["quote"] else re.sub("[-*+]", "•", lead)
+    def _print_text(self, line: Line, *, is_heading: bool = False) -> None:
+        source = line.prefix + line.text
         # What does not read like a sentence may be a command, which only the terminal may wrap.
-        is_prose = _PROSE.search(line) and (line.endswith(".") or not _OPTION.match(line))
-        rows = wrapped(text, self._width() - len(lead)) if is_prose else [text]
-        for number, row in enumerate(rows):
-            margin = lead if not number or block["quote"] else " " * len(lead)
-            self._print(Text.assemble((margin, "dim" if margin.strip() else ""), row))
-
-    def _end_table(self) -> None:
-        lines, self._table = self._table, []
-        if len(lines) < 2 or not _UNDER_A_HEADER.fullmatch(lines[1][:1000]):
-            for line in lines:
-                self._print(Text(line))
+        is_prose = _PROSE.search(source)
+        if not is_prose and not is_heading and _INDENTED.fullmatch(line.prefix):
+            self._print(Text(source))
             return
-        header, _, *rows = (re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in lines)
+        text, margin = inline(line.text), line.prefix.translate(_MARKERS)
+        if is_heading:
+            text.stylize("bold")
+        may_wrap = is_prose and (source.endswith(".") or not _OPTION.match(source))
+        for row in wrapped(text, self._width() - len(margin)) if may_wrap else [text]:
+            self._print(Text.assemble((margin, "dim"), row) if margin else row)
+            margin = re.sub("[^│\t]", " ", margin)
+
+    def _print_table(self) -> None:
+        # The cells are split here because markdown-it drops those that the header has no room for.
+        header, *rows = map(_cells, self._table)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, border_style="dim")
         for index in range(max(map(len, (header, *rows)))):
-            table.add_column(inline("".join(header[index : index + 1]).strip()), overflow="fold")
+            table.add_column(header[index] if index < len(header) else "", overflow="fold")
         for row in rows:
-            table.add_row(*(inline(cell.strip()) for cell in row))
+            table.add_row(*row)
         self._print(table)
 
 
+def _cells(row: str) -> list[Text]:
+    cells = escapedSplit(row.strip().removeprefix("|"))
+    if not cells[-1]:
+        cells.pop()
+    return [inline(cell.strip()) for cell in cells]
+
+
 def inline(source: str) -> Text:
+    """Return one line of text with its emphasis, code spans and links styled."""
     if len(source) > _LONGEST_PARSED or not re.search(r"[*_`~\[<\\&]", source):
         return Text(source)
     # CommonMark would take the stars of two globs for emphasis, and drop them.
