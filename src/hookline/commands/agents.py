@@ -1,4 +1,4 @@
-"""`/agent` and `/plan`."""
+"""Implements `/agent` and `/plan`."""
 
 from pathlib import Path
 
@@ -57,6 +57,8 @@ async def _swap(conversation: Conversation, name: str) -> str:
 
 
 def agent_table(workspace: Workspace, marked: str) -> str:
+    """Return a table of the agents, with a star beside the one named `marked`."""
+
     def about(agent: Agent) -> str:
         errors = errors_in(workspace.findings_of(agent))
         return (

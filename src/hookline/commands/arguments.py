@@ -1,4 +1,4 @@
-"""What may follow each command, given the words so far, for completing it."""
+"""Lists the words that may follow each slash command, for tab completion."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -11,6 +11,8 @@ Arguments = Callable[[Conversation, Sequence[str]], Iterable[str]]
 
 
 def verbs(*plain: str, **followed: Names) -> Arguments:
+    """Return a completer for subcommands. Each keyword also completes the names after it."""
+
     def arguments(conversation: Conversation, words: Sequence[str]) -> Iterable[str]:
         if not words:
             return sorted((*plain, *followed))
@@ -20,6 +22,7 @@ def verbs(*plain: str, **followed: Names) -> Arguments:
 
 
 def one_of(names: Names) -> Arguments:
+    """Return a completer for a command that takes a single name."""
     return lambda conversation, words: () if words else names(conversation)
 
 

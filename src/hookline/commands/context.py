@@ -1,4 +1,4 @@
-"""`/context` and `/prompts`."""
+"""Implements `/context` and `/prompts`."""
 
 import shlex
 
@@ -35,11 +35,10 @@ async def context_command(conversation: Conversation, arguments: str) -> str:
 def _view(conversation: Conversation) -> str:
     context = conversation.active.context
     shown, library = context.sources.shown, context.library
-    included = [
-        (f"  {shown(e.path)}", f"{len(e.text):,} characters", "; ".join(filter(None, why)))
-        for e in context.entries
-        if (why := (e.reason, e.problem))
-    ]
+    included = []
+    for entry in context.entries:
+        why = "; ".join(filter(None, (entry.reason, entry.problem)))
+        included.append((f"  {shown(entry.path)}", f"{len(entry.text):,} characters", why))
     waiting = [
         (f"  {shown(d.path)}", when.format(name=d.name, patterns=", ".join(d.patterns)))
         for d in (*library.steering, *library.skills.values())
@@ -67,12 +66,9 @@ async def prompts_command(conversation: Conversation, arguments: str) -> Outcome
         raise HooklineError("Use '/prompts list', '/prompts details NAME' or '/prompts get NAME'.")
     for whole, names, about in of_servers:
         if name in (whole, whole.partition("/")[2]):
-            is_asked_about = verb == "details"
-            return (
-                f"{whole} {names}: {about}"
-                if is_asked_about
-                else await run_server_prompt(conversation, whole, names, rest)
-            )
+            if verb == "details":
+                return f"{whole} {names}: {about}"
+            return await run_server_prompt(conversation, whole, names, rest)
     if not (prompt := prompts.get(name.lower())):
         raise HooklineError(f"There is no prompt '{name}'.{did_you_mean(name, prompts)}")
     return prompt.body if verb == "details" else await conversation.send(rest, prompt)

@@ -1,4 +1,4 @@
-"""Runs what the user typed: a slash command, or else a turn."""
+"""Declares the slash commands, and runs what the user typed as a command or as a prompt."""
 
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -34,20 +34,22 @@ from hookline.workspace.workspace import Workspace
 
 
 class Command(Struct, frozen=True):
+    """A slash command, with its help text, its handler and its completion."""
+
     usage: str
     about: str
     run: Callable[[Conversation, str], Awaitable[Outcome | str]]
-    """Returns text for the user, or the outcome of a turn that it ran."""
+    """The handler, which returns text for the user or the outcome of a turn that it ran."""
     arguments: Arguments = verbs()
 
 
 QUIT = ("/quit", "/exit", "/q")
-_AT_THE_TERMINAL = {
+_TERMINAL_COMMANDS = {
     "copy": "Copy the last answer",
     "editor": "Write the message in your editor",
     "quit": "Leave",
 }
-_ONLY_IN_KIRO = (
+_KIRO_ONLY_COMMANDS = (
     *("autonomous", "changelog", "checkpoint", "code", "config", "experiment", "feedback"),
     *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "memories", "paste"),
     *("reply", "sandbox", "sessions", "spawn", "stats", "tangent", "theme"),
@@ -64,13 +66,13 @@ _KEYS = (
 
 
 def command_names(conversation: Conversation) -> dict[str, str]:
-    """All that may follow a slash, and what each does; nothing for those that only Kiro has."""
+    """Map each name that may follow a slash to its help, which is empty if only Kiro has it."""
     documents = conversation.active.mentions.invocable()
     return {
-        **dict.fromkeys(_ONLY_IN_KIRO, ""),
+        **dict.fromkeys(_KIRO_ONLY_COMMANDS, ""),
         **{name: f"({d.kind}) {d.description[:80]}" for name, d in documents.items()},
         **{name: command.about for name, command in COMMANDS.items()},
-        **_AT_THE_TERMINAL,
+        **_TERMINAL_COMMANDS,
     }
 
 
@@ -180,7 +182,7 @@ COMMANDS = {
 
 
 def command_in(text: str) -> tuple[str, str]:
-    """The name after the slash, if `text` starts with one, and what follows its first word."""
+    """Return the command's name and its arguments. The name is empty if there is no slash."""
     word, arguments = first_words(text)
     return word[1:].lower() if word.startswith("/") else "", arguments
 
@@ -188,14 +190,17 @@ def command_in(text: str) -> tuple[str, str]:
 async def submit(
     conversation: Conversation, text: str, attached: Sequence[Text | Image] = ()
 ) -> Outcome | str:
-    """Text whose first word names no command is a prompt. Raises `HooklineError`."""
+    """Run the command that `text` names, or else send it as a prompt.
+
+    Raise `HooklineError` if the command fails or is not available here.
+    """
     name, arguments = command_in(text)
     if name in COMMANDS:
         return await COMMANDS[name].run(conversation, arguments)
     if document := conversation.active.mentions.invocable().get(name):
         return await conversation.send(arguments, document, attached)
-    if name in _ONLY_IN_KIRO:
+    if name in _KIRO_ONLY_COMMANDS:
         raise HooklineError(f"/{name} is a command of Kiro's that Hookline does not have.")
-    if name in _AT_THE_TERMINAL:
+    if name in _TERMINAL_COMMANDS:
         raise HooklineError(f"/{name} works only at the terminal.")
     return await conversation.send(text, None, attached)

@@ -1,4 +1,4 @@
-"""`/hooks`."""
+"""Implements `/hooks`, which lists the hooks and runs a Manual one."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""`/mcp`, `/powers`, and the prompts of MCP servers."""
+"""Implements `/mcp` and `/powers`, and runs the prompts of MCP servers."""
 
 import shlex
 
@@ -43,8 +43,9 @@ async def _sign_out(conversation: Conversation, name: str) -> str:
 
 
 async def server_prompts(conversation: Conversation) -> list[tuple[str, str, str]]:
-    """Each one's name, its arguments and its description."""
-    await (toolbox := conversation.active.toolbox).settle()
+    """Return the name, argument names and description of each MCP server's prompts."""
+    toolbox = conversation.active.toolbox
+    await toolbox.settle()
     return [
         (
             f"{name}/{p.name}",
@@ -59,7 +60,7 @@ async def server_prompts(conversation: Conversation) -> list[tuple[str, str, str
 async def run_server_prompt(
     conversation: Conversation, name: str, names: str, given: str
 ) -> Outcome:
-    """Its arguments are given in order, or as NAME=VALUE."""
+    """Run an MCP server's prompt, with arguments given in order or as NAME=VALUE."""
     server, _, prompt = name.partition("/")
     connection = conversation.active.toolbox.connections[server]
     try:

@@ -1,4 +1,4 @@
-"""`/model`, `/effort`, `/usage` and `/settings`."""
+"""Implements `/model`, `/effort`, `/usage` and `/settings`."""
 
 import json
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ async def model_command(conversation: Conversation, name: str) -> str:
 
 
 def known_models(conversation: Conversation) -> Iterator[str]:
-    """The current one first. No server is asked."""
+    """Return the models to offer, starting with the current one. No server is asked."""
     settings = conversation.workspace.settings
     named = (settings.default_model or "", *settings.model_aliases.values(), *settings.models)
     ready = (listed.model for listed in conversation.workspace.models.listing() if listed.ready)

@@ -1,4 +1,4 @@
-"""`/chat`, `/clear`, `/compact`, `/rewind`, `/session-id` and `/transcript`."""
+"""Implements `/chat`, `/clear`, `/compact`, `/rewind`, `/session-id` and `/transcript`."""
 
 import os
 from pathlib import Path
@@ -44,7 +44,8 @@ async def save_command(conversation: Conversation, arguments: str) -> str:
 
 
 async def load_command(conversation: Conversation, arguments: str) -> str:
-    await load(conversation, path := _path(conversation, arguments))
+    path = _path(conversation, arguments)
+    await load(conversation, path)
     return f"Loaded a copy of {short_path(path)}, as the session {conversation.id}."
 
 

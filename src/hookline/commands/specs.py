@@ -1,4 +1,4 @@
-"""`/spec` and `/todos`."""
+"""Implements `/spec` and `/todos`."""
 
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.specs import PHASES, Spec, spec_names
@@ -42,7 +42,7 @@ def _view(spec: Spec, phase: str) -> str:
 
 
 async def _write(conversation: Conversation, spec: Spec, description: str) -> Outcome | str:
-    """Asking to go on with a spec approves what it has so far."""
+    """Write the spec's missing documents in order. Asking for this approves the existing ones."""
     go_on = f"'/spec {spec.name}' goes on."
     for phase in (phase for phase in PHASES if phase not in spec.written):
         outcome, path = await spec.write(phase, description), short_path(spec.path_of(phase))

@@ -1,4 +1,4 @@
-"""`/tools` and `/acceptall`."""
+"""Implements `/tools` and `/acceptall`."""
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
@@ -18,7 +18,10 @@ async def tools_command(conversation: Conversation, arguments: str) -> str:
         if problem := next(filter(None, map(unknown_tool, ids)), None):
             raise HooklineError(problem)
         for name in ids:
-            (session.trust if verb == "trust" else session.untrust)(name)
+            if verb == "trust":
+                session.trust(name)
+            else:
+                session.untrust(name)
     elif verb == "trust-all":
         session.trust_all()
     elif verb == "reset":

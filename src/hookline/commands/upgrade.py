@@ -1,10 +1,10 @@
-"""`/upgrade-agent`, and the report that `hookline agent upgrade` also prints."""
+"""Implements `/upgrade-agent`, and the report that `hookline agent upgrade` also prints."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Option, Proposed, Question
+from hookline.core.events import ChangeProposed, Frontend, Notice, Option, Question
 from hookline.core.files import short_path
 from hookline.core.text import one_line, plural
 from hookline.workspace.upgrade import (
@@ -33,7 +33,7 @@ async def upgrade_command(
         return "\n".join((*map(described, upgrades), totals(upgrades)))
     for upgrade in (upgrade for upgrade in upgrades if upgrade.status != "unchanged"):
         for change in upgrade.changes:
-            frontend.show(Proposed(change))
+            frontend.show(ChangeProposed(change))
         frontend.show(Notice(described(upgrade), "info"))
     if not (pending := [upgrade for upgrade in upgrades if upgrade.status == "pending"]):
         return totals(upgrades)
@@ -49,7 +49,8 @@ async def upgrade_command(
     index = await frontend.choose(Question("Write these changes, leaving backups?", tuple(groups)))
     if not index:
         return "Nothing was written."
-    for upgrade in (chosen := list(groups.values())[index]):
+    chosen = list(groups.values())[index]
+    for upgrade in chosen:
         write_upgrade(upgrade)
     if reread:
         await reread()
@@ -57,10 +58,12 @@ async def upgrade_command(
 
 
 def described(upgrade: Upgrade) -> str:
+    """Return the full report on one agent's upgrade."""
     return "\n  ".join((_headline(upgrade), *upgrade.problem.splitlines(), *_details(upgrade)))
 
 
 def outcome_of(upgrade: Upgrade) -> str:
+    """Return a short statement of whether an upgrade was written."""
     return f"{_headline(upgrade)} {upgrade.problem}".strip()
 
 
@@ -87,6 +90,7 @@ def _details(upgrade: Upgrade) -> Iterator[str]:
 
 
 def _difference(entry: PatternReport) -> str:
+    """Return a line that says how a converted pattern differs from the original."""
     converted = entry.converted
     becomes = one_line(", ".join(f"`{text}`" for text in converted.match), 200) or "nothing"
     example = converted.example

@@ -10,9 +10,9 @@ from hookline.core.events import (
     Event,
     Notice,
     ReplyFinished,
-    Said,
     TextDelta,
     ToolFinished,
+    UserMessage,
 )
 from hookline.core.messages import Message, Prompt, Reply, Text, ToolResult
 from hookline.sessions.history import History
@@ -23,7 +23,7 @@ def recap_of(history: History) -> Iterator[Event]:
     """Yield the latest exchange, to remind the user where things stand."""
     typed = [m.parts[0] for m in history.messages if isinstance(m, Prompt) and m.source == "user"]
     if typed and isinstance(typed[-1], Text):
-        yield Said(typed[-1].text)
+        yield UserMessage(typed[-1].text)
     if history.messages and isinstance(last := history.messages[-1], Reply):
         yield from (TextDelta(last.text), ReplyFinished(last))
 
@@ -55,7 +55,7 @@ def replay_of(workspace: Workspace, given: str) -> Replay:
 def _as_events(message: Message) -> Iterator[Event]:
     match message:
         case Prompt(parts=(Text(text), *_), source="user" | "steer"):
-            yield Said(text)
+            yield UserMessage(text)
         case Reply():
             if message.text:
                 yield TextDelta(message.text)

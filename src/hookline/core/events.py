@@ -1,4 +1,4 @@
-"""What the agent tells a front end, and what it asks of one."""
+"""The events that the agent sends to a front end, and the requests that a front end answers."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -12,20 +12,26 @@ from hookline.core.tool import Capability, Change
 
 
 class TextDelta(Struct, frozen=True):
+    """The next piece of the model's answer, as it streams."""
+
     text: str
 
 
 class ReasoningDelta(Struct, frozen=True):
+    """The next piece of the model's reasoning, as it streams."""
+
     text: str
 
 
-class Said(Struct, frozen=True):
-    """A message of the user's from before, when a session is taken up again."""
+class UserMessage(Struct, frozen=True):
+    """An earlier message from the user, which is shown again when a session resumes."""
 
     text: str
 
 
 class ReplyFinished(Struct, frozen=True):
+    """Reports that the model's reply is complete."""
+
     reply: Reply
 
 
@@ -45,12 +51,16 @@ class Retrying(Struct, frozen=True):
 
 
 class Downloading(Struct, frozen=True):
+    """Reports how many bytes of a file have been downloaded."""
+
     name: str
     received: int
     size: int
 
 
 class ToolRequested(Struct, frozen=True):
+    """Reports that the model has asked for a tool call, which is not yet approved."""
+
     call_id: str
     name: str
     title: str
@@ -59,6 +69,8 @@ class ToolRequested(Struct, frozen=True):
 
 
 class ToolStarted(Struct, frozen=True):
+    """Reports that a tool call is approved and has begun to run."""
+
     call_id: str
 
 
@@ -70,6 +82,8 @@ class ToolProgress(Struct, frozen=True):
 
 
 class ToolFinished(Struct, frozen=True):
+    """Reports the result of a tool call, and any change that it made to a file."""
+
     result: ToolResult
     change: Change | None = None
     is_silent: bool = False
@@ -77,7 +91,7 @@ class ToolFinished(Struct, frozen=True):
 
 
 class HookRun(Record, frozen=True, tag="hook"):
-    """It is also a record of the session's log."""
+    """Reports one run of a hook. It is also stored in the session's log."""
 
     name: str
     trigger: str
@@ -88,22 +102,25 @@ class HookRun(Record, frozen=True, tag="hook"):
     stdout: str = ""
     stderr: str = ""
     problem: str = ""
-    """Why there is no exit code."""
+    """The reason why there is no exit code, such as a timeout."""
 
     @property
     def ending(self) -> str:
+        """Return how the hook ended, as words that can follow its name."""
         if self.exit_code is not None and self.exit_code < 0:
             return f"was ended by signal {-self.exit_code}"
         return self.problem or f"exited with code {self.exit_code}"
 
 
 class TodosChanged(Record, frozen=True, tag="todos"):
-    """It is also a record of the session's log."""
+    """Reports the agent's new task list. It is also stored in the session's log."""
 
     tasks: tuple[Todo, ...]
 
 
 class Compacted(Struct, frozen=True, rename="camel"):
+    """Reports that the history was summarised to make room in the context window."""
+
     cause: str
     tokens_before: int
     tokens_after: int
@@ -112,13 +129,15 @@ class Compacted(Struct, frozen=True, rename="camel"):
     forked_from: str | None
 
 
-class Proposed(Struct, frozen=True):
+class ChangeProposed(Struct, frozen=True):
     """A change to a file that a command is about to offer."""
 
     change: Change
 
 
 class Notice(Struct, frozen=True):
+    """A message for the user that the model does not see."""
+
     text: str
     level: Literal["info", "warning", "error"] = "warning"
 
@@ -126,7 +145,7 @@ class Notice(Struct, frozen=True):
 Event = (
     TextDelta
     | ReasoningDelta
-    | Said
+    | UserMessage
     | ReplyFinished
     | Waiting
     | Retrying
@@ -138,7 +157,7 @@ Event = (
     | HookRun
     | TodosChanged
     | Compacted
-    | Proposed
+    | ChangeProposed
     | Notice
 )
 Emit = Callable[[Event], None]
@@ -148,13 +167,13 @@ Keep = Literal["session", "workspace", "user"]
 
 
 class Tier(Struct, frozen=True):
-    """One width at which a call, and others like it, can be trusted from now on."""
+    """One choice of how broadly to trust a call, and others like it, from now on."""
 
     label: str
     rules: tuple[tuple[Capability, tuple[str, ...]], ...]
     """The allow rules that it makes. One with no patterns covers the whole capability."""
     keeps: tuple[tuple[Keep, Path | None], ...]
-    """For how long it can be kept, and the file that would then hold it."""
+    """The scopes in which it can be kept, each with the file that would hold the rules."""
     protected_file: str | None = None
     """The file that this tier exempts from a built-in protection, in place of adding rules."""
 
@@ -164,6 +183,8 @@ class Tier(Struct, frozen=True):
 
 
 class ApprovalRequest(Struct, frozen=True):
+    """Asks the user whether a tool call may run."""
+
     call_id: str
     tool: str
     title: str
@@ -173,9 +194,11 @@ class ApprovalRequest(Struct, frozen=True):
 
 
 class Approval(Struct, frozen=True):
+    """The user's answer to an `ApprovalRequest`, with any rule that they chose to keep."""
+
     granted: bool
     message: str = ""
-    """Why not, for the model to read."""
+    """The user's reason for a refusal, which the model reads."""
     tier: Tier | None = None
     keep: Keep = "session"
 
@@ -207,17 +230,19 @@ class Question(Struct, frozen=True):
 
 
 class Frontend(Protocol):
+    """What the agent needs from a user interface: it shows events and answers requests."""
+
     can_ask: bool
-    """Whether anybody is there."""
+    """Whether someone is present to answer questions."""
     can_approve: bool
-    """If not, a call that needs approval is refused."""
+    """Whether someone can approve calls. If not, calls that need approval are refused."""
 
     def show(self, event: Event) -> None: ...
 
     async def approve(self, request: ApprovalRequest) -> Approval: ...
 
     async def choose(self, question: Question) -> int | None:
-        """The index of the chosen option, or None for no answer."""
+        """Return the index of the chosen option, or None if there is no answer."""
 
     async def edit(self, path: Path) -> None:
         """Let the user edit a file. Raises `HooklineError` if that cannot be done."""
@@ -230,6 +255,6 @@ class Outcome(Struct, frozen=True):
     answer: str
     usage: Usage
     explanation: str = ""
-    """For the user, when the turn ended early."""
+    """The reason, in words for the user, why the turn ended early."""
     ended_on_a_refusal: bool = False
-    """Whether its last call was refused."""
+    """Whether the turn's last tool call was refused."""

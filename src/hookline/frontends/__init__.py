@@ -1,1 +1,1 @@
-"""The ways in: each shows events and answers requests, and knows nothing beneath the API."""
+"""The user interfaces. Each one shows the agent's events and answers its requests."""

@@ -1,4 +1,4 @@
-"""One prompt with nobody watching: the answer goes to stdout, and all else to stderr."""
+"""Runs one prompt with no user present. The answer goes to stdout, and the rest to stderr."""
 
 import asyncio
 import signal
@@ -10,34 +10,36 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
-from hookline.frontends.output import say, tell
-from hookline.frontends.progress import Progress, usage_line
-from hookline.frontends.signals import ENDING, SignalledError, until_signal
+from hookline.frontends.output import print_err, print_out
+from hookline.frontends.progress import ProgressFormatter, usage_line
+from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
 from hookline.frontends.stdin import prompt_from
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 
 class Headless:
+    """The front end for scripts. It asks nothing, and refuses calls that need approval."""
+
     can_ask = can_approve = False
     needs_a_session = False
 
     def __init__(self) -> None:
-        self._progress = Progress()
+        self._progress = ProgressFormatter()
 
     def run(self, given: str | None, options: Options) -> int:
-        """The exit code."""
+        """Run the given prompt, or the one on stdin, and return the exit code."""
         try:
             work = self._run(prompt_from(given), options, may_be_command=given is not None)
-            return asyncio.run(until_signal(work, signal.SIGINT, *ENDING))
-        except (HooklineError, SignalledError) as error:
+            return asyncio.run(until_signal(work, signal.SIGINT, *TERMINATION_SIGNALS))
+        except (HooklineError, SignalError) as error:
             self.failed(error)
             return error.exit_code
 
     async def _run(self, prompt: str, options: Options, *, may_be_command: bool) -> int:
         name, arguments = command_in(prompt)
         if may_be_command and name == "upgrade-agent" and not self.needs_a_session:
-            say(await upgrade_without_a_model(Workspace(), self, arguments))
+            print_out(await upgrade_without_a_model(Workspace(), self, arguments))
             return 0
         async with start_conversation(Workspace(), options, self) as conversation:
             self.started(conversation)
@@ -59,20 +61,20 @@ class Headless:
 
     def show(self, event: Event) -> None:
         if isinstance(event, ReplyFinished) and event.reply.calls and event.reply.text:
-            tell(event.reply.text.strip())
+            print_err(event.reply.text.strip())
         elif line := self._progress.line_for(event):
-            tell(line)
+            print_err(line)
 
     def started(self, conversation: Conversation) -> None:
-        tell(f"Model: {conversation.model} (agent {conversation.agent.name})")
+        print_err(f"Model: {conversation.model} (agent {conversation.agent.name})")
 
     def finished(self, conversation: Conversation, outcome: Outcome) -> None:
         if outcome.answer:
-            say(outcome.answer.strip("\r\n"))
+            print_out(outcome.answer.strip("\r\n"))
         if outcome.explanation:
-            tell(outcome.explanation)
+            print_err(outcome.explanation)
         if conversation.usage.total:
-            tell(usage_line(conversation.usage))
+            print_err(usage_line(conversation.usage))
 
-    def failed(self, error: HooklineError | SignalledError) -> None:
-        tell(f"error: {error}")
+    def failed(self, error: HooklineError | SignalError) -> None:
+        print_err(f"error: {error}")

@@ -1,11 +1,11 @@
-"""Events as plain lines, for the front ends that have no screen to draw on."""
+"""Describes events in plain lines, for the front ends that have no screen to draw on."""
 
 from hookline.core.events import (
+    ChangeProposed,
     Compacted,
     Downloading,
     Event,
     Notice,
-    Proposed,
     Retrying,
     TodosChanged,
     ToolFinished,
@@ -15,15 +15,18 @@ from hookline.core.events import (
 from hookline.core.messages import ToolResult, Usage
 from hookline.core.text import one_line
 
-KEPT_FOR = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
+SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
 _SMALLEST_DOWNLOAD_SHOWN = 10_000_000
 
 
-class Progress:
+class ProgressFormatter:
+    """Turns events into lines of text, and reports a download only at each tenth."""
+
     def __init__(self) -> None:
         self._tenths: dict[str, int] = {}
 
     def line_for(self, event: Event) -> str | None:
+        """Return the text for an event, or None if it needs none."""
         match event:
             case ToolRequested():
                 return f"> {one_line(event.title, 200)}"
@@ -33,7 +36,7 @@ class Progress:
                 return retry_line(event)
             case Downloading():
                 return self._download(event)
-            case Proposed(change):
+            case ChangeProposed(change):
                 return change.diff
             case TodosChanged(tasks):
                 return "\n".join(f"  {task}" for task in tasks)
@@ -54,6 +57,7 @@ class Progress:
 
 
 def _problem(result: ToolResult) -> str:
+    """Return the one line that best explains why a call did not succeed."""
     if result.status == "refused":
         return one_line(result.text, 1000)
     lines = result.text.strip().splitlines() or [result.status]

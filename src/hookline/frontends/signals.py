@@ -7,10 +7,12 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-ENDING = (signal.SIGTERM, signal.SIGHUP)
+TERMINATION_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 
-class SignalledError(Exception):
+class SignalError(Exception):
+    """A signal, or the key that stands for one, stopped the work."""
+
     def __init__(self, number: signal.Signals) -> None:
         super().__init__(f"Interrupted by {number.name}.")
         self.exit_code = 128 + number
@@ -33,7 +35,7 @@ async def until_signal(work: Awaitable[T], *numbers: signal.Signals) -> T:
         return await task
     except asyncio.CancelledError:
         if received:
-            raise SignalledError(received[0]) from None
+            raise SignalError(received[0]) from None
         raise
     finally:
         for number in handled:

@@ -1,4 +1,4 @@
-"""The prompt of a headless run."""
+"""Finds the prompt of a headless run, on the command line or on stdin."""
 
 import fcntl
 import sys
@@ -6,18 +6,18 @@ import termios
 from contextlib import suppress
 
 from hookline.core.errors import HooklineError
-from hookline.frontends.output import tell
+from hookline.frontends.output import print_err
 
 MAX_PROMPT_BYTES = 8 * 2**20
 
 
 def prompt_from(given: str | None) -> str:
-    """INPUT, or else stdin. As in Kiro, the two are never joined."""
+    """Return the INPUT argument, or else the text on stdin. As in Kiro, they are never joined."""
     is_piped = not sys.stdin.isatty()
     if given is None and is_piped:
         given = _read()
     elif is_piped and _has_data():
-        tell("warning: stdin is not read when INPUT is given. Put all of the prompt in one.")
+        print_err("warning: stdin is not read when INPUT is given. Put all of the prompt in one.")
     if not given or not given.strip():
         raise HooklineError("There is no prompt. Give one as INPUT, or on stdin.")
     return given
@@ -32,7 +32,7 @@ def _read() -> str:
 
 
 def _has_data() -> bool:
-    """Asks without reading, since the data may be meant for the script that called us."""
+    """Tell whether stdin has data, without consuming what may be meant for the calling script."""
     with suppress(OSError):
         return any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
     return False

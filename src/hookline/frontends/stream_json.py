@@ -1,4 +1,4 @@
-"""A headless run as Kiro's JSON Lines."""
+"""Reports a headless run in Kiro's JSON Lines format."""
 
 import json
 import time
@@ -11,11 +11,13 @@ from hookline.core.events import Compacted, Event, HookRun, Outcome, ToolFinishe
 from hookline.core.text import Json
 from hookline.frontends.acp.updates import session_update
 from hookline.frontends.headless import Headless
-from hookline.frontends.output import say
-from hookline.frontends.signals import SignalledError
+from hookline.frontends.output import print_out
+from hookline.frontends.signals import SignalError
 
 
 class StreamJson(Headless):
+    """The front end for `--output-format stream-json`, which prints a JSON object a line."""
+
     needs_a_session = True
 
     def __init__(self, engine: str) -> None:
@@ -64,12 +66,14 @@ class StreamJson(Headless):
             refusals=self._refusals,
         )
 
-    def failed(self, error: HooklineError | SignalledError) -> None:
+    def failed(self, error: HooklineError | SignalError) -> None:
         stage = "prompt" if self._session_id else "engine"
         _write("runError", sessionId=self._session_id, stage=stage, message=str(error))
         super().failed(error)
 
 
 def _write(kind: str, **data: object) -> None:
-    # All ASCII, so that no reader splits a line at U+2028 and no terminal obeys one.
-    say(json.dumps({"type": kind, "data": data}, separators=(",", ":")).replace("\x7f", "\\u007f"))
+    # The line is all ASCII, so that no reader splits it at U+2028 and no terminal obeys it.
+    print_out(
+        json.dumps({"type": kind, "data": data}, separators=(",", ":")).replace("\x7f", "\\u007f")
+    )

@@ -1,4 +1,4 @@
-"""The widths at which the user can trust a call, and remembering the one that they chose."""
+"""Offers the tiers of trust for a call, from narrow to broad, and saves the user's choice."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
 
 
 def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Decision) -> list[Tier]:
-    """Each is tried first, so a rule that is offered always lets this very call through."""
+    """Return the tiers to offer. Each is tested first, so that it does allow this call."""
     homes, reasons = policy.homes, asked.deciding
     if all(reason.scope == "kiro" for reason in reasons) and len(reasons) == 1:
         rules = _grouped(reasons, homes.user)
@@ -39,7 +39,7 @@ def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Deci
         ("user", permission_file(homes, "user")),
     )
     tiers: dict[_Rules, Tier] = {}
-    for label, rules in _widths(reasons, homes.user):
+    for label, rules in _candidate_tiers(reasons, homes.user):
         tier = Tier(label, rules, keeps)
         trial = policy.with_rules(_rules_of(tier, "session", policy))
         if rules not in tiers and trial.decide(tool, accesses).effect == "allow":
@@ -67,18 +67,19 @@ def _rules_of(tier: Tier, keep: Keep, policy: Policy, place: Place = BUILT_IN) -
     ]
 
 
-def _widths(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules]]:
+def _candidate_tiers(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules]]:
+    """Yield the label and the allow rules of each possible tier, narrowest first."""
     commands = [reason.command for reason in reasons if reason.command]
     others = [reason for reason in reasons if not reason.command]
     exact = _grouped(others, home)
     if commands:
         outermost = [c for c in commands if not (c.parent and c.parent in commands)]
-        full = (_literally(command.exact_texts[0]) for command in outermost)
+        full = (_escape_stars(command.exact_texts[0]) for command in outermost)
         if not any(command.has_document for command in commands):  # No pattern sees its text.
             yield "Full command", (("shell", tuple(dict.fromkeys(full))), *exact)
         for label, length in (("Partial command", 2), ("Base command", 1)):
-            starts = [_start_of(command, length) for command in commands]
-            if all(starts) and (length == 1 or starts != [_start_of(c, 1) for c in commands]):
+            starts = [_prefix_pattern(command, length) for command in commands]
+            if all(starts) and (length == 1 or starts != [_prefix_pattern(c, 1) for c in commands]):
                 yield label, (("shell", tuple(dict.fromkeys(starts))), *exact)
         yield "Entire Tool", (("shell", ()), *exact)
         return
@@ -92,21 +93,25 @@ def _widths(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules
 
 
 def _grouped(reasons: Sequence[Reason], home: Path, *, whole_folder: bool = False) -> _Rules:
+    """Return a pattern for each resource in `reasons`, grouped by capability."""
     patterns: dict[Capability, dict[str, None]] = {}
     for reason in reasons:
-        pattern, path = _literally(reason.resource), Path(reason.resource)
+        pattern, path = _escape_stars(reason.resource), Path(reason.resource)
         if reason.capability.startswith("fs_"):
             pattern = escaped(path.parent if whole_folder and not path.is_dir() else path, home)
         patterns.setdefault(reason.capability, {})[pattern] = None
     return tuple((capability, tuple(texts)) for capability, texts in patterns.items())
 
 
-def _literally(text: str) -> str:
+def _escape_stars(text: str) -> str:
     return text.replace("*", LITERAL_STAR)
 
 
-def _start_of(command: "Command", length: int) -> str:
-    """Nothing for `sudo`, `bash` or a variable, after which a `*` could be any command."""
+def _prefix_pattern(command: "Command", length: int) -> str:
+    """Return a pattern that matches every command with the same first `length` words.
+
+    It is empty for `sudo`, `bash` or a variable, after which a `*` could be any command.
+    """
     from hookline.policy.shell.wrappers import SHELLS, WRAPPERS
 
     if not command.harmless_assignments or command.program in (*WRAPPERS, *SHELLS, "eval"):
@@ -114,4 +119,4 @@ def _start_of(command: "Command", length: int) -> str:
     words = [word.source for word in command.words[:length]]
     if len(words) == 2 and not _SUBCOMMAND.fullmatch(words[1]):
         del words[1]
-    return f"{_literally(' '.join(words))} *"
+    return f"{_escape_stars(' '.join(words))} *"

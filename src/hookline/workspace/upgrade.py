@@ -29,15 +29,19 @@ from hookline.workspace.workspace import Workspace
 
 __all__ = ["PatternReport", "Upgrade", "UpgradeOptions", "plan_upgrades", "write_upgrade"]
 
-_OF_AN_AGENT = {"prompt", "tools", "hooks", "allowed_tools", "tools_settings", "permissions"}
-_FROM_CHECK = {"matcher-dialect": "engine-specific-matcher", "dead-matcher": "dead-matcher"}
+_AGENT_KEYS = {"prompt", "tools", "hooks", "allowed_tools", "tools_settings", "permissions"}
+_WARNING_IDS = {"matcher-dialect": "engine-specific-matcher", "dead-matcher": "dead-matcher"}
 
 
 class NoSuchFolderError(HooklineError):
+    """The folder that the user asked to upgrade cannot be read."""
+
     exit_code = 2
 
 
 class Upgrade(Struct):
+    """The plan for one agent file and, once it is written, the result."""
+
     path: Path
     status: Literal["pending", "upgraded", "unchanged", "skipped", "failed"]
     name: str | None = None
@@ -50,7 +54,10 @@ class Upgrade(Struct):
 def plan_upgrades(
     workspace: Workspace, folder: Path | None, options: UpgradeOptions
 ) -> list[Upgrade]:
-    """Reads files and runs nothing. Without a `folder`, the workspace's agents and the user's."""
+    """Return a plan for each agent in `folder`, without writing or running anything.
+
+    Without a folder, it covers the workspace's agents and the user's.
+    """
     upgrades, seen = [], set[Path]()
     for scope, top, path in _files(workspace.homes, folder):
         real = real_path(path)
@@ -63,14 +70,14 @@ def plan_upgrades(
             continue
         seen.add(real)
         try:
-            upgrades.append(_planned(path, scope, workspace.homes, options))
+            upgrades.append(_plan_upgrade(path, scope, workspace.homes, options))
         except HooklineError as error:
             upgrades.append(Upgrade(path, "failed", problem=str(error)))
     return upgrades
 
 
 def write_upgrade(upgrade: Upgrade, *, backup: bool = True) -> None:
-    """If any of its files cannot be written, none is changed."""
+    """Write a pending upgrade and set its status. If one file fails, none is changed."""
     if upgrade.status != "pending":
         return
     try:
@@ -101,17 +108,18 @@ def write_upgrade(upgrade: Upgrade, *, backup: bool = True) -> None:
 
 
 def _create(path: Path, data: bytes, mode: int, undo: ExitStack) -> None:
-    _require_free(path)
+    _require_absent(path)
     write_atomically(path, data, new_mode=mode)
     undo.callback(path.unlink)
 
 
-def _require_free(path: Path) -> None:
+def _require_absent(path: Path) -> None:
     if os.path.lexists(path):
         raise HooklineError(f"{short_path(path)} already exists. Move it away first.")
 
 
 def _files(homes: Homes, folder: Path | None) -> Iterator[tuple[Scope, Path, Path]]:
+    """Yield each JSON file that may be an agent, after its scope and its agents folder."""
     folders, depth = list(agent_folders(homes)), MAX_FOLDER_DEPTH
     if folder:
         if not folder.is_dir() or not os.access(folder, os.R_OK | os.X_OK):
@@ -127,18 +135,18 @@ def _files(homes: Homes, folder: Path | None) -> Iterator[tuple[Scope, Path, Pat
         yield from ((scope, top, path) for path in sorted(paths, key=Path.is_symlink))
 
 
-def _planned(path: Path, scope: Scope, homes: Homes, options: UpgradeOptions) -> Upgrade:
+def _plan_upgrade(path: Path, scope: Scope, homes: Homes, options: UpgradeOptions) -> Upgrade:
     agent = agent_in_json(text := read_source(path), path, scope)
-    if _OF_AN_AGENT.isdisjoint(agent.file.written) and not agent.errors:
+    if _AGENT_KEYS.isdisjoint(agent.file.written) and not agent.errors:
         return Upgrade(path, "skipped", problem="It has nothing that an agent has.")
-    _require_sound(agent, homes)
+    _require_valid(agent, homes)
     top = next((above for above in path.parents if above.name == ".kiro"), None)
     kiro = homes.kiro if scope == "global" else top or homes.workspace_kiro
     root = homes.root if scope == "global" else kiro.parent
     planned = AgentUpgrade(agent, text, root, kiro / "hooks", options)
     for change in planned.changes[:-1]:
-        _require_free(change.path)
-    _require_sound(result := agent_in_json(planned.json, path, scope), homes)
+        _require_absent(change.path)
+    _require_valid(result := agent_in_json(planned.json, path, scope), homes)
 
     _report_remaining_problems(agent, result, root, planned.report)
     status: Literal["pending", "unchanged"] = "pending" if planned.changes else "unchanged"
@@ -158,15 +166,16 @@ def _report_remaining_problems(before: Agent, after: Agent, root: Path, report: 
     findings = Findings()
     check_hooks(hooks, root, findings)
     for found in findings:
-        if found.code in _FROM_CHECK:
-            report.warn(_FROM_CHECK[found.code], found.place.line, found.message)
+        if found.code in _WARNING_IDS:
+            report.warn(_WARNING_IDS[found.code], found.place.line, found.message)
     # The upgrade adds any deny that is missing, but it does not narrow an existing allow.
     for found in loosened_allows(before):
         if found.severity == "warning":
             report.warn(found.code, found.place.line, f"{found.message} {found.fix}")
 
 
-def _require_sound(agent: Agent, homes: Homes) -> None:
+def _require_valid(agent: Agent, homes: Homes) -> None:
+    """Raise `ConfigError` if the agent or its rules have an error."""
     findings = Findings(agent.errors)
     check_agent_rules(agent, homes, (), findings)
     if errors := errors_in(findings):

@@ -5,7 +5,7 @@ import pytest
 from acp import schema
 
 from hookline.core.events import Option, Question
-from hookline.frontends.acp.editor import Editor
+from hookline.frontends.acp.editor import EditorFrontend
 from tests.support.editor import editing, until
 from tests.support.project import KEY, is_running
 from tests.support.script import Say, bash, call
@@ -184,7 +184,7 @@ def test_a_question_has_typed_options_and_its_default_comes_first():
 
     async def scenario():
         client = Client()
-        editor = Editor(client, "session")
+        editor = EditorFrontend(client, "session")
         options = (Option("Stop asking", "accept_always"), Option("Ja"), Option("Nein", "decline"))
         assert await editor.choose(Question("Weiter?", options, default=2)) == 2
         assert client.offered == [

@@ -1,4 +1,4 @@
-"""The one way in which a file's text enters the context without a tool call."""
+"""Reads the files that enter the model's context without a tool call, if the rules allow."""
 
 import os
 import re
@@ -20,7 +20,10 @@ _FRAMED = re.compile(r'^<file path="([^"]*)">\n.*?\n</file>', re.M | re.S)
 
 
 def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:
-    """Each file that was given whole, by its name. Other output could only imitate one."""
+    """Yield the name and the tagged text of each file that `messages` hold in full.
+
+    Only prompts and `disclose_context` results count, since other output could imitate the tags.
+    """
     for message in messages:
         if isinstance(message, Prompt) and message.source in ("user", "steer", "context", "memory"):
             texts = [part.text for part in message.parts if isinstance(part, Text)]
@@ -33,10 +36,12 @@ def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:
 
 
 class UnavailableError(Exception):
-    """The message says why, in words that fit after a colon."""
+    """A file cannot be included. The message says why, in words that fit after a colon."""
 
 
 class Sources:
+    """Decides which files the context may include, reads them, and wraps them in tags."""
+
     def __init__(
         self,
         homes: Homes,
@@ -61,12 +66,13 @@ class Sources:
         return short_path(path, self.homes.root)
 
     def framed(self, tag: str, text: str, **attributes: str) -> str:
+        """Return `text` inside an XML-style tag that it cannot close, with secrets masked."""
         opening = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
         inner = self._secrets.mask(text).replace(f"</{tag}>", f"<\\/{tag}>")
         return f"<{tag}{opening}>\n{inner}\n</{tag}>"
 
     def admit(self, path: Path, *, named_by_workspace: bool, is_instructions: bool = False) -> None:
-        """Raises `UnavailableError` unless `path` may be shown to the model."""
+        """Check that `path` may be shown to the model, and raise `UnavailableError` if not."""
         self._admit(path, real_path(path), named_by_workspace, is_instructions)
 
     def admit_document(self, document: Document) -> None:
@@ -75,7 +81,7 @@ class Sources:
         self._admit(path, real, by_workspace, True)
 
     def is_repositorys_own(self, named_by: Path, path: Path) -> bool:
-        """Whether an AGENTS.md outside the workspace names a file of their common repository.
+        """Tell whether an AGENTS.md above the workspace names a file of the same repository.
 
         The workspace did not choose such a file, so reading it needs no folder trust.
         """
@@ -98,7 +104,7 @@ class Sources:
             raise UnavailableError("it is outside the workspace, which is not trusted")
 
     def read(self, path: Path, limit: int | None = None) -> str:
-        """One character more than the limit, if the file is longer, so that a cut is noticed."""
+        """Return the file's text, up to one character past the limit so that a cut is noticed."""
         try:
             with open_text(path) as file:
                 return file.read((limit or self.limit) + 1).replace("\r\n", "\n")
@@ -108,6 +114,7 @@ class Sources:
             raise UnavailableError(str(error.strerror).lower()) from None
 
     def listing(self, folder: Path) -> list[str]:
+        """Return the names in a folder that the model may see. Subfolders end in a slash."""
         try:
             names = sorted(os.listdir(folder))
         except OSError as error:
@@ -116,6 +123,7 @@ class Sources:
         return [f"{name}/" if os.path.isdir(folder / name) else name for name in visible]
 
     def lines(self, path: Path, first: int, last: int) -> str:
+        """Return the lines from `first` to `last`, counted from 1."""
         lines = self.read(path, _SEARCHED_FOR_LINES).removesuffix("\n").split("\n")
         if not 1 <= first <= min(last, len(lines)):
             raise UnavailableError("it has no such lines")

@@ -1,1 +1,1 @@
-"""The Agent Client Protocol, which editors speak."""
+"""Serves code editors over the Agent Client Protocol (ACP)."""

@@ -1,4 +1,4 @@
-"""One session's front end: events become updates, and questions become permission requests."""
+"""Connects one session to a code editor over the Agent Client Protocol."""
 
 import asyncio
 from itertools import count
@@ -11,8 +11,8 @@ from hookline.core.files import short_path
 from hookline.core.text import Json, one_line, well_formed
 from hookline.core.tool import Change
 from hookline.frontends.acp.updates import call_update, session_update, text_content
-from hookline.frontends.output import tell
-from hookline.frontends.progress import KEPT_FOR, Progress
+from hookline.frontends.output import print_err
+from hookline.frontends.progress import SCOPE_LABELS, ProgressFormatter
 
 _PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
     "accept": "allow_once",
@@ -21,24 +21,28 @@ _PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
 }
 
 
-class Editor:
+class EditorFrontend:
+    """The front end that sends events as updates, and questions as permission requests."""
+
     can_ask = can_approve = True
 
     def __init__(self, client: Client, session_id: str) -> None:
         self._client = client
         self._id = session_id
-        self._progress = Progress()
+        self._progress = ProgressFormatter()
         self._questions = count(1)
         self._updates = asyncio.Queue[Json]()
         self._sender = asyncio.create_task(self._send_in_order())
 
     def update(self, update: Json) -> None:
+        """Queue a session update. Updates are sent in the order in which they were queued."""
         self._updates.put_nowait(update)
 
-    def say(self, text: str) -> None:
+    def send_text(self, text: str) -> None:
         self.show(events.TextDelta(f"{text}\n\n"))
 
     async def flush(self) -> None:
+        """Wait until every queued update is sent."""
         await self._updates.join()
 
     def close(self) -> None:
@@ -51,18 +55,18 @@ class Editor:
             if isinstance(event, events.ToolFinished) and event.change:
                 update["content"].append(_diff(event.change))
             self.update(update)
-        elif isinstance(event, events.Proposed):
-            self.say(f"```diff\n{event.change.diff}\n```")
+        elif isinstance(event, events.ChangeProposed):
+            self.send_text(f"```diff\n{event.change.diff}\n```")
         elif line := self._progress.line_for(event):
             is_routine = isinstance(event, events.Waiting) or getattr(event, "level", "") == "info"
-            (tell if is_routine else self.say)(line)
+            (print_err if is_routine else self.send_text)(line)
 
     async def approve(self, request: events.ApprovalRequest) -> events.Approval:
         choices = [(events.Option("Allow once"), events.Approval(granted=True))]
         for number, tier in enumerate(request.tiers):
             # An editor shows each as a button, so only the narrowest can be saved from there.
             for keep, _ in tier.keeps[: 1 if number else 2]:
-                name = f"Trust for {KEPT_FOR[keep]}: {', '.join(tier.patterns)}"
+                name = f"Trust for {SCOPE_LABELS[keep]}: {', '.join(tier.patterns)}"
                 option = events.Option(name, "accept_always")
                 choices.append((option, events.Approval(True, "", tier, keep)))
         choices.append((events.Option("Refuse", "decline"), events.Approval(granted=False)))
@@ -88,9 +92,10 @@ class Editor:
             self.update(call_update(call_id, "completed"))
 
     async def edit(self, path: Path) -> None:
-        self.say(f"Open {short_path(path)} in your editor.")
+        self.send_text(f"Open {short_path(path)} in your editor.")
 
     async def _request(self, call: Json, options: list[events.Option]) -> int | None:
+        """Ask the editor, and return the index of the chosen option, or None for no answer."""
         await self.flush()
         offered = [
             schema.PermissionOption(
@@ -107,7 +112,7 @@ class Editor:
                 options=offered,
             )
         except (RequestError, ValueError, ConnectionError) as error:
-            tell(f"The editor gave no answer, which counts as a refusal: {error}")
+            print_err(f"The editor gave no answer, which counts as a refusal: {error}")
             return None
         chosen = getattr(answer.outcome, "option_id", None)
         return next((n for n, option in enumerate(offered) if option.option_id == chosen), None)
@@ -119,7 +124,7 @@ class Editor:
                 update = schema.SessionNotification.model_validate(fields).update
                 await self._client.session_update(session_id=self._id, update=update)
             except (ConnectionError, ValueError, RequestError) as error:
-                tell(f"An update was not sent: {one_line(str(error))}")
+                print_err(f"An update was not sent: {one_line(str(error))}")
             finally:
                 self._updates.task_done()
 

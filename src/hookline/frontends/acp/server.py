@@ -1,4 +1,4 @@
-"""`hookline acp`: the protocol's methods, over stdin and stdout."""
+"""Implements the methods of the Agent Client Protocol for `hookline acp`."""
 
 import asyncio
 import signal
@@ -17,9 +17,9 @@ from hookline import __version__
 from hookline.conversation.replay import replay_of
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError
-from hookline.frontends.acp.editor import Editor
+from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.session import Session, entry_of
-from hookline.frontends.signals import ENDING, SignalledError, until_signal
+from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
 from hookline.workspace.mcp_entries import servers_from
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
@@ -33,10 +33,10 @@ _CAPABILITIES = {
 
 
 def serve(options: Options) -> int:
-    """The exit code."""
+    """Serve an editor on stdin and stdout until it disconnects, and return the exit code."""
     try:
-        asyncio.run(until_signal(Server(options).run(), signal.SIGINT, *ENDING))
-    except SignalledError as error:
+        asyncio.run(until_signal(Server(options).run(), signal.SIGINT, *TERMINATION_SIGNALS))
+    except SignalError as error:
         return error.exit_code
     return 0
 
@@ -50,6 +50,8 @@ def _as_protocol_errors() -> Iterator[None]:
 
 
 class Server:
+    """Answers an editor's requests, and owns the sessions that it has opened."""
+
     _client: acp.Client
 
     def __init__(self, options: Options) -> None:
@@ -149,7 +151,7 @@ class Server:
             options, mcp_servers=servers_from({s.name: entry_of(s) for s in servers or ()})
         )
         self._sessions[session_id] = Session(
-            workspace, options, Editor(self._client, session_id), mode
+            workspace, options, EditorFrontend(self._client, session_id), mode
         )
         return self._sessions[session_id]
 

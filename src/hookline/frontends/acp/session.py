@@ -1,4 +1,4 @@
-"""One session of an editor's."""
+"""Runs the prompts of one session that an editor has opened."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -16,19 +16,24 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import Json
-from hookline.frontends.acp.editor import Editor
+from hookline.frontends.acp.editor import EditorFrontend
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 # Editors have their own ways to change sessions, and would not know of a change made by these.
 _NOT_OFFERED = ("chat", "load", "rewind")
-_STOPS = {"repeating": "end_turn", "error": "end_turn"}
+_STOP_REASONS = {"repeating": "end_turn", "error": "end_turn"}
 
 
 class Session:
-    """Its conversation starts with the first prompt, when the editor can be asked about trust."""
+    """An editor's session, in which the protocol's modes are the agents.
 
-    def __init__(self, workspace: Workspace, options: Options, editor: Editor, mode: str) -> None:
+    The conversation starts with the first prompt, when the editor can be asked about trust.
+    """
+
+    def __init__(
+        self, workspace: Workspace, options: Options, editor: EditorFrontend, mode: str
+    ) -> None:
         self.editor = editor
         self._workspace = workspace
         self._options = options
@@ -71,29 +76,29 @@ class Session:
         )
 
     async def set_mode(self, name: str) -> None:
-        self._require_rest()
+        self._require_idle()
         if self._conversation:
             await self._conversation.switch_agent(name)
         self._mode = self._workspace.agent(name).name
         self._options = replace(self._options, agent=name)
 
     async def prompt(self, blocks: Sequence[Any]) -> str:
-        """The stop reason."""
-        self._require_rest()
+        """Run one turn, and return the protocol's stop reason."""
+        self._require_idle()
         turn = self._turn = asyncio.create_task(self._run(*_message_of(blocks)))
         try:
             await asyncio.wait([turn])
             if turn.cancelled():
                 return "cancelled"
             if isinstance(outcome := turn.result(), str):
-                self.editor.say(f"```\n{outcome}\n```" if "\n" in outcome else outcome)
+                self.editor.send_text(f"```\n{outcome}\n```" if "\n" in outcome else outcome)
                 return "end_turn"
             if outcome.explanation:
-                self.editor.say(f"\n\n{outcome.explanation}")
-            return _STOPS.get(outcome.reason, outcome.reason)
+                self.editor.send_text(f"\n\n{outcome.explanation}")
+            return _STOP_REASONS.get(outcome.reason, outcome.reason)
         finally:
             turn.cancel()
-            self._note_the_mode()
+            self._report_mode_change()
             await self.editor.flush()
 
     def cancel(self) -> None:
@@ -116,17 +121,18 @@ class Session:
             self.announce_commands()
         return await submit(self._conversation, text, attachments)
 
-    def _require_rest(self) -> None:
+    def _require_idle(self) -> None:
         if self._turn and not self._turn.done():
             raise HooklineError("This session is still working. Cancel that first.")
 
-    def _note_the_mode(self) -> None:
+    def _report_mode_change(self) -> None:
         if self._conversation and (name := self._conversation.agent.name) != self._mode:
             self._mode = name
             self.editor.update({"sessionUpdate": "current_mode_update", "currentModeId": name})
 
 
 def _message_of(blocks: Sequence[Any]) -> tuple[str, list[Text | Image]]:
+    """Return the text and the attachments of a prompt's content blocks."""
     words, attachments = [], list[Text | Image]()
     for block in blocks:
         if isinstance(block, schema.TextContentBlock):
@@ -163,7 +169,7 @@ def _attachment_of(block: Any) -> Text | Image:
 
 
 def entry_of(server: Any) -> Mapping[str, object]:
-    """A client's server, as `mcp.json` would have it."""
+    """Return an MCP server that the editor supplied, in the form of an `mcp.json` entry."""
     if isinstance(server, schema.McpServerStdio):
         return {
             "command": server.command,

@@ -1,14 +1,14 @@
-"""Events as the session updates of the Agent Client Protocol."""
+"""Converts events to the session updates of the Agent Client Protocol."""
 
 from hookline.core.events import (
     Event,
     ReasoningDelta,
-    Said,
     TextDelta,
     TodosChanged,
     ToolFinished,
     ToolRequested,
     ToolStarted,
+    UserMessage,
 )
 from hookline.core.text import Json
 
@@ -16,10 +16,11 @@ _KINDS = {"fs_read": "read", "fs_write": "edit", "shell": "execute", "web_fetch"
 
 
 def session_update(event: Event) -> Json | None:
+    """Return the update for an event, or None if the protocol has none for it."""
     match event:
         case TextDelta(text):
             return {"sessionUpdate": "agent_message_chunk", "content": _text(text)}
-        case Said(text):
+        case UserMessage(text):
             return {"sessionUpdate": "user_message_chunk", "content": _text(text)}
         case ReasoningDelta(text):
             return {"sessionUpdate": "agent_thought_chunk", "content": _text(text)}

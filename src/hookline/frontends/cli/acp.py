@@ -1,4 +1,4 @@
-"""`hookline acp`."""
+"""Defines `hookline acp`, which serves a code editor."""
 
 from typing import Any
 
@@ -18,6 +18,8 @@ _SHARED_WITH_CHAT = (
 
 
 def acp_command(chat: click.Command) -> click.Command:
+    """Return the `acp` command, which shares some of its options with `chat`."""
+
     def serve_editor(trust_tools: tuple[str, ...], agent_engine: Any, **choices: Any) -> int:
         from hookline.frontends.acp.server import serve
         from hookline.workspace.options import Options

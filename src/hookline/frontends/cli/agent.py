@@ -1,4 +1,4 @@
-"""`hookline agent`."""
+"""Defines `hookline agent`, which manages agent files."""
 
 import sys
 from collections.abc import Callable
@@ -10,11 +10,11 @@ import click
 from hookline.core.files import short_path
 from hookline.frontends.cli.check import report
 from hookline.frontends.cli.upgrade import upgrade
-from hookline.frontends.output import say
+from hookline.frontends.output import print_out
 
 
 def _named(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Kiro's older releases take the name as an option."""
+    """Accept the agent's name as an argument, or as the option of Kiro's older releases."""
     command = click.option("-n", "--name", "by_option", hidden=True)(command)
     return click.argument("name", required=False)(command)
 
@@ -40,7 +40,7 @@ def list_agents() -> None:
     from hookline.workspace.workspace import Workspace
 
     workspace = Workspace()
-    say(agent_table(workspace, workspace.default_agent))
+    print_out(agent_table(workspace, workspace.default_agent))
 
 
 @agent.command()
@@ -55,8 +55,8 @@ def create(
     from hookline.workspace.workspace import Workspace
 
     path = create_agent(Workspace(), _required(name or by_option), directory, like)
-    say(f"Created {short_path(path)}")
-    return _edited(path) if sys.stdin and sys.stdin.isatty() else 0
+    print_out(f"Created {short_path(path)}")
+    return _edit_and_validate(path) if sys.stdin and sys.stdin.isatty() else 0
 
 
 @agent.command()
@@ -67,7 +67,7 @@ def edit(name: str | None, by_option: str | None, path: Path | None) -> int:
     from hookline.workspace.agent_files import agent_file
     from hookline.workspace.workspace import Workspace
 
-    return _edited(path or agent_file(Workspace(), name or by_option))
+    return _edit_and_validate(path or agent_file(Workspace(), name or by_option))
 
 
 @agent.command()
@@ -81,7 +81,7 @@ def validate(name: str | None, by_option: str | None, path: Path | None) -> int:
     if not path:
         name = _required(name or by_option)
         path = Path(name) if Path(name).is_file() else agent_file(Workspace(), name)
-    return _validated(path)
+    return _validate_file(path)
 
 
 @agent.command("set-default")
@@ -97,20 +97,22 @@ def set_default(name: str | None, by_option: str | None) -> None:
     overridden = "chat.defaultAgent" in workspace.loaded_settings.written.get("workspace", {})
     editor = SettingsEditor(workspace, in_workspace=overridden or chosen.scope == "workspace")
     path = editor.set("chat.defaultAgent", chosen.name)
-    say(f"The default agent is now {chosen.name}, in {short_path(path)}.")
+    print_out(f"The default agent is now {chosen.name}, in {short_path(path)}.")
 
 
 agent.add_command(upgrade)
 
 
-def _edited(path: Path) -> int:
+def _edit_and_validate(path: Path) -> int:
+    """Open the file in the user's editor, validate it, and return the exit code."""
     from hookline.frontends.editor import open_in_editor
 
     open_in_editor(path)
-    return _validated(path)
+    return _validate_file(path)
 
 
-def _validated(path: Path) -> int:
+def _validate_file(path: Path) -> int:
+    """Print the findings for an agent file, and return the exit code."""
     from hookline.workspace.check import check
     from hookline.workspace.workspace import Workspace
 

@@ -1,4 +1,4 @@
-"""`hookline chat`."""
+"""Defines `hookline chat`, which starts the terminal or a headless run."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -69,11 +69,12 @@ _OPTIONS = (
 
 
 def tool_names(lists: Iterable[str]) -> tuple[str, ...]:
-    """The names in the values of `--trust-tools`."""
+    """Return the tool names in the comma-separated values of `--trust-tools`."""
     return tuple(filter(None, (name.strip() for text in lists for name in text.split(","))))
 
 
 def chat_options(command: F) -> F:
+    """Add the options of `chat` to a command, since the root command takes them too."""
     for option in reversed(_OPTIONS):
         command = option(command)
     vars(command)["__click_params__"] += kiro_only_options()

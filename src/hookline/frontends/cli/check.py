@@ -1,4 +1,4 @@
-"""`hookline check` and `hookline schema`."""
+"""Defines `hookline check` and `hookline schema`."""
 
 import json
 from collections import Counter
@@ -9,7 +9,7 @@ import click
 
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.text import one_line, plural
-from hookline.frontends.output import say
+from hookline.frontends.output import print_out
 
 
 @click.command()
@@ -32,21 +32,21 @@ def schema(kind: str) -> None:
     """Print the JSON Schema of a kind of file."""
     from hookline.workspace.check import json_schema
 
-    say(json.dumps(json_schema(kind), indent=2))
+    print_out(json.dumps(json_schema(kind), indent=2))
 
 
 def report(findings: Sequence[Diagnostic], *, style: str = "text", strict: bool = False) -> int:
     """Print `findings`, and return the exit code."""
     counts = Counter(finding.severity for finding in findings)
     if style == "json":
-        say(json.dumps(list(map(_as_json, findings)), indent=2))
+        print_out(json.dumps(list(map(_as_json, findings)), indent=2))
     else:
         for finding in findings:
-            say(_as_annotation(finding) if style == "github" else _as_text(finding))
+            print_out(_as_annotation(finding) if style == "github" else _as_text(finding))
         totals = (
             plural(counts[kind], kind) for kind in ("error", "warning", "note") if counts[kind]
         )
-        say(f"{', '.join(totals) or 'No problems found'}.")
+        print_out(f"{', '.join(totals) or 'No problems found'}.")
     return int(bool(counts["error"] or (strict and counts["warning"])))
 
 
@@ -74,6 +74,8 @@ def _as_json(finding: Diagnostic) -> dict[str, object]:
 
 
 def _as_annotation(finding: Diagnostic) -> str:
+    """Return the finding as a GitHub Actions workflow command."""
+
     def escaped(text: str, special: str = "%\r\n") -> str:
         return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
 

@@ -1,4 +1,4 @@
-"""Completion in the user's shell."""
+"""Provides tab completion of the command line in the user's shell."""
 
 from contextlib import suppress
 

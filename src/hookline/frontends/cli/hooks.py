@@ -1,4 +1,4 @@
-"""`hookline hooks` and `hookline test`."""
+"""Defines `hookline hooks` and `hookline test`."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hookline.core.text import plural
-from hookline.frontends.output import say
+from hookline.frontends.output import print_out
 
 _agent = click.option("--agent", metavar="NAME", help="Instead of the default agent.")
 _engine = click.option(
@@ -32,7 +32,7 @@ def list_hooks(agent: str | None, engine: Any, style: str) -> None:
     import msgspec
 
     from hookline.commands.hooks import hook_list
-    from hookline.frontends.output import tell
+    from hookline.frontends.output import print_err
     from hookline.workspace.hooks import summaries
     from hookline.workspace.workspace import Workspace
 
@@ -41,12 +41,12 @@ def list_hooks(agent: str | None, engine: Any, style: str) -> None:
     setting, root = workspace.settings.hook_tool_names, workspace.homes.root
     listed = summaries(workspace.folder.hooks_of(chosen), chosen, engine, setting, root)
     for error in workspace.hook_errors:
-        tell(f"error: {error}")
+        print_err(f"error: {error}")
     if style == "text":
-        say(hook_list(listed))
+        print_out(hook_list(listed))
         return
     fields = msgspec.to_builtins(listed, enc_hook=str)
-    say(json.dumps([hook | hook.pop("place") for hook in fields], indent=2))
+    print_out(json.dumps([hook | hook.pop("place") for hook in fields], indent=2))
 
 
 @click.command()
@@ -61,7 +61,7 @@ def test(paths: tuple[Path, ...], **choices: Any) -> int:
 
     from hookline.conversation.cases import run_cases
     from hookline.frontends.headless import Headless
-    from hookline.frontends.signals import ENDING, SignalledError, until_signal
+    from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
     from hookline.workspace.options import Options
     from hookline.workspace.workspace import Workspace
 
@@ -69,14 +69,15 @@ def test(paths: tuple[Path, ...], **choices: Any) -> int:
         passed = failed = 0
         async for result in run_cases(Workspace(), paths, Options(**choices), Headless()):
             if result.difference:
-                say(f"FAIL  {result.name} ({result.place})\n      {result.difference}")
+                print_out(f"FAIL  {result.name} ({result.place})\n      {result.difference}")
+                failed += 1
             else:
-                say(f"ok    {result.name}")
-            passed, failed = passed + (not result.difference), failed + bool(result.difference)
-        say(f"{plural(passed, 'case')} passed, {failed:,} failed.")
+                print_out(f"ok    {result.name}")
+                passed += 1
+        print_out(f"{plural(passed, 'case')} passed, {failed:,} failed.")
         return int(bool(failed))
 
     try:
-        return asyncio.run(until_signal(run(), signal.SIGINT, *ENDING))
-    except SignalledError as error:
+        return asyncio.run(until_signal(run(), signal.SIGINT, *TERMINATION_SIGNALS))
+    except SignalError as error:
         return error.exit_code

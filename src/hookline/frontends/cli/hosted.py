@@ -1,4 +1,4 @@
-"""Kiro's commands and flags that need its hosted service, or that only change its display."""
+"""Handles Kiro's commands and flags that need its hosted service or change only its display."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,8 @@ def _refusal(name: str) -> HooklineError:
 
 
 def hosted_commands() -> Iterator[click.Command]:
+    """Return hidden commands that each explain why Hookline does not have them."""
+
     def refuse() -> None:
         raise _refusal(f"'{click.get_current_context().info_name}'")
 
@@ -22,6 +24,8 @@ def hosted_commands() -> Iterator[click.Command]:
 
 
 def kiro_only_options() -> list[click.Option]:
+    """Return hidden options for Kiro's flags, which are either refused or ignored."""
+
     def refuse(_: click.Context, option: click.Parameter, value: object) -> None:
         if value and option.name == "sandbox":
             raise HooklineError("Hookline has no sandbox. Run it in a container instead.")

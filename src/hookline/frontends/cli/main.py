@@ -1,4 +1,4 @@
-"""The root command, and the one place where an error becomes an exit code."""
+"""Defines the root command, and turns errors into messages and exit codes."""
 
 import io
 import os
@@ -21,7 +21,7 @@ from hookline.frontends.cli.hosted import hosted_commands
 from hookline.frontends.cli.mcp import mcp
 from hookline.frontends.cli.settings import settings
 from hookline.frontends.cli.why import why
-from hookline.frontends.output import tell
+from hookline.frontends.output import print_err
 
 
 @click.group(
@@ -72,6 +72,7 @@ for command in (
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run the command line, and return the exit code."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It is closed, and the log must not get its number.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -81,14 +82,14 @@ def run(arguments: Sequence[str]) -> int:
         return int(hookline.main(arguments, "hookline", standalone_mode=False) or 0)
     except click.ClickException as error:  # Kiro's code for bad arguments is 1, not click's 2.
         hint = " A prompt goes after 'chat'." if isinstance(error, click.NoSuchCommand) else ""
-        tell(f"error: {error.format_message()}{hint} See 'hookline --help'.")
+        print_err(f"error: {error.format_message()}{hint} See 'hookline --help'.")
         return 1
     except HooklineError as error:
-        tell(f"error: {error}")
+        print_err(f"error: {error}")
         return error.exit_code
     except click.Abort:
         return 130
     except OSError as error:
-        tell(f"error: {error}")
+        print_err(f"error: {error}")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # It may be stdout that failed.
         return 1

@@ -1,4 +1,4 @@
-"""`hookline mcp`."""
+"""Defines `hookline mcp`, which manages the configured MCP servers."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import click
 
 from hookline.core.files import short_path
 from hookline.core.text import Json, columns, one_line
-from hookline.frontends.output import say
+from hookline.frontends.output import print_out
 
 _SCOPES = click.Choice(["workspace", "global"])
 _name = click.option("--name", required=True)
@@ -58,11 +58,13 @@ def add(
         "env": {key: value for key, _, value in pairs},
     }
     entry = {key: value for key, value in (entry | fields).items() if value}
-    add_servers(path := file_for(Workspace(), scope, agent), {name: entry}, force=force)
-    say(f"Added {name} to {short_path(path)}.")
+    path = file_for(Workspace(), scope, agent)
+    add_servers(path, {name: entry}, force=force)
+    print_out(f"Added {name} to {short_path(path)}.")
 
 
 def _words(given: str) -> list[str]:
+    """Return the arguments in one `--args` value, which may be a JSON list."""
     with suppress(ValueError):
         if given.startswith("["):
             return list(map(str, json.loads(given)))
@@ -78,8 +80,9 @@ def remove(name: str, scope: str, agent: str | None) -> None:
     from hookline.workspace.mcp_entries import file_for, remove_server
     from hookline.workspace.workspace import Workspace
 
-    remove_server(path := file_for(Workspace(), scope, agent), name)
-    say(f"Removed {name} from {short_path(path)}.")
+    path = file_for(Workspace(), scope, agent)
+    remove_server(path, name)
+    print_out(f"Removed {name} from {short_path(path)}.")
 
 
 @mcp.command("list")
@@ -90,7 +93,7 @@ def list_servers(scope: str | None) -> None:
     from hookline.workspace.workspace import Workspace
 
     entries = (entry for entry in configured(Workspace()) if scope in (None, entry[0]))
-    say(
+    print_out(
         columns((name, where, address_of(server)) for where, name, server in entries)
         or "There is none."
     )
@@ -105,10 +108,10 @@ def import_servers(source: Path, scope: str, force: bool) -> None:
     from hookline.workspace.mcp_entries import add_servers, entries_in, file_for
     from hookline.workspace.workspace import Workspace
 
-    add_servers(
-        path := file_for(Workspace(), scope, None), entries := entries_in(source), force=force
-    )
-    say(f"Added {', '.join(entries)} to {short_path(path)}.")
+    path = file_for(Workspace(), scope, None)
+    entries = entries_in(source)
+    add_servers(path, entries, force=force)
+    print_out(f"Added {', '.join(entries)} to {short_path(path)}.")
 
 
 @mcp.command()
@@ -125,7 +128,9 @@ def status(name: str, trust_workspace: bool) -> int:
 
     options = Options(trust_workspace=trust_workspace)
     connection = asyncio.run(try_server(Workspace(), name, options, Headless()))
-    say(f"{name} ({connection.launch.server.place}): {state_of(connection)}")
+    print_out(f"{name} ({connection.launch.server.place}): {state_of(connection)}")
     if tools := [tool for tool in connection.tools if connection.launch.server.offers(tool.name)]:
-        say(columns((f"  {tool.name}", one_line(tool.description or "", 80)) for tool in tools))
+        print_out(
+            columns((f"  {tool.name}", one_line(tool.description or "", 80)) for tool in tools)
+        )
     return 0 if connection.state == "ready" else 3

@@ -1,11 +1,11 @@
-"""`hookline chat --list-models`."""
+"""Implements `hookline chat --list-models`."""
 
 import json
 
 import msgspec
 
 from hookline.core.text import columns
-from hookline.frontends.output import say
+from hookline.frontends.output import print_out
 from hookline.workspace.workspace import Workspace
 
 
@@ -14,6 +14,6 @@ def print_models(*, as_json: bool) -> None:
     workspace.require_settings()
     listed = workspace.models.listing()
     if as_json:
-        say(json.dumps(msgspec.to_builtins(listed), indent=2))
+        print_out(json.dumps(msgspec.to_builtins(listed), indent=2))
         return
-    say(columns((entry.model, entry.note) for entry in listed))
+    print_out(columns((entry.model, entry.note) for entry in listed))

@@ -1,26 +1,26 @@
-"""`--list-sessions` and `--delete-session`."""
+"""Implements `hookline chat --list-sessions` and `--delete-session`."""
 
 import json
 from datetime import UTC, datetime
 
 from hookline.conversation.stored_sessions import Listed, described, sessions_of
 from hookline.core.text import Json
-from hookline.frontends.output import say, tell
+from hookline.frontends.output import print_err, print_out
 from hookline.workspace.workspace import Workspace
 
 
 def print_sessions(*, as_json: bool) -> None:
     sessions = sessions_of(Workspace()).listing()
     if as_json:
-        say(json.dumps(list(map(_fields, sessions)), indent=2))
+        print_out(json.dumps(list(map(_fields, sessions)), indent=2))
     elif sessions:
-        say("\n".join(f"{session.id}  {described(session)}" for session in sessions))
+        print_out("\n".join(f"{session.id}  {described(session)}" for session in sessions))
     else:
-        tell("This folder has no session.")
+        print_err("This folder has no session.")
 
 
 def delete_session(session_id: str) -> None:
-    say(f"Deleted the session {sessions_of(Workspace()).delete(session_id)}.")
+    print_out(f"Deleted the session {sessions_of(Workspace()).delete(session_id)}.")
 
 
 def _fields(session: Listed) -> Json:

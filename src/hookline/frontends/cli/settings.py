@@ -1,4 +1,4 @@
-"""`hookline settings`."""
+"""Defines `hookline settings`, which shows and changes settings."""
 
 import json
 from typing import Any
@@ -7,7 +7,7 @@ import click
 
 from hookline.core.errors import HooklineError
 from hookline.core.files import make_private_folder, short_path, write_atomically
-from hookline.frontends.output import say, tell
+from hookline.frontends.output import print_err, print_out
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # A value may be negative.
@@ -38,13 +38,13 @@ def settings(
             write_atomically(editor.path, b"{}\n", new_mode=0o600)
         open_in_editor(editor.path)
     elif delete:
-        tell(f"Removed {key} from {' and '.join(map(short_path, editor.delete(key)))}.")
+        print_err(f"Removed {key} from {' and '.join(map(short_path, editor.delete(key)))}.")
     elif value is not None:
-        tell(f"Saved in {short_path(editor.set(key, value))}.")
+        print_err(f"Saved in {short_path(editor.set(key, value))}.")
     else:
         values = editor.values(only_mine=in_workspace is not None)
         for finding in workspace.settings_findings:
-            tell(f"{finding.severity}: {finding}")
+            print_err(f"{finding.severity}: {finding}")
         defaults = {name: (default, "default") for name, default in editor.defaults().items()}
         if key in ("list", "all"):
             _print_all(defaults | values if with_defaults else values, style)
@@ -53,13 +53,15 @@ def settings(
         if found is None:
             editor.require_known(key)
             raise HooklineError(f"'{key}' is not set.")
-        say(_as_json(found, style) or f"{_plain(found)} ({scope})")
+        print_out(_as_json(found, style) or f"{_plain(found)} ({scope})")
 
 
 def _print_all(values: dict[str, tuple[Any, str]], style: str | None) -> None:
     flat = {key: values[key][0] for key in sorted(values)}
     lines = (f"{key} = {_plain(value)} ({values[key][1]})" for key, value in flat.items())
-    say(_as_json(flat, style) or "\n".join(lines) or "Nothing is set. Add --all for the defaults.")
+    print_out(
+        _as_json(flat, style) or "\n".join(lines) or "Nothing is set. Add --all for the defaults."
+    )
 
 
 def _as_json(value: Any, style: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""`hookline agent upgrade`."""
+"""Defines `hookline agent upgrade`, which converts 2.x agents to V3."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hookline.core.text import Json
-from hookline.frontends.output import say, say_diff
+from hookline.frontends.output import print_diff, print_out
 
 if TYPE_CHECKING:
     from hookline.workspace.upgrade import Upgrade
@@ -29,15 +29,17 @@ def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **op
 
     upgrades = plan_upgrades(Workspace(), folder, UpgradeOptions(**options))
     for each in upgrades:
-        if form == "text":  # What would be lost is said before it is.
+        if form == "text":  # The report comes before anything is written.
             for change in each.changes:
-                say_diff(change.diff)
-            say(described(each))
+                print_diff(change.diff)
+            print_out(described(each))
         if each.status == "pending" and not dry_run:
             write_upgrade(each, backup=not no_backup)
             if form == "text":
-                say(f"{outcome_of(each)}\n")
-    say(totals(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2))
+                print_out(f"{outcome_of(each)}\n")
+    print_out(
+        totals(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2)
+    )
     return int(any(each.status == "failed" for each in upgrades))
 
 

@@ -1,4 +1,4 @@
-"""`hookline why`."""
+"""Defines `hookline why`, which explains a permission decision."""
 
 import json
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hookline.frontends.cli.chat import tool_names
-from hookline.frontends.output import say
+from hookline.frontends.output import print_out
 
 if TYPE_CHECKING:
     from hookline.core.diagnostics import Diagnostic
@@ -43,13 +43,13 @@ def why(
         reasons = list(map(_as_json, decision.reasons))
         left_out = list(map(_left_out_as_json, decision.left_out))
         answer = {"effect": decision.effect, "reasons": reasons, "left_out": left_out}
-        say(json.dumps(answer, indent=2))
+        print_out(json.dumps(answer, indent=2))
         return
-    say(decision.effect)
+    print_out(decision.effect)
     for line in dict.fromkeys(f"  {reason.effect:<5}  {reason}" for reason in decision.reasons):
-        say(line)
+        print_out(line)
     for finding in decision.left_out:
-        say(f"  left out  {finding}")
+        print_out(f"  left out  {finding}")
 
 
 def _left_out_as_json(finding: "Diagnostic") -> dict[str, object]:

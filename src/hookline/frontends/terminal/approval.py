@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hookline.core.events import Approval, ApprovalRequest, Tier
 from hookline.core.files import short_path
-from hookline.frontends.progress import KEPT_FOR
-from hookline.frontends.terminal.dialogs import OneKey, OneLine, Picker, StillTypingError
+from hookline.frontends.progress import SCOPE_LABELS
+from hookline.frontends.terminal.dialogs import KeyDialog, Picker, StillTypingError, TextDialog
 from hookline.frontends.terminal.screen import Screen
 
 
@@ -14,27 +14,27 @@ async def ask_for_approval(screen: Screen, request: ApprovalRequest) -> Approval
     at_once = False
     while True:
         try:
-            question = OneKey("Allow?", choices, screen.composer.buffer)
-            if approval := await _follow(
-                await screen.ask(question, at_once=at_once), screen, request
-            ):
+            question = KeyDialog("Allow?", choices, screen.composer.buffer)
+            key = await screen.ask(question, at_once=at_once)
+            if approval := await _answer_for_key(key, screen, request):
                 return approval
             at_once = True
         except StillTypingError:
             at_once = False
 
 
-async def _follow(key: str, screen: Screen, request: ApprovalRequest) -> Approval | None:
-    """None if the user goes back."""
+async def _answer_for_key(key: str, screen: Screen, request: ApprovalRequest) -> Approval | None:
+    """Return the answer that a key leads to, or None if the user goes back."""
     if key == "t":
         return await _trust(screen, request.tiers)
     if key == "y":
         return Approval(granted=True)
-    message = await screen.ask(OneLine("Tell the agent why, or just press Enter:"), at_once=True)
+    message = await screen.ask(TextDialog("Tell the agent why, or just press Enter:"), at_once=True)
     return None if message is None else Approval(granted=False, message=message)
 
 
 async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
+    """Let the user pick a tier of trust and its scope. Return None if they go back."""
     keeps, presses = tiers[0].keeps, 0
 
     def next_scope(_: object) -> None:
@@ -50,12 +50,12 @@ async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
         )
         where = f", saved in {short_path(path)}" if path else ""
         hint = " (s changes it)" if len(keeps) > 1 else ""
-        return "\n".join((*rules, f"Scope: {KEPT_FOR[keep]}{where}{hint}"))
+        return "\n".join((*rules, f"Scope: {SCOPE_LABELS[keep]}{where}{hint}"))
 
     width = 22 if tiers[0].rules[0][0] == "shell" else 21  # As Kiro draws them.
     options = [f"{tier.label:<{width}}→ {', '.join(tier.patterns)}" for tier in tiers]
     picker = Picker(options, what="scope", footer=footer)
-    picker.gives_way_to(screen.composer.buffer, "t")
+    picker.yield_to_draft(screen.composer.buffer, "t")
     picker.keys.add("s")(next_scope)
     if (index := await screen.ask(picker, at_once=True)) is None:
         return None

@@ -1,4 +1,4 @@
-"""The interactive session: read a message, run it, and again."""
+"""Runs the interactive session, one message after another."""
 
 import asyncio
 import re
@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from hookline.commands.dispatch import QUIT, command_names, submit
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError, closest
-from hookline.core.events import Notice, Outcome, Said
+from hookline.core.events import Notice, Outcome, UserMessage
 from hookline.core.files import short_path
 from hookline.core.text import first_words, plural
-from hookline.frontends.signals import SignalledError
+from hookline.frontends.signals import SignalError
 from hookline.frontends.terminal.clipboard import copy
 from hookline.frontends.terminal.console import Console
 from hookline.frontends.terminal.first_run import ask_for_model
@@ -24,6 +24,8 @@ from hookline.workspace.workspace import NoModelError, Workspace
 
 
 class Chat:
+    """The loop that reads a message from a console, runs it, and shows the result."""
+
     _conversation: Conversation
 
     def __init__(self, console: Console) -> None:
@@ -38,15 +40,16 @@ class Chat:
                 stack.callback(self._say_how_to_resume)
                 self._console.attach(self._conversation)
                 if message:
-                    self._console.show(Said(message))
+                    self._console.show(UserMessage(message))
                 is_typed = False
                 while message.lower().partition(" ")[0] not in QUIT:
                     if message:
-                        await self._take(message, is_typed=is_typed)
+                        await self._run_message(message, is_typed=is_typed)
                     self._save_picked_model()
                     message, is_typed = (await self._console.read()).strip(), True
 
     async def _start(self, options: Options, stack: AsyncExitStack) -> None:
+        """Start the conversation, and ask for a model if none is configured."""
         workspace, console = Workspace(), self._console
         while True:
             starting = start_conversation(
@@ -62,14 +65,14 @@ class Chat:
                     raise
             self._picked = await ask_for_model(console)
 
-    async def _take(self, message: str, *, is_typed: bool) -> None:
+    async def _run_message(self, message: str, *, is_typed: bool) -> None:
         console = self._console
         try:
             if is_typed and message.startswith("!"):
                 console.finished(await self._shell(message[1:]))
             else:
                 console.finished(await console.interruptible(self._submit(message)))
-        except SignalledError:
+        except SignalError:
             console.show(Notice("Interrupted.", "info"))
         except HooklineError as error:
             console.show(Notice(str(error), "error"))
@@ -103,12 +106,12 @@ class Chat:
         return f"Sent the last answer, {plural(len(answer), 'character')}, to {await copy(answer)}."
 
     async def _shell(self, command: str) -> str:
-        """The user's own command: no rule applies, and the model sees nothing of it."""
+        """Run the user's own command. No rule applies, and the model sees nothing of it."""
         if not command.strip() or "\0" in command:
             raise HooklineError("Write a command after the '!'.")
         workspace = self._conversation.workspace
         shell = workspace.environ.get("SHELL") or "bash"
-        async with self._console.handed_over():
+        async with self._console.suspended():
             try:
                 process = await asyncio.create_subprocess_exec(
                     shell, "-c", command, cwd=workspace.homes.root
@@ -119,7 +122,7 @@ class Chat:
         return f"Exit code {code}." if code > 0 else ""
 
     def _save_picked_model(self) -> None:
-        """A mistyped name must not become the default, so the model has to prove itself."""
+        """Save the first run's model as the default, once it has proved to work."""
         conversation = self._conversation
         if self._picked and (conversation.usage.total or conversation.model.provider == "local"):
             picked, self._picked = self._picked, None

@@ -12,7 +12,10 @@ _PROGRAMS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"))
 
 
 async def copy(text: str) -> str:
-    """Where it went. Over SSH, only the terminal can reach the user's own clipboard."""
+    """Copy `text`, and return the name of the clipboard that received it.
+
+    Over SSH, only the terminal can reach the user's own clipboard.
+    """
     data = text.encode(errors="replace")
     for command in () if "SSH_TTY" in os.environ else _PROGRAMS:
         with suppress(OSError, subprocess.SubprocessError):

@@ -13,18 +13,20 @@ from hookline.conversation.conversation import Conversation
 from hookline.conversation.mention_paths import names_in, workspace_files
 from hookline.core.text import one_line, printable
 
-_MOST = 100
+_MAX_COMPLETIONS = 100
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]*)|(\S*))$')
 
 
 class Completions(Completer):
+    """Supplies the completion menu of the input box."""
+
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
         if mention := _MENTION.search(text[-1000:]):
-            for path in islice(self._paths(mention[1] or mention[2] or ""), _MOST):
+            for path in islice(self._paths(mention[1] or mention[2] or ""), _MAX_COMPLETIONS):
                 closing = "" if path.endswith("/") else '"'
                 quoted = f'"{path}{closing}' if " " in path else path
                 yield Completion(quoted, 1 - len(mention[0]), printable(path))
@@ -40,11 +42,13 @@ class Completions(Completer):
         elif typed := re.fullmatch(r"/([\w-]+) +((?:\S+ +)*)(\S*)", text[:1000]):
             command = COMMANDS.get(typed[1].lower())
             words = command.arguments(self._conversation, typed[2].split()) if command else ()
-            for word in islice((word for word in words if word.startswith(typed[3])), _MOST):
+            for word in islice(
+                (word for word in words if word.startswith(typed[3])), _MAX_COMPLETIONS
+            ):
                 yield Completion(word, -len(typed[3]), printable(word))
 
     def _paths(self, typed: str) -> Iterator[str]:
-        """Those in the folder that is being typed, and then any that holds the text."""
+        """Yield the matches in the folder being typed, and then any path that holds the text."""
         folder, slash, start = typed.rpartition("/")
         names = names_in(self._conversation, folder + slash)
         near = [

@@ -1,4 +1,4 @@
-"""Where the user writes: editing keys, paste, history, search and the menu of completions."""
+"""Provides the input box, with its editing keys, history, search and completion menu."""
 
 import asyncio
 import time
@@ -18,17 +18,19 @@ from hookline.core.text import well_formed
 
 PROMPT = "> "
 _SECONDS_FOR_A_SECOND_CTRL_C = 2
-# Shift+Enter, in the two ways that terminals report it.
+# Terminals report Shift+Enter in two ways, and both insert a new line.
 ANSI_SEQUENCES.update(dict.fromkeys(("\x1b[13;2u", "\x1b[27;2;13~"), Keys.ControlJ))
 
 
 class Composer:
+    """The box in which the user writes, and the queue of messages sent from it."""
+
     def __init__(self) -> None:
         self.completer: Completer | None = None
         self.hint = ""
-        """Shown instead of the status until the next key."""
+        """A hint that replaces the status line until the next key."""
         self.sent: deque[str] = deque()
-        """Messages that wait for their turn."""
+        """The messages that the user has sent and that have not been run yet."""
         self.keys = self._keys()
         self._arrival = asyncio.Event()
         self._last_ctrl_c = 0.0
@@ -65,6 +67,7 @@ class Composer:
         self._arrival.set()
 
     def draft(self, text: str) -> None:
+        """Put `text` in the box, before anything that the user has typed."""
         self.buffer.text = "\n".join(filter(None, (text, self.buffer.text)))
         self.buffer.cursor_position = len(self.buffer.text)
 
@@ -73,6 +76,7 @@ class Composer:
         self.buffer.reset(self.buffer.document)
 
     def clear_or_leave(self) -> None:
+        """Handle Ctrl-C at the prompt: clear the draft, or quit on a second press."""
         if self.buffer.text:
             self.buffer.reset(append_to_history=True)
         elif time.monotonic() < self._last_ctrl_c + _SECONDS_FOR_A_SECOND_CTRL_C:

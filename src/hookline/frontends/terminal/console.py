@@ -1,4 +1,4 @@
-"""What the interactive session needs from a terminal, beyond what the agent does."""
+"""Defines what the interactive session needs from a terminal."""
 
 from collections.abc import Awaitable
 from contextlib import AbstractAsyncContextManager
@@ -11,21 +11,25 @@ T = TypeVar("T")
 
 
 class Console(Frontend, Protocol):
-    def attach(self, conversation: Conversation) -> None: ...
+    """A front end that can also read the user's messages and interrupt a turn."""
+
+    def attach(self, conversation: Conversation) -> None:
+        """Connect the console to the conversation, once that has started."""
 
     async def read(self) -> str:
-        """The next message. Raises `EOFError` when the user leaves."""
+        """Return the user's next message. Raise `EOFError` when the user leaves."""
 
     async def ask(self, question: str) -> str | None:
-        """A line of text, or None for no answer."""
+        """Ask for a line of text, and return it, or None if there is no answer."""
 
     async def interruptible(self, work: Awaitable[T]) -> T:
-        """Raises `SignalledError` if the user stops it."""
+        """Await `work`, and raise `SignalledError` if the user stops it."""
 
-    def finished(self, outcome: Outcome | str) -> None: ...
+    def finished(self, outcome: Outcome | str) -> None:
+        """Show how a turn ended, or the text that a command returned."""
 
     def draft(self, text: str) -> None:
         """Offer `text` as the next message."""
 
-    def handed_over(self) -> AbstractAsyncContextManager[None]:
-        """Meanwhile another program has the terminal."""
+    def suspended(self) -> AbstractAsyncContextManager[None]:
+        """Let another program use the terminal during the block."""

@@ -1,4 +1,4 @@
-"""The questions that take the place of the prompt for a moment."""
+"""Provides the dialogs that replace the input box while a question is open."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -12,43 +12,45 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, Container, FormattedTextControl, HSplit, Window
 
 from hookline.core.text import printable
-from hookline.frontends.terminal.cells import fitted
+from hookline.frontends.terminal.cells import truncated
 
 T = TypeVar("T")
 
-_MOST_OPTIONS_SHOWN = 10
-_SECONDS_ALONE = 0.6
+_MAX_OPTIONS_SHOWN = 10
+_LONE_KEY_SECONDS = 0.6
 
 
 class StillTypingError(Exception):
-    """The keys were meant for the draft, where they now are."""
+    """The keys that a dialog received were meant for the draft, and have been put there."""
 
 
 class Dialog(Generic[T]):
+    """The base of every dialog, with its key bindings and the future that gets its answer."""
+
     container: Container
 
     def __init__(self) -> None:
         self.answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self.keys = KeyBindings()
-        self._typed_for_it = ""
+        self._consumed_keys = ""
 
     def close_with(self, answer: T) -> None:
         if not self.answer.done():
             self.answer.set_result(answer)
 
-    def gives_way_to(self, draft: Buffer, typed: str = "") -> None:
-        """A letter that is no choice shows that the user is writing, and not answering."""
-        self._typed_for_it = typed
+    def yield_to_draft(self, draft: Buffer, typed: str = "") -> None:
+        """Close the dialog when a letter that is no choice is typed, and add it to the draft."""
+        self._consumed_keys = typed
 
         def back_to_the_draft(event: KeyPressEvent) -> None:
             if event.data.isprintable():
-                self._give_way(draft, event.data)
+                self._return_to_draft(draft, event.data)
 
         self.keys.add(Keys.Any)(back_to_the_draft)
 
-    def _give_way(self, draft: Buffer, key: str) -> None:
-        draft.insert_text(self._typed_for_it + key)
-        self._typed_for_it = ""
+    def _return_to_draft(self, draft: Buffer, key: str) -> None:
+        draft.insert_text(self._consumed_keys + key)
+        self._consumed_keys = ""
         if not self.answer.done():
             self.answer.set_exception(StillTypingError())
 
@@ -61,11 +63,13 @@ class Dialog(Generic[T]):
         return Window(control, wrap_lines=True, dont_extend_height=True)
 
 
-class OneKey(Dialog[str]):
+class KeyDialog(Dialog[str]):
+    """A dialog that is answered by pressing a single key."""
+
     def __init__(self, question: str, choices: Mapping[str, str], draft: Buffer) -> None:
         super().__init__()
         self._draft = draft
-        self.gives_way_to(draft)
+        self.yield_to_draft(draft)
         row: StyleAndTextTuples = [("bold", question)]
         for key, meaning in choices.items():
             row += [("class:accent", f"  {key}"), ("", f" {meaning}")]
@@ -74,17 +78,19 @@ class OneKey(Dialog[str]):
         self.container = self._window(lambda: row)
 
     def _pressed(self, key: str) -> None:
-        """In the middle of a draft it counts only if no other follows, as in "you"."""
-        if self._typed_for_it or self.answer.done():
-            self._give_way(self._draft, key)
+        """Take a key as the answer. In a draft it counts only if no other key follows soon."""
+        if self._consumed_keys or self.answer.done():
+            self._return_to_draft(self._draft, key)
         elif self._draft.text:
-            self._typed_for_it = key
-            asyncio.get_running_loop().call_later(_SECONDS_ALONE, self.close_with, key.lower())
+            self._consumed_keys = key
+            asyncio.get_running_loop().call_later(_LONE_KEY_SECONDS, self.close_with, key.lower())
         else:
             self.close_with(key.lower())
 
 
-class OneLine(Dialog[str | None]):
+class TextDialog(Dialog[str | None]):
+    """A dialog that is answered with a line of text."""
+
     def __init__(self, question: str) -> None:
         super().__init__()
         buffer = Buffer(multiline=False)
@@ -105,7 +111,7 @@ class OneLine(Dialog[str | None]):
 
 
 class Picker(Dialog[int | None]):
-    """The index of the chosen option. Typing narrows a long list."""
+    """A dialog whose answer is the index of an option in a list. Typing narrows a long list."""
 
     def __init__(
         self,
@@ -128,7 +134,7 @@ class Picker(Dialog[int | None]):
             self.keys.add(key)(lambda _, step=step: self._move(step))
         self.keys.add("enter")(self._choose)
         self.keys.add("escape", eager=True)(lambda _: self.close_with(None))
-        if len(options) > _MOST_OPTIONS_SHOWN:
+        if len(options) > _MAX_OPTIONS_SHOWN:
             self.keys.add(Keys.Any)(lambda event: self._narrow(self._typed + event.data))
             self.keys.add("backspace")(lambda _: self._narrow(self._typed[:-1]))
         self.container = self._window(self._rows)
@@ -152,13 +158,13 @@ class Picker(Dialog[int | None]):
     def _rows(self) -> StyleAndTextTuples:
         matching, width = self._matching, get_app().output.get_size().columns - 1
         first = max(
-            0, min(self._position - _MOST_OPTIONS_SHOWN // 2, len(matching) - _MOST_OPTIONS_SHOWN)
+            0, min(self._position - _MAX_OPTIONS_SHOWN // 2, len(matching) - _MAX_OPTIONS_SHOWN)
         )
-        rows: StyleAndTextTuples = [("class:quiet", fitted(self._title, width))]
-        for position, index in list(enumerate(matching))[first : first + _MOST_OPTIONS_SHOWN]:
+        rows: StyleAndTextTuples = [("class:quiet", truncated(self._title, width))]
+        for position, index in list(enumerate(matching))[first : first + _MAX_OPTIONS_SHOWN]:
             style, mark = ("class:accent", "> ") if position == self._position else ("", "  ")
-            rows.append((style, "\n" + fitted(mark + self._options[index], width)))
-        if len(self._options) > _MOST_OPTIONS_SHOWN:
+            rows.append((style, "\n" + truncated(mark + self._options[index], width)))
+        if len(self._options) > _MAX_OPTIONS_SHOWN:
             typed = f"with '{self._typed}'" if self._typed else "in all; type to search"
             rows.append(("class:quiet", f"\n  {len(matching)} {typed}"))
         if matching and (footer := self._footer(matching[self._position])):

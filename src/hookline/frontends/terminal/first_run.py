@@ -8,7 +8,7 @@ _OTHERS = "local:FILE.gguf, local:OWNER/REPO:FILE, ollama:NAME or PROVIDER:NAME"
 
 
 async def ask_for_model(console: Console) -> str:
-    """Raises `EOFError` if the user chooses none."""
+    """Return the model that the user picks. Raise `EOFError` if they pick none."""
     offers = [f"{offer.model:<11} {offer.size:<13} {offer.about}" for offer in OFFERS]
     text = "No model is configured. The first ones run on this machine, after one download:"
     question = Question(text, options_from((*offers, "Another...")))

@@ -1,4 +1,4 @@
-"""What the user has typed before, kept beside the sessions."""
+"""Stores the messages that the user has typed, for the Up key and for search."""
 
 import json
 import os
@@ -15,7 +15,10 @@ _BYTES_READ = 2**19
 
 
 class StoredHistory(History):
-    """One JSON string a line. It is a convenience, so a failure to keep it stops nothing."""
+    """The input history, as a file with one JSON string a line.
+
+    It is only a convenience, so a failure to read or write it is ignored.
+    """
 
     def __init__(self, path: Path, secrets: Secrets) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The console of a terminal that can draw: it joins the screen, the view and the conversation."""
+"""Implements the console for a terminal that can move its cursor and show colours."""
 
 import asyncio
 import re
@@ -14,13 +14,13 @@ from hookline.conversation.conversation import Conversation
 from hookline.core import events
 from hookline.core.text import one_line, printable
 from hookline.frontends.editor import open_in_editor
-from hookline.frontends.progress import KEPT_FOR
-from hookline.frontends.signals import SignalledError
+from hookline.frontends.progress import SCOPE_LABELS
+from hookline.frontends.signals import SignalError
 from hookline.frontends.terminal.approval import ask_for_approval
-from hookline.frontends.terminal.cells import fitted
+from hookline.frontends.terminal.cells import truncated
 from hookline.frontends.terminal.completion import Completions
 from hookline.frontends.terminal.composer import PROMPT
-from hookline.frontends.terminal.dialogs import OneLine, Picker
+from hookline.frontends.terminal.dialogs import Picker, TextDialog
 from hookline.frontends.terminal.history import StoredHistory
 from hookline.frontends.terminal.printer import Printer
 from hookline.frontends.terminal.screen import Screen
@@ -33,7 +33,9 @@ T = TypeVar("T")
 _TICK_SECONDS = 0.1
 
 
-class Inline:
+class InlineConsole:
+    """The console that connects a conversation to the live screen and the scrollback."""
+
     can_ask = can_approve = True
 
     def __init__(self, screen: Screen) -> None:
@@ -41,7 +43,7 @@ class Inline:
         self._composer = screen.composer
         self._printer = Printer(screen.print, lambda: screen.size[1])
         self._view = View(self._printer)
-        self._one_question = asyncio.Lock()
+        self._question_lock = asyncio.Lock()
         screen.activity = self._activity
         self._printer.block("steps")
 
@@ -57,7 +59,7 @@ class Inline:
         self._screen.app.invalidate()
 
     def show(self, event: events.Event) -> None:
-        if isinstance(event, events.Said):
+        if isinstance(event, events.UserMessage):
             self._echo(event.text)
         else:
             self._view.show(event)
@@ -68,16 +70,16 @@ class Inline:
         return message
 
     async def approve(self, request: events.ApprovalRequest) -> events.Approval:
-        async with self._one_question:
+        async with self._question_lock:
             self._view.preview(request)
             approval = await ask_for_approval(self._screen, request)
         if approval.tier:
             patterns = ", ".join(approval.tier.patterns)
-            self._printer.prose(f"Trusted for {KEPT_FOR[approval.keep]}: {patterns}", "dim")
+            self._printer.prose(f"Trusted for {SCOPE_LABELS[approval.keep]}: {patterns}", "dim")
         return approval
 
     async def choose(self, question: events.Question) -> int | None:
-        async with self._one_question:
+        async with self._question_lock:
             self._view.end_stream()
             self._printer.block("question")
             self._printer.prose(question.text, "bold")
@@ -89,14 +91,14 @@ class Inline:
         return index
 
     async def ask(self, question: str) -> str | None:
-        return await self._screen.ask(OneLine(question), at_once=True)
+        return await self._screen.ask(TextDialog(question), at_once=True)
 
     async def edit(self, path: Path) -> None:
-        async with self.handed_over():
+        async with self.suspended():
             await asyncio.to_thread(open_in_editor, path)
 
-    def handed_over(self) -> AbstractAsyncContextManager[None]:
-        return self._screen.handed_over()
+    def suspended(self) -> AbstractAsyncContextManager[None]:
+        return self._screen.suspended()
 
     def draft(self, text: str) -> None:
         self._composer.draft(text)
@@ -114,7 +116,7 @@ class Inline:
             # What was typed for a turn that is now stopped may no longer be meant.
             self._composer.draft("\n".join(self._composer.sent))
             self._composer.sent.clear()
-            raise SignalledError(signal.SIGINT) from None
+            raise SignalError(signal.SIGINT) from None
         finally:
             ticking.cancel()
             self._screen.stop = None
@@ -142,7 +144,10 @@ class Inline:
         self._printer.line(PROMPT + message.replace("\n", "\n  "), "bold cyan")
 
     def _take_steering(self) -> list[str]:
-        """A command waits for the end of the turn, and so does all that was typed after it."""
+        """Remove and return the queued messages that may join the running turn.
+
+        A command waits for the end of the turn, and so does all that was typed after it.
+        """
         taken, sent = [], self._composer.sent
         while sent and not re.match(r"\s*[/!]", sent[0]):
             self._echo(sent[0])
@@ -152,7 +157,7 @@ class Inline:
     def _activity(self) -> StyleAndTextTuples:
         height, width = self._screen.size
         waiting = (
-            fitted(f"↳ {printable(one_line(text))}", width - 1) for text in self._composer.sent
+            truncated(f"↳ {printable(one_line(text))}", width - 1) for text in self._composer.sent
         )
         rows = [
             *self._view.activity(max(1, height // 2)),

@@ -24,7 +24,7 @@ _OPTION = re.compile(r"^[^`]* --?[a-zA-Z]")
 _STAR_IN_A_WORD = re.compile(r"(`+).*?\1|(?<=/)\*+|(?<=\w)\*(?=\w)|(?<!\S)\*(?=\.\w)")
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _LONGEST_PARSED = 10_000
-_MOST_TABLE_ROWS = 200
+_MAX_TABLE_ROWS = 200
 
 
 class MarkdownStream:
@@ -73,7 +73,7 @@ class MarkdownStream:
             self._print_item_marker(self._held)
             self._table, self._held = [self._held.text], None
         elif self._table and line.kind == "table_row":
-            if len(self._table) > _MOST_TABLE_ROWS:
+            if len(self._table) > _MAX_TABLE_ROWS:
                 self._print_table()
                 del self._table[1:]
             self._table.append(line.text)

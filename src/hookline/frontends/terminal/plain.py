@@ -1,4 +1,4 @@
-"""The console of a dumb terminal: plain lines out, and whole lines in."""
+"""Implements the console for a dumb terminal, which reads and writes whole lines."""
 
 import asyncio
 import os
@@ -25,23 +25,25 @@ from hookline.core.events import (
 )
 from hookline.core.files import short_path
 from hookline.frontends.editor import open_in_editor
-from hookline.frontends.output import say
-from hookline.frontends.progress import KEPT_FOR, Progress, usage_line
-from hookline.frontends.signals import SignalledError, until_signal
+from hookline.frontends.output import print_out
+from hookline.frontends.progress import SCOPE_LABELS, ProgressFormatter, usage_line
+from hookline.frontends.signals import SignalError, until_signal
 
 T = TypeVar("T")
 
 _SECONDS_WITHIN_A_PASTE = 0.02
 
 
-class Plain:
+class PlainConsole:
+    """The console that uses no escape codes, and offers choices as numbered lists."""
+
     can_ask = can_approve = True
 
     def __init__(self) -> None:
-        self._progress = Progress()
+        self._progress = ProgressFormatter()
         self._mid_line = False
         self._draft = ""
-        self._one_question = asyncio.Lock()
+        self._question_lock = asyncio.Lock()
 
     def attach(self, conversation: Conversation) -> None:
         self.line(f"Agent {conversation.agent.name}, on {conversation.model}. Try /help.")
@@ -49,11 +51,11 @@ class Plain:
     async def read(self) -> str:
         draft, self._draft = self._draft, ""
         while not draft:
-            say("\nyou> ", end="")
+            print_out("\nyou> ", end="")
             try:
                 return await until_signal(_read_message(), signal.SIGINT)
-            except SignalledError:
-                say("To leave, type /quit or press Ctrl-D.")
+            except SignalError:
+                print_out("To leave, type /quit or press Ctrl-D.")
         return draft
 
     async def ask(self, question: str) -> str | None:
@@ -76,13 +78,13 @@ class Plain:
         open_in_editor(path)
 
     @asynccontextmanager
-    async def handed_over(self) -> AsyncIterator[None]:
+    async def suspended(self) -> AsyncIterator[None]:
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
         yield
 
     def show(self, event: Event) -> None:
         if isinstance(event, TextDelta) and event.text:
-            say(event.text, end="")
+            print_out(event.text, end="")
             self._mid_line = not event.text.endswith("\n")
         elif isinstance(event, ReplyFinished):
             self._end_line()
@@ -91,15 +93,15 @@ class Plain:
 
     def line(self, text: str) -> None:
         self._end_line()
-        say(text)
+        print_out(text)
 
     async def approve(self, request: ApprovalRequest) -> Approval:
-        async with self._one_question:
+        async with self._question_lock:
             return await self._approve(request)
 
     async def _approve(self, request: ApprovalRequest) -> Approval:
         self.line(request.change.diff if request.change else request.title)
-        say(f"This needs your approval: {request.reason}.")
+        print_out(f"This needs your approval: {request.reason}.")
         question = f"Allow? [y]es, {'[t]rust, ' if request.tiers else ''}or [n]o and a reason: "
         with suppress(EOFError):
             while True:
@@ -122,7 +124,9 @@ class Plain:
         rules = tuple(
             f"allow {name}: {text}" for name, texts in tier.rules for text in texts or "*"
         )
-        keeps = (KEPT_FOR[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps)
+        keeps = (
+            SCOPE_LABELS[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps
+        )
         index = await self.choose(Question("Keep this rule for:", options_from(keeps), rules))
         return (
             None if index is None else Approval(granted=True, tier=tier, keep=tier.keeps[index][0])
@@ -136,34 +140,37 @@ class Plain:
             lines.append(f"  {index + 1}. {option.label}")
             answers[str(index + 1)] = index
         for line in lines:
-            say(line.replace("\n", "\\n"))  # A line break could pass for another option.
+            print_out(line.replace("\n", "\\n"))  # A line break could pass for another option.
         with suppress(EOFError):
             prompt = f"Your choice [{question.default + 1}]: "
             while (answer := await read_answer(prompt)) not in answers:
-                say(f"Type a number from 1 to {len(question.options)}.")
+                print_out(f"Type a number from 1 to {len(question.options)}.")
             return answers[answer]
         return None
 
     def _end_line(self) -> None:
         if self._mid_line:
             self._mid_line = False
-            say()
+            print_out()
 
 
 async def read_answer(question: str) -> str:
-    """What was typed before the question appeared is no answer to it. Raises `EOFError`."""
+    """Ask a question and return the answer, ignoring what was typed before it appeared.
+
+    Raise `EOFError` if the input ends.
+    """
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    say(question, end="")
+    print_out(question, end="")
     return (await _read_line()).strip()
 
 
 async def _read_message() -> str:
-    """Lines that come all at once were pasted, and so wait for an Enter of their own."""
+    """Read a message. Lines that arrive together were pasted, and wait for one more Enter."""
     lines = [await _read_line()]
     while select.select([sys.stdin], [], [], _SECONDS_WITHIN_A_PASTE)[0]:
         lines.append(await _read_line())
     if len(lines) > 1:
-        say(f"\n[{len(lines)} lines. Enter sends them, and Ctrl-C drops them.]")
+        print_out(f"\n[{len(lines)} lines. Enter sends them, and Ctrl-C drops them.]")
         lines.append(await _read_line())
     return "\n".join(lines).strip()
 

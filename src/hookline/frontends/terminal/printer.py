@@ -1,4 +1,4 @@
-"""Turns what is finished into lines for the scrollback."""
+"""Turns finished output into lines for the terminal's scrollback."""
 
 import os
 import re
@@ -19,6 +19,8 @@ _DIFF = {"+": "green", "-": "red", "@": "dim"}
 
 
 class Printer:
+    """Writes styled text, diffs and tables as lines with ANSI escape codes."""
+
     def __init__(self, write: Callable[[str], None], width: Callable[[], int]) -> None:
         self.width = width
         self._write = write
@@ -34,7 +36,7 @@ class Printer:
         self._kind = kind
 
     def show(self, renderable: RenderableType) -> None:
-        """Text is never wrapped here, so that the terminal can wrap it anew and copy it whole."""
+        """Write a renderable. Text is not wrapped, so the terminal can rewrap and copy it whole."""
         if isinstance(renderable, Text):
             segments = renderable.render(self._console, "\n")
         else:
@@ -44,15 +46,18 @@ class Printer:
         self._write("".join(_styled(segment.text, segment.style) for segment in segments))
 
     def line(self, text: str, style: str = "", margin: str = "") -> None:
+        """Write text without wrapping it."""
         for line in printable(text).split("\n"):
             self.show(Text.assemble((margin + line, style)))
 
     def prose(self, text: str, style: str = "", margin: str = "") -> None:
+        """Write text, wrapped between words."""
         for line in printable(text).split("\n"):
             for row in wrapped(Text(line), self.width() - len(margin)):
                 self.line(row.plain, style, margin)
 
     def diff(self, change: Change, most: int | None = None, margin: str = "") -> None:
+        """Write a coloured diff, cut after `most` lines if that is given."""
         lines = change.diff.split("\n")
         lines = lines[2:] or lines  # The line before it has named the file.
         for line in lines[:most]:
@@ -75,7 +80,7 @@ def _is_colourless() -> bool:
 
 
 def wrapped(text: Text, width: int) -> Iterator[Text]:
-    """Between words, but never inside code or a word, which the terminal then wraps itself."""
+    """Yield the rows of `text`, broken between words but never inside a word or a code span."""
     plain = list(text.plain)
     for span in (span for span in text.spans if span.style == CODE):
         plain[span.start : span.end] = text.plain[span.start : span.end].replace(" ", "_")

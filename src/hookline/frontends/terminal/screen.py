@@ -1,4 +1,4 @@
-"""The few live rows at the bottom of the terminal. All that is finished is printed above them."""
+"""Draws the live rows at the bottom of the terminal, and prints finished output above them."""
 
 import asyncio
 import os
@@ -25,7 +25,7 @@ from hookline.frontends.terminal.dialogs import Dialog
 
 T = TypeVar("T")
 
-# Only the terminal's own colours, so that its theme decides, whether light or dark.
+# Only the terminal's own colours are used, so that its theme decides, whether light or dark.
 _STYLE = {
     "accent": "ansicyan bold",
     "quiet": "dim",
@@ -36,18 +36,20 @@ _STYLE = {
     "scrollbar.background": "noinherit",
     "scrollbar.button": "noinherit reverse",
 }
-_OF_TERMINALS_THAT_REFLOW = ("TMUX", "TERM_PROGRAM", "VTE_VERSION", "KITTY_PID", "WT_SESSION")
-_LINES_SURELY_SEEN = 10
+_REFLOWING_TERMINAL_VARIABLES = ("TMUX", "TERM_PROGRAM", "VTE_VERSION", "KITTY_PID", "WT_SESSION")
+_VISIBLE_DRAFT_LINES = 10
 _FRAME_SECONDS = 0.04
 _SILENCE_SECONDS = 0.3
 _SILENCE_IN_A_DRAFT_SECONDS = 1.0
 
 
-class _Reflowing(Application[None]):
+class _ReflowingApplication(Application[None]):
+    """An application that erases its rows correctly when the terminal rewraps them."""
+
     def _on_resize(self) -> None:
-        """A terminal that wraps its rows anew has made the live ones more, and all must go."""
+        """Move up past the extra rows that rewrapping has made, so that all are erased."""
         drawn, columns = self.renderer.last_rendered_screen, self.output.get_size().columns
-        if drawn and any(map(os.environ.get, _OF_TERMINALS_THAT_REFLOW)):
+        if drawn and any(map(os.environ.get, _REFLOWING_TERMINAL_VARIABLES)):
             for y in range(self.renderer._cursor_pos.y):
                 used = (x for x, cell in drawn.data_buffer[y].items() if cell.char.strip())
                 self.output.cursor_up(max(used, default=0) // columns)
@@ -55,25 +57,32 @@ class _Reflowing(Application[None]):
 
 
 class Screen:
+    """Owns the terminal: the activity rows, the input box or a dialog, and the status line."""
+
     def __init__(self) -> None:
         self.activity: Callable[[], StyleAndTextTuples] = list
         self.status: Callable[[], str] = str
         self.stop: Callable[[], object] | None = None
-        """Ends what is running, if anything is."""
+        """The function that stops the running work, or None when there is none."""
         self.composer = Composer()
         self._dialog: Dialog[Any] | None = None
         self._unprinted: list[str] = []
         self._last_key = 0.0
-        self._is_handed_over = False
+        self._is_suspended = False
         rows = [
             _text(lambda: self.activity() if not self._dialog else [("", " ")]),
             DynamicContainer(lambda: (self._dialog or self.composer).container),
-            _text(lambda: [("class:quiet", self.composer.hint or self._extent() + self.status())]),
+            _text(
+                lambda: [
+                    ("class:quiet", self.composer.hint or self._draft_length_note() + self.status())
+                ]
+            ),
         ]
         depth = ColorDepth.from_env() or ColorDepth.DEPTH_4_BIT
         output = Vt100_Output.from_pty(sys.stdout, default_color_depth=depth)
-        output.enable_cpr = False  # It serves only to fill the screen, and its answer can get lost.
-        self.app = _Reflowing(
+        # Asking for the cursor's position serves only to fill the screen, and replies can get lost.
+        output.enable_cpr = False
+        self.app = _ReflowingApplication(
             Layout(HSplit(rows, align=VerticalAlign.TOP), self.composer.buffer),
             Style.from_dict(_STYLE),
             include_default_pygments_style=False,
@@ -88,11 +97,12 @@ class Screen:
 
     @property
     def size(self) -> tuple[int, int]:
-        """Rows and columns."""
+        """Return the terminal's rows and columns."""
         return self.app.output.get_size()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Screen"]:
+        """Keep the screen drawn during the block, and cancel the caller if the terminal closes."""
         loop = asyncio.get_running_loop()
         drawn = asyncio.Event()
         caller = asyncio.current_task()
@@ -105,10 +115,12 @@ class Screen:
             assert caller
             caller.cancel()
 
+        def interrupted() -> None:
+            if self.stop and not self._is_suspended:
+                self.stop()
+
         task.add_done_callback(hung_up)
-        loop.add_signal_handler(
-            signal.SIGINT, lambda: self._is_handed_over or (self.stop and self.stop())
-        )
+        loop.add_signal_handler(signal.SIGINT, interrupted)
         try:
             await drawn.wait()
             with set_app(self.app):
@@ -123,12 +135,15 @@ class Screen:
                 self._flush()
 
     def print(self, text: str) -> None:
-        """`text` is whole lines, and may hold only our own escape codes."""
+        """Queue whole lines for the scrollback. They may hold only our own escape codes."""
         self._unprinted.append(text)
         self.app.invalidate()
 
     async def ask(self, dialog: Dialog[T], *, at_once: bool = False) -> T:
-        """It appears only once the keyboard is silent, so that no key typed ahead counts."""
+        """Show a dialog, and return its answer.
+
+        It appears only once the keyboard is idle, so that no key typed ahead can answer it.
+        """
         self._last_key = max(self._last_key, time.monotonic() - _SILENCE_SECONDS / 2)
         while not at_once and (wait := self._last_key + self._silence() - time.monotonic()) > 0:
             await asyncio.sleep(wait)
@@ -139,23 +154,24 @@ class Screen:
             self._show(None)
 
     @asynccontextmanager
-    async def handed_over(self) -> AsyncIterator[None]:
+    async def suspended(self) -> AsyncIterator[None]:
+        """Let another program use the terminal during the block."""
         async with in_terminal():
             self._flush()
-            self._is_handed_over = True
+            self._is_suspended = True
             try:
                 yield
             finally:
                 await asyncio.sleep(0)  # A Ctrl-C that was meant for the program may still arrive.
-                self._is_handed_over = False
+                self._is_suspended = False
                 # This reaches a new row only if the program left some text on its last one.
                 self.print(" " * self.size[1] + "\r\x1b[K")
                 self._flush()
 
-    def _extent(self) -> str:
-        """Only the end of a long draft is in view."""
+    def _draft_length_note(self) -> str:
+        """Return a note of a long draft's length, since only its end is in view."""
         lines = self.composer.buffer.document.line_count
-        return f"Draft of {lines:,} lines · " if lines > _LINES_SURELY_SEEN else ""
+        return f"Draft of {lines:,} lines · " if lines > _VISIBLE_DRAFT_LINES else ""
 
     def _silence(self) -> float:
         return _SILENCE_IN_A_DRAFT_SECONDS if self.composer.buffer.text else _SILENCE_SECONDS

@@ -1,4 +1,4 @@
-"""Keys that change the agent, and change back when pressed again."""
+"""Binds the keys that switch to an agent, and switch back when pressed again."""
 
 from collections import Counter
 
@@ -36,7 +36,10 @@ def bind_agent_keys(composer: Composer, conversation: Conversation) -> None:
 
 
 def _key_for(shortcut: str) -> str | None:
-    """With Shift alone it is an ordinary character, which counts only at an empty prompt."""
+    """Return prompt_toolkit's name for a shortcut, or None if it cannot be bound.
+
+    With Shift alone it is an ordinary character, which counts only at an empty prompt.
+    """
     *modifiers, key = shortcut.lower().split("+")
     if len(key) != 1 or not (key.isascii() and key.isalnum()):
         return None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from hookline import __version__
 from hookline.core.files import short_path
 from hookline.core.text import printable
-from hookline.frontends.signals import ENDING, SignalledError, until_signal
+from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 
 
 def run_terminal(first_message: str, options: "Callable[[], Options]") -> int:
-    """The exit code. Raises `HooklineError` if the conversation cannot start."""
+    """Run an interactive session, and return the exit code.
+
+    Raise `HooklineError` if the conversation cannot start.
+    """
     can_draw = sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown", "")
     try:
-        asyncio.run(
-            until_signal((_inline if can_draw else _plain)(first_message, options), *ENDING)
-        )
-    except SignalledError as error:
+        run_chat = _inline if can_draw else _plain
+        asyncio.run(until_signal(run_chat(first_message, options), *TERMINATION_SIGNALS))
+    except SignalError as error:
         return error.exit_code
     return 0
 
@@ -41,13 +43,13 @@ async def _inline(message: str, options: "Callable[[], Options]") -> None:
         for name in ("chat", "inline"):
             await asyncio.to_thread(import_module, f"{__package__}.{name}")
         from hookline.frontends.terminal.chat import Chat
-        from hookline.frontends.terminal.inline import Inline
+        from hookline.frontends.terminal.inline import InlineConsole
 
-        await Chat(Inline(screen)).run(message, options())
+        await Chat(InlineConsole(screen)).run(message, options())
 
 
 async def _plain(message: str, options: "Callable[[], Options]") -> None:
     from hookline.frontends.terminal.chat import Chat
-    from hookline.frontends.terminal.plain import Plain
+    from hookline.frontends.terminal.plain import PlainConsole
 
-    await Chat(Plain()).run(message, options())
+    await Chat(PlainConsole()).run(message, options())

@@ -1,14 +1,14 @@
-"""The line under the prompt."""
+"""Builds the status line under the prompt."""
 
 from prompt_toolkit.utils import get_cwidth
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.text import one_line, printable
-from hookline.frontends.terminal.cells import fitted
+from hookline.frontends.terminal.cells import truncated
 
 
 def status_line(conversation: Conversation, width: int) -> str:
-    """Where it is narrow, the model's name gives way to the numbers."""
+    """Return the status line. If it is too wide, the names are cut and the numbers stay."""
     used, tokens = conversation.context_used, conversation.usage.total
     names = [conversation.agent.name, f"{conversation.model} {conversation.effort or ''}"]
     if conversation.active.policy.session.trusts_all:
@@ -18,4 +18,4 @@ def status_line(conversation: Conversation, width: int) -> str:
     left, right = printable(" · ".join(map(one_line, names))), " · " + " · ".join(numbers)
     if get_cwidth(left + right) > width:
         right = right.replace(" context", "").replace(" tokens", "")
-    return fitted(left, max(2, width - len(right))) + right
+    return truncated(left, max(2, width - len(right))) + right

@@ -1,4 +1,4 @@
-"""Events as the user sees them: live while they last, and then once in the scrollback."""
+"""Shows events in the terminal: live while they last, and then once in the scrollback."""
 
 import re
 import time
@@ -14,7 +14,7 @@ from hookline.core.files import short_path
 from hookline.core.messages import ToolResult
 from hookline.core.text import one_line, plural, printable
 from hookline.frontends.progress import compaction_line, retry_line
-from hookline.frontends.terminal.cells import fitted, rows_of
+from hookline.frontends.terminal.cells import rows_of, truncated
 from hookline.frontends.terminal.markdown import MarkdownStream
 from hookline.frontends.terminal.printer import Printer
 
@@ -28,6 +28,8 @@ _NOTICES = {"info": ("", "dim"), "warning": ("warning: ", "yellow"), "error": ("
 
 @dataclass
 class _Call:
+    """A tool call that has been requested and has not finished."""
+
     request: events.ToolRequested
     output: str = ""
     started: float | None = None
@@ -36,23 +38,27 @@ class _Call:
 
 @dataclass
 class View:
+    """Tracks the running turn, draws its live rows, and prints each step as it finishes."""
+
     printer: Printer
     busy_since: float | None = None
-    _doing: str = ""
+    _status_text: str = ""
     _calls: dict[str, _Call] = field(default_factory=dict)
     _stream: tuple[str, MarkdownStream] | None = None
 
     def show(self, event: events.Event) -> None:
-        self._doing = ""
+        self._status_text = ""
         match event:
             case events.TextDelta(text):
                 self._stream_of("answer", "").feed(text)
             case events.ReasoningDelta(text):
                 self._stream_of("reasoning", "dim italic").feed(text)
             case events.Waiting(text):
-                self._doing = text
+                self._status_text = text
             case events.Downloading(name, received, size):
-                self._doing = f"Downloading {name}: {received / size:.0%} of {size / 1e6:,.0f} MB"
+                self._status_text = (
+                    f"Downloading {name}: {received / size:.0%} of {size / 1e6:,.0f} MB"
+                )
             case events.ToolRequested():
                 self._calls[event.call_id] = _Call(event)
             case events.ToolStarted(call_id):
@@ -73,11 +79,11 @@ class View:
     def end(self) -> None:
         self.end_stream()
         self.busy_since = None
-        self._doing = ""
+        self._status_text = ""
         self._calls = {}
 
     def preview(self, request: events.ApprovalRequest) -> None:
-        """All of it, since what is not shown cannot be approved."""
+        """Print the whole command or diff, since the user cannot approve what is not shown."""
         self.end_stream()
         self.printer.block(f"approval {request.call_id}")
         self.printer.line(request.title, "bold")
@@ -88,6 +94,7 @@ class View:
         self.printer.prose(f"Needs approval: {request.reason}.", "yellow")
 
     def activity(self, most_rows: int) -> StyleAndTextTuples:
+        """Return the live rows: unfinished text, running calls and the elapsed time."""
         if self.busy_since is None:
             return []
         now = time.monotonic()
@@ -100,14 +107,14 @@ class View:
             rows += [(style, row) for line in lines for row in rows_of(line, width)][-_TEXT_ROWS:]
         for call in self._calls.values():
             rows.append(
-                ("", fitted(f"{mark if call.started else '·'} {_title(call.request)}", width))
+                ("", truncated(f"{mark if call.started else '·'} {_title(call.request)}", width))
             )
             lines = _lines(call.output.rstrip())[-_OUTPUT_ROWS:]
-            rows += (("class:quiet", fitted(f"  {line}", width)) for line in lines)
-        doing = printable(one_line(self._doing)) or "Working"
+            rows += (("class:quiet", truncated(f"  {line}", width)) for line in lines)
+        doing = printable(one_line(self._status_text)) or "Working"
         doing = doing if self._calls else f"{mark} {doing}"
         state = f"{doing} · {now - self.busy_since:.0f} s · Esc stops"
-        rows.append(("class:quiet", fitted(state, width)))
+        rows.append(("class:quiet", truncated(state, width)))
         return [(style, f"{text}\n") for style, text in rows[-most_rows:]]
 
     def _stream_of(self, kind: str, style: str) -> MarkdownStream:
@@ -135,14 +142,14 @@ class View:
                 self._step(f"· {event.trigger} hook {event.name} ({where}), {ending}", "dim")
             case events.Retrying():
                 self._step(retry_line(event), "yellow")
-                self._doing = "Retrying"
+                self._status_text = "Retrying"
             case events.Compacted():
                 self._step(f"· {compaction_line(event)}", "dim")
             case events.TodosChanged(tasks):
                 self.printer.block("steps")
                 for task in tasks:
                     self.printer.line(str(task), _TODOS[task.status], margin="  ")
-            case events.Proposed(change):
+            case events.ChangeProposed(change):
                 self.printer.block(f"diff {change.path}")
                 self.printer.line(short_path(change.path), "bold")
                 self.printer.diff(change)
@@ -166,7 +173,7 @@ class View:
         ):
             note = f" · {plural(len(lines), 'line')}"
         self.printer.block("steps")
-        title = fitted(_title(call.request), width - 2 - len(note))
+        title = truncated(_title(call.request), width - 2 - len(note))
         self.printer.show(
             Text.assemble(("✓ ", "green") if is_ok else ("✗ ", "red"), title, (note, "dim"))
         )
@@ -174,10 +181,11 @@ class View:
         if result.status == "refused":
             self.printer.prose(result.text, "yellow", margin="  ")
         elif not is_ok or (capability == "shell" and has_output):
-            for line in lines[-_OUTPUT_ROWS * (1 if is_ok else 2) :]:
-                self.printer.line(
-                    fitted(line, (width - 2) * (1 if is_ok else 3)), "dim", margin="  "
-                )
+            # A failure gets more lines, and longer ones.
+            most_lines = _OUTPUT_ROWS if is_ok else 2 * _OUTPUT_ROWS
+            rows_per_line = 1 if is_ok else 3
+            for line in lines[-most_lines:]:
+                self.printer.line(truncated(line, (width - 2) * rows_per_line), "dim", margin="  ")
 
 
 def _title(request: events.ToolRequested) -> str:
