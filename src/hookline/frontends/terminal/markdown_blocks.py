@@ -100,45 +100,60 @@ def _classify(context: _Context, source: str) -> tuple[Line, _Context]:
     return replace(line, text=line.text.removesuffix(_WORD) + words), context
 
 
+class _OpenBlocks:
+    """The blocks that hold the last of some lines, according to markdown-it."""
+
+    def __init__(self, lines: _Context) -> None:
+        self.prefixes: dict[int, str] = {}
+        """The markers and indentation of each line on which a block starts."""
+        self.next_context: dict[int, str] = {}
+        """For each line on which one of these blocks starts, a line that reopens its containers."""
+        self.leaf: Token | None = None
+        self.leaf_start = last = len(lines) - 1
+        self.text = ""
+        """The last line of the leaf's inline content."""
+        self.starts_item = False
+
+        tokens: list[Token] = []
+        _PARSER.block.parse("\n".join(lines) + "\n", _PARSER, {"prefixes": self.prefixes}, tokens)
+        for token in tokens:
+            if not token.map or not token.map[0] <= last < token.map[1]:
+                continue
+            start = token.map[0]
+            if token.type in _CONTAINERS or token.type in _LEAVES:
+                self.next_context[start] = self.prefixes.get(start, "") + _CLOSED_LEAF
+            if token.type in _LEAVES:
+                self.leaf, self.leaf_start = token, start
+            elif token.type == "inline":
+                self.text = token.content.rpartition("\n")[2].strip()
+            elif token.type == "list_item_open" and start == last:
+                self.starts_item = True
+
+
 @lru_cache(maxsize=1024)
 def _parse(context: _Context, source: str) -> tuple[Line, _Context]:
     """Parse `source` after the context, and return it with the context for the next line."""
     lines, last = (*context, source), len(context)
-    tokens: list[Token] = []
-    prefixes: dict[int, str] = {}
-    _PARSER.block.parse("\n".join(lines) + "\n", _PARSER, {"prefixes": prefixes}, tokens)
-
-    leaf, content, first = None, "", last
-    reopening: dict[int, str] = {}
-    starts_item = False
-    for token in tokens:
-        if not token.map or not token.map[0] <= last < token.map[1]:
-            continue
-        start = token.map[0]
-        if token.type in _CONTAINERS or token.type in _LEAVES:
-            reopening[start] = prefixes.get(start, "") + _CLOSED_LEAF
-            starts_item |= token.type == "list_item_open" and start == last
-        if token.type in _LEAVES:
-            leaf, first = token, start
-        elif token.type == "inline":
-            content = token.content.rpartition("\n")[2].strip()
-    prefix = prefixes.get(last, "")
+    blocks = _OpenBlocks(lines)
+    leaf, first, starts_item = blocks.leaf, blocks.leaf_start, blocks.starts_item
+    prefix, next_context = blocks.prefixes.get(last, ""), blocks.next_context
 
     if leaf is None:
-        is_too_deep = bool(re.search(r"[^\s\d>.)*+-]", source))
-        line = Line("verbatim", source) if is_too_deep else Line("blank", "", source, starts_item)
-        if last not in reopening:
+        # The line has only markers, or else it is nested more deeply than markdown-it goes.
+        has_text = bool(re.search(r"[^\s\d>.)*+-]", source))
+        line = Line("verbatim", source) if has_text else Line("blank", "", source, starts_item)
+        if last not in next_context and not has_text:
             return line, (*_without_final_blank(context), source)
-        reopening[last] = source
+        next_context[last] = source
     elif leaf.type == "paragraph_open":
-        prefix = source[: len(source.rstrip()) - len(content)]
-        line = Line("paragraph", content, prefix, starts_item)
-        reopening[first] = prefixes[first] + _WORD
+        prefix = source[: len(source.rstrip()) - len(blocks.text)]
+        line = Line("paragraph", blocks.text, prefix, starts_item)
+        next_context[first] = blocks.prefixes[first] + _WORD
         if "|" in source:  # The next line may turn it into the header of a table.
-            reopening[last] = source
+            next_context[last] = source
     elif leaf.type == "fence" and first == last:
         line = Line("fence_start", leaf.info.strip(), prefix, starts_item)
-        reopening[last] = source
+        next_context[last] = source
     elif leaf.type == "fence" and leaf.content:
         return Line("code", leaf.content.removesuffix("\n")), context
     elif leaf.type == "fence":
@@ -146,14 +161,14 @@ def _parse(context: _Context, source: str) -> tuple[Line, _Context]:
     elif leaf.type == "table_open":
         kind: Kind = "table_delimiter" if last == first + 1 else "table_row"
         line = Line(kind, source.lstrip("> \t"))
-        reopening[first], reopening[first + 1] = lines[first : first + 2]
+        next_context[first], next_context[first + 1] = lines[first : first + 2]
     elif leaf.type == "heading_open":
-        line = Line("heading", content, prefix, starts_item) if first == last else Line("underline")
+        line = Line("heading" if first == last else "underline", blocks.text, prefix, starts_item)
     elif leaf.type == "hr":
         line = Line("rule", "", prefix, starts_item)
     else:
         line = Line("verbatim", source)
-    return line, tuple(reopening.values())
+    return line, tuple(next_context.values())
 
 
 def _without_final_blank(context: _Context) -> _Context:
