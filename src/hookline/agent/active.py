@@ -5,7 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookline.agent.calls.approval import Gate
+from hookline.agent.calls.call_context import CallEnvironment
+from hookline.agent.calls.observers import standard_observers
 from hookline.agent.calls.pipeline import ToolPipeline
+from hookline.agent.calls.processes import ToolProcesses
 from hookline.agent.compaction.carry import start_output
 from hookline.agent.compaction.meter import ContextMeter
 from hookline.agent.context.context import Context
@@ -27,6 +30,7 @@ from hookline.kiro.documents import Document
 from hookline.kiro.hooks.reader import Hook
 from hookline.policy.built_in import skill_rules
 from hookline.policy.policy import Policy
+from hookline.tools.files.seen import SeenFiles
 
 
 class Runtime(Struct, frozen=True):
@@ -36,6 +40,8 @@ class Runtime(Struct, frozen=True):
     transcript: Transcript
     frontend: Frontend
     outputs: OutputStore
+    processes: ToolProcesses
+    seen_files: SeenFiles
     window: int | None
     depth: int
     """How many agents are above it."""
@@ -62,12 +68,22 @@ class ActiveAgent:
         self.session_hooks = SessionHooks(hooks)
         self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
         self.policy.always_readable = [runtime.outputs.folder]
-        self.gate = Gate(self.policy, ToolHooks(hooks), runtime.frontend)
+        tool_hooks = ToolHooks(hooks, lambda: runtime.transcript.history.todos)
+        self.gate = Gate(self.policy, tool_hooks, runtime.frontend)
         self.mentions = Mentions(context, self._refusal_of_mention)
         self.toolbox = runtime.toolbox
         self.tools = runtime.toolbox.tools
+        environment = CallEnvironment(
+            context.sources.homes.root,
+            runtime.outputs,
+            self.policy,
+            runtime.frontend,
+            runtime.processes,
+            runtime.seen_files,
+        )
+        observers = standard_observers(tool_hooks, context, runtime.transcript, environment)
         self.pipeline = ToolPipeline(
-            self.tools, self.gate, context, runtime.transcript, runtime.frontend, runtime.outputs
+            self.tools, self.gate, environment, runtime.transcript, observers
         )
         self.system = runtime.outputs.secrets.mask(system_prompt(context))
         self.meter = ContextMeter(

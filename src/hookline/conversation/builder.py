@@ -99,7 +99,16 @@ class AgentBuilder(Struct, frozen=True):
         outputs = OutputStore(transcript.log.outputs_folder, limit, workspace.secrets)
         toolset = Toolset(workspace, self.services, self.options)
         toolbox = toolset.empty_toolbox(agent, state, window, frontend)
-        runtime = Runtime(toolbox, transcript, frontend, outputs, window, depth)
+        runtime = Runtime(
+            toolbox,
+            transcript,
+            frontend,
+            outputs,
+            self.services.processes,
+            state.seen_files,
+            window,
+            depth,
+        )
         is_trusted = self.trust.is_granted
         context = self._context(agent, policy, window, state.context_changes, is_trusted)
         hook_set = self._hook_set(agent, hooks, state, runtime)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookline.agent.active import ActiveAgent
+from hookline.agent.calls.failures import CALL_ERRORS
 from hookline.agent.calls.validation import find_tool, validated
 from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder
@@ -95,11 +96,14 @@ async def _difference(case: Case, active: ActiveAgent) -> str | None:
         else:
             given = {str(key): value for key, value in case.input.items()}
             valid = validated(
-                ToolCall("case", name, ""), find_tool(name, active.tools), given, active.pipeline
+                ToolCall("case", name, ""),
+                find_tool(name, active.tools),
+                given,
+                active.pipeline.environment,
             )
-            verdict = await active.gate.verdict(valid, active.pipeline)
+            verdict = await active.gate.verdict(valid, active.pipeline.environment)
             outcome, message = verdict.outcome, verdict.message
-    except (ToolError, OSError) as error:
+    except CALL_ERRORS as error:
         return f"The call is not valid. {error}"
     if outcome != case.expect:
         return f"Expected {case.expect}, but it was {outcome}: {message}"

@@ -216,7 +216,7 @@ class Conversation:
         if history.context:
             memory = Memory(start_output=start_output(history.memory, history.messages))
             state = history.agent, history.model, history.usage
-            self._transcript.add(Checkpoint("clear", *state, memory))
+            self._transcript.add(Checkpoint("clear", *state, memory, seen=history.seen_files))
         self.active.context.recall(self.history.context)
 
     async def start_new(self, lines: Sequence[Line] = (), title: str = "") -> None:
@@ -226,6 +226,7 @@ class Conversation:
         await self._end()
         self._transcript.start_over(log, self._with_our_agent(lines))
         self.state = self.state.for_next_session(self._options)
+        self.state.seen_files.restore(self.history.seen_files)
         await self._activate(prepared)
 
     def fork(self, lines: Sequence[Line]) -> None:
@@ -245,6 +246,7 @@ class Conversation:
             raise
         self._transcript.move_to(log, found.history)
         self.state = self.state.for_next_session(self._options)
+        self.state.seen_files.restore(self.history.seen_files)
         self.state.model = choice
         await self._activate(prepared)
         recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()

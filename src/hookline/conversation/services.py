@@ -3,6 +3,7 @@
 import shutil
 from contextlib import AsyncExitStack
 
+from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.events import Emit, Frontend
 from hookline.hooks.runner import HookRunner
 from hookline.models.choice import Model
@@ -26,14 +27,15 @@ class Services:
         homes, settings, secrets = workspace.homes, workspace.settings, workspace.secrets
         self.ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
         self.models = ModelClients(workspace, frontend.show)
-        self.jobs = Jobs(secrets.child_environ)
+        self.jobs = Jobs()
+        self.processes = ToolProcesses(secrets.child_environ)
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
         self.servers = ServerPool(
             homes, workspace.environ, secrets, milliseconds / 1000, frontend.show
         )
         self.hook_runner = HookRunner(homes.root, secrets)
-        for service in (self.models, self.jobs, self.servers, self.hook_runner):
+        for service in (self.models, self.jobs, self.processes, self.servers, self.hook_runner):
             cleanup.push_async_callback(service.close)
 
 

@@ -1,4 +1,4 @@
-"""Output of any size in bounded memory: the head and the tail, with the whole in a file."""
+"""Captures output of any size in bounded memory, and saves what is too long to a file."""
 
 from contextlib import suppress
 from itertools import count
@@ -22,22 +22,25 @@ class OutputStore:
         self.secrets = secrets
 
     def bound(self, text: str) -> str:
-        """`text` without keys, and cut if it is too long."""
+        """Return `text` with its keys masked, and cut if it is too long."""
         if len(text) <= self.limit + NOTE_ROOM:
             return self.secrets.mask(text)
         capture = Capture(self)
         capture.write(text.encode(errors="replace"))
         return capture.finish()
 
-    def new_file(self) -> BinaryIO:
+    def new_file(self, kind: str = "output") -> BinaryIO:
+        """Open a new numbered file in the session's folder, which only its owner can read."""
         make_private_folder(self.folder)
-        paths = (self.folder / f"output-{number}.txt" for number in count(1))
+        paths = (self.folder / f"{kind}-{number}.txt" for number in count(1))
         path = next(path for path in paths if not path.exists())
         path.touch(mode=0o600)
         return path.open("wb", buffering=0)
 
 
 class Capture:
+    """Collects one output. It keeps the head and the tail, and writes the whole to a file."""
+
     def __init__(self, store: OutputStore) -> None:
         self._store = store
         self._held = b""
@@ -58,6 +61,7 @@ class Capture:
         self._keep(data[:ready])
 
     def finish(self) -> str:
+        """Return the text for the model, with a note in place of what was left out."""
         self._keep(self._held)
         if self._size <= self._store.limit:
             return self._head.decode(errors="replace")

@@ -15,6 +15,13 @@ class ToolError(Exception):
     """An error that ends one tool call. Its message becomes the result, and the turn goes on."""
 
 
+class ToolCrashError(Exception):
+    """Wraps an exception that a tool was not expected to raise. It ends only that call."""
+
+    def __init__(self, cause: BaseException) -> None:
+        super().__init__(f"{type(cause).__name__}: {cause}")
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     """Return the known word that `word` is most likely a typo for, or None if none is close."""
     from difflib import get_close_matches

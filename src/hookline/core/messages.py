@@ -140,6 +140,8 @@ class ToolResult(Record, frozen=True, tag="result"):
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
     """The files that the call changed. They are recorded because a summary might omit them."""
+    seen: dict[str, str] = {}
+    """The digests of the call's files as the model now knows them, by their real paths."""
 
 
 Message = Prompt | Reply | ToolResult

@@ -1,4 +1,4 @@
-"""A child's input and output, moved by the event loop so that neither side can block it."""
+"""Moves a child's input and output on the event loop, so that neither side can block it."""
 
 import asyncio
 import os

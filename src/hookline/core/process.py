@@ -1,4 +1,4 @@
-"""Running a child process that can neither hang us nor outlive us."""
+"""Runs child processes so that they can neither hang Hookline nor outlive it."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ _LOOKS_AT_PROCESSES = 5
 
 
 def python_module(name: str, *arguments: str) -> tuple[str, ...]:
-    """The command for a module of ours. -P keeps a workspace's file from standing in for it."""
+    """Return the command that runs a module. With -P, no workspace file can stand in for it."""
     return sys.executable, "-P", "-m", name, *arguments
 
 
@@ -30,6 +30,8 @@ class Child:
         self._outputs = outputs
         self._feed = feed
         self._gone = False
+        self.is_stopped = False
+        """Whether `stop` or `kill` has finished, so that nothing is left to clean up."""
 
     @classmethod
     async def start(
@@ -42,7 +44,7 @@ class Child:
         error_sink: Sink | None = None,
         stdin: bytes | None = None,
     ) -> "Child":
-        """Without an `error_sink`, `sink` receives both streams, in the order they were written."""
+        """Start a program. Without an `error_sink`, `sink` receives both streams in order."""
         outputs = [OutputPipe(each) for each in (sink, error_sink) if each]
         feed = None if stdin is None else InputPipe(stdin)
         starting = asyncio.ensure_future(
@@ -81,7 +83,7 @@ class Child:
         return self.exit_code is not None
 
     async def read_to_the_end(self, seconds: float) -> None:
-        """Output can come after the exit, as with `exec > >(tee log)`."""
+        """Wait for the output to close, which can follow the exit, as with `exec > >(tee log)`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 for output in self._outputs:
@@ -98,7 +100,7 @@ class Child:
         return self._gone
 
     async def stop(self) -> None:
-        """Ask everything to end, then insist. Being cancelled skips the asking."""
+        """Send SIGTERM to everything, then SIGKILL. A cancellation skips the wait between."""
         try:
             self._signal(signal.SIGTERM)
             await self.ends_within(_GRACE_SECONDS)
@@ -109,6 +111,7 @@ class Child:
         self._signal(signal.SIGKILL)
         await self.ends_within(_GRACE_SECONDS)
         self.disconnect()
+        self.is_stopped = True
 
     def disconnect(self) -> bool:
         """Close our ends of its pipes, and tell whether everything in it has ended."""
@@ -134,7 +137,7 @@ class Child:
 
 
 def _process_ids() -> Iterator[str]:
-    """A process may fork and end while the list is being read, so look again for newcomers."""
+    """Yield every process id. The list is read again, since a process may fork meanwhile."""
     seen: set[str] = set()
     for _ in range(_LOOKS_AT_PROCESSES):
         if not (new := set(filter(str.isdigit, os.listdir("/proc"))) - seen):
@@ -144,7 +147,7 @@ def _process_ids() -> Iterator[str]:
 
 
 def _live_groups(session: int) -> set[int]:
-    """A session's process groups. There can be several: `timeout` starts one of its own."""
+    """Return a session's process groups. There can be several, since `timeout` starts its own."""
     groups = set()
     if not os.path.exists("/proc/self/stat"):  # macOS shows only the group that we made.
         with suppress(ProcessLookupError, PermissionError):

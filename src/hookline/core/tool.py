@@ -1,16 +1,18 @@
-"""What a tool is: it declares what it touches, and never decides whether it may."""
+"""The interface of a tool. A tool declares what it touches, and never decides whether it may."""
 
 from abc import ABC, abstractmethod
 from asyncio import CancelledError
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from hookline.core.capture import OutputStore
-from hookline.core.messages import Image, ToolResult, ToolSpec
+from hookline.core.messages import Image, ToolResult, ToolSpec, ToolStatus
+from hookline.core.pipes import Sink
+from hookline.core.process import Child
 from hookline.core.secrets import Secrets
 from hookline.core.text import Json
 from hookline.core.tool_data import ToolData
@@ -37,9 +39,9 @@ class Access(Struct, frozen=True):
     capability: Capability
     resource: str
     cwd: Path | None = None
-    """Where a command starts."""
+    """The folder in which a command starts."""
     needs_allow: bool = True
-    """If not, only a deny or an ask has a say."""
+    """Whether a rule must allow it. If not, it goes ahead unless a rule denies it or asks."""
     follows_links: bool = True
     is_deep: bool = False
     """Whether, for a folder, it reaches all that is in it."""
@@ -53,7 +55,7 @@ class Change(Struct, frozen=True):
     after: str | None
 
     def masked(self, secrets: Secrets) -> "Change":
-        """For showing, since whoever is shown it may keep a log."""
+        """Return the change with its keys masked, since whoever is shown it may keep a log."""
         before, after = (text and secrets.mask(text) for text in (self.before, self.after))
         return Change(self.path, before, after)
 
@@ -67,7 +69,31 @@ class Change(Struct, frozen=True):
         return "\n".join(lines) or f"Write {self.path}, with no line changed"
 
 
+class Edited(NamedTuple):
+    """A file's new text, and the sentence that reports the edit to the model."""
+
+    text: str
+    report: str
+
+
+class FileChange(Struct, frozen=True):
+    """A change that a tool wants made to one file, for `RunContext.apply`."""
+
+    path: Path
+    edit: Callable[[str | None], Edited] | None
+    """Makes the new text from the current one, which is None if there is no file.
+
+    It runs in a thread, perhaps more than once. Without it, the file is deleted.
+    """
+    discards_content: bool = False
+    """Whether the old content is lost. If so, the file must be as the model last saw it."""
+    made_from: str | None = None
+    """The text that the file must still have, if the tool and not the model wrote the edit."""
+
+
 class ToolOutput(Struct, frozen=True):
+    """What a call produced: text and images for the model, and data for people and hooks."""
+
     text: str
     images: tuple[Image, ...] = ()
     change: Change | None = None
@@ -78,6 +104,12 @@ class ToolOutput(Struct, frozen=True):
     """Whether the text says only that the call succeeded, so a front end need not show it."""
     data: ToolData | None = None
     """The facts behind the text, for hooks."""
+
+    @property
+    def status(self) -> ToolStatus:
+        if not self.failed:
+            return "ok"
+        return "refused" if self.refused else "failed"
 
 
 class InterruptedCallError(CancelledError):
@@ -97,11 +129,11 @@ class ToolContext(Protocol):
     def outputs(self) -> OutputStore: ...
 
     def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
-        """The paths that a search or a listing must leave out. `folder` has no links in it."""
+        """Return the paths that a search or a listing must leave out. `folder` has no links."""
 
 
 class RunContext(ToolContext, Protocol):
-    """What it may ask while it runs."""
+    """What a tool may ask while it runs. Processes and file changes go through it alone."""
 
     @property
     def separates_streams(self) -> bool:
@@ -111,20 +143,45 @@ class RunContext(ToolContext, Protocol):
         """Show some output before the call ends."""
 
     def is_named_in_a_rule(self, url: str) -> bool:
-        """Whether an allow spells out its host."""
+        """Tell whether an allow rule spells out the host of `url`."""
+
+    async def spawn(
+        self,
+        argv: Sequence[str],
+        *,
+        sink: Sink,
+        error_sink: Sink | None = None,
+        stdin: bytes | None = None,
+        cwd: Path | None = None,
+    ) -> Child:
+        """Start a program without model keys, in the workspace by default. It ends with the call.
+
+        Without an `error_sink`, `sink` receives both streams in the order they were written.
+        """
+
+    def keep_running(self, child: Child) -> None:
+        """Let a process outlast this call. It still ends with the conversation."""
+
+    async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
+        """Make all the changes and report each, or raise `ToolError` and make none."""
 
     async def call(self, tool: "AnyTool", given: Json) -> ToolResult:
-        """Make a call of its own, which takes the same road as the model's."""
+        """Make a nested call, which goes through the same pipeline as the model's calls."""
+
+    async def expand(self, edits: Sequence["EditCall"]) -> list[ToolResult]:
+        """Make several nested edits. All are judged before any runs, and all or none are made."""
 
 
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt `cwd` must not be ignored, so unknown arguments are refused."""
+    """The base of a tool's arguments. An unknown one is refused, since it may be a misspelling."""
 
 
 A = TypeVar("A", bound=Arguments)
 
 
 class Tool(ABC, Generic[A]):
+    """Something that the model can call, with arguments of the type `A`."""
+
     name: str
     description: str
     arguments: type[A]
@@ -138,29 +195,39 @@ class Tool(ABC, Generic[A]):
         )
 
     def parse(self, given: Json) -> A:
-        """Raises `msgspec.ValidationError`. Small models write "5" for 5, which is accepted."""
+        """Return typed arguments, taking "5" for 5. Raises `msgspec.ValidationError`."""
         return msgspec.convert(given, self.arguments, strict=False)
 
     @abstractmethod
     def title(self, args: A) -> str:
-        """The call in a few words, for people."""
+        """Describe the call in a few words, for people."""
 
     @abstractmethod
-    def touches(self, args: A, context: ToolContext) -> list[Access]: ...
-
-    def preview(self, args: A, context: ToolContext) -> Change | None:
-        """The edit that `run` would make, to show when asking. Changes nothing."""
-        return None
+    def touches(self, args: A, context: ToolContext) -> list[Access]:
+        """Return everything that the call would do, for the rules to judge."""
 
     @abstractmethod
     async def run(self, args: A, context: RunContext) -> ToolOutput: ...
 
 
+class EditTool(Tool[A]):
+    """A tool that changes one file. It only describes the change, so that it can be previewed."""
+
+    @abstractmethod
+    def change(self, args: A, context: ToolContext) -> FileChange: ...
+
+    async def run(self, args: A, context: RunContext) -> ToolOutput:
+        [output] = await context.apply([self.change(args, context)])
+        return output
+
+
 AnyTool = Tool[Any]
+EditCall = tuple[EditTool[Any], Json]
+"""An editing tool and the arguments for one call of it."""
 
 
 def _plain(schema: Json, definitions: Json) -> Json:
-    """A schema without references, nulls, or anything that costs tokens and says nothing."""
+    """Return the schema without references, nulls, or other parts that only cost tokens."""
     if "$ref" in schema:
         return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in schema:

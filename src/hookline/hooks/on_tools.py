@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from hookline.core.errors import ToolError
 from hookline.core.events import HookRun, Notice
 from hookline.core.files import short_path
+from hookline.core.messages import Todo
 from hookline.core.text import Json
 from hookline.hooks.answers import Answer, read_answer
 from hookline.hooks.dialects import Translator
@@ -38,12 +39,12 @@ class Guarded(Struct):
 class ToolHooks:
     """Runs one agent's tool and file hooks, and gathers what they answer."""
 
-    def __init__(self, hooks: HookSet) -> None:
+    def __init__(self, hooks: HookSet, tasks: Callable[[], Sequence[Todo]]) -> None:
         self._hooks = hooks
+        self._current_tasks = tasks
         self._instructions: dict[int, Literal["told", "read", "followed"]] = {}
         """How far each agent action that holds calls has come."""
         self._translators: dict[int, Translator] = {}
-        self._tasks: Sequence[Json] = ()
         self.watches_files = any(map(hooks.on, FILE_TRIGGERS))
 
     def next_reply(self) -> None:
@@ -60,7 +61,7 @@ class ToolHooks:
         """
         guarded = Guarded(arguments)
         for hook in self._hooks.on(trigger):
-            call = self._call(tool, guarded.arguments)
+            call = self._call(tool, guarded.arguments, self._current_tasks())
             if not self._fits(hook, call):
                 continue
             if hook.command:
@@ -81,11 +82,11 @@ class ToolHooks:
                 return True
         return False
 
-    async def after(self, tool: str, arguments: Json, result: Result) -> list[str]:
-        """What the hooks have to tell the model."""
-        call, context = self._call(tool, arguments), []
-        if tool == "todo_list" and result.succeeded:
-            self._tasks = arguments["tasks"]
+    async def after(
+        self, tool: str, arguments: Json, result: Result, tasks_before: Sequence[Todo]
+    ) -> list[str]:
+        """Run the hooks that follow a call, and return what they have to tell the model."""
+        call, context = self._call(tool, arguments, tasks_before), []
         for hook in self._hooks.on("PostToolUse"):
             if not self._fits(hook, call):
                 continue
@@ -114,8 +115,8 @@ class ToolHooks:
             self._hooks.frontend.show(Notice(text))
         return context
 
-    def _call(self, tool: str, arguments: Json) -> Call:
-        return Call(tool, arguments, self._hooks.runner.root, self._tasks)
+    def _call(self, tool: str, arguments: Json, tasks: Sequence[Todo]) -> Call:
+        return Call(tool, arguments, self._hooks.runner.root, to_builtins(tasks))
 
     def _fits(self, hook: Hook, call: Call) -> bool:
         if call.tool == "invoke_sub_agent" and matches_subagent(hook, call.arguments["name"]):

@@ -42,6 +42,8 @@ class History:
         self.has_overflowed = False
         self.measurement: Measurement | None = None
         self.todos: tuple[Todo, ...] = ()
+        self.seen_files: dict[str, str] = {}
+        """The digest of each file as the model last saw it, by its real path."""
         self._pending_calls: dict[str, tuple[ToolCall, str]] = {}
         """Each call that has no result yet, with what to tell the model if it never gets one."""
         self._restart(Memory(), ())
@@ -63,6 +65,8 @@ class History:
 
     def apply(self, entry: Entry) -> None:
         """Update the state with the next record of the log."""
+        if isinstance(entry, ToolResult | Checkpoint):
+            self.seen_files.update(entry.seen)
         if isinstance(entry, CallStarted | ToolResult) and entry.call_id not in self._pending_calls:
             entry = _note_about_orphan(entry)
         if isinstance(entry, Header | AgentSwitched | Checkpoint):

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from hookline.core.events import HookRun, TodosChanged
 from hookline.core.messages import Message, Record, StopReason, Usage
 from hookline.sessions.memory import Memory
@@ -69,6 +71,8 @@ class Checkpoint(Record, frozen=True, tag="checkpoint"):
     usage: Usage
     memory: Memory
     tail: tuple[Message, ...] = ()
+    seen: dict[str, str] = field(default_factory=dict)
+    """The digest of every file that the model has seen so far, by its real path."""
 
 
 Entry = (

@@ -1,4 +1,4 @@
-"""The built-in tools that need nothing of the agent that has them."""
+"""Lists the built-in tools that do not depend on the agent that has them."""
 
 from hookline.core.tool import AnyTool
 from hookline.tools.code.tool import Code
@@ -23,10 +23,10 @@ def builtin_tools(
         ListDirectory(),
         FileSearch(candidates),
         GrepSearch(candidates),
-        WriteFile(seen),
-        AppendFile(seen),
-        ReplaceText(seen),
-        DeleteFile(seen),
+        WriteFile(),
+        AppendFile(),
+        ReplaceText(),
+        DeleteFile(),
         ExecuteBash(jobs),
         ShellJob(jobs),
         UseAws(ExecuteBash(jobs)),

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from hookline.core.errors import HooklineError, ToolError
+from hookline.core.errors import HooklineError, ToolCrashError, ToolError
 from hookline.core.text import Json, encode_json
 from hookline.core.tool import ToolOutput
 from hookline.tools.mcp.tool import OutsideTool
@@ -32,12 +32,15 @@ def tool_from(function: Callable[..., object]) -> OutsideTool:
     async def call(given: Json) -> ToolOutput:
         try:
             values = msgspec.structs.asdict(msgspec.convert(given, arguments, strict=False))
+        except msgspec.ValidationError as error:
+            raise ToolError(f"{type(error).__name__}: {error}") from None
+        try:
             if inspect.iscoroutinefunction(function):
                 result = await function(**values)
             else:
                 result = await asyncio.to_thread(function, **values)
         except Exception as error:  # The model can often mend what it caused.
-            raise ToolError(f"{type(error).__name__}: {error}") from None
+            raise ToolCrashError(error) from error
         return ToolOutput(result if isinstance(result, str) else encode_json(result).decode())
 
     return OutsideTool(f"{SERVER}/{name}", inspect.getdoc(function) or "", own | schema, call)

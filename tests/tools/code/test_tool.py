@@ -46,20 +46,43 @@ def test_searches_and_the_overview_leave_out_what_is_denied(project):
     assert not any(".rs" in result.text for result in (symbols, matches, overview))
 
 
-def test_a_rewrite_is_a_write_of_each_file_for_rules_and_hooks(project, model):
-    for name in ("denied.py", "free.py", "locked.py", "refused.py"):
+def rewritten(project):
+    return sorted(path.name for path in project.root.glob("*.py") if "fresh" in path.read_text())
+
+
+@pytest.fixture
+def two_files(project, model):
+    for name in ("a.py", "b.py"):
         project.write(name, "old(1, 2)")
-    project.rules(("deny", "fs_write", "denied.py"))
-    guard = hook("PreToolUse", "! grep -q locked.py || exit 2", matcher="fs_write")
-    install(project, guard, hook("PostFileSave", RECORD))
     model.script(rewrite(), "Done.")
+
+
+def test_a_rewrite_is_a_write_of_each_file_for_approvals_and_hooks(project, two_files):
+    install(project, hook("PostFileSave", RECORD))
+    seen = project.converse(answers=[True, True])
+    assert "+fresh(2, 1)" in seen.asked[1].change.diff
+    assert rewritten(project) == ["a.py", "b.py"]
+    saved = [event["file_path"] for event in recorded(project)]
+    assert saved == [str(project.path("a.py")), str(project.path("b.py"))]
+
+
+@pytest.mark.parametrize("guard", ["rule", "hook", "user"])
+def test_one_refused_file_stops_the_whole_rewrite(project, model, two_files, guard):
+    if guard == "rule":
+        project.rules(("deny", "fs_write", "b.py"))
+    if guard == "hook":
+        install(project, hook("PreToolUse", "! grep -q b.py || exit 2", matcher="fs_write"))
     seen = project.converse(answers=[True, False])
-    assert "+fresh(2, 1)" in seen.asked[0].change.diff
-    assert [path.name for path in project.root.glob("*.py") if "fresh" in path.read_text()] == [
-        "free.py"
-    ]
-    assert [event["file_path"] for event in recorded(project)] == [str(project.path("free.py"))]
-    assert model.last.results[0].count("not changed") == 3
+    assert len(seen.asked) == (2 if guard == "user" else 0)
+    assert [result.status for result in seen.results] == ["refused", "not_run", "refused"]
+    assert model.last.results[0].startswith("No file was changed.\nb.py: not changed.")
+    assert rewritten(project) == []
+
+
+def test_a_file_that_changes_during_the_approval_stops_the_whole_rewrite(project, model, two_files):
+    project.converse(answers=[True, lambda _: bool(project.write("b.py", "mine"))])
+    assert "b.py has changed" in model.last.results[0]
+    assert (project.read("a.py"), project.read("b.py")) == ("old(1, 2)", "mine")
 
 
 @pytest.mark.parametrize(

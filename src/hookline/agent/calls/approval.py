@@ -1,4 +1,4 @@
-"""Whether a call may run: the pre-hooks, then the rules, then the user if need be."""
+"""Decides whether a call may run: the pre-hooks first, then the rules, then the user."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -17,23 +17,37 @@ from hookline.policy.tiers import remember, tiers_for
 
 
 class Verdict(Struct, frozen=True):
+    """What the hooks and the rules made of a call, before anybody is asked."""
+
     outcome: Literal["allowed", "asked", "denied", "blocked"]
     message: str
     valid: ValidCall
     """The call as the hooks left it."""
     decision: Decision | None = None
-    """None where a hook decided, since no rule can then be offered."""
+    """The rules' decision. It is None if a hook decided, since no rule can then be offered."""
     context: Sequence[str] = ()
+    """What the hooks have to tell the model."""
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the user sees the call's change before it is made.
+
+        A protected file can widen the agent's rights, so it stays in view once it is granted.
+        """
+        reasons = self.decision.reasons if self.decision else ()
+        return self.outcome == "asked" or any(reason.scope == "kiro" for reason in reasons)
 
 
 class Gate:
+    """Judges an agent's calls by its hooks and rules, and asks the user where they require it."""
+
     def __init__(self, policy: Policy, hooks: ToolHooks, frontend: Frontend) -> None:
         self.policy = policy
         self.hooks = hooks
         self._frontend = frontend
 
     async def verdict(self, valid: ValidCall, tools: ToolContext) -> Verdict:
-        """All that can be settled without the user. A hook never beats a deny."""
+        """Settle all that can be settled without the user. A hook never beats a deny."""
 
         def validate(arguments: Json) -> Json:
             return validated(valid.call, valid.tool, arguments, tools).given
@@ -47,15 +61,23 @@ class Gate:
         later.asks[:0], later.context[:0] = guarded.asks, verdict.context
         return self._after(later, verdict.valid, tools)
 
-    async def refusal(self, verdict: Verdict, tools: ToolContext) -> str | None:
-        """What the model is told if the call may not run."""
-        if verdict.outcome == "asked":
-            return await self._ask(verdict, tools)
-        if verdict.outcome != "allowed":
+    def refusal(self, verdict: Verdict) -> str | None:
+        """Return what the model is told if the call is refused without anybody being asked."""
+        if verdict.outcome in ("denied", "blocked"):
             return verdict.message
-        # A file that was granted for the session can widen the agent's rights, so it stays in view.
-        valid, reasons = verdict.valid, verdict.decision.reasons if verdict.decision else ()
-        if any(r.scope == "kiro" for r in reasons) and (change := _preview(valid, tools)):
+        if verdict.outcome == "allowed" or self._frontend.can_approve:
+            return None
+        refusal = f"Refused: {verdict.message}. Nobody is here to approve it."
+        if verdict.decision and all(reason.is_unruled for reason in verdict.decision.deciding):
+            name = verdict.valid.tool.name
+            refusal += f" The user can allow it with a rule, or with --trust-tools {name}."
+        return refusal
+
+    async def confirm(self, verdict: Verdict, change: Change | None) -> str | None:
+        """Ask the user if the call needs that. Return what the model is told of a refusal."""
+        if verdict.outcome == "asked":
+            return await self._ask(verdict, change)
+        if change and verdict.is_shown:
             self._frontend.show(Notice(f"A protected file is changing:\n{change.diff}", "info"))
         return None
 
@@ -75,17 +97,11 @@ class Gate:
             return Verdict("allowed", decision.explanation, valid, decision, context)
         return Verdict("asked", decision.explanation, valid, decision, context)
 
-    async def _ask(self, verdict: Verdict, tools: ToolContext) -> str | None:
+    async def _ask(self, verdict: Verdict, change: Change | None) -> str | None:
         valid = verdict.valid
         decision = verdict.decision
         name = verdict.valid.tool.name
-        if not self._frontend.can_approve:
-            refusal = f"Refused: {verdict.message}. Nobody is here to approve it."
-            if decision and all(reason.is_unruled for reason in decision.deciding):
-                refusal += f" The user can allow it with a rule, or with --trust-tools {name}."
-            return refusal
         tiers = tuple(tiers_for(self.policy, name, valid.accesses, decision)) if decision else ()
-        change = _preview(valid, tools)
         request = ApprovalRequest(valid.call.id, name, valid.title, verdict.message, change, tiers)
         approval = await self._frontend.approve(request)
         if not approval.granted:
@@ -97,8 +113,3 @@ class Gate:
                 remember(self.policy, approval.tier, "session")
                 self._frontend.show(Notice(f"The rule holds for this session only. {error}"))
         return None
-
-
-def _preview(valid: ValidCall, tools: ToolContext) -> Change | None:
-    change = valid.tool.preview(valid.args, tools)
-    return change and change.masked(tools.outputs.secrets)

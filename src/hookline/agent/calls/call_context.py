@@ -1,39 +1,117 @@
-"""What a tool can reach while one call of it runs."""
+"""What a tool can reach: `CallEnvironment` before its call runs, and `RunningCall` meanwhile."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
 
+from hookline.agent.calls.file_editor import FileEditor
+from hookline.agent.calls.processes import ToolProcesses
+from hookline.core.capture import OutputStore
 from hookline.core.events import Frontend, ToolProgress
 from hookline.core.messages import ToolResult
+from hookline.core.pipes import Sink
+from hookline.core.process import Child
 from hookline.core.text import Json
-from hookline.core.tool import AnyTool, ToolContext
+from hookline.core.tool import AnyTool, EditCall, FileChange, ToolOutput
 from hookline.policy.policy import Policy
+from hookline.tools.files.seen import SeenFiles
+
+
+class CallEnvironment:
+    """What all the calls of one agent share. Tools see it as a `ToolContext`."""
+
+    def __init__(
+        self,
+        root: Path,
+        outputs: OutputStore,
+        policy: Policy,
+        frontend: Frontend,
+        processes: ToolProcesses,
+        seen_files: SeenFiles,
+    ) -> None:
+        self.root = root
+        self.outputs = outputs
+        self.policy = policy
+        self.frontend = frontend
+        self.processes = processes
+        self.seen_files = seen_files
+        self.editor = FileEditor(root, seen_files, outputs.secrets)
+        self._paths = policy.paths()
+
+    def refresh_rules(self) -> None:
+        """Take up the path rules as they are now, since an approval may have added one."""
+        self._paths = self.policy.paths()
+
+    def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
+        if not self._paths.may_guard_reading(folder, names):
+            return set()
+        paths = (os.path.join(folder, name) for name in names)
+        return {path for path in paths if self.policy.hiding(path, self._paths)}
+
+
+class NestedCalls(Protocol):
+    """The part of the pipeline that runs the calls which a tool makes itself."""
+
+    async def run_nested(self, outer_id: str, tool: AnyTool, given: Json) -> ToolResult: ...
+
+    async def run_edits(self, outer_id: str, edits: Sequence[EditCall]) -> list[ToolResult]: ...
 
 
 class RunningCall:
+    """One call while it runs. Tools see it as a `RunContext`, which documents its methods."""
+
     def __init__(
         self,
         call_id: str,
-        around: ToolContext,
-        frontend: Frontend,
-        policy: Policy,
-        call: Callable[[str, AnyTool, Json], Awaitable[ToolResult]],
+        environment: CallEnvironment,
+        pipeline: NestedCalls,
         *,
         separates_streams: bool,
     ) -> None:
         self.separates_streams = separates_streams
-        self.root = around.root
-        self.outputs = around.outputs
-        self.hidden_in = around.hidden_in
+        self.root = environment.root
+        self.outputs = environment.outputs
+        self.hidden_in = environment.hidden_in
         self._id = call_id
-        self._policy = policy
-        self._call = call
-        self._frontend = frontend
+        self._environment = environment
+        self._pipeline = pipeline
+        self._children: list[Child] = []
 
     def report(self, text: str) -> None:
-        self._frontend.show(ToolProgress(self._id, self.outputs.secrets.mask(text)))
+        self._environment.frontend.show(ToolProgress(self._id, self.outputs.secrets.mask(text)))
 
     def is_named_in_a_rule(self, url: str) -> bool:
-        return self._policy.names_host_of(url)
+        return self._environment.policy.names_host_of(url)
+
+    async def spawn(
+        self,
+        argv: Sequence[str],
+        *,
+        sink: Sink,
+        error_sink: Sink | None = None,
+        stdin: bytes | None = None,
+        cwd: Path | None = None,
+    ) -> Child:
+        child = await self._environment.processes.start(
+            argv, cwd=cwd or self.root, sink=sink, error_sink=error_sink, stdin=stdin
+        )
+        self._children.append(child)
+        return child
+
+    def keep_running(self, child: Child) -> None:
+        self._children.remove(child)
+
+    async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
+        return await self._environment.editor.apply(changes)
 
     async def call(self, tool: AnyTool, given: Json) -> ToolResult:
-        return await self._call(self._id, tool, given)
+        return await self._pipeline.run_nested(self._id, tool, given)
+
+    async def expand(self, edits: Sequence[EditCall]) -> list[ToolResult]:
+        return await self._pipeline.run_edits(self._id, edits)
+
+    async def aclose(self) -> None:
+        """End the processes that the call started and did not keep."""
+        await asyncio.gather(*(child.kill() for child in self._children if not child.is_stopped))

@@ -1,28 +1,23 @@
-"""Finds out which watched files one call changes. With no file hook, it looks at nothing."""
+"""Finds out which files one call changes, by looking just before and just after it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from hookline.agent.calls.validation import ValidCall
 from hookline.core.files import real_path
 from hookline.core.threads import in_thread
+from hookline.core.tool import Access
 from hookline.core.walk import walk_files
 from hookline.hooks.changes import Snapshot, changes, snapshot
-from hookline.hooks.on_tools import ToolHooks
 from hookline.kiro.hooks.triggers import Trigger
 
 
 class FileWatch:
-    """It looks just before and just after the call, so what a hook itself writes is never seen."""
+    """Watches the files that a call says it writes, or the whole workspace for a shell command."""
 
-    def __init__(self, valid: ValidCall, hooks: ToolHooks, root: Path) -> None:
-        accesses = valid.accesses if hooks.watches_files else ()
+    def __init__(self, accesses: Sequence[Access], root: Path) -> None:
         self._root = root
         self._anywhere = any(access.capability == "shell" for access in accesses)
-        self._named = [
-            str(real_path(path) if a.follows_links else real_path(path.parent) / path.name)
-            for a in accesses
-            if a.capability == "fs_write" and (path := Path(a.resource))
-        ]
+        self._named = [_written_path(a) for a in accesses if a.capability == "fs_write"]
         self._before: Snapshot = {}
 
     async def start(self) -> None:
@@ -37,3 +32,8 @@ class FileWatch:
         if not self._anywhere:
             return snapshot(self._named)
         return await in_thread(lambda stop: snapshot(stop.watching(walk_files(self._root))))
+
+
+def _written_path(access: Access) -> str:
+    path = Path(access.resource)
+    return str(real_path(path) if access.follows_links else real_path(path.parent) / path.name)

@@ -1,205 +1,209 @@
-"""The one road for every tool call: validate, guard, decide, run, bound, record, post-hooks."""
+"""The pipeline of every tool call: validate, judge, ask, run, record, and tell the observers."""
 
 import asyncio
-import json
-import os
-from collections.abc import Mapping, Sequence
-from itertools import groupby
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing
+from itertools import groupby, product
 
-from hookline.agent.calls.approval import Gate
-from hookline.agent.calls.call_context import RunningCall
-from hookline.agent.calls.file_watch import FileWatch
-from hookline.agent.calls.validation import (
-    ValidCall,
-    as_requested,
-    decode_arguments,
-    find_tool,
-    validated,
-)
-from hookline.agent.context.context import Context
+from hookline.agent.calls.approval import Gate, Verdict
+from hookline.agent.calls.call_context import CallEnvironment, RunningCall
+from hookline.agent.calls.failures import CALL_ERRORS, failure, tool_code
+from hookline.agent.calls.file_editor import ChangeError
+from hookline.agent.calls.observers import CallObserver, FinishedCall
+from hookline.agent.calls.results import CallRecorder
+from hookline.agent.calls.validation import ValidCall, decode_arguments, find_tool, validated
 from hookline.agent.transcript import Transcript
-from hookline.core.capture import OutputStore
-from hookline.core.errors import ToolError
-from hookline.core.events import Frontend, Notice, ToolFinished, ToolRequested, ToolStarted
-from hookline.core.files import short_path
-from hookline.core.messages import Prompt, Text, ToolCall, ToolResult, ToolStatus
+from hookline.core.errors import ToolCrashError
+from hookline.core.messages import ToolCall, ToolResult, ToolStatus
 from hookline.core.text import Json
-from hookline.core.tool import Access, AnyTool, Capability, InterruptedCallError, ToolOutput
-from hookline.hooks.dialects.call import Result
-from hookline.sessions.records import CallStarted
+from hookline.core.tool import (
+    AnyTool,
+    Change,
+    EditCall,
+    FileChange,
+    InterruptedCallError,
+    ToolOutput,
+)
 
-_APPLY_NOW = "These instructions apply to files that you have just used:"
+_INTERRUPTED = "The user interrupted the turn, so this call did not run."
+_ANOTHER_FAILED = "It was not made, since another change of the same call could not be."
 
 
 class ToolPipeline:
-    """Whatever happens on it, each call ends with exactly one result in the transcript."""
+    """Runs an agent's tool calls. Whatever happens, each call ends with exactly one result."""
 
     def __init__(
         self,
         tools: Mapping[str, AnyTool],
         gate: Gate,
-        context: Context,
+        environment: CallEnvironment,
         transcript: Transcript,
-        frontend: Frontend,
-        outputs: OutputStore,
+        observers: Sequence[CallObserver],
     ) -> None:
-        self.root = context.sources.homes.root
-        self.outputs = outputs
+        self.environment = environment
         self._tools = tools
         self._gate = gate
-        self._paths = gate.policy.paths()
-        self._context = context
         self._transcript = transcript
-        self._frontend = frontend
-        self._results: dict[str, ToolResult] = {}
-        self._announced: set[str] = set()
-        self._outer_of: dict[str, str] = {}
-        """For a call that a tool made, the model's call. Only the model's are in the transcript."""
-        self._files_used: list[Path] = []
-        self._from_hooks: list[str] = []
+        self._observers = observers
+        self._record = CallRecorder(environment, transcript)
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
-        """Calls run in order, but neighbours that only read, or only delegate, run together."""
-        self._results = {}
-        self._announced = set()
-        self._outer_of = {}
-        self._gate.hooks.next_reply()
+        """Run a reply's calls in order. Neighbours that only read or delegate run together."""
+        self._record = CallRecorder(self.environment, self._transcript)
+        for observer in self._observers:
+            observer.before_reply()
         try:
             for together, neighbours in groupby(calls, self._runs_together):
                 for batch in [list(neighbours)] if together else [[call] for call in neighbours]:
-                    await self._run_batch([v for call in batch if (v := await self._clear(call))])
+                    approved = []
+                    for call in batch:
+                        approved += await self._approve_all([(call, None)])
+                    await self._observed(approved, self._execute_each)
         except asyncio.CancelledError:
-            unanswered = [call for call in calls if call.id not in self._results]
-            self.skip(unanswered, "The user interrupted the turn, so this call did not run.")
+            self._record.skip_unfinished(calls, _INTERRUPTED)
             raise
-        self._add_context()
-        return [self._results[call.id] for call in calls]
+        for observer in self._observers:
+            observer.after_reply()
+        return [self._record.results[call.id] for call in calls]
 
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
-        return [self._finish(call, "not_run", ToolOutput(why)) for call in calls]
+        """Give each of a reply's calls a result that says why it did not run."""
+        record = CallRecorder(self.environment, self._transcript)
+        return [record.finish(call, "not_run", ToolOutput(why)) for call in calls]
 
-    def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
-        if not self._paths.may_guard_reading(folder, names):
-            return set()
-        paths = (os.path.join(folder, name) for name in names)
-        return {path for path in paths if self._gate.policy.hiding(path, self._paths)}
+    async def run_nested(self, outer_id: str, tool: AnyTool, given: Json) -> ToolResult:
+        call = self._record.nested_call(outer_id, tool.name, given)
+        await self._observed(await self._approve_all([(call, tool)]), self._execute_each)
+        return self._record.results[call.id]
+
+    async def run_edits(self, outer_id: str, edits: Sequence[EditCall]) -> list[ToolResult]:
+        calls = [self._record.nested_call(outer_id, tool.name, given) for tool, given in edits]
+        tools = (tool for tool, _ in edits)
+        try:
+            approved = await self._approve_all(list(zip(calls, tools, strict=True)))
+            await self._observed(approved, self._apply_as_one)
+        except asyncio.CancelledError:
+            for call in calls:
+                if call.id not in self._record.results:
+                    self._interrupted(call)
+            raise
+        self._record.skip_unfinished(calls, _ANOTHER_FAILED)
+        return [self._record.results[call.id] for call in calls]
 
     def _runs_together(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].runs_together
 
-    async def _call_within(self, outer: str, tool: AnyTool, given: Json) -> ToolResult:
-        call = ToolCall(f"{outer}.{len(self._outer_of) + 1}", tool.name, json.dumps(given))
-        self._outer_of[call.id] = outer
-        if valid := await self._clear(call, tool):
-            await self._run_batch([valid])
-        return self._results[call.id]
+    async def _approve_all(
+        self, calls: Sequence[tuple[ToolCall, AnyTool | None]]
+    ) -> list[ValidCall]:
+        """Return all the calls, ready to run, or none. A call that is at fault gets its result.
 
-    async def _clear(self, call: ToolCall, tool: AnyTool | None = None) -> ValidCall | None:
-        """The call as it may run, or else None, and then it has its result."""
+        The user is asked about a call only when the guards and rules have refused none of them.
+        """
+        verdicts = [await self._judge(call, tool) for call, tool in calls]
+        passed = [verdict for verdict in verdicts if verdict]
+        if len(passed) < len(calls):
+            return []
+        batch = [verdict.valid for verdict in passed]
+        previews: Sequence[Change | None] = [None] * len(batch)
+        changes = _changes_of(batch)
+        if changes and any(verdict.is_shown for verdict in passed):
+            try:
+                previews = await self.environment.editor.preview(changes)
+            except CALL_ERRORS as error:
+                self._fail_edits(batch, error)
+                return []
+        for verdict, preview in zip(passed, previews, strict=True):
+            if refusal := await self._gate.confirm(verdict, preview):
+                self._record.finish(verdict.valid.call, "refused", ToolOutput(refusal))
+                return []
+        return batch
+
+    async def _judge(self, call: ToolCall, tool: AnyTool | None) -> Verdict | None:
+        """Validate a call and put it to the guards and rules. If it may not run, finish it."""
         status: ToolStatus = "invalid"
         try:
             tool = tool or find_tool(call.name, self._tools)
-            valid = validated(call, tool, decode_arguments(call.arguments), self)
-            self._announce(call, valid)
+            valid = validated(call, tool, decode_arguments(call.arguments), self.environment)
+            self._record.announce(valid)
             status = "failed"
-            verdict = await self._gate.verdict(valid, self)
-            self._from_hooks += verdict.context
-            if not (refusal := await self._gate.refusal(verdict, self)):
-                return verdict.valid
-            self._finish(call, "refused", ToolOutput(refusal))
-        except (ToolError, OSError) as error:
-            self._finish(call, status, self._failure(error))
-        return None
+            verdict = await self._gate.verdict(valid, self.environment)
+        except CALL_ERRORS as error:
+            status = "failed" if isinstance(error, ToolCrashError) else status
+            self._record.finish(call, status, failure(error, self.environment))
+            return None
+        for observer in self._observers:
+            observer.judged(verdict)
+        if refusal := self._gate.refusal(verdict):
+            self._record.finish(call, "refused", ToolOutput(refusal))
+            return None
+        return verdict
 
-    async def _run_batch(self, batch: Sequence[ValidCall]) -> None:
-        hooks, self._paths = self._gate.hooks, self._gate.policy.paths()
-        watches = [FileWatch(valid, hooks, self.root) for valid in batch]
-        for watch in watches:
-            await watch.start()
+    async def _observed(
+        self,
+        batch: Sequence[ValidCall],
+        execute: Callable[[Sequence[ValidCall]], Awaitable[list[ToolOutput]]],
+    ) -> None:
+        if not batch:
+            return
+        self.environment.refresh_rules()
+        for valid, observer in product(batch, self._observers):
+            await observer.before_call(valid)
+        finished = [
+            FinishedCall(valid, output, self._record.results[valid.call.id], valid is batch[-1])
+            for valid, output in zip(batch, await execute(batch), strict=True)
+        ]
+        for call, observer in product(finished, self._observers):
+            await observer.inspect(call)
+        for call, observer in product(finished, self._observers):
+            await observer.after_call(call)
+
+    async def _execute_each(self, batch: Sequence[ValidCall]) -> list[ToolOutput]:
         outputs = []
         for ending in await asyncio.gather(*map(self._execute, batch), return_exceptions=True):
             if isinstance(ending, BaseException):
                 raise ending
             outputs.append(ending)
-        for valid, watch, output in zip(batch, watches, outputs, strict=True):
-            result, changes = self._results[valid.call.id], await watch.changes()
-            told = Result(result.text, result.status == "ok", output.data)
-            self._from_hooks += await hooks.after(valid.tool.name, valid.given, told)
-            self._from_hooks += await hooks.files_changed(changes)
+        return outputs
 
     async def _execute(self, valid: ValidCall) -> ToolOutput:
-        call = valid.call
-        if call.id not in self._outer_of:
-            self._transcript.add(CallStarted(call.id))
-        self._frontend.show(ToolStarted(call.id))
-        running = RunningCall(
-            call.id,
-            self,
-            self._frontend,
-            self._gate.policy,
-            self._call_within,
-            separates_streams=self._gate.hooks.reads_streams_of(valid.tool.name),
-        )
+        self._record.start(valid.call)
+        separates = self._gate.hooks.reads_streams_of(valid.tool.name)
+        running = RunningCall(valid.call.id, self.environment, self, separates_streams=separates)
         try:
-            output = await valid.tool.run(valid.args, running)
-        except (ToolError, OSError) as error:
-            output = self._failure(error)
+            async with aclosing(running):
+                with tool_code():
+                    output = await valid.tool.run(valid.args, running)
+        except CALL_ERRORS as error:
+            output = failure(error, self.environment)
         except asyncio.CancelledError as cancellation:
             printed = cancellation.output if isinstance(cancellation, InterruptedCallError) else ""
-            text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
-            self._finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
+            self._interrupted(valid.call, printed)
             raise
-        paths = (Path(a.resource) for a in valid.accesses if a.capability.startswith("fs_"))
-        self._files_used += filter(os.path.isfile, paths)
-        if output.failed:
-            self._finish(call, "refused" if output.refused else "failed", output)
-        else:
-            self._finish(call, "ok", output, valid.accesses)
+        self._record.finish(valid.call, output.status, output, valid.accesses)
         return output
 
-    def _add_context(self) -> None:
-        """It follows the last result, since nothing may come between a call and its result."""
-        files = self._files_used
-        said = self._from_hooks
-        self._files_used = []
-        self._from_hooks = []
-        if text := self._context.for_files(files):
-            self._transcript.add(Prompt((Text(_APPLY_NOW), Text(text)), source="context"))
-        if said:
-            text = self.outputs.bound("\n\n".join(dict.fromkeys(said)))
-            self._transcript.add(Prompt((Text(text),), source="hook"))
-        for warning in self._context.take_warnings():
-            self._frontend.show(Notice(warning))
+    async def _apply_as_one(self, batch: Sequence[ValidCall]) -> list[ToolOutput]:
+        for valid in batch:
+            self._record.start(valid.call)
+        try:
+            outputs = await self.environment.editor.apply(_changes_of(batch))
+        except CALL_ERRORS as error:
+            self._fail_edits(batch, error)
+            self._record.skip_unfinished([valid.call for valid in batch], _ANOTHER_FAILED)
+            return [ToolOutput(str(error), failed=True)] * len(batch)
+        for valid, output in zip(batch, outputs, strict=True):
+            self._record.finish(valid.call, "ok", output, valid.accesses)
+        return outputs
 
-    def _failure(self, error: ToolError | OSError) -> ToolOutput:
-        if isinstance(error, OSError) and isinstance(error.filename, str | Path):
-            name = short_path(Path(error.filename), self.root)
-            return ToolOutput(f"{name}: {error.strerror}.", failed=True)
-        return ToolOutput(str(error), failed=True)
+    def _fail_edits(self, batch: Sequence[ValidCall], error: Exception) -> None:
+        at_fault = batch[error.index if isinstance(error, ChangeError) else 0]
+        self._record.finish(at_fault.call, "failed", failure(error, self.environment))
 
-    def _announce(self, call: ToolCall, valid: ValidCall) -> None:
-        self._announced.add(call.id)
-        capability = valid.accesses[0].capability if valid.accesses else None
-        self._frontend.show(ToolRequested(call.id, call.name, valid.title, valid.given, capability))
+    def _interrupted(self, call: ToolCall, printed: str = "") -> None:
+        text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
+        self._record.finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
 
-    def _finish(
-        self, call: ToolCall, status: ToolStatus, output: ToolOutput, made: Sequence[Access] = ()
-    ) -> ToolResult:
-        if call.id not in self._announced:
-            self._frontend.show(as_requested(call))
-        text = self.outputs.bound(output.text)
-        inner = (r for id, r in self._results.items() if self._outer_of.get(id) == call.id)
-        changed = (*self._files_in(made, "fs_write"), *(path for r in inner for path in r.changed))
-        files = self._files_in(made, "fs_read"), changed
-        result = ToolResult(call.id, call.name, status, text, output.images, *files)
-        self._results[call.id] = result
-        if call.id not in self._outer_of:
-            self._transcript.add(result)
-        change = output.change and output.change.masked(self.outputs.secrets)
-        self._frontend.show(ToolFinished(result, change, output.is_silent))
-        return result
 
-    def _files_in(self, accesses: Sequence[Access], capability: Capability) -> tuple[str, ...]:
-        paths = (Path(access.resource) for access in accesses if access.capability == capability)
-        return tuple(short_path(path, self.root) for path in paths if not os.path.isdir(path))
+def _changes_of(batch: Sequence[ValidCall]) -> list[FileChange]:
+    return [valid.change for valid in batch if valid.change]

@@ -7,11 +7,12 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from hookline.agent.calls.failures import tool_code
 from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.events import ToolRequested
 from hookline.core.messages import ToolCall
 from hookline.core.text import Json, encode_json, one_line
-from hookline.core.tool import Access, AnyTool, Arguments, ToolContext
+from hookline.core.tool import Access, AnyTool, Arguments, EditTool, FileChange, ToolContext
 from hookline.kiro.mcp.names import is_mcp
 from hookline.kiro.tool_names import TOOLS
 
@@ -20,26 +21,31 @@ _COMMENTARY = ("explanation", "description", "summary", "__tool_use_purpose")
 
 
 class ValidCall(Struct, frozen=True):
+    """A call whose arguments fit its tool, with all that the tool says about it beforehand."""
+
     call: ToolCall
     tool: AnyTool
     args: Arguments
     given: Json
     """The arguments that were given, in their proper types."""
     accesses: Sequence[Access]
-
-    @property
-    def title(self) -> str:
-        return self.tool.title(self.args)
+    title: str
+    change: FileChange | None
+    """The change that the call would make, if its tool is an `EditTool`."""
 
 
 def validated(call: ToolCall, tool: AnyTool, given: Json, context: ToolContext) -> ValidCall:
-    """Raises `ToolError`."""
-    if is_mcp(tool.name):  # Its arguments are its server's business.
-        return ValidCall(call, tool, args := tool.parse(given), given, tool.touches(args, context))
-    args = _typed(tool, given)
-    typed = msgspec.to_builtins(args)
-    kept = {name: typed[name] for name in given if name in typed and given[name] is not None}
-    return ValidCall(call, tool, args, kept, tool.touches(args, context))
+    """Check a call's arguments against its tool. Raises one of the `CALL_ERRORS`."""
+    with tool_code():
+        if is_mcp(tool.name):  # Its server checks its arguments.
+            args = tool.parse(given)
+        else:
+            args = _typed(tool, given)
+            typed = msgspec.to_builtins(args)
+            given = {n: typed[n] for n in given if n in typed and given[n] is not None}
+        accesses = tool.touches(args, context)
+        change = tool.change(args, context) if isinstance(tool, EditTool) else None
+        return ValidCall(call, tool, args, given, accesses, tool.title(args), change)
 
 
 def find_tool(name: str, tools: Mapping[str, AnyTool]) -> AnyTool:
@@ -64,7 +70,7 @@ def decode_arguments(text: str) -> Json:
 
 
 def as_requested(call: ToolCall) -> ToolRequested:
-    """The call as well as it can be shown without its tool."""
+    """Return the event that announces a call, as far as that is possible without its tool."""
     arguments: Json = {}
     with suppress(ToolError):
         arguments = decode_arguments(call.arguments)

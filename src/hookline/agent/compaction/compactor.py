@@ -88,7 +88,9 @@ class Compactor:
         self._require_gain(planned, cause)
         state = history.agent, history.model, history.usage
         original, summary = transcript.log.id, planned.memory.summary
-        self._parts.record(Checkpoint(cause, *state, planned.memory, planned.tail))
+        self._parts.record(
+            Checkpoint(cause, *state, planned.memory, planned.tail, history.seen_files)
+        )
         self._parts.context.recall(transcript.history.context)
         after, now = round(scale * self._meter.used(transcript.history)), transcript.log.id
         self._emit(

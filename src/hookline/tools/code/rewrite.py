@@ -1,58 +1,68 @@
-"""Rewrites every match of a pattern, or none if that would break a file."""
+"""Rewrites every match of a pattern, or none if one file would break or is refused."""
 
 import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from hookline.core.errors import ToolError
 from hookline.core.files import short_path
 from hookline.core.text import plural
 from hookline.core.threads import Cancellation, in_thread
-from hookline.core.tool import RunContext, ToolOutput
+from hookline.core.tool import EditCall, RunContext, ToolOutput
 from hookline.tools.code.files import MOST_NOTES, language_of, matching, parsed
 from hookline.tools.files.edit import WriteExactly
-from hookline.tools.files.seen import SeenFiles
 
 MAX_REWRITTEN_FILES = 200
+
+
+class _Rewrite(NamedTuple):
+    """One file's text before and after the rewrite, and the number of places that differ."""
+
+    path: Path
+    before: str
+    after: str
+    places: int
 
 
 async def rewrite(
     paths: list[str], pattern: str, replacement: str, context: RunContext, notes: list[str]
 ) -> ToolOutput:
-    """Each file is a call of `fs_write`, so rules, approvals and hooks see it as any other."""
+    """Rewrite the files through one `fs_write` call each, which rules and hooks see as usual."""
     from hookline.tools.code.syntax import Source, require_captured
 
-    seen = SeenFiles()
     require_captured(pattern, replacement)
 
-    def planned(cancellation: Cancellation) -> Iterator[tuple[Path, str, int]]:
+    def planned(cancellation: Cancellation) -> Iterator[_Rewrite]:
         for path, source, matches in matching(parsed(cancellation.watching(paths), notes), pattern):
-            seen.remember(path)
             text, places = source.rewritten(matches, pattern, replacement)
             if Source(text, language_of(str(path)) or "").errors > source.errors:
                 raise ToolError(
                     f"That would break the syntax of {path.name}, so nothing was changed."
                 )
-            yield path, text, places
+            yield _Rewrite(path, source.text, text, places)
 
     plans = await in_thread(lambda stop: list(islice(planned(stop), MAX_REWRITTEN_FILES + 1)))
     if len(plans) > MAX_REWRITTEN_FILES:
         raise ToolError(
             f"Over {MAX_REWRITTEN_FILES} files match, so none was changed. Narrow the path."
         )
-    lines, statuses = [], set[str]()
-    for path, text, places in plans:
-        name = short_path(path, context.root)
-        given = re.sub("^~", "./~", name) if path.is_relative_to(context.root) else str(path)
-        result = await context.call(WriteExactly(seen), {"path": given, "text": text})
-        statuses.add(result.status)
-        outcome = (
-            f"rewrote {plural(places, 'place')}"
-            if result.status == "ok"
-            else f"not changed. {result.text}"
-        )
-        lines.append(f"{name}: {outcome}")
+    edits: list[EditCall] = []
+    for plan in plans:
+        given = str(plan.path)
+        if plan.path.is_relative_to(context.root):
+            given = re.sub("^~", "./~", short_path(plan.path, context.root))
+        edits.append((WriteExactly(plan.before), {"path": given, "text": plan.after}))
+    results = await context.expand(edits)
+    statuses = {result.status for result in results}
+    lines = ["No file was changed."] if statuses - {"ok"} else []
+    for plan, result in zip(plans, results, strict=True):
+        name = short_path(plan.path, context.root)
+        if result.status == "ok":
+            lines.append(f"{name}: rewrote {plural(plan.places, 'place')}")
+        elif result.status != "not_run":
+            lines.append(f"{name}: not changed. {result.text}")
     return ToolOutput(
         "\n".join((lines or ["[Nothing matches.]"]) + notes[:MOST_NOTES]),
         failed=bool(statuses - {"ok"}),

@@ -55,7 +55,7 @@ class Symbol(Struct, frozen=True):
 
 class Source:
     def __init__(self, text: str, language: str) -> None:
-        self._text = text
+        self.text = text
         self._language = language
         self._tree = SgRoot(text, language)
 
@@ -73,7 +73,7 @@ class Source:
             around = [(end, outer) for end, outer in around if end > span.start.index]
             lines = (span.start.line + 1, span.end.line + 1)
             within = tuple(outer for _, outer in around)
-            rest = self._text[name.range().start.index :][:200].partition("\n")[0]
+            rest = self.text[name.range().start.index :][:200].partition("\n")[0]
             yield Symbol(name.text(), kinds[node.kind()], *lines, within, rest.rstrip(" {:\r"))
             around.append((span.end.index, name.text()))
 
@@ -100,13 +100,13 @@ class Source:
                 and start
                 and node.text().startswith(start[0])
             ):
-                pieces += (self._text[at : span.start.index], self._filled(replacement, node))
+                pieces += (self.text[at : span.start.index], self._filled(replacement, node))
                 at = span.end.index
-        return "".join((*pieces, self._text[at:])), len(pieces) // 2
+        return "".join((*pieces, self.text[at:])), len(pieces) // 2
 
     def _filled(self, replacement: str, node: SgNode) -> str:
-        margin = _margin(self._text, node.range().start.index)
-        new_line = "\r\n" if "\r\n" in self._text else "\n"
+        margin = _margin(self.text, node.range().start.index)
+        new_line = "\r\n" if "\r\n" in self.text else "\n"
         template = margin + re.sub("\r?\n", lambda _: new_line + margin, replacement)
 
         def captured(variable: re.Match[str]) -> str:
@@ -115,8 +115,8 @@ class Source:
                 nodes := many or list(filter(None, [node.get_match(variable[2] or variable[1])]))
             ):
                 return ""
-            text = self._text[(start := nodes[0].range().start.index) : nodes[-1].range().end.index]
-            return _moved(text, _margin(self._text, start), _margin(template, variable.start()))
+            text = self.text[(start := nodes[0].range().start.index) : nodes[-1].range().end.index]
+            return _moved(text, _margin(self.text, start), _margin(template, variable.start()))
 
         return _VARIABLE.sub(captured, template)[len(margin) :]
 

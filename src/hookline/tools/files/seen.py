@@ -1,5 +1,7 @@
 """Remembers files as the model last saw them, so that it cannot overwrite what it has not seen."""
 
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
 from pathlib import Path
 
 from hookline.core.files import open_regular, real_path
@@ -7,20 +9,40 @@ from hookline.tools.files.text_file import MAX_EDIT_BYTES
 
 
 class SeenFiles:
+    """The digest of each file that the model has read or written, by its real path.
+
+    Digests are stored in the session's log, so they must be the same in every process.
+    """
+
     def __init__(self) -> None:
-        self._fingerprints: dict[Path, tuple[int, int]] = {}
+        self._digests: dict[str, str] = {}
 
     def remember(self, path: Path) -> None:
-        path = real_path(path)
-        self._fingerprints[path] = _fingerprint(path)
+        self._digests[str(real_path(path))] = _digest_of_file(path)
+
+    def remember_content(self, path: Path, content: bytes) -> None:
+        self._digests[str(real_path(path))] = _digest(len(content), content)
+
+    def restore(self, digests: Mapping[str, str]) -> None:
+        """Take up the digests that a stored session holds."""
+        self._digests.update(digests)
+
+    def digests_of(self, paths: Iterable[Path]) -> dict[str, str]:
+        """Return the digests of those of `paths` that the model has seen."""
+        names = (str(real_path(path)) for path in paths)
+        return {name: self._digests[name] for name in names if name in self._digests}
 
     def has_changed(self, path: Path) -> bool:
-        path = real_path(path)
-        seen = self._fingerprints.get(path)
-        return seen is not None and path.is_file() and seen != _fingerprint(path)
+        """Tell whether the model has seen the file, and it now has another content."""
+        seen = self._digests.get(str(real_path(path)))
+        return seen is not None and path.is_file() and seen != _digest_of_file(path)
 
 
-def _fingerprint(path: Path) -> tuple[int, int]:
-    """By content, since two writes can share a timestamp and `touch` changes nothing."""
+def _digest_of_file(path: Path) -> str:
     with open_regular(path) as file:
-        return path.stat().st_size, hash(file.read(MAX_EDIT_BYTES))
+        return _digest(path.stat().st_size, file.read(MAX_EDIT_BYTES))
+
+
+def _digest(size: int, content: bytes) -> str:
+    """Hash the content, since two writes can share a timestamp and `touch` changes nothing."""
+    return f"{size}:{sha256(content[:MAX_EDIT_BYTES]).hexdigest()[:32]}"

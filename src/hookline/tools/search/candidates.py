@@ -4,16 +4,14 @@ ripgrep reads ignore files, regexes and encodings a little differently from git 
 is given the folders one by one, and may drop only files about which we are sure to agree.
 """
 
-import asyncio
+import math
 import os
 import re
-import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.threads import Cancellation, in_thread
-from hookline.core.tool import ToolContext
+from hookline.core.tool import RunContext, ToolContext
 from hookline.core.walk import Folder, IgnoreRules, walk_folders
 
 _BATCH_BYTES = 100_000
@@ -52,7 +50,7 @@ class Candidates:
         return await in_thread(walk)
 
     async def that_may_match(
-        self, top: Path, context: ToolContext, pattern: str, case_sensitive: bool
+        self, top: Path, context: RunContext, pattern: str, case_sensitive: bool
     ) -> tuple[list[str], int]:
         if not self._ripgrep or not top.is_dir() or _READ_DIFFERENTLY.search(pattern):
             return await self.files(top, context)
@@ -67,7 +65,7 @@ class Candidates:
         await in_thread(walk)
         command, found = (self._ripgrep, *_arguments(pattern, case_sensitive)), set[str]()
         for batch in _batches(list(rules)):
-            if (matching := await _matching(command, batch)) is None:
+            if (matching := await _matching((*command, *batch), context)) is None:
                 return await self.files(top, context)
             found |= matching
         paths = (
@@ -101,27 +99,15 @@ def _batches(paths: list[str]) -> Iterator[list[str]]:
             start, size = end, 0
 
 
-async def _matching(command: tuple[str, ...], folders: list[str]) -> set[str] | None:
-    """None if ripgrep cannot help, as with a regex that it does not understand."""
+async def _matching(command: tuple[str, ...], context: RunContext) -> set[str] | None:
+    """Return the files that ripgrep lists, or None if it fails, as on a regex that it rejects."""
+    listing, errors = bytearray(), bytearray()
     try:
-        process = await asyncio.create_subprocess_exec(
-            *command,
-            *folders,
-            env={},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        ripgrep = await context.spawn(command, sink=listing.extend, error_sink=errors.extend)
     except (OSError, ValueError):
         return None
-    try:
-        listing, complaint = await process.communicate()
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+    await ripgrep.exits_within(math.inf)
+    await ripgrep.kill()  # This frees its pipes, and a large search starts it many times.
     # A file that it cannot read makes it exit with 2 too, but silently.
-    has_finished = not complaint and process.returncode in (0, 1, 2)
-    return set(os.fsdecode(listing).split("\0")[:-1]) if has_finished else None
+    has_finished = not errors and ripgrep.exit_code in (0, 1, 2)
+    return set(os.fsdecode(bytes(listing)).split("\0")[:-1]) if has_finished else None

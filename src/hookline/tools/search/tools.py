@@ -12,7 +12,7 @@ from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.globs import glob_covers
 from hookline.core.threads import Cancellation, in_thread
-from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FoundFiles, FoundLine, FoundLines
 from hookline.tools.files.listing import left_out_note
 from hookline.tools.files.text_file import NotTextError, open_text
@@ -106,8 +106,9 @@ class GrepSearch(_Search[GrepArguments]):
     def title(self, args: GrepArguments) -> str:
         return f"Search for {args.query}" + ("" if args.path == "." else f" in {args.path}")
 
-    async def run(self, args: GrepArguments, context: ToolContext) -> ToolOutput:
-        pattern, scope = _compiled(args), _Scope(args.path, context.root)
+    async def run(self, args: GrepArguments, context: RunContext) -> ToolOutput:
+        pattern = await in_thread(lambda _: _compiled(args))
+        scope = _Scope(args.path, context.root)
         for glob in filter(None, (args.include_pattern, args.exclude_pattern)):
             scope.fits(glob, "any")  # A bad glob is an error even if no file is left to try it on.
         paths, hidden = await self._candidates.that_may_match(
@@ -137,6 +138,9 @@ def _compiled(args: GrepArguments) -> "Pattern[str]":
     except (regex.error, RecursionError) as error:
         fix = "Put a backslash before any of ()[]{}*+?|^$ that is meant literally."
         raise ToolError(f"query is not a valid regex: {error}. {fix}") from None
+    except (ValueError, KeyError):  # This is how the library reports flags that conflict.
+        problem = "its inline flags cannot be used together or with text"
+        raise ToolError(f"query is not a valid regex: {problem}. Remove them.") from None
 
 
 def _matches(

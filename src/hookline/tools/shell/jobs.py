@@ -1,8 +1,7 @@
-"""The shell commands of one conversation. None outlives it."""
+"""Running shell commands, their output, and the list of those left in the background."""
 
-import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Literal
@@ -10,20 +9,8 @@ from typing import Literal
 from hookline.core.capture import Capture, OutputStore
 from hookline.core.pipes import Sink
 from hookline.core.process import Child
+from hookline.core.tool import RunContext
 
-# Nothing may wait for a person, and nothing should hold output back or colour it.
-_UNATTENDED = {
-    "EDITOR": "false",
-    "VISUAL": "false",
-    "GIT_EDITOR": "true",
-    "GIT_SEQUENCE_EDITOR": "true",
-    "GIT_TERMINAL_PROMPT": "0",
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "NO_COLOR": "1",
-    "PYTHONUNBUFFERED": "1",
-    "TERM": "dumb",
-}
 _BYTES_WATCHED = 2000
 
 Stream = Literal["stdout", "stderr"]
@@ -52,7 +39,7 @@ class Job:
             self.watcher(data[-_BYTES_WATCHED:].decode(errors="replace"))
 
     def separate_sink(self, stream: Stream) -> Sink:
-        """A sink that also keeps the stream by itself, until `take_streams` is called."""
+        """Return a sink that also keeps the stream by itself, until `take_streams` is called."""
         self._streams[stream] = Capture(self._outputs)
 
         def write(data: bytes) -> None:
@@ -63,55 +50,41 @@ class Job:
         return write
 
     def take_streams(self) -> dict[Stream, str]:
-        """What it has printed to each stream that was kept by itself."""
+        """Return what the job has printed to each stream that was kept by itself."""
         streams, self._streams = self._streams, {}
         return {stream: capture.finish() for stream, capture in streams.items()}
 
     def take_output(self) -> str:
-        """What it has printed since the last time."""
+        """Return what the job has printed since this was last called."""
         capture, self._capture = self._capture, Capture(self._outputs)
         return capture.finish()
 
 
+async def start_job(command: str, cwd: Path, context: RunContext) -> Job:
+    """Start a command. Its streams share one pipe, which keeps their order, unless hooks object."""
+    job = Job(command, context.outputs, context.report)
+    sink = job.separate_sink("stdout") if context.separates_streams else job.write
+    error_sink = job.separate_sink("stderr") if context.separates_streams else None
+    argv = ("bash", "-c", "--", command)
+    job.child = await context.spawn(argv, cwd=cwd, sink=sink, error_sink=error_sink)
+    return job
+
+
 class Jobs:
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = {**environ, **_UNATTENDED}
-        self._environ.pop("CDPATH", None)  # With it, nobody can tell where `cd src` leads.
+    """The commands of one conversation that went on running after their call, by number."""
+
+    def __init__(self) -> None:
         self._numbers = count(1)
-        self._live: set[Job] = set()
         self.background: dict[int, Job] = {}
 
-    async def start(
-        self,
-        command: str,
-        cwd: Path,
-        outputs: OutputStore,
-        watcher: Callable[[str], None],
-        *,
-        separate_streams: bool = False,
-    ) -> Job:
-        """Start a command. Only one pipe for both streams keeps the exact order of its output."""
-        job = Job(command, outputs, watcher)
-        argv = ("bash", "-c", "--", command)
-        sink = job.separate_sink("stdout") if separate_streams else job.write
-        error_sink = job.separate_sink("stderr") if separate_streams else None
-        job.child = await Child.start(
-            argv, cwd=cwd, environ=self._environ, sink=sink, error_sink=error_sink
-        )
-        self._live.add(job)
-        return job
-
-    def keep(self, job: Job) -> int:
-        """Give a job the number by which the model can come back to it."""
+    def keep(self, job: Job, context: RunContext) -> int:
+        """Let a job outlast its call, and return the number by which the model can follow it."""
+        context.keep_running(job.child)
         number = next(self._numbers)
         self.background[number] = job
         return number
 
-    async def stop(self, job: Job) -> None:
-        await job.child.stop()
-        self._live.discard(job)
-
     async def close(self) -> None:
-        await asyncio.gather(*map(self.stop, list(self._live)))
+        """Close the files of the output that nobody came back for."""
         for job in self.background.values():
-            job.take_output()  # Closes the file of an output that nobody came back for.
+            job.take_output()

@@ -18,13 +18,13 @@ from hookline.core.tool import (
     ToolOutput,
 )
 from hookline.core.tool_data import CommandResult
-from hookline.tools.shell.jobs import Job, Jobs
+from hookline.tools.shell.jobs import Job, Jobs, start_job
 
 LONGEST_TIMEOUT_SECONDS = 3600
 MAX_COMMAND_BYTES = 120_000  # Linux refuses an argument over 128 KiB.
 _SECONDS_FOR_STRAGGLERS = 0.05
 _SECONDS_TO_FAIL_EARLY = 0.2
-_SECONDS_FOR_NEWS = 2.0
+_SECONDS_FOR_A_JOB_TO_END = 2.0
 
 
 class BashArguments(Arguments, frozen=True):
@@ -58,37 +58,33 @@ class ExecuteBash(Tool[BashArguments]):
 
     async def run(self, args: BashArguments, context: RunContext) -> ToolOutput:
         cwd = absolute_path(args.cwd, context.root)
-        job = await self._jobs.start(
-            args.command,
-            cwd,
-            context.outputs,
-            context.report,
-            separate_streams=context.separates_streams,
-        )
+        job = await start_job(args.command, cwd, context)
         try:
             if args.run_in_background:
-                return await self._leave(job)
-            return await self._wait(job, min(args.timeout, LONGEST_TIMEOUT_SECONDS))
+                return await self._leave(job, context)
+            return await self._wait(job, min(args.timeout, LONGEST_TIMEOUT_SECONDS), context)
         except asyncio.CancelledError:
-            await self._jobs.stop(job)
+            await job.child.stop()
             raise InterruptedCallError(job.take_output()) from None
         finally:
             job.watcher = None
             job.take_streams()  # Nobody reads them after this call.
 
-    async def _leave(self, job: Job) -> ToolOutput:
+    async def _leave(self, job: Job, context: RunContext) -> ToolOutput:
         if await job.child.ends_within(_SECONDS_TO_FAIL_EARLY):
-            return await _finish(self._jobs, job)
-        return _report(job, f"Running as job {self._jobs.keep(job)}. Use shell_job to follow it.")
+            return await _finish(job)
+        number = self._jobs.keep(job, context)
+        return _report(job, f"Running as job {number}. Use shell_job to follow it.")
 
-    async def _wait(self, job: Job, seconds: float) -> ToolOutput:
+    async def _wait(self, job: Job, seconds: float, context: RunContext) -> ToolOutput:
         if not await job.child.exits_within(seconds):
-            await self._jobs.stop(job)
+            await job.child.stop()
             fix = "Raise timeout, or set run_in_background."
             return _report(job, f"Stopped at the timeout of {seconds:g} s. {fix}", failed=True)
         if await job.child.ends_within(_SECONDS_FOR_STRAGGLERS):
-            return await _finish(self._jobs, job)
-        note = f"It left processes running, as job {self._jobs.keep(job)}; see shell_job."
+            return await _finish(job)
+        number = self._jobs.keep(job, context)
+        note = f"It left processes running, as job {number}; see shell_job."
         return _report(job, f"{_ending(job)} {note}", failed=job.child.exit_code != 0)
 
 
@@ -117,17 +113,17 @@ class ShellJob(Tool[JobArguments]):
         if not (job := jobs.get(args.id)):
             known = "; ".join(f"{id}: {one_line(job.command, 60)}" for id, job in jobs.items())
             raise ToolError(f"There is no job {args.id}. The jobs are: {known or 'none'}.")
-        if await job.child.ends_within(0 if args.stop else _SECONDS_FOR_NEWS, poll=0.1):
-            await self._jobs.stop(job)
+        if await job.child.ends_within(0 if args.stop else _SECONDS_FOR_A_JOB_TO_END, poll=0.1):
+            await job.child.stop()
             return _report(job, _ending(job), failed=job.child.exit_code != 0)
         if args.stop:
-            await self._jobs.stop(job)
+            await job.child.stop()
             return _report(job, "Stopped.")
         return _report(job, f"Still running after {job.seconds:.0f} s.")
 
 
-async def _finish(jobs: Jobs, job: Job) -> ToolOutput:
-    await jobs.stop(job)
+async def _finish(job: Job) -> ToolOutput:
+    await job.child.stop()
     if job.child.exit_code == 0:
         output = job.take_output()
         text = output or f"[{_ending(job)}]"
@@ -148,7 +144,7 @@ def _report(job: Job, note: str, *, failed: bool = False) -> ToolOutput:
 
 
 def _result(job: Job, output: str) -> CommandResult | None:
-    """How the command ended, or None while it is running."""
+    """Return how the command ended, or None while it is running."""
     if job.child.exit_code is None:
         return None
     streams = job.take_streams()

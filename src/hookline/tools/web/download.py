@@ -10,7 +10,7 @@ import httpx2
 
 from hookline import __version__
 from hookline.core.errors import ToolError
-from hookline.core.process import Child, python_module
+from hookline.core.process import python_module
 from hookline.core.tool import RunContext, ToolOutput
 
 MAX_BYTES = 10 * 2**20
@@ -106,10 +106,8 @@ async def _readable(response: httpx2.Response, body: bytes, url: str, context: R
             raise ToolError(f"The page is {kind}, which is not text.")
         return body.decode(response.encoding or "utf-8", errors="replace")
     markdown = bytearray()
-    converter = await Child.start(
+    converter = await context.spawn(
         python_module("hookline.tools.web.to_markdown", url, response.charset_encoding or ""),
-        cwd=context.root,
-        environ=context.outputs.secrets.child_environ,
         sink=markdown.extend,
         error_sink=lambda _: None,
         stdin=body[:_HTML_CONVERTED],

@@ -1,0 +1,194 @@
+"""The one place where tools change files. It makes all the changes of a list, or none."""
+
+import asyncio
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from hookline.agent.calls.failures import tool_code
+from hookline.core.errors import ToolError
+from hookline.core.files import locked_folder, real_path, short_path, write_atomically
+from hookline.core.secrets import MASK, Secrets
+from hookline.core.threads import in_thread, in_thread_to_the_end
+from hookline.core.tool import Change, FileChange, ToolOutput
+from hookline.tools.files.seen import SeenFiles
+from hookline.tools.files.text_file import TextFile
+
+_SECONDS_FOR_THE_LOCK = 30
+_OTHER_CHANGES_KEPT = " The file has other changes since you read it, which were kept."
+
+
+class ChangeError(ToolError):
+    """One change of a list cannot be made. `index` is its position in the list."""
+
+    def __init__(self, index: int, message: str) -> None:
+        super().__init__(message)
+        self.index = index
+
+
+class _Step(Struct, frozen=True):
+    """A change that has been worked out and checked, and only has to be written."""
+
+    path: Path
+    target: Path
+    """The directory entry that changes. For an edit through a link, it is the link's target."""
+    data: bytes | None
+    """The new content, or None to delete the file."""
+    output: ToolOutput
+    is_seen: bool = False
+    """Whether the model knows the whole of the new content."""
+
+
+class FileEditor:
+    """Checks and applies the file changes of one agent. The work is done off the event loop."""
+
+    def __init__(self, root: Path, seen: SeenFiles, secrets: Secrets) -> None:
+        self._root = root
+        self._seen = seen
+        self._secrets = secrets
+
+    async def preview(self, changes: Sequence[FileChange]) -> list[Change | None]:
+        """Return what each change would do, fit to be shown. Raises `ChangeError`."""
+        steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
+        edits = (step.output.change for step in steps)
+        return [edit and edit.masked(self._secrets) for edit in edits]
+
+    async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
+        """Make the changes in order. Raises `ToolError`, and then every file is as it was."""
+        with await _workspace_lock(self._root):
+            steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
+            await in_thread_to_the_end(lambda: self._commit(steps))
+        return [step.output for step in steps]
+
+    def _plan(self, changes: Iterator[FileChange]) -> list[_Step]:
+        """Work out every change. Each one sees the files as those before it would leave them."""
+        planned: dict[Path, TextFile | None] = {}
+        steps = []
+        for index, change in enumerate(changes):
+            with self._blaming(index), tool_code():
+                steps.append(self._plan_one(change, planned))
+        return steps
+
+    def _plan_one(self, change: FileChange, planned: dict[Path, TextFile | None]) -> _Step:
+        path = change.path
+        entry = real_path(path.parent) / path.name
+        target = entry if change.edit is None or entry in planned else real_path(path)
+        is_stale = not target.is_symlink() and self._seen.has_changed(target)
+        if is_stale and change.discards_content:
+            raise ToolError(f"{path.name} has changed since you read it. Read it again first.")
+        if change.edit is None:
+            shown = short_path(path, self._root)
+            if target in planned and planned[target] is None:
+                raise ToolError(f"{shown} is already deleted.")
+            if target not in planned and stat.S_ISDIR(path.lstat().st_mode):
+                raise ToolError(f"{shown} is a folder. Use execute_bash to remove one.")
+            planned[target] = None
+            return _Step(path, target, None, ToolOutput(f"Deleted {shown}."))
+
+        file = planned[target] if target in planned else _read_if_present(path, target)
+        before = file.text if file else None
+        if change.made_from is not None and before != change.made_from:
+            raise ToolError(f"{path.name} has changed since this edit was worked out.")
+        after, report = change.edit(before)
+        self._refuse_masked_keys(before or "", after)
+        file = file or TextFile("")
+        planned[target] = TextFile(after, file.mark)
+        is_models_own = change.made_from is None
+        if is_stale and is_models_own:
+            report += _OTHER_CHANGES_KEPT
+        output = ToolOutput(report, change=Change(path, before, after))
+        return _Step(path, target, file.encode(after), output, is_models_own and not is_stale)
+
+    def _refuse_masked_keys(self, before: str, after: str) -> None:
+        if after.count(MASK) > before.count(MASK) and self._secrets.mask(before) != before:
+            raise ToolError(
+                f"{MASK} stands for a key in this file, and writing it would lose the key. "
+                "Use str_replace on the text around it."
+            )
+
+    def _commit(self, steps: Sequence[_Step]) -> None:
+        """Write each file once, with its final content. A failure undoes what came before it."""
+        last_write = {step.target: i for i, step in enumerate(steps) if step.data is not None}
+        with ExitStack() as on_success, ExitStack() as undo:
+            for index, step in enumerate(steps):
+                is_last = index == len(steps) - 1  # Nothing can fail after it, so it needs no undo.
+                with self._blaming(index, step.path):
+                    if step.data is None and is_last:
+                        step.target.unlink(missing_ok=True)
+                    elif step.data is None:
+                        _delete_reversibly(step.target, undo, on_success)
+                    elif index == last_write[step.target]:
+                        _remove_new_folders_on(undo, step.target)
+                        old = None if is_last else _bytes_if_present(step.target)
+                        write_atomically(step.target, step.data)
+                        undo.callback(_restore, step.target, old)
+            undo.pop_all()
+        for step in steps:
+            if step.is_seen and step.data is not None:
+                self._seen.remember_content(step.target, step.data)
+
+    @contextmanager
+    def _blaming(self, index: int, path: Path | None = None) -> Iterator[None]:
+        """Turn an error into a `ChangeError` for the change at `index`."""
+        try:
+            yield
+        except ToolError as error:
+            raise ChangeError(index, str(error)) from None
+        except OSError as error:
+            name = short_path(path or Path(error.filename or ""), self._root)
+            raise ChangeError(index, f"{name}: {error.strerror}.") from None
+
+
+def _read_if_present(path: Path, target: Path) -> TextFile | None:
+    """Read the file that will be written. `missing/../file` does not exist, but `file` may."""
+    existing = next((name for name in (path, target) if name.exists()), None)
+    return TextFile.read(existing) if existing else None
+
+
+def _bytes_if_present(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
+def _restore(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink()
+    else:
+        write_atomically(path, content)
+
+
+def _delete_reversibly(path: Path, undo: ExitStack, on_success: ExitStack) -> None:
+    """Move the file aside, which works for a link and for a file of any size."""
+    if os.path.lexists(path):
+        aside = path.rename(path.with_name(f".hookline-{os.urandom(6).hex()}.tmp"))
+        undo.callback(aside.rename, path)
+        on_success.callback(aside.unlink, missing_ok=True)
+
+
+def _remove_new_folders_on(undo: ExitStack, path: Path) -> None:
+    def remove(folder: Path) -> None:
+        with suppress(OSError):
+            folder.rmdir()
+
+    for folder in reversed(path.parents):
+        if not os.path.lexists(folder):
+            undo.callback(remove, folder)
+
+
+async def _workspace_lock(root: Path) -> ExitStack:
+    """Wait for the lock. Without it, two runs that edit one file could lose one of the edits."""
+    lock, deadline = ExitStack(), time.monotonic() + _SECONDS_FOR_THE_LOCK
+    while time.monotonic() < deadline:
+        try:
+            lock.enter_context(locked_folder(root, wait=False))
+        except BlockingIOError:
+            await asyncio.sleep(0.01)
+            continue
+        except OSError:  # NFS cannot lock a folder, which is no reason not to edit.
+            pass
+        return lock
+    raise ToolError("Another program holds a lock on the workspace, so nothing was changed.")

@@ -1,0 +1,82 @@
+"""Records how each call of one reply went, for the transcript and for the front end."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hookline.agent.calls.call_context import CallEnvironment
+from hookline.agent.calls.validation import ValidCall, as_requested
+from hookline.agent.transcript import Transcript
+from hookline.core.events import ToolFinished, ToolRequested, ToolStarted
+from hookline.core.files import short_path
+from hookline.core.messages import ToolCall, ToolResult, ToolStatus
+from hookline.core.text import Json
+from hookline.core.tool import Access, Capability, ToolOutput
+from hookline.sessions.records import CallStarted
+
+
+class CallRecorder:
+    """Announces, starts and finishes the calls of one reply.
+
+    The front end sees every call. The transcript gets only the model's own, and not the nested
+    calls that a tool makes.
+    """
+
+    def __init__(self, environment: CallEnvironment, transcript: Transcript) -> None:
+        self.results: dict[str, ToolResult] = {}
+        self._environment = environment
+        self._show = environment.frontend.show
+        self._transcript = transcript
+        self._announced: set[str] = set()
+        self._outer_ids: dict[str, str] = {}
+        """For the id of each nested call, the id of the call that made it."""
+
+    def nested_call(self, outer_id: str, tool_name: str, given: Json) -> ToolCall:
+        call = ToolCall(f"{outer_id}.{len(self._outer_ids) + 1}", tool_name, json.dumps(given))
+        self._outer_ids[call.id] = outer_id
+        return call
+
+    def announce(self, valid: ValidCall) -> None:
+        call = valid.call
+        self._announced.add(call.id)
+        capability = valid.accesses[0].capability if valid.accesses else None
+        self._show(ToolRequested(call.id, call.name, valid.title, valid.given, capability))
+
+    def start(self, call: ToolCall) -> None:
+        if call.id not in self._outer_ids:
+            self._transcript.add(CallStarted(call.id))
+        self._show(ToolStarted(call.id))
+
+    def finish(
+        self, call: ToolCall, status: ToolStatus, output: ToolOutput, made: Sequence[Access] = ()
+    ) -> ToolResult:
+        """Give a call its result. `made` holds the accesses of a call that has run."""
+        if call.id not in self._announced:
+            self._show(as_requested(call))
+        outputs = self._environment.outputs
+        succeeded = made if status == "ok" else ()
+        changed = self._files_in(succeeded, "fs_write")
+        paths = (Path(access.resource) for access in made if access.capability.startswith("fs_"))
+        seen = self._environment.seen_files.digests_of(paths)
+        for call_id, nested in self.results.items():
+            if self._outer_ids.get(call_id) == call.id:
+                changed += nested.changed
+                seen |= nested.seen
+        text, read = outputs.bound(output.text), self._files_in(succeeded, "fs_read")
+        result = ToolResult(call.id, call.name, status, text, output.images, read, changed, seen)
+        self.results[call.id] = result
+        if call.id not in self._outer_ids:
+            self._transcript.add(result)
+        self._show(ToolFinished(result, output.change and output.change.masked(outputs.secrets)))
+        return result
+
+    def skip_unfinished(self, calls: Sequence[ToolCall], why: str) -> None:
+        for call in calls:
+            if call.id not in self.results:
+                self.finish(call, "not_run", ToolOutput(why))
+
+    def _files_in(self, accesses: Sequence[Access], capability: Capability) -> tuple[str, ...]:
+        root = self._environment.root
+        paths = (Path(access.resource) for access in accesses if access.capability == capability)
+        return tuple(short_path(path, root) for path in paths if not os.path.isdir(path))

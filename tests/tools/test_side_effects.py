@@ -1,0 +1,60 @@
+"""A tool starts processes and changes files only through its call's context."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import hookline.tools
+
+TOOLS = Path(hookline.tools.__file__).parent
+# MCP servers are services of the conversation, and do not belong to any one call.
+MODULES = [path for path in sorted(TOOLS.rglob("*.py")) if path.parent.name != "mcp"]
+
+FORBIDDEN_IMPORTS = {"subprocess", "multiprocessing", "pty", "tempfile", "write_atomically"}
+FORBIDDEN_CALLS = re.compile(
+    r"""Child\.start | (.*\.)?(create_)?subprocess_(exec|shell)
+    | os\.(system|popen|fork\w*|exec\w+|(posix_)?spawn\w*|open|remove\w*|replace|\w*link|makedirs)
+    | shutil\.(copy\w*|move|rmtree)
+    | .*\.(write_text|write_bytes|write_atomically|unlink|rename|mkdir|rmdir|touch|chmod|truncate)
+    | .*\.(symlink_to|hardlink_to)""",
+    re.VERBOSE,
+)
+
+
+def side_effects(source):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = {getattr(node, "module", None), *(alias.name for alias in node.names)}
+            yield from names & FORBIDDEN_IMPORTS
+        elif isinstance(node, ast.Call):
+            name = ast.unparse(node.func)
+            if FORBIDDEN_CALLS.fullmatch(name) and name != "os.readlink":
+                yield name
+            elif re.fullmatch(r"(.*\.)?open", name) and re.search(
+                r"'[rbt]*[wax+][bt+]*'", ast.unparse(node)
+            ):
+                yield name
+
+
+def test_no_tool_has_a_side_effect_of_its_own():
+    assert len(MODULES) > 20
+    found = [(path.name, name) for path in MODULES for name in side_effects(path.read_text())]
+    assert found == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from subprocess import run",
+        "asyncio.create_subprocess_exec('ls')",
+        "Child.start(argv)",
+        "path.write_text('')",
+        "open(path, 'ab')",
+        "path.open(mode='r+')",
+        "os.remove(path)",
+    ],
+)
+def test_the_check_notices_a_side_effect(source):
+    assert list(side_effects(source))
