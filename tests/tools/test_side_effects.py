@@ -30,11 +30,9 @@ def side_effects(source):
             yield from names & FORBIDDEN_IMPORTS
         elif isinstance(node, ast.Call):
             name = ast.unparse(node.func)
-            if FORBIDDEN_CALLS.fullmatch(name) and name != "os.readlink":
-                yield name
-            elif re.fullmatch(r"(.*\.)?open", name) and re.search(
-                r"'[rbt]*[wax+][bt+]*'", ast.unparse(node)
-            ):
+            is_forbidden = FORBIDDEN_CALLS.fullmatch(name) and name != "os.readlink"
+            has_a_write_mode = re.search(r"'[rbt]*[wax+][bt+]*'", ast.unparse(node))
+            if is_forbidden or (name.endswith("open") and has_a_write_mode):
                 yield name
 
 

@@ -44,7 +44,7 @@ def test_so_does_one_in_a_python_function_or_an_mcp_tool(project):
         sys.exit(3)
 
     tools = tool_from(divides), tool_from(exits), OutsideTool("@server/tool", "", {}, broken)
-    calls = [call(f"mcp_{name}") for name in ("python_divides", "python_exits", "server_tool")]
+    calls = [call(name) for name in ("divides", "exits", "tool")]
     results = project.results_of(calls, tools=tools)
     assert [result.status for result in results] == ["failed"] * 3
     assert all("Traceback" in traceback_named_in(result, project) for result in results)
