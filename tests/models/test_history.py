@@ -155,9 +155,9 @@ def test_a_request_is_the_same_whether_or_not_earlier_ones_are_remembered(projec
             for end in (*range(1, len(history), 2), len(history) // 2):
                 model.script("ok", "ok")
                 await client.reply(request(messages=history[:end]), [].append)
-                client._memos, remembered = {}, client._memos
+                client._caches, remembered = {}, client._caches
                 await client.reply(request(messages=history[:end]), [].append)
-                client._memos = remembered
+                client._caches = remembered
                 assert model.requests[-2].body == model.last.body
 
     with_client(project, use)

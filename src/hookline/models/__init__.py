@@ -1,1 +1,1 @@
-"""Talking to models: one neutral request and reply, over several wire formats."""
+"""Sends requests to models, with one request and reply type over several wire formats."""

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Writes requests and reads streamed replies in the format of Anthropic's Messages API."""
 
 import json
 from collections import defaultdict
@@ -21,10 +21,10 @@ from hookline.core.text import Json
 from hookline.models.choice import Model
 from hookline.models.failures import from_payload
 from hookline.models.wire import (
-    Post,
+    HttpRequest,
     ReplyReader,
     Request,
-    Wire,
+    WireFormat,
     bearer,
     by_role,
     count,
@@ -50,7 +50,8 @@ _DELTA_FIELDS = {
 }
 
 
-def write(model: Model, request: Request) -> Post:
+def write(model: Model, request: Request) -> HttpRequest:
+    """Build the HTTP request that asks for one streamed reply."""
     traits = model.traits
     system: Json = {"type": "text", "text": request.system}
     messages = request.converted(lambda some: by_role(some, _block))
@@ -82,16 +83,20 @@ def write(model: Model, request: Request) -> Post:
         headers["x-api-key"] = model.key
     if thinking and traits.reasoning == "budget":
         headers["anthropic-beta"] = INTERLEAVED_THINKING
-    return Post("/messages" if model.address.endswith("/v1") else "/v1/messages", headers, body)
+    return HttpRequest(
+        "/messages" if model.address.endswith("/v1") else "/v1/messages", headers, body
+    )
 
 
 def thinking_fields(model: Model, request: Request) -> Json:
+    """Return the body fields that turn on extended thinking, or none if it stays off."""
     traits = model.traits
     effort = supported_effort(request.effort, traits)
     if traits.reasoning == "adaptive":
         display = "summarized" if traits.summarize_thinking else None
         thinking = without_none(type="adaptive", display=display)
-        return without_none(thinking=thinking, output_config=effort and {"effort": effort})
+        output_config = {"effort": effort} if effort else None
+        return without_none(thinking=thinking, output_config=output_config)
     if traits.reasoning == "budget" and effort:
         # Thinking counts against max_tokens, so a quarter is kept for the answer.
         budget = min(_BUDGETS[effort], (traits.max_output_tokens or 0) * 3 // 4)
@@ -124,6 +129,8 @@ def _block(part: ReplyPart | Image | ToolResult) -> Json:
 
 
 class Reader(ReplyReader):
+    """Builds a reply from the content blocks of a Messages API stream."""
+
     def __init__(self, model: Model, emit: Emit) -> None:
         super().__init__(model, emit)
         self._blocks: dict[int, Json] = {}
@@ -181,4 +188,4 @@ class Reader(ReplyReader):
                     yield ToolCall(block.get("id") or "", block["name"], arguments)
 
 
-WIRE = Wire(write, Reader, longest_call_id=64)
+WIRE_FORMAT = WireFormat(write, Reader, max_call_id_length=64)

@@ -1,4 +1,7 @@
-"""Amazon Bedrock's Converse API, as botocore takes and gives it."""
+"""Writes requests and reads streamed replies for Amazon Bedrock's Converse API.
+
+Both have the form that botocore uses, which is dictionaries and not JSON text.
+"""
 
 import base64
 from collections import defaultdict
@@ -21,7 +24,15 @@ from hookline.core.messages import (
 from hookline.core.text import Json
 from hookline.models.anthropic import INTERLEAVED_THINKING, thinking_fields
 from hookline.models.choice import Model
-from hookline.models.wire import Post, ReplyReader, Request, Wire, by_role, count, without_none
+from hookline.models.wire import (
+    HttpRequest,
+    ReplyReader,
+    Request,
+    WireFormat,
+    by_role,
+    count,
+    without_none,
+)
 
 _STOPS: dict[str, Stop] = {
     "max_tokens": "cut_off",
@@ -36,7 +47,8 @@ _NO_TOOL = ToolSpec(
 )
 
 
-def write(model: Model, request: Request) -> Post:
+def write(model: Model, request: Request) -> HttpRequest:
+    """Build a request whose body holds the arguments of botocore's `converse_stream`."""
     traits = model.traits
     messages = request.converted(lambda some: by_role(some, _block))
     system: list[Json] = [{"text": request.system}]
@@ -45,7 +57,8 @@ def write(model: Model, request: Request) -> Post:
             "cachePoint": without_none(type="default", ttl="1h" if traits.cache_retention else None)
         }
         system.append(point)
-        next(m for m in reversed(messages) if m["role"] == "user")["content"].append(point)
+        last_prompt = next(m for m in reversed(messages) if m["role"] == "user")
+        last_prompt["content"].append(point)
     has_calls = any(isinstance(message, ToolResult) for message in request.messages)
     tools = [
         {
@@ -71,7 +84,7 @@ def write(model: Model, request: Request) -> Post:
         toolConfig={"tools": tools} if tools else None,
         additionalModelRequestFields=extra or None,
     )
-    return Post("", {}, body)
+    return HttpRequest("", {}, body)
 
 
 def _block(part: ReplyPart | Image | ToolResult) -> Json:
@@ -105,6 +118,8 @@ def _block(part: ReplyPart | Image | ToolResult) -> Json:
 
 
 class Reader(ReplyReader):
+    """Builds a reply from the events of a Converse stream."""
+
     def __init__(self, model: Model, emit: Emit) -> None:
         super().__init__(model, emit)
         self._calls: dict[int, Json] = {}
@@ -121,7 +136,8 @@ class Reader(ReplyReader):
                 self._extend(self._pieces[index], delta)
             case {"messageStop": {"stopReason": reason}}:
                 self.stop = _STOPS.get(reason, "end")
-                self.complete = not reason.startswith("malformed_")  # So it is asked again.
+                # A malformed reply counts as incomplete, so that the request is retried.
+                self.complete = not reason.startswith("malformed_")
             case {"metadata": {"usage": usage}}:
                 read = count(usage, "cacheReadInputTokens")
                 written = count(usage, "cacheWriteInputTokens")
@@ -158,4 +174,4 @@ class Reader(ReplyReader):
                 yield Text(joined["text"])
 
 
-WIRE = Wire(write, Reader, longest_call_id=64)
+WIRE_FORMAT = WireFormat(write, Reader, max_call_id_length=64)

@@ -1,4 +1,4 @@
-"""One streamed request through botocore, which finds credentials, signs, and reads the frames."""
+"""Sends requests to Bedrock through botocore, which finds credentials, signs and decodes."""
 
 import os
 import re
@@ -12,8 +12,8 @@ from hookline.kiro.settings.files import Settings
 from hookline.models.catalog import PROVIDERS
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
-from hookline.models.transport import CONNECT_SECONDS, Events, Transport, silence_allowed
-from hookline.models.wire import Post
+from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout
+from hookline.models.wire import HttpRequest
 
 # An error inside a stream has no status of its own.
 _STATUSES = {
@@ -23,12 +23,14 @@ _STATUSES = {
     "modelstreamerror": 500,
     "modeltimeout": 504,
 }
-# AWS quotes the whole request when it doubts the signature.
+# AWS quotes the whole request, with its session token, when it rejects a signature.
 _SESSION_TOKEN = re.compile(r"(?<=x-amz-security-token:)\s*\S+", re.IGNORECASE)
 _CREDENTIALS = "Check your AWS credentials or profile, or set AWS_BEARER_TOKEN_BEDROCK."
 
 
 class BedrockTransport(Transport):
+    """Streams replies from Bedrock with a botocore client."""
+
     def __init__(self, model: Model, settings: Settings) -> None:
         super().__init__(model, settings)
         try:
@@ -42,14 +44,15 @@ class BedrockTransport(Transport):
     def close(self) -> None:
         self._client.close()
 
-    def _events(self, post: Post) -> Events:
+    def _events(self, http_request: HttpRequest) -> Events:
         try:
-            with closing(self._client.converse_stream(**post.body)["stream"]) as stream:
+            with closing(self._client.converse_stream(**http_request.body)["stream"]) as stream:
                 yield from stream
         except Exception as error:  # botocore lets its HTTP library's errors through.
             raise self._explained(error) from None
 
     def _explained(self, error: Exception) -> HooklineError:
+        """Translate an exception from botocore into an error that tells the user what to do."""
         from botocore import exceptions
 
         if isinstance(error, exceptions.ClientError):
@@ -59,11 +62,9 @@ class BedrockTransport(Transport):
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
             status = _STATUSES.get(code.lower().removesuffix("exception"), status)
             failure = from_payload(self._model, {"code": code, "message": message}, status)
-            return (
-                HooklineError(f"Bedrock refused ({failure.cause}). {_CREDENTIALS}")
-                if failure.kind == "auth"
-                else failure
-            )
+            if failure.kind == "auth":
+                return HooklineError(f"Bedrock refused ({failure.cause}). {_CREDENTIALS}")
+            return failure
         if isinstance(error, exceptions.ParamValidationError):
             return ModelError(self._model, "invalid", str(error))
         if isinstance(error, exceptions.ConnectionError):
@@ -80,19 +81,18 @@ class BedrockTransport(Transport):
 def _client_for(model: Model, settings: Settings) -> Any:
     from botocore import config, exceptions, session
 
+    has_default_url = model.base_url == PROVIDERS["bedrock"].base_url
     try:
         return session.Session(profile=model.traits.profile).create_client(
             "bedrock-runtime",
             model.traits.region or os.environ.get("AWS_REGION"),
-            endpoint_url=None
-            if model.base_url == PROVIDERS["bedrock"].base_url
-            else model.base_url,
+            endpoint_url=None if has_default_url else model.base_url,
             config=config.Config(
                 # Left to itself, botocore takes an empty variable for a key.
                 signature_version="bearer" if model.key else "v4",
-                read_timeout=silence_allowed(settings),
+                read_timeout=read_timeout(settings),
                 connect_timeout=CONNECT_SECONDS,
-                retries={"total_max_attempts": 1},  # Ours can be seen and cancelled.
+                retries={"total_max_attempts": 1},  # ModelClient does the retrying.
                 user_agent_extra=f"hookline/{__version__}",
             ),
         )

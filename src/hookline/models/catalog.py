@@ -1,4 +1,7 @@
-"""All that Hookline knows about particular servers and models. No adapter tests a name."""
+"""Lists what Hookline knows about particular providers and models.
+
+The code for each wire format reads these traits, and never tests a model's name itself.
+"""
 
 from typing import Any
 
@@ -7,10 +10,12 @@ from msgspec import Struct
 from hookline.kiro.settings.models import EFFORTS, Api
 
 TraitValues = dict[str, Any]
-"""Some fields of `Traits`."""
+"""Values for some of the fields of `Traits`, by field name."""
 
 
 class Provider(Struct, frozen=True):
+    """The built-in defaults for one provider: its API, address, key variables and traits."""
+
     api: Api
     base_url: str
     base_url_env: str | None = None
@@ -18,8 +23,8 @@ class Provider(Struct, frozen=True):
     needs_key: bool = False
     default_model: str | None = None
     traits: TraitValues = {}
-    own_service_traits: TraitValues = {}
-    """Added at the vendor's own address, since compatible servers may refuse them."""
+    vendor_traits: TraitValues = {}
+    """Traits that apply only at the vendor's own address, since other servers may refuse them."""
 
 
 PROVIDERS = {
@@ -38,7 +43,7 @@ PROVIDERS = {
         ("OPENAI_API_KEY",),
         needs_key=True,
         default_model="gpt-5.6-sol",
-        own_service_traits={
+        vendor_traits={
             "cache_key": True,
             "max_tokens_field": "max_completion_tokens",
             "send_store": True,
@@ -78,7 +83,7 @@ PROVIDERS = {
     ),
     "bedrock": Provider(
         "bedrock",
-        "https://bedrock-runtime.amazonaws.com",  # botocore finds the region's own.
+        "https://bedrock-runtime.amazonaws.com",  # botocore finds the regional address.
         "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
         ("AWS_BEARER_TOKEN_BEDROCK",),
         default_model="global.anthropic.claude-sonnet-5",
@@ -118,7 +123,7 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
     (r"[:/]gpt-(5\.[2-9]|[6-9])", {"efforts": ("low", "medium", "high", "xhigh")}),
     (r"[:/]gpt-5\.6", {"context_window": 1_000_000}),
     ("[:/]gemini-", {"context_window": 1_000_000}),
-    # The window is allocated, so a file that is named after a hosted model must not get its size.
+    # A local window takes memory, so a file named after a hosted model must not get that size.
     (r"^\w+ local:", {"context_window": 32_768}),
     (" local:tiny$", {"context_window": 8192, "max_output_tokens": 256, "temperature": 0}),
 )
@@ -149,6 +154,8 @@ KIRO_IDS: dict[str, tuple[tuple[str, str], ...]] = {
 
 
 class Download(Struct, frozen=True):
+    """A model file on Hugging Face that the `local` provider can download and run."""
+
     repo: str
     file: str
     size: str

@@ -1,4 +1,7 @@
-"""OpenAI's Chat Completions API, as the many compatible servers speak it."""
+"""Writes requests and reads streamed replies in the format of OpenAI's Chat Completions API.
+
+Many servers implement this API with small differences, so the reader is lenient.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -25,10 +28,10 @@ from hookline.kiro.settings.models import Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.wire import (
-    Post,
+    HttpRequest,
     ReplyReader,
     Request,
-    Wire,
+    WireFormat,
     bearer,
     count,
     supported_effort,
@@ -39,7 +42,8 @@ _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
 
 
-def write(model: Model, request: Request) -> Post:
+def write(model: Model, request: Request) -> HttpRequest:
+    """Build the HTTP request that asks for one streamed reply."""
     traits = model.traits
     messages = [{"role": traits.system_role, "content": request.system}]
     messages += request.converted(lambda some: _messages(some, traits))
@@ -61,7 +65,7 @@ def write(model: Model, request: Request) -> Post:
         tools=[_tool(tool, traits) for tool in request.tools] if send_tools else None,
         messages=messages,
     )
-    return Post("/chat/completions", bearer(model), body)
+    return HttpRequest("/chat/completions", bearer(model), body)
 
 
 def _reasoning(request: Request, traits: Traits) -> Json:
@@ -86,7 +90,11 @@ def _tool(tool: ToolSpec, traits: Traits) -> Json:
 
 
 def _messages(history: Sequence[Message], traits: Traits) -> Iterator[Json]:
-    """A result holds only text, so its images follow the last result, as the user's."""
+    """Yield the history as Chat Completions messages.
+
+    A tool message can hold only text, so images from tools follow the last result in a user
+    message.
+    """
     user_parts: list[Text | Image] = []
     after_results = False
     for message in (*history, None):
@@ -156,7 +164,9 @@ def _mark_for_cache(message: Json) -> None:
     last_text["cache_control"] = {"type": "ephemeral"}
 
 
-class _OpenCall(Struct):
+class _PartialCall(Struct):
+    """A tool call whose name and arguments are still arriving."""
+
     id: str
     index: int | None
     name: str = ""
@@ -164,7 +174,8 @@ class _OpenCall(Struct):
     extra_content: Json | None = None
 
     @property
-    def whole(self) -> bool:
+    def is_complete(self) -> bool:
+        """Tell whether the arguments received so far form a complete JSON object."""
         try:
             return isinstance(json.loads("".join(self.arguments)), dict)
         except ValueError:
@@ -172,13 +183,15 @@ class _OpenCall(Struct):
 
 
 class Reader(ReplyReader):
+    """Builds a reply from the chunks of a Chat Completions stream."""
+
     def __init__(self, model: Model, emit: Emit) -> None:
         super().__init__(model, emit)
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._reasoning_field: str | None = None
         self._details: list[Json] = []
-        self._calls: list[_OpenCall] = []
+        self._calls: list[_PartialCall] = []
 
     def feed(self, event: Json) -> None:
         choice = (event.get("choices") or [{}])[0]
@@ -203,7 +216,8 @@ class Reader(ReplyReader):
 
     def _read_delta(self, delta: Json) -> None:
         # Some servers send the same reasoning under two names.
-        if field := next((field for field in _REASONING_FIELDS if delta.get(field)), None):
+        field = next((name for name in _REASONING_FIELDS if delta.get(name)), None)
+        if field:
             self._reasoning_field = self._reasoning_field or field
             self._reasoning.append(delta[field])
             self.show(ReasoningDelta, delta[field])
@@ -220,7 +234,10 @@ class Reader(ReplyReader):
             self._add_call_piece({"function": piece})
 
     def _add_detail(self, detail: Json) -> None:
-        """OpenRouter streams one entry in pieces, and its signature covers the whole."""
+        """Add one piece of `reasoning_details`, joining it to the entry that it continues.
+
+        OpenRouter streams an entry in pieces, but its signature covers the whole entry.
+        """
         last = self._details[-1] if self._details else {}
         field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail["type"])
         if field and all(last.get(key) == detail.get(key) for key in ("type", "index")):
@@ -232,26 +249,27 @@ class Reader(ReplyReader):
     def _add_call_piece(self, piece: Json) -> None:
         call = self._call_for(piece.get("id") or "", piece.get("index"))
         function = piece.get("function") or {}
-        if (
-            function.get("name")
-            and function.get("arguments")
-            and not piece.get("id")
-            and call.whole
-        ):
-            call = _OpenCall("", call.index)  # With no ids, only a second name marks a second call.
+        has_name_and_arguments = function.get("name") and function.get("arguments")
+        if has_name_and_arguments and not piece.get("id") and call.is_complete:
+            call = _PartialCall(
+                "", call.index
+            )  # With no ids, only a second name marks a second call.
             self._calls.append(call)
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
         call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
         call.extra_content = piece.get("extra_content") or call.extra_content
 
-    def _call_for(self, call_id: str, index: int | None) -> _OpenCall:
-        """Servers leave out the id or the index, or repeat either, so each must fit if given."""
+    def _call_for(self, call_id: str, index: int | None) -> _PartialCall:
+        """Return the call that a streamed piece belongs to, starting a new one if none matches.
+
+        Servers leave out the id or the index, or repeat either, so each must match if it is given.
+        """
         for call in reversed(self._calls):
             same_index = None in (index, call.index) or index == call.index
             if same_index and call_id in ("", call.id):
                 return call
-        self._calls.append(_OpenCall(call_id, index))
+        self._calls.append(_PartialCall(call_id, index))
         return self._calls[-1]
 
     def parts(self) -> Iterator[ReplyPart]:
@@ -264,4 +282,4 @@ class Reader(ReplyReader):
             yield ToolCall(call.id, call.name, "".join(call.arguments), echoed)
 
 
-WIRE = Wire(write, Reader, longest_call_id=40)
+WIRE_FORMAT = WireFormat(write, Reader, max_call_id_length=40)

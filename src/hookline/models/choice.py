@@ -1,4 +1,4 @@
-"""From what the user named, or left unnamed, to one model at one address."""
+"""Resolves the model that the user named, or the default, to a provider, an address and a key."""
 
 import re
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ from hookline.models.catalog import EMBEDDED, KIRO_IDS, MODELS, PROVIDERS, Provi
 
 
 class Model(Struct, frozen=True):
+    """One model at one address, with all that is needed to send it a request."""
+
     provider: str
     name: str
     api: Api
@@ -22,12 +24,13 @@ class Model(Struct, frozen=True):
     traits: Traits
     key: str = ""
     key_env: str | None = None
+    """The environment variable that holds the key, or that should hold it."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}".removesuffix(":default")
 
     def __repr__(self) -> str:
-        return f"Model({self})"  # Never the key.
+        return f"Model({self})"  # The default repr would show the key.
 
     @property
     def author(self) -> Author:
@@ -35,13 +38,13 @@ class Model(Struct, frozen=True):
 
     @property
     def address(self) -> str:
-        """The base URL without any password or query, for messages."""
+        """Return the base URL without any password or query, so that it is safe to show."""
         url = urlsplit(self.base_url)
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
 
 class Offer(Struct, frozen=True):
-    """A model that needs no key and no server."""
+    """An embedded model that can be offered to a user who has no key and no server."""
 
     model: str
     size: str
@@ -54,14 +57,18 @@ OFFERS = tuple(
 )
 
 
-class Listed(Struct, frozen=True):
+class ModelListing(Struct, frozen=True):
+    """One row of the list of models that the user can choose from."""
+
     model: str
     ready: bool
-    """Whether it has the key that it needs. No server is asked."""
+    """Whether the model has the key that it needs. No server is contacted to find this out."""
     note: str
 
 
 class NoModelError(HooklineError):
+    """Reports that no model is named and no key is set, and lists the ways to choose one."""
+
     def __init__(self) -> None:
         keys = ", ".join(preset.key_envs[0] for preset in PROVIDERS.values() if preset.needs_key)
         lines = [
@@ -75,32 +82,39 @@ class NoModelError(HooklineError):
 
 
 class ModelChooser:
+    """Turns a model's name into a `Model`, using the settings and the environment."""
+
     def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
         self._settings = settings
         self._environ = environ
 
     def key_variables(self) -> set[str]:
+        """Return the names of all environment variables that may hold a provider's key."""
         own = {entry.api_key_env for entry in self._settings.providers.values()}
         presets = {name for preset in PROVIDERS.values() for name in preset.key_envs}
         return {name for name in own | presets if name}
 
-    def listing(self) -> list[Listed]:
-        listed = [Listed(offer.model, True, f"{offer.about} ({offer.size})") for offer in OFFERS]
+    def listing(self) -> list[ModelListing]:
+        """Return the embedded models, and one row for each other provider."""
+        listed = [
+            ModelListing(offer.model, True, f"{offer.about} ({offer.size})") for offer in OFFERS
+        ]
         for provider in dict.fromkeys((*PROVIDERS, *map(str, self._settings.providers))):
             if provider != "local":
                 preset = PROVIDERS.get(provider)
-                name = (preset and preset.default_model) or "NAME"
+                name = preset.default_model if preset and preset.default_model else "NAME"
                 try:
                     ready, note = True, self._model(provider, name).address
                 except HooklineError as error:
                     ready, note = False, str(error)
-                listed.append(Listed(f"{provider}:{name}", ready, note))
+                listed.append(ModelListing(f"{provider}:{name}", ready, note))
         return listed
 
     def choose(self, *preferences: str | None) -> tuple[Model, str | None]:
-        """The model for the first preference that is set, and a notice if another had to stand in.
+        """Return the model for the first preference that is set, and a notice or None.
 
-        A Kiro id never picks a provider, so it cannot send source where the user did not choose.
+        The notice says that another model had to be used instead. A Kiro model id never selects a
+        provider, so it cannot send source code to one that the user did not choose.
         """
         named = [
             self._unaliased(preference)
@@ -109,32 +123,32 @@ class ModelChooser:
         ]
         explicit = next(filter(None, map(self._split, named)), None)
         provider, default = explicit or (self._provider_with_key(), "")
-        if provider == "bedrock":  # None of its own ids looks like one of Kiro's.
-            default = _spelt_for(provider, default) or default
+        if provider == "bedrock":  # No Bedrock id can be mistaken for a Kiro id.
+            default = _provider_model_name(provider, default) or default
         for preference in named:
             if self._split(preference):
                 break
-            if name := _spelt_for(provider, preference):
+            if name := _provider_model_name(provider, preference):
                 default = name
                 break
         model = self._model(provider, default)
         first = named[0] if named else "auto"
-        if first == "auto" or self._split(first) or _spelt_for(provider, first):
+        if first == "auto" or self._split(first) or _provider_model_name(provider, first):
             return model, None
         fix = f'To choose, set "modelAliases": {{"{first}": "PROVIDER:NAME"}} in the settings.'
         return model, f"'{first}' is not a model of {provider}, so {model} is used. {fix}"
 
     def names_provider(self, preference: str) -> bool:
-        """Tell whether this picks a provider by itself, and not through an alias of the user's."""
-        return preference not in self._settings.model_aliases and bool(
-            self._split(preference.strip())
-        )
+        """Tell whether `preference` names a provider directly, and not through an alias."""
+        if preference in self._settings.model_aliases:
+            return False
+        return self._split(preference.strip()) is not None
 
     def _unaliased(self, preference: str) -> str:
         return str(self._settings.model_aliases.get(preference, preference)).strip()
 
     def _split(self, preference: str) -> tuple[str, str] | None:
-        """A preference's provider and name, or None for a bare model id."""
+        """Split a preference into its provider and name, or return None for a bare model id."""
         provider, colon, name = preference.partition(":")
         known = [str(known) for known in (*self._settings.providers, *PROVIDERS)]
         if match := next((k for k in known if k.lower() == provider.lower()), None):
@@ -168,7 +182,7 @@ class ModelChooser:
         compatible = provider == "openai" and from_environ and not own.base_url
         api: Api = own.api or ("chat" if compatible else preset.api)
 
-        traits = preset.traits | (preset.own_service_traits if at_vendor else {})
+        traits = preset.traits | (preset.vendor_traits if at_vendor else {})
         for pattern, values in MODELS:
             if re.search(pattern, f"{api} {provider}:{name}"):
                 traits |= values
@@ -183,6 +197,7 @@ class ModelChooser:
         return Model(provider, name, api, base_url, Traits(**traits), key, key_env)
 
     def _key(self, provider: str, names: tuple[str, ...], required: bool) -> tuple[str, str | None]:
+        """Return the key from the first of `names` that is set, and that variable's name."""
         for name in names:
             if key := self._environ.get(name, "").strip():
                 if not (key.isascii() and key.isprintable()):
@@ -190,19 +205,23 @@ class ModelChooser:
                 return key, name
         if not required:
             return "", next(iter(names), None)
-        if not re.fullmatch("[A-Z_][A-Z0-9_]*", names[0]):  # It may be the key itself.
+        if not re.fullmatch(
+            "[A-Z_][A-Z0-9_]*", names[0]
+        ):  # It may be a pasted key: do not show it.
             setting = f"providers.{provider}.apiKeyEnv"
             raise HooklineError(f"{setting} must name an environment variable that is set.")
         raise HooklineError(f"{provider} needs a key. Set {names[0]}, or choose another --model.")
 
 
 def _written_traits(shape: Traits) -> TraitValues:
+    """Return only the traits that the user's settings state explicitly."""
     return {
         name: getattr(shape, name) for name in Traits.__struct_fields__ if name in shape.written
     }
 
 
-def _spelt_for(provider: str, kiro_id: str) -> str | None:
+def _provider_model_name(provider: str, kiro_id: str) -> str | None:
+    """Return the provider's name for a Kiro model id, or None if it does not serve that model."""
     kiro_id = kiro_id.lower().removesuffix("-1m")
     for pattern, spelling in KIRO_IDS.get(provider, ()):
         if re.fullmatch(pattern, kiro_id):
@@ -211,7 +230,7 @@ def _spelt_for(provider: str, kiro_id: str) -> str | None:
 
 
 def _ollama_url(host: str) -> str:
-    """OLLAMA_HOST may leave out the scheme and the port, and never has the API's path."""
+    """Turn a value of OLLAMA_HOST, which may lack the scheme and the port, into a base URL."""
     host = host.strip()
     if "://" not in host:
         name, slash, path = host.partition("/")

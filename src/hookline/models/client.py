@@ -1,4 +1,4 @@
-"""Asks a model for one reply, and keeps asking while the failures are worth another try."""
+"""Asks a model for one reply, and retries after transient failures."""
 
 import asyncio
 import os
@@ -27,36 +27,39 @@ from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
 from hookline.models.http_transport import HttpTransport
-from hookline.models.incremental import Incremental
+from hookline.models.incremental import HistoryCache
 from hookline.models.schemas import portable_schema
 from hookline.models.tokens import estimate_request, truncation_warning
 from hookline.models.transport import Transport
-from hookline.models.wire import Request, Wire
+from hookline.models.wire import Request, WireFormat
 
-_SESSIONS_REMEMBERED = 32
+_MAX_CACHED_SESSIONS = 32
 _FIRST_DELAY_SECONDS = 1.0
-_LONGEST_DELAY_SECONDS = 60.0
+_MAX_DELAY_SECONDS = 60.0
 
 
-class _Memos(Struct):
-    """What earlier requests of one session have worked out."""
+class _SessionCache(Struct):
+    """The work done for earlier requests of one session, kept so that it is not repeated."""
 
-    repaired: Incremental[Message] = field(default_factory=Incremental)
-    written: Incremental[Json] = field(default_factory=Incremental)
-    images: Incremental[Image] = field(default_factory=Incremental)
-    call_ids: Incremental[str] = field(default_factory=Incremental)
-    sizes: Incremental[int] = field(default_factory=Incremental)
+    repaired: HistoryCache[Message] = field(default_factory=HistoryCache)
+    written: HistoryCache[Json] = field(default_factory=HistoryCache)
+    images: HistoryCache[Image] = field(default_factory=HistoryCache)
+    call_ids: HistoryCache[str] = field(default_factory=HistoryCache)
+    sizes: HistoryCache[int] = field(default_factory=HistoryCache)
     tools: tuple[Sequence[ToolSpec], list[ToolSpec]] = field(default_factory=lambda: ((), []))
+    """The tools of the last request, and the same tools with portable schemas."""
 
 
 class ModelClient:
+    """Sends requests to one model, with retries and a limit on concurrent requests."""
+
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model = model
-        self._wire: Wire = import_module(f"hookline.models.{model.api}").WIRE
-        self._memos: dict[str, _Memos] = {}
+        self._wire: WireFormat = import_module(f"hookline.models.{model.api}").WIRE_FORMAT
+        self._caches: dict[str, _SessionCache] = {}
         self._transport = _transport_for(model, settings)
         self._retries = settings.max_retries
-        self._queue = asyncio.Semaphore(model.traits.parallel_requests)
+        self._request_slots = asyncio.Semaphore(model.traits.parallel_requests)
         self._rejected_images: set[Image] = set()
         self._accepted_images: set[Image] = set()
         self._has_answered = False
@@ -66,19 +69,23 @@ class ModelClient:
         self._transport.close()
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
-        """Raises `ModelError`. Cancelling ends the request, or the wait before the next."""
+        """Return the model's reply to `request`, passing its deltas to `emit` as they arrive.
+
+        Raises `ModelError` if the failure is permanent or the retries run out. Cancelling ends the
+        request, or the wait before the next attempt.
+        """
         retries = 0
         while True:
             try:
-                async with self._queue:
+                async with self._request_slots:
                     return await self._attempt(request, emit)
             except ModelError as error:
                 if error.mentions_image and self._reject_images(request.messages):
                     emit(Notice(f"{self.model} rejected an image, left out now: {error.cause}"))
                     continue
-                # A server that was never there is a wrong address, which waiting does not mend.
-                never_there = error.kind == "unreachable" and not self._has_answered
-                if not error.transient or never_there or retries == self._retries:
+                # If the server has never answered, the address is wrong and retrying is no use.
+                never_reached = error.kind == "unreachable" and not self._has_answered
+                if not error.transient or never_reached or retries == self._retries:
                     raise
                 delay = _delay(error, retries)
                 retries += 1
@@ -86,58 +93,62 @@ class ModelClient:
                 await asyncio.sleep(delay)
 
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
-        recorded, memos = request.messages, self._memos_of(request.session_id)
+        recorded, cache = request.messages, self._cache_of(request.session_id)
         history = repair(
-            recorded, self.model, self._wire.longest_call_id, self._accepts, memos.repaired
+            recorded, self.model, self._wire.max_call_id_length, self._accepts, cache.repaired
         )
-        if request.tools is not memos.tools[0]:
+        if request.tools is not cache.tools[0]:
             portable = [replace(t, schema=portable_schema(t.schema)) for t in request.tools]
-            memos.tools = request.tools, portable
-        request = replace(request, messages=history, tools=memos.tools[1], memo=memos.written)
+            cache.tools = request.tools, portable
+        request = replace(request, messages=history, tools=cache.tools[1], memo=cache.written)
         reader = self._wire.reader(self.model, emit)
         await self._transport.send(self._wire.write(self.model, request), reader)
         self._has_answered = True
-        self._accepted_images.update(memos.images(history, images_in))
+        self._accepted_images.update(cache.images(history, images_in))
 
         with reader.reading():
-            parts = tuple(_settled(reader.parts(), memos.call_ids(recorded, _call_ids)))
-        if reader.stop == "end" and not any(map(_says_something, parts)):
+            parts = tuple(_normalized(reader.parts(), cache.call_ids(recorded, _call_ids)))
+        if reader.stop == "end" and not any(map(_has_content, parts)):
             raise ModelError(self.model, "broken", "the reply was empty")
-        usage, sent = reader.usage, estimate_request(request, memos.sizes)
+        usage, sent = reader.usage, estimate_request(request, cache.sizes)
         if usage is None or not usage.total:
             usage = Usage(sent, written_tokens(parts), estimated=True)
-        elif not self._warned_of_truncation and (
-            warning := truncation_warning(self.model, sent, usage)
-        ):
-            self._warned_of_truncation = True
-            emit(Notice(warning))
+        elif not self._warned_of_truncation:
+            warning = truncation_warning(self.model, sent, usage)
+            if warning:
+                self._warned_of_truncation = True
+                emit(Notice(warning))
         return Reply(parts, self.model.author, reader.stop, usage)
 
-    def _memos_of(self, session: str) -> _Memos:
-        if session not in self._memos and len(self._memos) == _SESSIONS_REMEMBERED:
-            self._memos.clear()
-        return self._memos.setdefault(session, _Memos())
+    def _cache_of(self, session: str) -> _SessionCache:
+        if session not in self._caches and len(self._caches) == _MAX_CACHED_SESSIONS:
+            self._caches.clear()
+        return self._caches.setdefault(session, _SessionCache())
 
     def _accepts(self, image: Image) -> bool:
         return self.model.traits.images and image.is_portable and image not in self._rejected_images
 
     def _reject_images(self, messages: Sequence[Message]) -> bool:
-        """A bad image fails every later request. New ones are suspected first, then all."""
+        """Leave suspect images out of later requests, and tell whether there were any.
+
+        One bad image would fail every later request. The images that the model has not yet accepted
+        are suspected first, and then all of them.
+        """
         sent = set(filter(self._accepts, images_in(messages)))
         self._rejected_images |= (sent - self._accepted_images) or sent
-        self._memos.clear()
+        self._caches.clear()
         return bool(sent)
 
 
 def _delay(error: ModelError, retries: int) -> float:
     backoff = _FIRST_DELAY_SECONDS * 2.0**retries * random.uniform(0.5, 1.0)
-    return min(backoff if error.retry_after is None else error.retry_after, _LONGEST_DELAY_SECONDS)
+    return min(backoff if error.retry_after is None else error.retry_after, _MAX_DELAY_SECONDS)
 
 
-def _says_something(part: ReplyPart) -> bool:
-    return isinstance(part, ToolCall) or (
-        not isinstance(part, Reasoning) and bool(part.text.strip())
-    )
+def _has_content(part: ReplyPart) -> bool:
+    if isinstance(part, ToolCall):
+        return True
+    return not isinstance(part, Reasoning) and bool(part.text.strip())
 
 
 def _transport_for(model: Model, settings: Settings) -> Transport:
@@ -152,8 +163,8 @@ def _call_ids(history: Sequence[Message]) -> Iterator[str]:
     return (call.id for message in history if isinstance(message, Reply) for call in message.calls)
 
 
-def _settled(parts: Iterable[ReplyPart], earlier_ids: Iterable[str]) -> Iterator[ReplyPart]:
-    """The parts with whole characters, and with an id for each call that no other call has."""
+def _normalized(parts: Iterable[ReplyPart], earlier_ids: Iterable[str]) -> Iterator[ReplyPart]:
+    """Yield the parts with well-formed Unicode, and with a unique id for each tool call."""
     taken = {*earlier_ids, ""}
     for part in parts:
         if isinstance(part, ToolCall):

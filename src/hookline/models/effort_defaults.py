@@ -8,7 +8,10 @@ from hookline.models.choice import Model
 
 
 def default_effort(settings: Settings, model: Model) -> Effort | None:
-    """A key of the setting is a Kiro id, an alias, or the model's `PROVIDER:NAME`."""
+    """Return the effort that the settings give `model`, or None if they give none.
+
+    A key of the setting is a Kiro model id, an alias, or the model's `PROVIDER:NAME`.
+    """
     for key, defaults in settings.model_defaults.items():
         if settings.model_aliases.get(key, key) == str(model) or _is_spelling_of(key, model.name):
             return defaults.level
@@ -16,7 +19,10 @@ def default_effort(settings: Settings, model: Model) -> Effort | None:
 
 
 def _is_spelling_of(kiro_id: str, name: str) -> bool:
-    """Providers write dashes for dots, and add a vendor before the id or a version after it."""
+    """Tell whether `name` is a provider's name for the Kiro model id.
+
+    Providers write dashes for dots, and add a vendor before the id or a version after it.
+    """
     dashed_id = re.escape(kiro_id.lower().replace(".", "-"))
     pattern = rf"(.*[/-])?{dashed_id}(-\d{{8}})?(-v\d[:\d]*)?"
     return bool(re.fullmatch(pattern, name.lower().replace(".", "-")))

@@ -1,4 +1,4 @@
-"""What went wrong with a request, as a type, and what the user can do about it."""
+"""Classifies failed requests, and tells the user what to do about each kind."""
 
 import json
 import re
@@ -30,6 +30,8 @@ _WAIT_HINT = re.compile(r"try again in (\d+(?:\.\d+)?) ?(ms|s)")
 
 
 class ModelError(HooklineError):
+    """A failed request to a model. Its `kind` decides whether the request is retried."""
+
     def __init__(
         self,
         model: Model,
@@ -48,12 +50,16 @@ class ModelError(HooklineError):
         self.code = code
         self.retry_after = retry_after
         self.mentions_image = mentions_image
-        """Only a hint, since the word may be part of a model's or a tool's name."""
+        """Whether the server's message mentions an image.
+
+        This is only a hint, since the word may be part of a model's or a tool's name.
+        """
         self.cause = one_line(f"HTTP {status}: {detail}" if status else detail).rstrip(".: ")
         super().__init__(_explained(model, kind, self.cause))
 
     @property
     def transient(self) -> bool:
+        """Tell whether the same request may succeed if it is sent again."""
         return self.kind in ("busy", "broken", "unreachable")
 
 
@@ -73,6 +79,7 @@ def _explained(model: Model, kind: Kind, cause: str) -> str:
 
 
 def from_response(model: Model, status: int, body: bytes, retry_after: str | None) -> ModelError:
+    """Classify an HTTP error response by its status, body and Retry-After header."""
     text = body.decode(errors="replace")
     try:
         payload = json.loads(text)
@@ -84,15 +91,19 @@ def from_response(model: Model, status: int, body: bytes, retry_after: str | Non
 def from_payload(
     model: Model, payload: object, status: int | None = None, retry_after: float | None = None
 ) -> ModelError:
-    """Classify an error body, or with no `status` an error event inside a stream."""
+    """Classify a parsed error body or, if there is no `status`, an error event in a stream."""
     message, code = _message_and_code(payload)
     words = f"{code} {message}".lower()
     if retry_after is None and (hint := _WAIT_HINT.search(words)):
         retry_after = float(hint[1]) / (1000 if hint[2] == "ms" else 1)
     inner_status = re.search(r"\b[45]\d\d\b", code)
-    meant = status if status and status >= 400 else int(inner_status[0]) if inner_status else None
-    kind = _kind(meant, words)
-    image = "image" in words and kind != "overflow" and meant in (400, 404, 422, 500, None)
+    error_status = None
+    if status and status >= 400:
+        error_status = status
+    elif inner_status:
+        error_status = int(inner_status[0])
+    kind = _kind(error_status, words)
+    image = "image" in words and kind != "overflow" and error_status in (400, 404, 422, 500, None)
     return ModelError(
         model,
         kind,
@@ -136,6 +147,7 @@ def _message_and_code(payload: object) -> tuple[str, str]:
 
 
 def _seconds_until(retry_after: str | None) -> float | None:
+    """Return the delay that a Retry-After header gives, either in seconds or as a date."""
     if retry_after:
         with suppress(ValueError):
             return max(0.0, float(retry_after))

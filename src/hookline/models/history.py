@@ -20,7 +20,7 @@ from hookline.core.messages import (
 )
 from hookline.core.text import Json, well_formed
 from hookline.models.choice import Model
-from hookline.models.incremental import Incremental
+from hookline.models.incremental import HistoryCache
 
 _SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
 _MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")
@@ -31,7 +31,7 @@ _OBJECT = msgspec.json.Decoder(Json)
 
 
 def safe_name(name: str, longest: int = 64) -> str:
-    """`name` if every provider accepts it, else a stable and distinct one that they do."""
+    """Return `name` if every provider accepts it, or else a stable and distinct substitute."""
     if len(name) <= longest and _SAFE_NAME.fullmatch(name):
         return name
     return f"{re.sub('[^a-zA-Z0-9_-]', '_', name)[: longest - 10]}_{_digest(name)}"
@@ -46,12 +46,11 @@ def repair(
     model: Model,
     longest_id: int,
     accepts: Callable[[Image], bool],
-    memo: Incremental[Message] | None = None,
+    memo: HistoryCache[Message] | None = None,
 ) -> list[Message]:
-    """`messages`, with exactly one result after each call and nothing that `model` rejects."""
-    repaired = (memo or Incremental())(
-        messages, lambda some: _repaired(some, model, longest_id, accepts)
-    )
+    """Return `messages` with exactly one result for each call, and nothing that `model` rejects."""
+    cache = memo or HistoryCache()
+    repaired = cache(messages, lambda some: _repaired(some, model, longest_id, accepts))
     return repaired if repaired and isinstance(repaired[0], Prompt) else [_NO_OPENING, *repaired]
 
 
@@ -68,7 +67,8 @@ def _repaired(
     for opener, results in _steps(messages):
         if isinstance(opener, Prompt):
             parts = _prompt_parts(opener, accepts)
-            if repaired and isinstance(repaired[-1], Prompt):  # Some templates need turns taken.
+            # Some chat templates require the user and the assistant to alternate.
+            if repaired and isinstance(repaired[-1], Prompt):
                 repaired[-1] = Prompt(repaired[-1].parts + parts)
             elif parts:
                 repaired.append(Prompt(parts))
@@ -81,6 +81,7 @@ def _repaired(
 
 
 def _steps(messages: Sequence[Message]) -> list[tuple[Prompt | Reply, dict[str, ToolResult]]]:
+    """Pair each prompt or reply with the tool results that follow it, by call id."""
     steps: list[tuple[Prompt | Reply, dict[str, ToolResult]]] = []
     for message in messages:
         if not isinstance(message, ToolResult):
@@ -99,6 +100,7 @@ def _prompt_parts(prompt: Prompt, accepts: Callable[[Image], bool]) -> tuple[Tex
 
 
 def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tuple[ReplyPart, ...]:
+    """Return the parts of a reply that can be sent back. `own` says that this model wrote it."""
     parts: list[ReplyPart] = []
     for part in reply.parts:
         native = part.native if own else None
@@ -108,7 +110,7 @@ def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tupl
         elif isinstance(part, Reasoning) and native:
             parts.append(part)
         elif part.text.strip() and (own or isinstance(part, Text)):
-            # Its own unsigned reasoning becomes text, untagged since models imitate tags.
+            # The model's own unsigned reasoning becomes text, with no tags for it to imitate.
             parts.append(Text(part.text, native))
     while parts and isinstance(parts[-1], Reasoning):
         parts.pop()
@@ -116,7 +118,10 @@ def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tupl
 
 
 def _object_text(arguments: str) -> str:
-    """Servers parse old calls again, so one broken call would fail every later request."""
+    """Return `arguments` if they are a JSON object, or else an empty object.
+
+    Servers parse old calls again, so one malformed call would fail every later request.
+    """
     try:
         _OBJECT.decode(arguments)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Spares each request the work on the messages that the one before it already had."""
+"""Caches per-message work, so that each request converts only the messages that are new."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
@@ -8,29 +8,40 @@ from hookline.core.messages import Message, Reply
 T = TypeVar("T")
 
 
-class Incremental(Generic[T]):
-    """`convert` must give the same whether a history is cut before a reply or not."""
+class HistoryCache(Generic[T]):
+    """Converts a growing history, and reuses the results for the prefix that has not changed.
+
+    The conversion must give the same results whether it gets the history whole, or split just
+    before a reply.
+    """
 
     def __init__(self) -> None:
-        self._settled: list[Message] = []
+        self._cached_messages: list[Message] = []
         self._results: list[T] = []
 
     def __call__(
         self, messages: Sequence[Message], convert: Callable[[Sequence[Message]], Iterable[T]]
     ) -> list[T]:
-        """The results for the last reply and all after it are new, and so may be changed."""
+        """Return `convert` applied to all of `messages`.
+
+        The results for the last reply and for what follows it are never cached, so the caller may
+        modify them.
+        """
         cut = _last_cut(messages)
-        if cut < len(self._settled) or list(messages[: len(self._settled)]) != self._settled:
-            self._settled = []
+        if (
+            cut < len(self._cached_messages)
+            or list(messages[: len(self._cached_messages)]) != self._cached_messages
+        ):
+            self._cached_messages = []
             self._results = []
-        if fresh := messages[len(self._settled) : cut]:
+        if fresh := messages[len(self._cached_messages) : cut]:
             self._results += convert(fresh)
-            self._settled += fresh
+            self._cached_messages += fresh
         return [*self._results, *convert(messages[cut:])]
 
 
 def _last_cut(messages: Sequence[Message]) -> int:
-    """The last reply that says something, and has no other reply on either side."""
+    """Return the index of the last non-empty reply that is not next to another reply, or 0."""
     for index in reversed(range(1, len(messages) - 1)):
         before, reply, after = messages[index - 1 : index + 2]
         is_alone = not isinstance(before, Reply) and not isinstance(after, Reply)

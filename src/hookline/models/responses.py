@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, used without server-side state."""
+"""Writes requests and reads streamed replies for OpenAI's Responses API, without server state."""
 
 from collections.abc import Iterator
 
@@ -19,10 +19,10 @@ from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.history import safe_name
 from hookline.models.wire import (
-    Post,
+    HttpRequest,
     ReplyReader,
     Request,
-    Wire,
+    WireFormat,
     bearer,
     count,
     supported_effort,
@@ -30,7 +30,8 @@ from hookline.models.wire import (
 )
 
 
-def write(model: Model, request: Request) -> Post:
+def write(model: Model, request: Request) -> HttpRequest:
+    """Build the HTTP request that asks for one streamed reply."""
     traits = model.traits
     reasons = traits.reasoning != "none"
     effort = supported_effort(request.effort, traits)
@@ -49,7 +50,7 @@ def write(model: Model, request: Request) -> Post:
         stream=True,
         store=False,
         include=["reasoning.encrypted_content"] if reasons else None,
-        reasoning=effort and {"effort": effort, "summary": "auto"},
+        reasoning={"effort": effort, "summary": "auto"} if effort else None,
         max_output_tokens=traits.max_output_tokens,
         temperature=traits.temperature,
         prompt_cache_key=request.session_id,
@@ -60,7 +61,7 @@ def write(model: Model, request: Request) -> Post:
             lambda some: (item for message in some for item in _items(message))
         ),
     )
-    return Post("/responses", bearer(model), body)
+    return HttpRequest("/responses", bearer(model), body)
 
 
 def _items(message: Message) -> list[Json]:
@@ -80,7 +81,10 @@ def _content(part: Text | Image) -> Json:
 
 
 def _replayed(part: ReplyPart) -> Json:
-    """The server pairs item ids with its reasoning, so another model's parts carry none."""
+    """Turn a part of an earlier reply into an input item.
+
+    The server pairs item ids with its own reasoning, so another model's parts carry no id.
+    """
     native = part.native or {}
     item_id = safe_name(str(native["id"])) if native.get("id") else None
     if isinstance(part, Reasoning):
@@ -103,7 +107,7 @@ def _replayed(part: ReplyPart) -> Json:
 
 
 class Reader(ReplyReader):
-    """Deltas are only shown. The reply is made of the finished items."""
+    """Builds a reply from the finished items of a Responses stream. Deltas are only displayed."""
 
     def __init__(self, model: Model, emit: Emit) -> None:
         super().__init__(model, emit)
@@ -179,4 +183,4 @@ def _text_of(parts: list[Json] | None, separator: str = "") -> str:
     return separator.join(part.get("text") or part.get("refusal") or "" for part in parts or ())
 
 
-WIRE = Wire(write, Reader, longest_call_id=64)
+WIRE_FORMAT = WireFormat(write, Reader, max_call_id_length=64)

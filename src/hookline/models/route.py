@@ -1,4 +1,4 @@
-"""How a model's address is reached: directly or through a proxy, and with TLS or without."""
+"""Opens connections to a model's address, directly or through a proxy, with or without TLS."""
 
 import os
 import re
@@ -15,6 +15,8 @@ _LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
 
 
 class Route:
+    """Holds the proxy, the TLS context and the Basic credentials for one model's address."""
+
     def __init__(self, model: Model) -> None:
         url = self._url = urlsplit(model.base_url)
         try:
@@ -38,13 +40,15 @@ class Route:
         connection.connect()
         return connection
 
-    def why_not(self, error: Exception) -> str:
+    def explain_failure(self, error: Exception) -> str:
+        """Return the reason for a failed connection, in words for the user."""
         if isinstance(error, SSLCertVerificationError):
             return f"{error.verify_message}; SSL_CERT_FILE can name the certificate to trust"
         through = f", through the proxy {_host_of(self._proxy)}" if self._proxy else ""
         return cause_of(error) + through
 
     def target(self, path: str) -> str:
+        """Return the request target for `path`, which is a full URL for a plain HTTP proxy."""
         url = self._url
         origin = f"http://{_host_of(url)}" if self._proxy and not self._tls else ""
         target = f"{url.path.rstrip('/')}{path}?{url.query}".removesuffix("?")
@@ -52,6 +56,7 @@ class Route:
 
 
 def cause_of(error: BaseException) -> str:
+    """Return a short description of a network error."""
     if isinstance(error, ConnectionError) and error.strerror:
         return error.strerror.lower()
     return str(error) or "no answer"
@@ -60,10 +65,11 @@ def cause_of(error: BaseException) -> str:
 def _proxy_for(url: SplitResult) -> SplitResult | None:
     if _LOOPBACK.fullmatch(url.hostname or ""):  # A proxy cannot reach it, and must not see it.
         return None
-    from urllib.request import getproxies, proxy_bypass  # Slow to import.
+    from urllib.request import getproxies, proxy_bypass  # This is slow to import.
 
     proxies = getproxies()
-    if not (address := proxies.get(url.scheme, proxies.get("all"))) or proxy_bypass(_host_of(url)):
+    address = proxies.get(url.scheme, proxies.get("all"))
+    if not address or proxy_bypass(_host_of(url)):
         return None
     with suppress(ValueError):  # Its message could quote a password.
         proxy = urlsplit(address if "://" in address else f"http://{address}")
@@ -85,5 +91,6 @@ def _host_of(url: SplitResult) -> str:
 
 
 def _basic(header: str, url: SplitResult) -> dict[str, str]:
+    """Return a Basic authentication header for the credentials in `url`, if it has any."""
     pair = unquote(f"{url.username}:{url.password or ''}")
     return {header: f"Basic {b64encode(pair.encode()).decode()}"} if url.username else {}

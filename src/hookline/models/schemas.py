@@ -6,11 +6,11 @@ from hookline.core.text import Json
 
 _SECTIONS = ("$defs", "definitions")
 _DATA = ("const", "default", "enum", "examples")
-_MOST_REFERENCES = 1000  # Definitions that each use the next one twice grow exponentially.
+_MAX_REFERENCES = 1000  # Definitions that each use the next one twice grow exponentially.
 
 
 def portable_schema(schema: Json) -> Json:
-    """`schema` with local references written out and a type on every property."""
+    """Return `schema` with its local references inlined and a type on every property."""
     body = {key: value for key, value in schema.items() if key not in _SECTIONS}
     definitions = {"#": body} | {
         f"#/{section}/{name}": definition if isinstance(definition, dict) else {}
@@ -28,7 +28,7 @@ def portable_schema(schema: Json) -> Json:
             return node
         if isinstance(reference := node.get("$ref"), str) and reference in definitions:
             references += 1
-            if reference in inside or references > _MOST_REFERENCES:
+            if reference in inside or references > _MAX_REFERENCES:
                 return {"type": definitions[reference].get("type", "object")}
             rest = {key: value for key, value in node.items() if key != "$ref"}
             return expand(definitions[reference] | rest, (*inside, reference))
@@ -44,10 +44,16 @@ def portable_schema(schema: Json) -> Json:
 
 
 def _typed(schema: Any) -> Any:
+    """Return the schema with a `type`, which is inferred from its other keywords if missing."""
     if not isinstance(schema, dict) or schema.keys() & {"type", "anyOf", "oneOf", "allOf", "$ref"}:
         return schema
     choices = schema.get("enum")
     example = choices[0] if choices and isinstance(choices, list) else schema.get("const")
     by_example = {bool: "boolean", int: "integer", float: "number"}.get(type(example), "string")
-    kind = "object" if "properties" in schema else "array" if "items" in schema else by_example
+    if "properties" in schema:
+        kind = "object"
+    elif "items" in schema:
+        kind = "array"
+    else:
+        kind = by_example
     return {"type": kind, **schema}

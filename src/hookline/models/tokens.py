@@ -1,15 +1,16 @@
-"""Token counts for when the server gives none, or gives one that cannot be right."""
+"""Estimates token counts, for when the server gives none or gives one that cannot be right."""
 
 from hookline.core.messages import Message, ToolResult, Usage
 from hookline.core.sizes import text_tokens, tool_tokens, written_tokens
 from hookline.models.choice import Model
-from hookline.models.incremental import Incremental
+from hookline.models.incremental import HistoryCache
 from hookline.models.wire import Request
 
 _SMALLEST_WINDOW = 1000
 
 
-def estimate_request(request: Request, memo: Incremental[int]) -> int:
+def estimate_request(request: Request, memo: HistoryCache[int]) -> int:
+    """Estimate the number of input tokens in a request."""
     sizes = memo(request.messages, lambda some: map(_size, some))
     return text_tokens(request.system) + tool_tokens(request.tools) + sum(sizes)
 
@@ -23,7 +24,10 @@ def _size(message: Message) -> int:
 
 
 def truncation_warning(model: Model, sent: int, usage: Usage) -> str | None:
-    """Some servers drop the start of a long prompt in silence. Their own count gives them away."""
+    """Return a warning if the server's token count suggests that it cut the prompt short.
+
+    Some servers silently drop the start of a long prompt. `sent` is Hookline's own estimate.
+    """
     read, traits = usage.input_tokens, model.traits
     if traits.context_window and read > traits.context_window:
         return (

@@ -1,4 +1,7 @@
-"""One streamed request, with its deadlines. The libraries beneath it block, so a thread reads."""
+"""Sends a streamed request and enforces its timeouts.
+
+The HTTP libraries block, so a thread reads the response.
+"""
 
 import asyncio
 import json
@@ -12,58 +15,67 @@ from hookline.core.text import Json
 from hookline.kiro.settings.files import Settings
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
-from hookline.models.wire import Post, ReplyReader
+from hookline.models.wire import HttpRequest, ReplyReader
 
 CONNECT_SECONDS = 15
 _LINGER_SECONDS = 2
 
 Events = Generator[Json | str, None, None]
-"""Each is parsed, or is JSON text, or is empty to show that the work goes on."""
+"""A stream of events. Each is a parsed object, JSON text, or an empty string as a heartbeat."""
 
 
 class Transport(ABC):
+    """Carries requests to one model. Subclasses supply the blocking network code."""
+
     def __init__(self, model: Model, settings: Settings) -> None:
         self._model = model
         self._settings = settings
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connections that are kept for reuse."""
 
     @abstractmethod
-    def _events(self, post: Post) -> Events:
-        """Blocks, and raises `HooklineError`."""
+    def _events(self, http_request: HttpRequest) -> Events:
+        """Send the request and yield its events. This blocks, and may raise `HooklineError`."""
 
-    def _abandon(self, post: Post) -> None:
-        """Nobody wants the rest of this reply, if there is any."""
+    def _abort(self, http_request: HttpRequest) -> None:
+        """Abort the request if it is still in flight. By default this does nothing."""
         return
 
-    async def send(self, post: Post, reader: ReplyReader) -> None:
-        """Feed the reply to `reader`, and return only if it is complete."""
+    async def send(self, http_request: HttpRequest, reader: ReplyReader) -> None:
+        """Send the request and feed its events to `reader`.
+
+        Raises `ModelError` if the request fails, times out, or ends before the reply is complete.
+        """
         seconds, cause = self._settings.reply_timeout, "the stream ended early"
         try:
             async with asyncio.timeout(seconds) as deadline:
-                await self._read(post, reader, deadline)
+                await self._read(http_request, reader, deadline)
         except TimeoutError:
             cause = f"it took over {seconds:g} s; see api.timeout"
         except ModelError as error:
             if not (reader.complete and error.kind == "broken"):
                 raise
         finally:
-            self._abandon(post)
+            self._abort(http_request)
         if not reader.complete:
             raise ModelError(self._model, "broken", cause)
 
-    async def _read(self, post: Post, reader: ReplyReader, deadline: asyncio.Timeout) -> None:
-        loop, patience = asyncio.get_running_loop(), self._settings.idle_notice
+    async def _read(
+        self, http_request: HttpRequest, reader: ReplyReader, deadline: asyncio.Timeout
+    ) -> None:
+        loop = asyncio.get_running_loop()
+        notice_delay = self._settings.idle_notice
         waiting = Waiting(f"Still waiting for {self._model}")
-        notice = loop.call_later(patience, reader.emit, waiting)
+        notice = loop.call_later(notice_delay, reader.emit, waiting)
         try:
-            async with aclosing(_from_a_thread(self._events(post))) as events:
+            async with aclosing(_read_in_thread(self._events(http_request))) as events:
                 async for event in events:
                     was_complete = reader.complete
                     _feed(reader, event)
                     notice.cancel()
-                    notice = loop.call_later(patience, reader.emit, waiting)
+                    notice = loop.call_later(notice_delay, reader.emit, waiting)
                     if reader.complete and not was_complete:
                         # Usage may follow, and a clean end keeps the connection.
                         deadline.reschedule(loop.time() + _LINGER_SECONDS)
@@ -71,7 +83,8 @@ class Transport(ABC):
             notice.cancel()
 
 
-def silence_allowed(settings: Settings) -> float:
+def read_timeout(settings: Settings) -> float:
+    """Return the read timeout for a socket, in seconds."""
     return min(settings.idle_timeout, 10**6)  # A socket refuses a number that stands for "never".
 
 
@@ -80,12 +93,15 @@ def _feed(reader: ReplyReader, event: Json | str) -> None:
         reader.feed_done()
         return
     with reader.reading():
-        # Not msgspec, which refuses the half of a surrogate pair that a delta can end in.
+        # A delta can end in half of a surrogate pair, which `json` accepts and msgspec refuses.
         reader.feed(json.loads(event) if isinstance(event, str) else event)
 
 
-async def _from_a_thread(events: Events) -> AsyncGenerator[Json | str, None]:
-    """The thread cannot be cancelled, so nothing ever waits for it to end."""
+async def _read_in_thread(events: Events) -> AsyncGenerator[Json | str, None]:
+    """Yield the events of a blocking generator, which runs in a daemon thread.
+
+    The thread cannot be cancelled, so nothing ever waits for it to end.
+    """
     loop, abandoned = asyncio.get_running_loop(), threading.Event()
     items = asyncio.Queue[Json | str | Exception | None]()
 

@@ -1,4 +1,4 @@
-"""What each wire format provides: a request writer and a reply reader."""
+"""Defines what each wire format provides, and holds the helpers that the formats share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,24 +22,36 @@ from hookline.core.text import Json
 from hookline.kiro.settings.models import EFFORTS, Effort, Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError
-from hookline.models.incremental import Incremental
+from hookline.models.incremental import HistoryCache
 
-_MISREADINGS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_MALFORMED_EVENT_ERRORS = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 class Request(Struct, frozen=True):
+    """What to ask a model, in a form that does not depend on the provider."""
+
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec]
     session_id: str
     effort: Effort | None = None
-    memo: Incremental[Json] = field(default_factory=Incremental)
+    memo: HistoryCache[Json] = field(default_factory=HistoryCache)
 
     def converted(self, convert: Callable[[Sequence[Message]], Iterable[Json]]) -> list[Json]:
+        """Return the messages in a wire format, reusing what earlier requests have converted."""
         return self.memo(self.messages, convert)
 
 
-class Post(Struct, frozen=True):
+class HttpRequest(Struct, frozen=True):
+    """A POST request in a provider's format. Its path is relative to the model's base URL."""
+
     path: str
     headers: dict[str, str]
     body: Json
@@ -57,33 +69,40 @@ class ReplyReader(ABC):
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Lets a reader assume the documented shapes: any other is a garbled stream."""
+        """Turn the errors that a malformed event causes inside this block into a `ModelError`.
+
+        This lets a reader assume that events have their documented shape.
+        """
         try:
             yield
-        except _MISREADINGS as error:
+        except _MALFORMED_EVENT_ERRORS as error:
             raise ModelError(self.model, "broken", f"the stream is garbled: {error!r}") from None
 
     def show(self, kind: type[TextDelta | ReasoningDelta], text: object) -> None:
+        """Emit a piece of text or reasoning for display."""
         if not isinstance(text, str):
             raise TypeError("a delta is not text")
         self.emit(kind(text))
 
     @abstractmethod
     def feed(self, event: Json) -> None:
-        """Raises `ModelError` for an error event."""
+        """Take in one event of the stream. Raises `ModelError` if it is an error event."""
 
     def feed_done(self) -> None:
-        """The `[DONE]` marker, which only Chat Completions gives a meaning."""
+        """Take in the `[DONE]` marker, which has a meaning only in Chat Completions."""
         return
 
     @abstractmethod
-    def parts(self) -> Iterable[ReplyPart]: ...
+    def parts(self) -> Iterable[ReplyPart]:
+        """Return the parts of the reply, once the stream has ended."""
 
 
-class Wire(Struct, frozen=True):
-    write: Callable[[Model, Request], Post]
+class WireFormat(Struct, frozen=True):
+    """One provider API: how to write a request for it, and how to read its reply."""
+
+    write: Callable[[Model, Request], HttpRequest]
     reader: Callable[[Model, Emit], ReplyReader]
-    longest_call_id: int
+    max_call_id_length: int
 
 
 def bearer(model: Model) -> dict[str, str]:
@@ -93,7 +112,10 @@ def bearer(model: Model) -> dict[str, str]:
 def by_role(
     history: Sequence[Message], block: Callable[[ReplyPart | Image | ToolResult], Json]
 ) -> list[Json]:
-    """Neighbours of one role are joined, so all of a reply's results share one message."""
+    """Convert the history into messages of content blocks, joining neighbours of one role.
+
+    All the tool results for one reply therefore share one user message.
+    """
     messages: list[Json] = []
     for message in history:
         role = "assistant" if isinstance(message, Reply) else "user"
@@ -105,7 +127,10 @@ def by_role(
 
 
 def supported_effort(effort: Effort | None, traits: Traits) -> Effort | None:
-    """The highest level that the model has, up to the one asked for."""
+    """Return the model's highest effort level up to `effort`, or else its lowest.
+
+    Returns None if no effort is asked for, or if the model has no levels.
+    """
     if effort is None or traits.reasoning == "none" or not traits.efforts:
         return None
     lower = [level for level in EFFORTS[: EFFORTS.index(effort) + 1] if level in traits.efforts]
@@ -117,4 +142,5 @@ def without_none(**fields: Any) -> Json:
 
 
 def count(fields: Json | None, key: str) -> int:
+    """Return a token count from a usage object, or 0 if it is missing or null."""
     return int((fields or {}).get(key) or 0)

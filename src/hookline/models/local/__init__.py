@@ -1,1 +1,1 @@
-"""The embedded model: llama.cpp in a child process, on loopback, behind a random key."""
+"""Runs the embedded model with llama.cpp in a child process, on loopback, behind a random key."""

@@ -16,6 +16,7 @@ Tensor = NDArray[np.float32]
 
 
 def convert_smollm(source: Path, target: Path) -> None:
+    """Write the checkpoint in the folder `source` to the GGUF file `target`, atomically."""
     config = json.loads((source / "config.json").read_bytes())
     draft = target.with_suffix(f".{os.getpid()}.tmp")
     try:
@@ -66,7 +67,10 @@ def _add_vocabulary(writer: gguf.GGUFWriter, source: Path) -> None:
 
 
 def _tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
-    """A safetensors file is a length, a JSON index of that length, and the raw values."""
+    """Yield the name and values of each tensor in a safetensors file.
+
+    The file holds a length, a JSON index of that length, and then the raw values.
+    """
     with path.open("rb") as file:
         index = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         data_start = file.tell()
@@ -79,6 +83,6 @@ def _tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
 
 
 def _in_rotary_order(weights: Tensor, heads: int) -> Tensor:
-    """Transformers stores each head as two halves; llama.cpp wants them interleaved."""
+    """Interleave the two halves in which Transformers stores each head, as llama.cpp expects."""
     halves = weights.reshape(heads, 2, -1, weights.shape[1])
     return halves.swapaxes(1, 2).reshape(weights.shape)

@@ -19,7 +19,7 @@ from hookline.core.files import make_private_folder, short_path
 from hookline.core.process import python_module
 from hookline.core.text import encode_json
 from hookline.models.choice import Model
-from hookline.models.local.protocol import Failed, Order, Progress, Ready, Report, Stage
+from hookline.models.local.protocol import Failed, Progress, Ready, Report, ServerConfig, Stage
 
 _LIBRARIES = ("xllamacpp", "huggingface_hub", "gguf", "ml_dtypes")
 
@@ -32,7 +32,9 @@ async def serving(
     await _ensure_installed(environ, emit)
     folder, log_path = home / "models", home / "models" / "server.log"
     make_private_folder(folder)
-    order = Order(model.name, str(folder), os.urandom(24).hex(), model.traits.context_window or 0)
+    config = ServerConfig(
+        model.name, str(folder), os.urandom(24).hex(), model.traits.context_window or 0
+    )
     log_path.touch(mode=0o600)
     with log_path.open("wb") as log:
         server = await asyncio.create_subprocess_exec(
@@ -47,10 +49,10 @@ async def serving(
     assert server.stdout
     try:
         # Arguments are visible to other users, so the key goes through the pipe.
-        server.stdin.write(encode_json(order) + b"\n")
+        server.stdin.write(encode_json(config) + b"\n")
         ready = await _follow(server.stdout, emit, log_path)
         traits = replace(model.traits, context_window=ready.context_window)
-        yield replace(model, base_url=f"{ready.url}/v1", key=order.key, traits=traits)
+        yield replace(model, base_url=f"{ready.url}/v1", key=config.key, traits=traits)
     finally:
         server.stdin.close()
         with suppress(ProcessLookupError):
@@ -59,6 +61,7 @@ async def serving(
 
 
 async def _follow(reports: asyncio.StreamReader, emit: Emit, log_path: Path) -> Ready:
+    """Pass on the server's progress until it is ready. Raises `HooklineError` if it fails."""
     async for line in reports:
         match msgspec.json.decode(line, type=Report):
             case Progress(name, received, size):

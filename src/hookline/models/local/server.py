@@ -1,4 +1,7 @@
-"""The embedded model's process. It reads one order, reports on stdout, and serves until EOF."""
+"""Runs the embedded model's server, as a process of its own.
+
+It reads its configuration from stdin, reports progress on stdout, and serves until stdin closes.
+"""
 
 import os
 import sys
@@ -12,12 +15,12 @@ import xllamacpp
 
 from hookline.core.errors import HooklineError
 from hookline.core.text import encode_json
-from hookline.models.local.protocol import Failed, Order, Ready, Report, Stage
+from hookline.models.local.protocol import Failed, Ready, Report, ServerConfig, Stage
 from hookline.models.local.weights import find_weights
 
 
 def main() -> None:
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    config = msgspec.json.decode(sys.stdin.buffer.readline(), type=ServerConfig)
     reports = os.dup(1)
     os.dup2(2, 1)  # Whatever the libraries print goes to the log.
 
@@ -27,33 +30,33 @@ def main() -> None:
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)
     watcher.start()
     try:
-        weights = find_weights(order.name, Path(order.folder), report)
+        weights = find_weights(config.name, Path(config.folder), report)
     except HooklineError as error:
         report(Failed(str(error)))
         return
     report(Stage(f"Loading {weights.name}"))
-    server = xllamacpp.Server(_parameters(order, weights))
+    server = xllamacpp.Server(_parameters(config, weights))
     url = server.listening_address
-    headers = {"authorization": f"Bearer {order.key}"}
+    headers = {"authorization": f"Bearer {config.key}"}
     properties = httpx2.get(f"{url}/props", headers=headers, trust_env=False).json()
     # llama.cpp lowers the window to what the model was trained for.
     report(Ready(url, properties["default_generation_settings"]["n_ctx"]))
     watcher.join()
 
 
-def _parameters(order: Order, weights: Path) -> xllamacpp.CommonParams:
+def _parameters(config: ServerConfig, weights: Path) -> xllamacpp.CommonParams:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(weights)
-    parameters.api_keys = [order.key]
-    parameters.n_ctx = order.context_window
+    parameters.api_keys = [config.key]
+    parameters.n_ctx = config.context_window
     parameters.n_parallel = 1
-    if order.name == "tiny":  # Its own template drops the tools.
+    if config.name == "tiny":  # Its own template drops the tools.
         parameters.chat_template = files(__package__).joinpath("tiny.jinja").read_text()
     return parameters
 
 
 def _exit_with_parent() -> None:
-    """The pipe closes however Hookline ends, even by SIGKILL."""
+    """Exit when stdin closes, which it does however Hookline ends, even by SIGKILL."""
     os.read(0, 1)
     os._exit(0)
 

@@ -23,6 +23,7 @@ _REPORT_EVERY_SECONDS = 0.2
 
 
 def find_weights(name: str, folder: Path, report: Reporter) -> Path:
+    """Return the path of the model's GGUF file. Raises `HooklineError` if it cannot be had."""
     if name == "tiny":
         return _tiny(folder, report)
     if download := EMBEDDED.get(name):
@@ -45,7 +46,7 @@ def find_weights(name: str, folder: Path, report: Reporter) -> Path:
 
 
 def _tiny(folder: Path, report: Reporter) -> Path:
-    """Its makers publish safetensors, which llama.cpp cannot load, so it is converted once."""
+    """Return the tiny model's GGUF file, converting it from safetensors on first use."""
     target = folder / "SmolLM2-135M-Instruct.gguf"
     if not target.exists():
         from hookline.models.local.convert import convert_smollm
@@ -89,6 +90,8 @@ def _cause(error: BaseException) -> str:
 
 
 def _progress_bar(name: str, report: Reporter) -> Any:
+    """Return a tqdm class that sends progress to `report` instead of drawing it."""
+
     class Bar(tqdm):  # type: ignore[misc]
         reported = 0.0
 
