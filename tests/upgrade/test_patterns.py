@@ -61,7 +61,7 @@ def test_the_automata_agree_with_the_evaluators_patterns():
                 state = language.start
                 for char in subject:
                     state = language.after(state, char)
-                assert language.is_final(state) == reading.fits(subject), (text, subject)
+                assert language.is_final(state) == reading.matches(subject), (text, subject)
 
 
 def test_a_deny_that_ignores_case_does_not_take_the_whole_program():

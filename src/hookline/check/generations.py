@@ -14,8 +14,8 @@ from hookline.upgrade.proof.automata import Union
 from hookline.upgrade.proof.languages import (
     allowed_by,
     denied_by,
-    fitting,
     language_of,
+    matching,
     plain_commands,
 )
 from hookline.upgrade.proof.syntax import UndecidedError
@@ -96,7 +96,7 @@ def _check_allows(agent: Agent, findings: Findings) -> None:
             with suppress(UndecidedError):
                 if not (example := gained.example()):
                     continue
-                example = (gained & fitting("rm .*")).example() or example
+                example = (gained & matching("rm .*")).example() or example
                 # A command without its arguments is seldom a danger.
                 with_arguments = gained - allowed_by([glob.removesuffix(" *")])
                 is_bare = with_arguments.example() is None and glob.endswith(" *")

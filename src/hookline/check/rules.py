@@ -122,7 +122,7 @@ def _why_never_matches(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]
             yield "a list of paths has no negation", "Use 'exclude' in a V3 rule."
         if text.startswith("../") and not pattern.wide:
             yield "a relative allow stays in the workspace", "Start it with / or ~."
-    if isinstance(pattern, Glob) and not rule.sees_urls:
+    if isinstance(pattern, Glob) and not rule.matches_whole_url:
         if re.search(r"^\^|\\[sbw]|\(\.\*\)|\( \.\*\)", text):
             yield "V3 patterns are globs, and this is a regex", "Use * and plain text."
         if rule.capability == "web_fetch" and "/" in text:
@@ -169,4 +169,4 @@ def _sample(pattern: Pattern | None) -> str | None:
 
 def _matches_every_expansion(guard: TextPattern, sample: str) -> bool:
     """Tell whether `guard` matches the sample, with one word or several for each wildcard."""
-    return guard.fits(sample) and guard.fits(sample.replace("\0", "\0 \0"))
+    return guard.matches(sample) and guard.matches(sample.replace("\0", "\0 \0"))

@@ -91,7 +91,7 @@ class AgentBuilder(Struct, frozen=True):
         frontend, depth = self.frontend, 0
         if parent:
             above, engine = parent.active, self.options.engine
-            policy = policy.beneath(above.policy, keeps_allows=agent.has_legacy_trust)
+            policy = policy.for_subagent(above.policy, keeps_allows=agent.has_legacy_trust)
             hooks = hooks_of_subagent(agent, hooks, above.hooks.hooks, engine, parent.is_task)
             frontend, depth = parent.frontend, above.depth + 1
         # As many bytes as the window has tokens is about a quarter of it.
@@ -156,7 +156,7 @@ class AgentBuilder(Struct, frozen=True):
         sources = Sources(
             workspace.homes,
             workspace.secrets,
-            policy.guard_of,
+            policy.why_unreadable,
             trusted=is_trusted,
             limit=room_for_context(window),
         )

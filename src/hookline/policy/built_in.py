@@ -1,4 +1,4 @@
-"""The rules that nobody writes: protections, defaults and presets."""
+"""Defines the built-in rules: protections, default allows and presets."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,6 +13,7 @@ from hookline.policy.rules import Effect, Rule, RuleScope, make_rule
 
 
 def _each(program: str, forms: str) -> list[str]:
+    """Return one command pattern for each of the comma-separated `forms` of `program`."""
     return [f"{program} {form}".strip() for form in forms.split(",")]
 
 
@@ -43,7 +44,7 @@ _PRESET_PARTS = {
 
 
 def protections(homes: Homes, *, trusted: bool) -> Iterator[Rule]:
-    """These keep an agent from changing its own rules, or planting what would run later."""
+    """Yield the rules that keep an agent from changing its rules or planting code to run later."""
     kiro = escaped(homes.kiro)
 
     def rule(effect: Effect, why: str, *paths: str) -> Rule:
@@ -75,21 +76,26 @@ def protections(homes: Homes, *, trusted: bool) -> Iterator[Rule]:
 
 
 def defaults(homes: Homes, *, with_commands: bool) -> Iterator[Rule]:
+    """Yield the default allows, which include common read-only commands if `with_commands`."""
     yield make_rule("fs_read", "allow", "default", homes, ["./**"])
     yield Rule("skill", "allow", "default", label="the agent's own skills")
     if with_commands:
         commands = make_rule("shell", "allow", "default", homes, _DEFAULT_COMMANDS)
-        yield replace(commands, only_reading=True)
+        yield replace(commands, read_only=True)
 
 
 def skill_rules(folders: Iterable[Path], homes: Homes) -> Iterator[Rule]:
+    """Yield an allow for reading skill folders, except the home folder and those above it."""
     too_wide = {homes.user, *homes.user.parents}
     if own := [escaped(folder) for folder in folders if folder not in too_wide]:
         yield make_rule("fs_read", "allow", "default", homes, own, label="it is the agent's skill")
 
 
 def preset_rules(name: Sourced, scope: RuleScope, homes: Homes) -> Iterator[Rule]:
-    """`approve-for-me` gives nothing, as in a Kiro that has no classifier."""
+    """Yield the rules of a named preset.
+
+    `approve-for-me` yields none, as in a Kiro that has no classifier.
+    """
     place, label = name.place, f"preset {name}"
     wanted = (name, *_PRESET_PARTS.get(name, ()))
     if name == "allow-all":
@@ -102,6 +108,6 @@ def preset_rules(name: Sourced, scope: RuleScope, homes: Homes) -> Iterator[Rule
     if name == "edit-workspace":
         yield make_rule("fs_write", "allow", scope, homes, ["./**"], place=place)
     if "read-only-shell" in wanted:
-        yield Rule("shell", "allow", scope, place, only_reading=True, label=label)
+        yield Rule("shell", "allow", scope, place, read_only=True, label=label)
     if name == "dev-shell":
         yield make_rule("shell", "allow", scope, homes, _DEVELOPER_COMMANDS, place=place)

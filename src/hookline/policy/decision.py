@@ -1,4 +1,4 @@
-"""The answer about a call, with the reason for each of its parts."""
+"""Holds the decision about a tool call, with a reason for each part of the call."""
 
 from typing import TYPE_CHECKING
 
@@ -15,25 +15,28 @@ if TYPE_CHECKING:
 
 _VERBS = {"deny": "denied", "ask": "held for approval", "allow": "allowed"}
 _NOUNS = {"fs_read": "reading ", "fs_write": "writing ", "shell": ""}
-_REASONS_TOLD = 5
+_MAX_REASONS_SHOWN = 5
 
 
 class Reason(Struct, frozen=True):
+    """The effect for one resource that a call uses, and the rule that gave it."""
+
     capability: Capability
     resource: str
     effect: Effect
     scope: RuleScope | None = None
-    """None if no rule applies."""
+    """The scope of the rule, or None if no rule applies."""
     pattern: str | None = None
     place: Place | None = None
     detail: str = ""
     in_doubt: bool = False
-    """Whether a deny could apply to what cannot be known."""
+    """Whether a deny rule could apply, depending on what is known only when the command runs."""
     command: "Command | None" = None
-    """The part of a command line that this is about."""
+    """The command within a command line that this reason is about."""
 
     @classmethod
     def of(cls, rule: Rule, pattern: Pattern | None, resource: str) -> "Reason":
+        """Build the reason for a rule that matched `resource`."""
         place = pattern.text.place if pattern else rule.place
         text, detail = (str(pattern.text), rule.label) if pattern else (rule.label or "*", "")
         known = None if place == BUILT_IN else place
@@ -41,13 +44,12 @@ class Reason(Struct, frozen=True):
 
     @property
     def is_unruled(self) -> bool:
-        """Whether it asks only because nothing allows it."""
+        """Tell whether the call asks only because no rule allows it."""
         return self.effect == "ask" and self.scope is None
 
     def __str__(self) -> str:
-        subject = (
-            f"{_NOUNS.get(self.capability, f'{self.capability} ')}`{one_line(self.resource, 200)}`"
-        )
+        noun = _NOUNS.get(self.capability, f"{self.capability} ")
+        subject = f"{noun}`{one_line(self.resource, 200)}`"
         if self.scope is None:
             verdict = "no rule allows" if self.effect != "allow" else "no rule is needed for"
             return f"{verdict} {subject}" + (f": {self.detail}" if self.detail else "")
@@ -69,12 +71,14 @@ class Decision:
 
     @property
     def is_answerable(self) -> bool:
-        """Whether a hook may answer this ask in the user's place."""
+        """Tell whether a hook may approve the call in the user's place."""
         reserved = ("kiro", "administration", "session")
         return not any(reason.in_doubt or reason.scope in reserved for reason in self.deciding)
 
     @property
     def explanation(self) -> str:
         told = list(dict.fromkeys(map(str, self.deciding)))
-        more = [f"and {len(told) - _REASONS_TOLD} more"] if len(told) > _REASONS_TOLD else []
-        return "; ".join(told[:_REASONS_TOLD] + more)
+        more = (
+            [f"and {len(told) - _MAX_REASONS_SHOWN} more"] if len(told) > _MAX_REASONS_SHOWN else []
+        )
+        return "; ".join(told[:_MAX_REASONS_SHOWN] + more)

@@ -1,4 +1,4 @@
-"""`.kiroignore`: files that the agent may not read, in gitignore's syntax."""
+"""Reads `.kiroignore` files, which use gitignore's syntax to hide files from the agent."""
 
 import os
 from functools import cached_property
@@ -13,13 +13,16 @@ from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.path_patterns import folded
 
 _Lines = list[tuple[int, IgnoreLine, Sourced]]
-"""The strongest first: where the file's folder ends in a path, a line, and its own text."""
+"""Ignore lines, with the highest precedence first.
+
+Each entry holds the length of its folder's path prefix, the parsed line, and the source text.
+"""
 
 
 class KiroIgnore:
-    """The `.kiroignore` files from the repository's root down, and the user's global one.
+    """Applies the `.kiroignore` files from the repository's root down, and the global one.
 
-    It reads each folder's file once, so make a new one to see changes.
+    Each folder's file is read only once, so make a new instance to see changes.
     """
 
     def __init__(self, homes: Homes) -> None:
@@ -29,7 +32,7 @@ class KiroIgnore:
         self._folders: dict[str, tuple[_Lines, Sourced | None]] = {}
 
     def line_for(self, path: str) -> Sourced | None:
-        """The line that hides `path`, which is absolute and has no `..`."""
+        """Return the line that hides `path`, if any. The path must be absolute and have no `..`."""
         folder = os.path.dirname(path)
         if not _is_within(folder, self._workspace) and (line := self._global_line_for(path)):
             return line
@@ -39,13 +42,13 @@ class KiroIgnore:
         return hidden_by or (_verdict(lines, path, os.path.isdir(path)) if lines else None)
 
     def applies_in(self, folder: str) -> bool:
-        """Whether any line could hide something that is directly in `folder`."""
+        """Tell whether any line could hide something that is directly in `folder`."""
         if self._global_lines:
             return True
         return _is_within(folder, self._top) and any(self._state_of(folder))
 
     def first_line(self) -> Sourced | None:
-        """A line that applies in the workspace, to name when a path cannot be known."""
+        """Return some line that applies in the workspace, to cite when a path cannot be known."""
         lines, _ = self._state_of(self._workspace)
         return next((text for _, line, text in reversed(lines) if not line.negated), None)
 
@@ -54,14 +57,17 @@ class KiroIgnore:
         return _read(self._global_file, self._workspace)
 
     def _global_line_for(self, path: str) -> Sourced | None:
-        """Outside the workspace, only the global lines that name no folder can apply."""
+        """Return the global line that hides a path outside the workspace, if any.
+
+        Only the lines that name no folder can apply there.
+        """
         for _, line, text in self._global_lines:
             if not line.negated and "/" not in text.rstrip("/") and line.covers(folded(path[1:])):
                 return text
         return None
 
     def _state_of(self, folder: str) -> tuple[_Lines, Sourced | None]:
-        """The lines that apply inside `folder`, and the line that hides all of it, if one does."""
+        """Return the lines that apply inside `folder`, and the line that hides it whole, if any."""
         if folder not in self._folders:
             lines: _Lines = []
             hidden_by = None
@@ -81,6 +87,7 @@ def _is_within(folder: str, top: str) -> bool:
 
 
 def _verdict(lines: _Lines, path: str, is_folder: bool) -> Sourced | None:
+    """Return the first line that matches `path`, or None if none does or that line is negated."""
     for start, line, text in lines:
         if line.fits(folded(path[start:]), is_folder=is_folder):
             return None if line.negated else text
@@ -88,7 +95,7 @@ def _verdict(lines: _Lines, path: str, is_folder: bool) -> Sourced | None:
 
 
 def _read(path: Path, folder: str) -> _Lines:
-    """The lines of an ignore file whose patterns are relative to `folder`."""
+    """Return the lines of an ignore file whose patterns are relative to `folder`."""
     start = len(os.path.join(folder, ""))
     if not os.path.lexists(path):
         return []

@@ -34,11 +34,15 @@ _AWS_SECRETS = (
 
 
 def legacy_allows_count(agent: Agent) -> bool:
-    """With both generations in one file, `permissions` gives the allows. The denies all bind."""
+    """Tell whether the agent's 2.x allows take effect.
+
+    They do not in a Markdown agent, or beside V3's `permissions`. Its 2.x denies always do.
+    """
     return agent.permissions is None and not agent.is_markdown
 
 
 def legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
+    """Return the agent's 2.x rules that take effect."""
     rules = written_legacy_rules(agent, homes)
     return [rule for rule in rules if rule.effect != "allow" or legacy_allows_count(agent)]
 
@@ -46,11 +50,14 @@ def legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
 def written_legacy_rules(agent: Agent, homes: Homes) -> list[Rule]:
     """Return all of the agent's 2.x rules, including allows that do not count."""
     rules = [rule for section in agent.tool_settings for rule in _of_section(section, homes)]
-    for name in (name for name in agent.allowed_tools if names_mcp(name) and is_mcp(name)):
-        pattern = rule_pattern(name)
-        rules.append(make_rule("mcp", "allow", "agent", homes, [pattern], place=name.place))
-    for name in agent.allowed_tools:  # So that a read-only command may read what the tool may.
-        if "read_file" in (tools := granted_by(name)):
+    for name in agent.allowed_tools:
+        if names_mcp(name) and is_mcp(name):
+            pattern = rule_pattern(name)
+            rules.append(make_rule("mcp", "allow", "agent", homes, [pattern], place=name.place))
+    # These rules let a read-only command read whatever the allowed tool may read.
+    for name in agent.allowed_tools:
+        tools = granted_by(name)
+        if "read_file" in tools:
             label = f"allowedTools: {name}"
             rules.append(Rule("fs_read", "allow", "agent", name.place, tools=tools, label=label))
     return rules
@@ -64,7 +71,7 @@ def _of_section(section: Section, homes: Homes) -> Iterator[Rule]:
             if settings.auto_allow_readonly:
                 place = settings.written["auto_allow_readonly"].place
                 yield Rule(
-                    "shell", "allow", "agent", place, only_reading=True, label="autoAllowReadonly"
+                    "shell", "allow", "agent", place, read_only=True, label="autoAllowReadonly"
                 )
         case PathSettings():
             yield from _of_paths(section.tool, settings, homes)
@@ -95,7 +102,9 @@ def _of_section(section: Section, homes: Homes) -> Iterator[Rule]:
 def _regexes(capability: Capability, effect: Effect, texts: Iterable[Sourced]) -> Iterator[Rule]:
     for text in texts:
         if patterns := legacy_patterns(text, wide=effect == "deny"):
-            yield Rule(capability, effect, "agent", text.place, tuple(patterns), sees_urls=True)
+            yield Rule(
+                capability, effect, "agent", text.place, tuple(patterns), matches_whole_url=True
+            )
 
 
 def _of_paths(tool: str, settings: PathSettings, homes: Homes) -> Iterator[Rule]:

@@ -1,4 +1,4 @@
-"""Applies the rules to one path."""
+"""Applies the permission rules to file paths."""
 
 import os
 from collections.abc import Iterable
@@ -17,11 +17,14 @@ from hookline.policy.rule_set import RuleSet
 from hookline.policy.rules import Effect, Pattern
 
 MAX_PATH_DEPTH = 256
-_MOST_ENTRIES_SEARCHED = 20_000
+_MAX_ENTRIES_SEARCHED = 20_000
 
 
 class PathJudge:
-    """It remembers `.kiroignore` files, so it serves one call."""
+    """Decides whether a path may be read or written.
+
+    It caches `.kiroignore` files, so use a new instance for each tool call.
+    """
 
     def __init__(self, rules: RuleSet, homes: Homes, always: Iterable[Path]) -> None:
         self._rules = rules
@@ -30,7 +33,11 @@ class PathJudge:
         self._ignore = KiroIgnore(homes)
 
     def judge(self, capability: Capability, path: Path, tool: str, follow: bool = True) -> Reason:
-        """A guard sees the path as given and as resolved. An allow must fit the resolved path."""
+        """Return the effect of reading or writing `path`, with the rule that gives it.
+
+        A deny or an ask applies if it matches the path as given or with its links resolved. An
+        allow must match the resolved path.
+        """
         if len(path.parts) > MAX_PATH_DEPTH:
             limit = f"at most {MAX_PATH_DEPTH} folders deep"
             return Reason(capability, str(path), "deny", "kiro", limit)
@@ -39,47 +46,52 @@ class PathJudge:
             capability == "fs_read" and any(map(real.is_relative_to, self._always))
         ):
             return Reason(capability, str(real), "allow")
-        for_guards = (os.path.normpath(path), str(real_path(path.parent) / path.name), str(real))
-        spellings = [text for text in dict.fromkeys(for_guards) if not text.endswith("/..")]
-        reason = self.guard(capability, *spellings) or self._rule(
+        variants = (os.path.normpath(path), str(real_path(path.parent) / path.name), str(real))
+        spellings = [text for text in dict.fromkeys(variants) if not text.endswith("/..")]
+        reason = self.restriction(capability, *spellings) or self._rule(
             capability, "allow", [str(real)], tool
         )
         return reason or Reason(capability, str(real), "ask")
 
-    def guard(self, capability: Capability, *spellings: str) -> Reason | None:
+    def restriction(self, capability: Capability, *spellings: str) -> Reason | None:
+        """Return the deny or ask that matches any of these spellings of one path, if any."""
         if capability == "fs_read":
             for path in spellings:
                 if line := self._ignore.line_for(path):
                     return Reason(capability, path, "deny", "workspace", str(line), line.place)
         return self._rule(capability, "deny", spellings) or self._rule(capability, "ask", spellings)
 
-    def may_guard_reading(self, folder: str, names: Iterable[str]) -> bool:
-        """A quick look at a whole folder, which spares most of them a look at each name."""
+    def may_restrict_reading(self, folder: str, names: Iterable[str]) -> bool:
+        """Tell whether a deny or an ask could apply to reading any of `names` in `folder`.
+
+        This quick test spares most folders a check of each name.
+        """
         text = folded("/".join((folder, *names)))
         return self._ignore.applies_in(folder) or any(
             self._rules.candidates("fs_read", effect, text) for effect in ("deny", "ask")
         )
 
-    def any_guard(self, capability: Capability, resource: str) -> Reason | None:
-        """A deny or an ask that somebody wrote, and that an unknown path could fall under."""
-        if entry := self._rules.first_guard(capability):
+    def any_restriction(self, capability: Capability, resource: str) -> Reason | None:
+        """Return a deny or ask, other than a built-in one, that could match an unknown path."""
+        if entry := self._rules.first_restriction(capability):
             return Reason.of(*entry, resource)
         if capability == "fs_read" and (line := self._ignore.first_line()):
             return Reason(capability, resource, "deny", "workspace", str(line), line.place)
         return None
 
-    def guard_beneath(self, folder: Path) -> Reason | None:
-        """Why a program that reads all of `folder` would see what it should not."""
+    def restriction_under(self, folder: Path) -> Reason | None:
+        """Return why a program may not read all of `folder` without approval, or None if it may."""
         paths = _beneath(folder)
-        if found := next(filter(None, (self.guard("fs_read", path) for path in paths)), None):
-            shown = short_path(Path(found.resource), self._homes.root)
-            return replace(found, detail=f"it would reach {shown}, which a rule guards")
-        if len(paths) == _MOST_ENTRIES_SEARCHED and self.any_guard("fs_read", ""):
+        for path in paths:
+            if found := self.restriction("fs_read", path):
+                shown = short_path(Path(found.resource), self._homes.root)
+                return replace(found, detail=f"it would reach {shown}, which a rule guards")
+        if len(paths) == _MAX_ENTRIES_SEARCHED and self.any_restriction("fs_read", ""):
             return Reason("fs_read", str(folder), "ask", detail="it reads too many files to check")
         return None
 
-    def guard_of_removal(self, folder: Path) -> Reason | None:
-        """The strictest guard on what would go with `folder`."""
+    def restriction_on_removal(self, folder: Path) -> Reason | None:
+        """Return the strictest deny or ask on the files that removing `folder` would delete."""
         homes, top = self._homes, real_path(folder.parent) / folder.name
         tops = (homes.workspace_kiro, homes.kiro)
         own = [
@@ -87,11 +99,15 @@ class PathJudge:
             *(t / name for t in tops for name in ("settings", "agents", "hooks")),
         ]
         paths = [str(path) for path in own if path.is_relative_to(top) and path.exists()]
-        found = list(filter(None, (self.guard("fs_write", path) for path in paths)))
-        if self.any_guard("fs_write", "") and not top.is_symlink():
+        found = list(filter(None, (self.restriction("fs_write", path) for path in paths)))
+        if self.any_restriction("fs_write", "") and not top.is_symlink():
             # A dependency's own `.vscode` is no reason to ask about removing it.
-            guards = filter(None, (self.guard("fs_write", path) for path in _beneath(top)))
-            found += islice((guard for guard in guards if guard.scope != "kiro"), 20)
+            restrictions = filter(
+                None, (self.restriction("fs_write", path) for path in _beneath(top))
+            )
+            found += islice(
+                (restriction for restriction in restrictions if restriction.scope != "kiro"), 20
+            )
         return min(found, key=lambda reason: reason.effect != "deny", default=None)
 
     def _rule(
@@ -99,9 +115,11 @@ class PathJudge:
     ) -> Reason | None:
         for path in spellings:
             for rule, pattern in self._rules.candidates(capability, effect, folded(path)):
-                if (rule.tools is not None and tool not in rule.tools) or not _fits(pattern, path):
+                if (rule.tools is not None and tool not in rule.tools) or not _matches(
+                    pattern, path
+                ):
                     continue
-                if any(_fits(excluded, path) for excluded in rule.exclude):
+                if any(_matches(excluded, path) for excluded in rule.exclude):
                     continue
                 # A search must be able to enter a folder, to reach what the rule leaves open.
                 if (
@@ -116,16 +134,18 @@ class PathJudge:
 
 
 def _beneath(folder: Path) -> list[str]:
+    """Return a limited number of the paths under `folder`, skipping the contents of `.git`."""
     paths = (
         os.path.join(top, name)
         for top, folders, files in os.walk(real_path(folder))
         if "/.git/" not in f"{top}/"
         for name in (*files, *folders)
     )
-    return list(islice(paths, _MOST_ENTRIES_SEARCHED))
+    return list(islice(paths, _MAX_ENTRIES_SEARCHED))
 
 
-def _fits(pattern: Pattern | None, path: str) -> bool:
+def _matches(pattern: Pattern | None, path: str) -> bool:
+    """Tell whether `pattern` matches `path`. An invalid pattern matches only if it is wide."""
     if isinstance(pattern, PathPattern) and pattern.problem():
         return pattern.wide
-    return pattern is None or pattern.fits(path)
+    return pattern is None or pattern.matches(path)

@@ -1,4 +1,4 @@
-"""Patterns for paths, in gitignore's style. One that guards reads wide, and ignores letter case."""
+"""Matches paths against patterns in the style of gitignore."""
 
 import os
 import re
@@ -17,18 +17,24 @@ _WILDCARD = re.compile(r"(?<!\\)[*?\[]")
 
 
 def folded(path: str) -> str:
-    """As a file system that ignores case, and the form of accents, would compare it."""
+    """Normalize a path as a file system that ignores case and Unicode form would compare it."""
     return path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
 
 
 def escaped(path: Path, home: Path | None = None) -> str:
-    """The pattern for exactly this path, and what is beneath it."""
+    """Return the pattern that matches exactly this path and what is under it."""
     inside = home and path != home and path.is_relative_to(home)
     text = f"~/{path.relative_to(home)}" if home and inside else str(path)
     return re.sub(r"[*?\[\]{}\\]| $", r"\\\g<0>", text)
 
 
 class PathPattern:
+    """One path pattern of a rule.
+
+    A pattern that restricts is `wide`: it ignores letter case and is read as broadly as it can be.
+    A pattern that allows is read narrowly. A `legacy` pattern comes from a 2.x agent.
+    """
+
     def __init__(self, text: Sourced, homes: Homes, *, wide: bool, legacy: bool = False) -> None:
         self.text = text
         self.wide = wide
@@ -38,6 +44,7 @@ class PathPattern:
         self._root = self._fold(os.path.join(homes.root, ""))
 
     def problem(self) -> str | None:
+        """Return why the pattern is invalid, or None if it is valid."""
         try:
             if "\0" in self.text or not self.text.strip():
                 return "it is empty, or holds a NUL"
@@ -49,14 +56,14 @@ class PathPattern:
 
     @cached_property
     def needle(self) -> str:
-        """Text that every path that fits holds, once folded."""
+        """Return text that every matching path contains once it is case-folded."""
         if len(self._forms) != 1 or "[" in self._forms[0]:
             return ""
         names = re.findall(r"[^*?\\/ ]+", folded(self._forms[0]))
         return names[-1] if names and names[-1] != "." else ""
 
-    def fits(self, path: str) -> bool:
-        """`path` is absolute and has no `..`."""
+    def matches(self, path: str) -> bool:
+        """Tell whether the pattern matches `path`, which must be absolute and have no `..`."""
         path = self._fold(path)
         inside = f"{path}/".startswith(self._root)
         for form, (line, beneath) in zip(self._forms, self._lines, strict=True):
@@ -64,7 +71,7 @@ class PathPattern:
                 subject = path[1:]
             elif inside:
                 subject = path[len(self._root) :]
-            elif self.wide and _floats(form):
+            elif self.wide and _is_unanchored(form):
                 subject = path[1:]
             else:
                 continue
@@ -72,10 +79,10 @@ class PathPattern:
                 line.covers(subject) if beneath else line.fits(subject, is_folder=True)
             ):
                 return True
-        return self._legacy and self.wide and self._fits_across_folders(path)
+        return self._legacy and self.wide and self._matches_across_folders(path)
 
-    def _fits_across_folders(self, path: str) -> bool:
-        """In Kiro 2.x, `*` also crosses a slash."""
+    def _matches_across_folders(self, path: str) -> bool:
+        """Tell whether `path` matches when `*` can also match a slash, as it can in Kiro 2.x."""
         for form in map(folded, self._forms):
             subject = path if form.startswith("/") else path.removeprefix(self._root)
             glob = form.removeprefix("./")
@@ -86,7 +93,10 @@ class PathPattern:
 
     @cached_property
     def _forms(self) -> list[str]:
-        """Without braces or `~`; absolute, anchored by `./`, or else as git would take it."""
+        """Return the pattern's alternatives, with braces and `~` expanded.
+
+        Each one is absolute, is anchored to the workspace by `./`, or is read as git would read it.
+        """
         homes, forms = self._homes, list[str]()
         text = self.text.lstrip()
         text = text if text.endswith("\\ ") else text.rstrip()
@@ -101,12 +111,15 @@ class PathPattern:
                 form = os.path.normpath(f"{escaped(homes.root)}/{form}")
             if anchored and not form.startswith(("/", "**")):
                 form = f"./{form}"
-            forms += (form, *self._through_links(form))
+            forms += (form, *self._with_links_resolved(form))
         return list(dict.fromkeys(forms))
 
-    def _through_links(self, form: str) -> list[str]:
-        """Paths are judged with links followed, so the pattern's own start must be too."""
-        if not form.startswith("/") and not (self.wide and not form.startswith("**")):
+    def _with_links_resolved(self, form: str) -> list[str]:
+        """Return `form` with the links in its literal prefix resolved, if it has any.
+
+        Paths are judged with their links resolved, so the pattern needs the same treatment.
+        """
+        if not form.startswith("/") and (not self.wide or form.startswith("**")):
             return []
         special = _SPECIAL.search(form)
         head = form[: form.rfind("/", 0, special.start()) + 1] if special else form
@@ -117,10 +130,13 @@ class PathPattern:
 
     @cached_property
     def _lines(self) -> list[tuple[IgnoreLine | None, bool]]:
-        """Each form's matcher, or None for everything; and whether it covers what is beneath."""
+        """Return a matcher for each form, and whether it also covers what is under a match.
+
+        A matcher of None matches everything.
+        """
         lines = []
         for form in map(self._fold, self._forms):
-            start = form.removesuffix("/**")  # `dir/**` also fits `dir` itself.
+            start = form.removesuffix("/**")  # `dir/**` also matches `dir` itself.
             beneath = self.wide or start != form or not _WILDCARD.search(os.path.basename(form))
             line = re.sub("^[!#]", r"\\\g<0>", re.sub(r"^\./", "/", start))
             is_all = start in ("", "/", ".", "./.", "**", "./**") or (
@@ -130,6 +146,6 @@ class PathPattern:
         return lines
 
 
-def _floats(form: str) -> bool:
-    """Whether it names something at any depth."""
+def _is_unanchored(form: str) -> bool:
+    """Tell whether the pattern can match at any depth."""
     return "/" not in form or form.startswith("**/")

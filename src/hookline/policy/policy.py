@@ -1,4 +1,7 @@
-"""The one evaluator: deny beats ask beats allow, in every scope, and no match asks."""
+"""Evaluates the permission rules for a tool call.
+
+A deny beats an ask and an ask beats an allow, whatever their scopes. With no match, a call asks.
+"""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -17,7 +20,7 @@ from hookline.policy.decision import Decision, Reason
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.path_judge import PathJudge
 from hookline.policy.rule_set import RuleSet
-from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope, closed_lists
+from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope, default_deny_rules
 from hookline.policy.session import SessionTrust
 
 _REWRITE_IT = "write the command out plainly"
@@ -26,6 +29,8 @@ T = TypeVar("T")
 
 
 class Policy:
+    """Decides on one agent's tool calls, from its rules and from the session's trust."""
+
     def __init__(
         self,
         agent: Agent,
@@ -50,31 +55,36 @@ class Policy:
             if section.settings.deny_by_default
             for id in ({"*"} if section.tool == "*" else guarded_by(section.tool))
         }
-        self._closed_lists = closed_lists(self._own_rules)
+        self._default_deny_rules = default_deny_rules(self._own_rules)
 
     @property
     def rules(self) -> RuleSet:
+        """Return the agent's rules together with those approved in this session."""
         if self._session_rules != self.session.rules:
             self._session_rules = list(self.session.rules)
             self._rules = RuleSet(self._own_rules + self._session_rules)
         return self._rules
 
     def with_rules(self, rules: Iterable[Rule]) -> "Policy":
+        """Return a copy of this policy that also has `rules`."""
         other = copy(self)
         other._own_rules = [*self._own_rules, *rules]
         other._rules = RuleSet(other._own_rules)
         other._session_rules = []
         return other
 
-    def beneath(self, parent: "Policy", *, keeps_allows: bool) -> "Policy":
-        """This policy for a subagent: its parent's denies and asks bind it too."""
+    def for_subagent(self, parent: "Policy", *, keeps_allows: bool) -> "Policy":
+        """Return this policy for use by a subagent, which its parent's denies and asks also bind.
+
+        With `keeps_allows` the subagent keeps its own allows. Otherwise it gets its parent's.
+        """
         granting, other = (self, parent) if keeps_allows else (parent, self)
-        guards = (r for r in other._own_rules if r.scope == "agent" and r.effect != "allow")
+        restrictions = (r for r in other._own_rules if r.scope == "agent" and r.effect != "allow")
         child = copy(self)
         child._own_rules = granting._own_rules
         child.allowed_tools = granting.allowed_tools
-        child._closed_lists = granting._closed_lists | self._closed_lists
-        return child.with_rules(guards)
+        child._default_deny_rules = granting._default_deny_rules | self._default_deny_rules
+        return child.with_rules(restrictions)
 
     def denies_by_default(self, tool: str) -> bool:
         return bool(_first(self._denied_by_default, [tool, "*"]))
@@ -83,26 +93,34 @@ class Policy:
         return PathJudge(self.rules, self.homes, self.always_readable)
 
     def decide(self, tool: str, accesses: Sequence[Access]) -> Decision:
+        """Decide whether `tool` may make all of these accesses."""
         reasons = (reason for access in accesses for reason in self._by_rules(tool, access))
-        return Decision([self._settled(reason, tool) for reason in reasons])
+        return Decision([self._with_tool_trust(reason, tool) for reason in reasons])
 
-    def hiding(self, path: str, paths: PathJudge) -> Reason | None:
-        """Why nobody can be shown this path without being asked. Its links must be resolved."""
-        guard = paths.guard("fs_read", path)
-        return guard if guard and self._settled(guard, "read_file").effect != "allow" else None
+    def why_hidden(self, path: str, paths: PathJudge) -> Reason | None:
+        """Return why `path` must be left out of listings and searches, or None if it may be shown.
+
+        The path's links must already be resolved.
+        """
+        restriction = paths.restriction("fs_read", path)
+        return (
+            restriction
+            if restriction and self._with_tool_trust(restriction, "read_file").effect != "allow"
+            else None
+        )
 
     def names_host_of(self, url: str) -> bool:
-        """Whether an allow fits `url` and spells out its host, which no wildcard or flag does."""
+        """Tell whether an allow matches `url` and names its host literally, not by a wildcard."""
         host = urlsplit(url).hostname or ""
         return any(
             pattern
             and host in pattern.text.replace("\\", "")
-            and pattern.fits(url if rule.sees_urls else host)
+            and pattern.matches(url if rule.matches_whole_url else host)
             for rule, pattern in self.rules.candidates("web_fetch", "allow", None)
         )
 
-    def guard_of(self, path: Path) -> str | None:
-        """Why a file that configuration names may not enter the context."""
+    def why_unreadable(self, path: Path) -> str | None:
+        """Return why a file that the configuration names may not enter the context, or None."""
         decision = self.decide("read_file", [Access("fs_read", str(path), needs_allow=False)])
         return None if decision.effect == "allow" else decision.explanation
 
@@ -113,12 +131,16 @@ class Policy:
             path, paths = Path(access.resource), self.paths()
             reason = paths.judge(access.capability, path, tool, access.follows_links)
             if access.is_deep and reason.effect != "deny":
-                reads = access.capability == "fs_read"
-                reason = (paths.guard_beneath if reads else paths.guard_of_removal)(path) or reason
+                if access.capability == "fs_read":
+                    reason = paths.restriction_under(path) or reason
+                else:
+                    reason = paths.restriction_on_removal(path) or reason
             if access.needs_allow or (reason.effect != "allow" and not reason.is_unruled):
                 yield reason
-        elif not (reason := self._of_name(access)).is_unruled or access.needs_allow:
-            yield reason
+        else:
+            reason = self._of_name(access)
+            if access.needs_allow or not reason.is_unruled:
+                yield reason
 
     def _of_command(self, access: Access) -> list[Reason]:
         from hookline.policy.shell.analysis import effects_of
@@ -132,22 +154,21 @@ class Policy:
     def _of_name(self, access: Access) -> Reason:
         name = short = access.resource
         if access.capability == "web_fetch":
+            url = name if "://" in name else f"//{name}"
             try:
-                short = (urlsplit(name if "://" in name else f"//{name}").hostname or "").rstrip(
-                    "."
-                )
+                short = (urlsplit(url).hostname or "").rstrip(".")
             except ValueError:
                 return Reason("web_fetch", name, "deny", "kiro", "a valid address")
         for effect in STRICTEST_FIRST:
             for rule, pattern in self.rules.candidates(access.capability, effect, None):
-                subject = name if rule.sees_urls else short
-                fits = pattern is None or pattern.fits(subject)
-                if fits and not any(excluded.fits(subject) for excluded in rule.exclude):
+                subject = name if rule.matches_whole_url else short
+                matches = pattern is None or pattern.matches(subject)
+                if matches and not any(excluded.matches(subject) for excluded in rule.exclude):
                     return Reason.of(rule, pattern, name)
         return Reason(access.capability, name, "ask")
 
-    def _settled(self, reason: Reason, tool: str) -> Reason:
-        """What is left of a rule's answer after the trust that is given to whole tools."""
+    def _with_tool_trust(self, reason: Reason, tool: str) -> Reason:
+        """Adjust a rule's answer for the settings and session trust that apply to whole tools."""
         session, tools = self.session, [tool]
         if tool == "execute_bash" and reason.capability != "shell":
             tools.append("read_file" if reason.capability == "fs_read" else "fs_write")
@@ -158,7 +179,7 @@ class Policy:
             return _as(reason, effect="deny", scope="agent", pattern="denyByDefault", place=place)
         is_open = reason.effect == "ask" and (reason.scope in (None, "kiro") or reason.in_doubt)
         lists = [reason.capability, *(["shell"] if tool == "execute_bash" else [])]
-        if is_open and (closing := _first(self._closed_lists, lists)):
+        if is_open and (closing := _first(self._default_deny_rules, lists)):
             return _as(reason, effect="deny", scope="agent", pattern="*", place=closing.place)
         if reason.effect == "deny":
             return reason
@@ -178,11 +199,13 @@ class Policy:
 
 
 def _first(table: Mapping[str, T], tools: Iterable[str]) -> T | None:
+    """Return the value for the first of `tools` that is in `table`."""
     return next((table[tool] for tool in tools if tool in table), None)
 
 
 def _as(
     reason: Reason, *, effect: Effect, scope: RuleScope, pattern: str, place: Place | None = None
 ) -> Reason:
+    """Return `reason` with another effect and rule. Only a deny keeps the detail."""
     detail = reason.detail if effect == "deny" else ""
     return replace(reason, effect=effect, scope=scope, pattern=pattern, place=place, detail=detail)

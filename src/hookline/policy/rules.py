@@ -1,4 +1,4 @@
-"""One kind of rule, whichever generation or file it came from."""
+"""Defines the one rule type into which both Kiro 2.x and V3 permissions are compiled."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -21,26 +21,29 @@ STRICTEST_FIRST: tuple[Effect, ...] = ("deny", "ask", "allow")
 
 
 class Rule(Struct, frozen=True, eq=False):
+    """Allows, asks about or denies the resources of one capability that its patterns match."""
+
     capability: Capability
     effect: Effect
     scope: RuleScope
     place: Place = BUILT_IN
     match: tuple[Pattern, ...] = ()
-    """With none, it applies to everything."""
+    """The patterns that select resources. With none, the rule applies to everything."""
     exclude: tuple[Pattern, ...] = ()
     tools: frozenset[str] | None = None
-    """The tools that it is limited to, since 2.x grants to tools and not to capabilities."""
-    only_reading: bool = False
-    """Whether it allows a command only if that is known to do nothing but read."""
-    sees_urls: bool = False
-    """For `web_fetch`: a 2.x pattern sees the whole URL, and a V3 pattern only the host."""
+    """The tools that the rule is limited to, since 2.x grants to tools and not to capabilities."""
+    read_only: bool = False
+    """Whether the rule allows a command only if the command is known to be read-only."""
+    matches_whole_url: bool = False
+    """Whether `web_fetch` patterns match the whole URL, as in 2.x, and not only the host."""
     label: str = ""
-    """What to call it where no pattern says enough."""
+    """A description to show where the patterns alone do not explain the rule."""
 
     @property
     def is_blanket(self) -> bool:
+        """Tell whether the rule applies to every use of its capability."""
         everything = any(p.text in ("*", ".*") for p in self.match) and "fs_" not in self.capability
-        return (everything or not self.match) and not self.exclude and not self.only_reading
+        return (everything or not self.match) and not self.exclude and not self.read_only
 
 
 def make_rule(
@@ -53,7 +56,11 @@ def make_rule(
     place: Place = BUILT_IN,
     label: str = "",
 ) -> Rule:
-    """A rule with V3's patterns. What takes something out of a deny is itself an allow."""
+    """Build a rule from patterns in V3's syntax.
+
+    An exclusion is read the opposite way from its rule: excluding from a deny is like allowing, so
+    it is read narrowly.
+    """
 
     def patterns(texts: Iterable[str], wide: bool) -> tuple[Pattern, ...]:
         sourced = (text if isinstance(text, Sourced) else Sourced(text, place) for text in texts)
@@ -61,12 +68,13 @@ def make_rule(
             return tuple(PathPattern(text, homes, wide=wide) for text in sourced)
         return tuple(Glob(text, wide=wide) for text in sourced)
 
-    guards = effect != "allow"
-    excluded = patterns(exclude, not guards) if exclude else ()
-    return Rule(capability, effect, scope, place, patterns(match, guards), excluded, label=label)
+    restricts = effect != "allow"
+    excluded = patterns(exclude, not restricts) if exclude else ()
+    return Rule(capability, effect, scope, place, patterns(match, restricts), excluded, label=label)
 
 
 def rules_of_entry(entry: RuleEntry, scope: RuleScope, homes: Homes) -> Iterator[Rule]:
+    """Yield one rule for each capability that an entry of a permissions file names."""
     if entry.effect == "evaluate":  # It is weaker than allow, and without a classifier it asks.
         return
     for capability in CAPABILITIES.get(entry.capability, ()):
@@ -75,13 +83,17 @@ def rules_of_entry(entry: RuleEntry, scope: RuleScope, homes: Homes) -> Iterator
         )
 
 
-def closed_lists(rules: Iterable[Rule]) -> dict[str, Rule]:
-    """An agent's denies of all but what it allows, which is how V3 writes `denyByDefault`."""
+def default_deny_rules(rules: Iterable[Rule]) -> dict[str, Rule]:
+    """Return, by capability, the agent's rules that deny everything that it does not allow.
+
+    This is how V3 expresses `denyByDefault`.
+    """
     own = [rule for rule in rules if rule.scope == "agent"]
     allows = [(r.capability, str(p.text)) for r in own if r.effect == "allow" for p in r.match]
     allowed = {*allows, *((capability, text.removesuffix(" *")) for capability, text in allows)}
-    for rule in (rule for rule in own if rule.effect == "allow" and not rule.match):
-        allowed |= {(rule.capability, "*"), (rule.capability, "/**")}
+    for rule in own:
+        if rule.effect == "allow" and not rule.match:
+            allowed |= {(rule.capability, "*"), (rule.capability, "/**")}
     return {
         rule.capability: rule
         for rule in own

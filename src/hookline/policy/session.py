@@ -1,4 +1,4 @@
-"""What the user has trusted or distrusted since the conversation began."""
+"""Records what the user has trusted or distrusted since the conversation began."""
 
 from msgspec import Struct, field
 
@@ -8,13 +8,15 @@ from hookline.policy.rules import Rule
 
 
 class SessionTrust(Struct):
+    """The tools, rules and protected files that the user has decided on in this session."""
+
     trusts_all: bool = False
     trusted: set[str] = field(default_factory=set)
     untrusted: set[str] = field(default_factory=set)
     rules: list[Rule] = field(default_factory=list)
-    """From approvals. Those that were also saved to a file have its scope."""
+    """The rules that approvals added. One that was also saved to a file has that file's scope."""
     protected_files: set[str] = field(default_factory=set)
-    """Those whose built-in ask has been answered."""
+    """The files under a built-in protection that the user has approved writing to."""
 
     def trust(self, name: str) -> None:
         self.trusted |= _covered(name, granted_by(name))
@@ -42,7 +44,10 @@ class SessionTrust(Struct):
 
 
 def _covered(name: str, ids: frozenset[str]) -> frozenset[str]:
-    """MCP tools are not known beforehand, so their selectors are kept as written."""
+    """Return the tool ids, plus `name` itself if it can select MCP tools.
+
+    MCP tools are not known beforehand, so their selectors are kept as they were written.
+    """
     return ids | {name} if names_mcp(name) or name == "*" else ids
 
 

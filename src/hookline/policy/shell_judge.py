@@ -17,10 +17,10 @@ from hookline.policy.shell.syntax import Word
 from hookline.policy.text_patterns import TextPattern
 
 TOOL_FOR = {"fs_read": "read_file", "fs_write": "fs_write"}
-"""A file that a command uses is judged as if this tool used it."""
+"""The tool whose rules apply to a file that a command reads or writes."""
 
-_GUARDS: tuple[Effect, ...] = ("deny", "ask")
-_LONGEST_RUN = 6
+_RESTRICTIONS: tuple[Effect, ...] = ("deny", "ask")
+_SEQUENCE_LENGTH_LIMIT = 6
 _START_OF_A_NAME = re.compile(r"([\w-]+)\*")
 _OPERATOR = re.compile("[|<>]|&&")
 
@@ -28,12 +28,15 @@ T = TypeVar("T")
 
 
 class ShellJudge:
+    """Matches the permission rules against the effects of one command line."""
+
     def __init__(self, rules: RuleSet, paths: PathJudge, effects: Effects) -> None:
         self._rules = rules
         self._paths = paths
         self._effects = effects
 
     def reasons(self) -> Iterator[Reason]:
+        """Yield a reason for each command, file and command sequence that affects the decision."""
         for command in self._effects.commands:
             if reason := self._command(command):
                 yield replace(reason, command=command)
@@ -42,32 +45,34 @@ class ShellJudge:
             is_routine = reason.effect == "allow" and not use.is_redirection
             if not is_routine and (use.needs_allow or not reason.is_unruled):
                 yield reason
-        yield from filter(None, map(self._guard_of_run, dict.fromkeys(self._runs())))
+        yield from filter(
+            None, map(self._restriction_on_sequence, dict.fromkeys(self._sequences()))
+        )
 
     def _command(self, command: Command) -> Reason | None:
-        haystack = "\n".join(command.guard_texts)
-        for effect in _GUARDS:
+        haystack = "\n".join(command.restriction_texts)
+        for effect in _RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, haystack):
                 if rule.exclude and _is_catch_all(pattern) and not command.needs_allow:
                     continue  # It stands for "all that is not allowed", and this needs no allow.
-                fits = pattern is None or any(map(pattern.fits, command.guard_texts))
-                if fits and not any(self._covers(free, command) for free in rule.exclude):
+                matches = pattern is None or any(map(pattern.matches, command.restriction_texts))
+                if matches and not any(self._covers(free, command) for free in rule.exclude):
                     found = Reason.of(rule, pattern, command.text)
                     # A deny that may apply is still stricter than an ask that does.
-                    doubt = self._doubt(command) if effect == "ask" else None
+                    doubt = self._possible_restriction(command) if effect == "ask" else None
                     return replace(found, in_doubt=bool(doubt and doubt.in_doubt))
-        if doubt := self._doubt(command):
+        if doubt := self._possible_restriction(command):
             return doubt
         return self._allow(command) if command.needs_allow else None
 
-    def _doubt(self, command: Command) -> Reason | None:
-        """A guard that could apply, depending on what is only known when the line runs."""
+    def _possible_restriction(self, command: Command) -> Reason | None:
+        """Return an ask if a deny or an ask could match, depending on what is known only later."""
         if not command.unknown and all(word.literal is not None for word in command.words):
             return None
-        for effect in _GUARDS:
+        for effect in _RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, None):
                 if command.unknown or (
-                    _may_fit(pattern, command)
+                    _may_match(pattern, command)
                     and not any(self._covers(free, command) for free in rule.exclude)
                 ):
                     what = command.unknown or "its arguments"
@@ -77,7 +82,7 @@ class ShellJudge:
         return None
 
     def _allow(self, command: Command) -> Reason:
-        related = [*_lineage(command), *(c for chain in self._effects.chains for c in chain)]
+        related = [*_with_wrappers(command), *(c for chain in self._effects.chains for c in chain)]
         joined = (" && ".join(c.exact_texts[0] for c in chain) for chain in self._effects.chains)
         haystack = "\n".join((*(text for c in related for text in c.allow_texts), *joined))
         detail = ""
@@ -93,19 +98,22 @@ class ShellJudge:
         return Reason("shell", command.text, "ask", detail=detail)
 
     def _objection(self, entry: Entry, command: Command) -> str | None:
-        """Why an allow that fits does not count."""
+        """Return why a matching allow does not count, or None if it counts.
+
+        An empty string means that it does not count, and that there is nothing useful to say.
+        """
         rule, pattern = entry
-        if rule.only_reading:
+        if rule.read_only:
             if command.reads is None or command.unknown:
                 return "it is not known to only read" if pattern else ""
             for use in command.reads:
                 reason = self._file(use)
                 if reason.effect != "allow":
                     return str(reason)
-                if use.deep and use.path and (hidden := self._paths.guard_beneath(use.path)):
+                if use.deep and use.path and (hidden := self._paths.restriction_under(use.path)):
                     return hidden.detail
             return None
-        if not isinstance(pattern, TextPattern) or pattern.fits_everything:
+        if not isinstance(pattern, TextPattern) or pattern.matches_everything:
             return "" if command.unknown and rule.exclude else None
         if command.unknown:
             return ""
@@ -114,51 +122,56 @@ class ShellJudge:
         return None
 
     def _covers(self, pattern: Pattern | None, command: Command) -> bool:
-        """Whether a pattern that allows fits the command, its wrapper, or its `&&` chain."""
+        """Tell whether an allowing pattern matches the command, its wrapper or its `&&` chain."""
         if not isinstance(pattern, TextPattern):
             return True
         name = _START_OF_A_NAME.fullmatch(pattern.text)
-        if name and not any(c.program.startswith(name[1].lower()) for c in _lineage(command)):
-            return False  # `git*` does not speak for `git=1 rm`, nor for `git/rm`.
-        for outer in _lineage(command):
-            # `sudo apt *` speaks for apt, but `xargs *` does not speak for whatever follows it.
-            speaks_for_it = outer is command or pattern.is_exact or command.program in pattern.words
+        if name and not any(c.program.startswith(name[1].lower()) for c in _with_wrappers(command)):
+            return False  # `git*` covers neither `git=1 rm` nor `git/rm`.
+        for outer in _with_wrappers(command):
+            # `sudo apt *` covers apt, but `xargs *` does not cover whatever follows it.
+            applies = outer is command or pattern.is_exact or command.program in pattern.words
             texts = outer.exact_texts if pattern.is_exact else outer.allow_texts
-            if speaks_for_it and any(map(pattern.fits, texts)):
+            if applies and any(map(pattern.matches, texts)):
                 return True
         length = pattern.text.count("&&") + 1
-        for chain in self._effects.chains if length > 1 else ():
+        if length == 1:
+            return False
+        for chain in self._effects.chains:
             for run in _windows(chain, length):
                 texts = [member.exact_texts[0] for member in run]
                 is_clear = not any("&&" in text for text in texts)
-                if command in run and is_clear and pattern.fits(" && ".join(texts)):
+                if command in run and is_clear and pattern.matches(" && ".join(texts)):
                     return True
         return False
 
-    def _runs(self) -> Iterator[str]:
-        """More than one command's words as one text, for patterns such as `curl * | sh`."""
+    def _sequences(self) -> Iterator[str]:
+        """Yield pipelines, chains and redirections as text, for patterns such as `curl * | sh`."""
         for text in self._effects.redirected:
             yield from (text, re.sub(r"(?<=[<>]) ", "", text))
         for stages in self._effects.pipelines:
-            spelt = [[c.guard_texts for c in stage] or [[""]] for stage in stages]
-            for length, outer, form in product(range(2, _LONGEST_RUN), (0, -1), (0, -1)):
+            spelt = [[c.restriction_texts for c in stage] or [[""]] for stage in stages]
+            for length, outer, form in product(range(2, _SEQUENCE_LENGTH_LIMIT), (0, -1), (0, -1)):
                 for run in _windows(spelt, length):
                     texts = [stage[outer][form] for stage in run]
                     yield from (" | ".join(texts), "|".join(texts))
         for chain in self._effects.chains:
-            for length, form in product(range(2, _LONGEST_RUN), (0, -1)):
+            for length, form in product(range(2, _SEQUENCE_LENGTH_LIMIT), (0, -1)):
                 for commands in _windows(chain, length):
-                    yield " && ".join(command.guard_texts[form] for command in commands)
+                    yield " && ".join(command.restriction_texts[form] for command in commands)
 
-    def _guard_of_run(self, text: str) -> Reason | None:
-        for effect in _GUARDS:
+    def _restriction_on_sequence(self, text: str) -> Reason | None:
+        """Return the deny or ask that matches this sequence but none of the commands alone."""
+        for effect in _RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, text):
                 if pattern is None or (rule.exclude and not _OPERATOR.search(pattern.text)):
                     continue
                 if " && " in text and "|" not in text and "&&" not in pattern.text:
                     continue
-                singly = (t for command in self._effects.commands for t in command.guard_texts)
-                if pattern.fits(text) and not any(map(pattern.fits, singly)):
+                singly = (
+                    t for command in self._effects.commands for t in command.restriction_texts
+                )
+                if pattern.matches(text) and not any(map(pattern.matches, singly)):
                     return Reason.of(rule, pattern, text)
         return None
 
@@ -167,22 +180,27 @@ class ShellJudge:
         if use.path:
             reason = self._paths.judge(use.capability, use.path, tool)
             removes = use.deep and use.capability == "fs_write" and reason.effect != "deny"
-            return (self._paths.guard_of_removal(use.path) if removes else None) or reason
+            if removes:
+                return self._paths.restriction_on_removal(use.path) or reason
+            return reason
         detail = "the path cannot be known beforehand"
-        guard = self._paths.any_guard(use.capability, use.source)
-        if guard and use.is_redirection:
-            return replace(guard, effect="ask", detail=detail, in_doubt=guard.effect == "deny")
+        restriction = self._paths.any_restriction(use.capability, use.source)
+        if restriction and use.is_redirection:
+            return replace(
+                restriction, effect="ask", detail=detail, in_doubt=restriction.effect == "deny"
+            )
         for rule, pattern in self._rules.candidates(use.capability, "allow", ""):
-            if not (guard or pattern or rule.exclude or rule.tools):
+            if not (restriction or pattern or rule.exclude or rule.tools):
                 return Reason.of(rule, None, use.source)
         return Reason(use.capability, use.source, "ask", detail=detail)
 
 
 def _is_catch_all(pattern: Pattern | None) -> bool:
-    return not isinstance(pattern, TextPattern) or pattern.fits_everything
+    return not isinstance(pattern, TextPattern) or pattern.matches_everything
 
 
-def _lineage(command: Command | None) -> Iterator[Command]:
+def _with_wrappers(command: Command | None) -> Iterator[Command]:
+    """Yield the command and then each wrapper around it, from the inside out."""
     while command:
         yield command
         command = command.parent
@@ -194,27 +212,29 @@ def _windows(items: Sequence[T], length: int) -> Iterator[Sequence[T]]:
 
 def _may_be_excluded(rule: Rule, command: Command) -> bool:
     return any(
-        any(map(pattern.fits, outer.guard_texts)) or _may_fit(pattern, outer)
+        any(map(pattern.matches, outer.restriction_texts)) or _may_match(pattern, outer)
         for pattern in rule.exclude
-        for outer in _lineage(command)
+        for outer in _with_wrappers(command)
     )
 
 
-def _may_fit(pattern: Pattern | None, command: Command) -> bool:
-    """Whether a pattern about this program could fit, once the arguments are expanded."""
+def _may_match(pattern: Pattern | None, command: Command) -> bool:
+    """Tell whether a pattern that names this program could match once the words are expanded."""
     names = {command.program, command.program.partition(".")[0]}
     if not isinstance(pattern, TextPattern) or names.isdisjoint(map(str.lower, pattern.words)):
         return False
     for words in command.plain_forms():
         start = _known_start(words, pattern)
-        for text in () if start is None else {start, re.sub(r"\s+", " ", start)}:
-            if pattern.may_fit(text) or pattern.fits(text.rstrip()):
+        if start is None:
+            continue
+        for text in {start, re.sub(r"\s+", " ", start)}:
+            if pattern.may_match(text) or pattern.matches(text.rstrip()):
                 return True
     return False
 
 
 def _known_start(words: Sequence[Word], pattern: TextPattern) -> str | None:
-    """The text up to the first thing that could become part of `pattern`, if there is one."""
+    """Return the text before the first expansion that could help `pattern` match, or None."""
     known = ""
     for word in words:
         if not word.is_known:

@@ -24,14 +24,16 @@ def rules_of_permissions(
 
 
 def rules_of_agent(agent: Agent, homes: Homes) -> list[Rule]:
+    """Return the agent's own rules, and the denies and asks of the definitions that it hides."""
     written = rules_of_permissions(agent.permissions or Permissions(), "agent", homes)
     of_hidden = (rule for hidden in agent.hidden for rule in rules_of_agent(hidden, homes))
     restrictions = (rule for rule in of_hidden if rule.effect != "allow")
     return [*written, *legacy_rules(agent, homes), *restrictions]
 
 
-@lru_cache(maxsize=1)  # The checks and each agent's policy ask for the same.
+@lru_cache(maxsize=1)  # The checks and each agent's policy need the same rules.
 def rules_of_files(folder: KiroFolder) -> Sequence[Rule]:
+    """Return the rules of the permission files in every scope."""
     stored = folder.permissions.items()
     return [
         rule for scope, found in stored for rule in rules_of_permissions(found, scope, folder.homes)
@@ -39,6 +41,7 @@ def rules_of_files(folder: KiroFolder) -> Sequence[Rule]:
 
 
 def all_rules(agent: Agent, folder: KiroFolder, *, trusted: bool) -> list[Rule]:
+    """Return every rule for the agent, from the built-in protections to the default allows."""
     homes, stored = folder.homes, rules_of_files(folder)
     # As in Kiro, a user who allows every write has no need of the folder's being trusted.
     trusted |= any(

@@ -1,4 +1,4 @@
-"""Rules in a few words, for people."""
+"""Summarizes permission rules in a few words for the user."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ _REGEX_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 
 
 def status_of(tool: str, policy: Policy) -> str:
-    """What happens to a call of `tool` that no pattern fits, and how many patterns there are."""
+    """Describe what happens to a call of `tool` that no pattern matches, and count its patterns."""
     if is_mcp(tool):
         effect = policy.decide(tool, [Access("mcp", tool[1:])]).effect
         return {"allow": "allowed", "ask": "asks", "deny": "denied"}[effect]
@@ -48,15 +48,14 @@ def status_of(tool: str, policy: Policy) -> str:
         status = f"allowed in the workspace, else {status}"
     counts = Counter[str]()
     for rule in rules:
-        counts[rule.effect] += (
-            0 if rule.is_blanket or rule.scope == "default" else len(rule.match) or 1
-        )
+        if not rule.is_blanket and rule.scope != "default":
+            counts[rule.effect] += len(rule.match) or 1
     patterns = (plural(counts[e], f"{e} pattern") for e in STRICTEST_FIRST if counts[e])
     return "; ".join((status, *patterns)) if tool != "shell_job" else status
 
 
 def session_trust(agent: Agent, policy: Policy) -> Iterator[str]:
-    """What was approved in this session, in the agent's own dialect."""
+    """Yield what was approved in this session, in the syntax that the agent's file uses."""
     is_legacy = agent.has_legacy_trust and legacy_allows_count(agent)
     for rule in policy.session.rules:
         for text in [str(pattern.text) for pattern in rule.match] or ["*"]:
@@ -92,6 +91,7 @@ def allows_of(agent: Agent, homes: Homes) -> Iterator[tuple[str, str]]:
 
 
 def _changes_nothing(rule: Rule) -> bool:
+    """Tell whether an allow grants only what the default rules already grant."""
     is_inside = all(re.match(r"[\w.*]", pattern.text) for pattern in rule.match)
     return rule.capability == "skill" or (
         rule.capability == "fs_read" and bool(rule.match) and is_inside

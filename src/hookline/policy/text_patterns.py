@@ -1,4 +1,4 @@
-"""Patterns for commands and names. One that guards reads wide, and one that allows reads narrow."""
+"""Matches commands and names against globs and regular expressions."""
 
 import math
 import re
@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from regex import Pattern
 
 LITERAL_STAR = "[*]"
-"""Kiro's globs have no escape, and an exact rule for `ls *.py` needs one."""
+"""The spelling of a literal `*`. Kiro's globs have no escape, but a rule for `ls *.py` needs one.
+"""
 
 _REGEX_SECONDS = 0.1
-_MOST_REPEATS = 100_000
+_MAX_REPEATS = 100_000
 _REGEX_SYNTAX = re.compile(r"[\\^$|?+()\[\]{}]|\.\*")
 _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
 _NOT_LITERAL = re.compile(r"[*\[\]]")
@@ -24,9 +25,15 @@ _OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
 
 
 class TextPattern(ABC):
+    """One pattern of a rule for commands or names.
+
+    A pattern that restricts is `wide`, and is read as broadly as it can be. A pattern that allows
+    is read narrowly.
+    """
+
     needle = ""
-    """Text that every match holds, by which most patterns are passed over quickly."""
-    fits_everything = False
+    """Text that every match contains, which lets most patterns be skipped quickly."""
+    matches_everything = False
 
     def __init__(self, text: Sourced, *, wide: bool) -> None:
         self.text = text
@@ -34,33 +41,35 @@ class TextPattern(ABC):
 
     @cached_property
     @abstractmethod
-    def is_exact(self) -> bool: ...
+    def is_exact(self) -> bool:
+        """Tell whether the pattern has no wildcard."""
 
     @abstractmethod
-    def fits(self, subject: str) -> bool: ...
+    def matches(self, subject: str) -> bool:
+        """Tell whether the pattern matches `subject`."""
 
     @abstractmethod
-    def may_fit(self, start: str) -> bool:
-        """Whether something that starts so could fit."""
+    def may_match(self, start: str) -> bool:
+        """Tell whether the pattern could match some text that begins with `start`."""
 
     @cached_property
     def words(self) -> set[str]:
-        """The plain words in it."""
+        """Return the literal words in the pattern."""
         return set(re.findall(r"[\w-]+(?:\.\w+)?", re.sub(r"\\[a-zA-Z]", " ", self.text)))
 
 
 class Glob(TextPattern):
-    """Only `*` is special, and a final ` *` also fits no arguments."""
+    """A pattern in which only `*` is special. A final ` *` also matches a lack of arguments."""
 
     def __init__(self, text: Sourced, *, wide: bool, legacy: bool = False) -> None:
         super().__init__(text, wide=wide)
         self._legacy = legacy
         self.needle = max(_NOT_LITERAL.split(text.strip()), key=len).strip(" :")
-        self.fits_everything = set(text.strip()) == {"*"}
+        self.matches_everything = set(text.strip()) == {"*"}
 
     @cached_property
     def forms(self) -> list[list[str]]:
-        """Each way to read it, as the pieces between its wildcards."""
+        """Return each reading of the glob, as the literal pieces between its wildcards."""
         forms = [self.text.strip()]
         if self._legacy and self.text.endswith(":*"):
             forms.append(f"{forms[0][:-2]} *")
@@ -75,49 +84,53 @@ class Glob(TextPattern):
     def is_exact(self) -> bool:
         return all(len(pieces) == 1 for pieces in self.forms)
 
-    def fits(self, subject: str) -> bool:
-        return any(_holds_in_order(subject, pieces) for pieces in self.forms)
+    def matches(self, subject: str) -> bool:
+        return any(_matches_pieces(subject, pieces) for pieces in self.forms)
 
-    def may_fit(self, start: str) -> bool:
+    def may_match(self, start: str) -> bool:
         return any(
             pieces[0].startswith(start) or (len(pieces) > 1 and start.startswith(pieces[0]))
             for pieces in self.forms
         )
 
 
-def _holds_in_order(subject: str, pieces: list[str]) -> bool:
+def _matches_pieces(subject: str, pieces: list[str]) -> bool:
     if len(pieces) == 1:
         return subject == pieces[0]
     at, end = len(pieces[0]), len(subject) - len(pieces[-1])
     if at > end or not subject.startswith(pieces[0]) or not subject.endswith(pieces[-1]):
         return False
     for piece in pieces[1:-1]:
-        if (at := subject.find(piece, at, end)) < 0:
+        at = subject.find(piece, at, end)
+        if at < 0:
             return False
         at += len(piece)
     return True
 
 
 class Regex(TextPattern):
-    """On the whole subject; if wide, on its first words too. A slow one counts against the call."""
+    """A 2.x regular expression, which must match the whole subject or, if wide, its first words.
+
+    A match that times out counts against the call: a deny matches, and an allow does not.
+    """
 
     def __init__(self, text: Sourced, *, wide: bool) -> None:
         super().__init__(text, wide=wide)
         start = re.match(r"\^?((?:[\w /:=-](?![*?{]))*)", text)
         self.needle = start[1].strip() if start and "|" not in text and "(?" not in text else ""
-        self.fits_everything = text.lstrip("^").rstrip("$") in (".*", ".+")
+        self.matches_everything = text.lstrip("^").rstrip("$") in (".*", ".+")
 
     @cached_property
     def is_exact(self) -> bool:
         return not re.search(r"[*+?{\[]|\\[a-zA-Z]", re.sub(r"\\\W", "", self.text))
 
     def problem(self) -> str | None:
-        """Why it is not a usable regex."""
+        """Return why the text is not a usable regular expression, or None if it is one."""
         if _OBVIOUSLY_VALID.fullmatch(self.text.replace(".*", "")):
             return None
         import regex
 
-        if math.prod(max(1, int(n[:9])) for n in re.findall(r"\{(\d+)", self.text)) > _MOST_REPEATS:
+        if math.prod(max(1, int(n[:9])) for n in re.findall(r"\{(\d+)", self.text)) > _MAX_REPEATS:
             return "it repeats too often"
         try:
             regex.compile(self.text)
@@ -128,27 +141,27 @@ class Regex(TextPattern):
 
     @property
     def as_read(self) -> str:
-        """In an allow, a dot with no quantifier is a dot."""
+        """Return the expression as it is applied. In an allow, an unquantified dot is literal."""
         dot = "." if self.wide else r"\."
         return _REGEX_TOKEN.sub(lambda token: dot if token[0] == "." else token[0], self.text)
 
     @cached_property
     def _compiled(self) -> "Pattern[str]":
-        import regex  # Slow to import; unlike `re`, it can give up.
+        import regex  # This is slow to import but, unlike `re`, it supports a timeout.
 
         end = r"(?=\s|\Z)" if self.wide else r"\Z"
         body = _REGEX_TOKEN.sub(lambda token: end if token[0] in _ENDS else token[0], self.as_read)
         ending = r"(?:(?<=\s)|(?=\s|\Z))" if self.wide else r"\Z"
         return regex.compile(f"(?:{body}){ending}", regex.DOTALL)
 
-    def fits(self, subject: str) -> bool:
+    def matches(self, subject: str) -> bool:
         # With a space added, `git push .*` also stops a bare `git push`.
-        return self._matches(f"{subject} " if self.wide else subject, partial=False)
+        return self._search(f"{subject} " if self.wide else subject, partial=False)
 
-    def may_fit(self, start: str) -> bool:
-        return self._matches(start, partial=True)
+    def may_match(self, start: str) -> bool:
+        return self._search(start, partial=True)
 
-    def _matches(self, subject: str, *, partial: bool) -> bool:
+    def _search(self, subject: str, *, partial: bool) -> bool:
         try:
             return bool(self._compiled.match(subject, partial=partial, timeout=_REGEX_SECONDS))
         except (TimeoutError, MemoryError):
@@ -156,11 +169,12 @@ class Regex(TextPattern):
 
 
 def is_glob_style(text: str) -> bool:
+    """Tell whether a 2.x pattern has a `*` and no other sign of being a regular expression."""
     return "*" in text and not _REGEX_SYNTAX.search(text)
 
 
 def legacy_patterns(text: Sourced, *, wide: bool) -> list[TextPattern]:
-    """The usable readings of a 2.x pattern, which is a regex in name and often a glob in fact."""
+    """Return the usable readings of a 2.x pattern, which should be a regex but is often a glob."""
     regex = Regex(text, wide=wide)
     readings: list[TextPattern] = []
     if is_glob_style(text) and (wide or text.strip("* ")):

@@ -75,7 +75,7 @@ def _candidate_tiers(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[st
     if commands:
         outermost = [c for c in commands if not (c.parent and c.parent in commands)]
         full = (_escape_stars(command.exact_texts[0]) for command in outermost)
-        if not any(command.has_document for command in commands):  # No pattern sees its text.
+        if not any(command.has_heredoc for command in commands):  # No pattern sees its text.
             yield "Full command", (("shell", tuple(dict.fromkeys(full))), *exact)
         for label, length in (("Partial command", 2), ("Base command", 1)):
             starts = [_prefix_pattern(command, length) for command in commands]

@@ -29,27 +29,32 @@ _ONLY_IN_2X = {
 
 
 class UpgradeOptions(Struct, frozen=True, kw_only=True):
+    """The user's choices about the form of an upgraded agent."""
+
     v3_only: bool = False
     markdown: bool = False
     standalone_hooks: bool = False
 
 
 class AgentUpgrade:
-    """Raises `HooklineError` if the agent cannot be converted as asked."""
+    """Computes the file changes that upgrade one agent, and a report on them.
+
+    Raises `HooklineError` if the agent cannot be converted as asked.
+    """
 
     def __init__(
         self, agent: Agent, text: str, root: Path, hooks_folder: Path, options: UpgradeOptions
     ) -> None:
         self.report = Report()
         self.changes: list[Change] = []
-        """In the order in which they can be made without a moment that lacks a guard."""
+        """The file changes, ordered so that no hook or restriction is missing between them."""
         self._agent = agent
         self._root = root
         self._path = agent.place.file
         self._document = parse_json(text, self._path, Findings())
         self._v3_only = options.v3_only or options.markdown
         self._fields: dict[str, object] = {}
-        """By the key as it is written. None removes it."""
+        """The new values of top-level keys, by their written spelling. None removes a key."""
         self._tools_and_permissions()
         self._hooks(hooks_folder if options.standalone_hooks else None)
         self._other_fields()
@@ -65,16 +70,13 @@ class AgentUpgrade:
             self.report.warn("lost-comment", line, f"This comment is lost: {comment}")
 
     def _set(self, field: str, key: str, value: object) -> None:
-        """The file may spell the key in another case, which Kiro would not read."""
+        """Set `key`, and remove any spelling of it in another case, which Kiro would not read."""
         node = self._agent.file.written.get(field)
         for written, member in self._document.members.items():
             if node and written != key and member.key_start == node.key_start:
                 self._fields[written] = None
-        if (
-            (old := self._document.members.get(key)) is None
-            or old.plain() != value
-            or value is None
-        ):
+        old = self._document.members.get(key)
+        if old is None or old.plain() != value or value is None:
             self._fields[key] = value
 
     def _tools_and_permissions(self) -> None:
@@ -108,13 +110,13 @@ class AgentUpgrade:
             else node.plain()
         )
         if isinstance(node.value, list):
-            for hook in (
-                hook for hook in self._agent.hooks if hook.command and hook.dialect == "v2"
-            ):
-                warn_of_changes(hook, hook.name, self._root, self.report)
+            for hook in self._agent.hooks:
+                if hook.command and hook.dialect == "v2":
+                    warn_of_changes(hook, hook.name, self._root, self.report)
         if folder and entries:
             text = json.dumps(as_standalone(entries), indent=2, ensure_ascii=False) + "\n"
-            self.changes.append(Change(path := folder / f"{self._path.stem}.json", None, text))
+            path = folder / f"{self._path.stem}.json"
+            self.changes.append(Change(path, None, text))
             message = (
                 f"In {short_path(path)} the hooks run for every agent and get V3's payload. "
                 "Kiro 2.x does not read them there."

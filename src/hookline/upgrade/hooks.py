@@ -1,4 +1,4 @@
-"""2.x hooks become the array that Kiro's converter writes, or a standalone file."""
+"""Converts 2.x hooks to the array that Kiro's converter writes, or to a standalone file."""
 
 import math
 import os
@@ -30,6 +30,7 @@ _CANNOT_FAIL = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|^(?:echo|printf) 
 
 
 def as_array(hooks: Node, root: Path, report: Report) -> list[Json]:
+    """Convert a 2.x `hooks` object to V3's array, and warn of each hook that is dropped."""
     entries, counts = [], Counter[str]()
     for key, listed in hooks.members.items():
         items = listed.items if isinstance(listed.value, list) else [listed]
@@ -55,6 +56,8 @@ def warn_of_changes(hook: Hook, name: str, root: Path, report: Report) -> None:
 
 
 def as_standalone(entries: list[Json]) -> Json:
+    """Return the content of a standalone hook file that holds `entries`."""
+
     def renamed(entry: Json) -> Json:
         trigger = isinstance(entry, dict) and trigger_named(str(entry.get("trigger")))
         return entry | {"trigger": trigger} if trigger else entry
@@ -101,7 +104,7 @@ def _group_of(matcher: str) -> str | None:
 
 
 def _missed_by_a_wildcard(matcher: str) -> list[str]:
-    """The tools that it fits by their 2.x name alone."""
+    """Return the tools that a wildcard matcher selects only by their 2.x names."""
     return [
         tool.id
         for tool in TOOLS.values()
@@ -115,6 +118,7 @@ def _in_2x(matcher: str) -> set[str]:
 
 
 def _what_changes(hook: Hook, root: Path) -> Iterator[tuple[str, str]]:
+    """Yield a warning id and a message for each way in which the hook behaves differently in V3."""
     command = str(hook.command)
     if hook.trigger == "Stop" and not _CANNOT_FAIL.search(command):
         yield (

@@ -1,4 +1,4 @@
-"""2.x patterns for the web see a whole URL. V3's see only its host."""
+"""Converts 2.x web patterns, which match a whole URL, to V3 patterns, which match only its host."""
 
 import re
 
@@ -10,7 +10,7 @@ _WHY = "V3 sees only the host, and not the scheme, the port or the path"
 
 
 def trusted_hosts(text: str) -> Converted:
-    """A host is safe to allow only if the pattern fits every URL that holds it."""
+    """Convert an allow, keeping a host only if the pattern matches every URL that contains it."""
     urls = (globs.match for globs in narrowed(text).globs if not globs.exclude)
     hosts = tuple(
         url for match in urls for url in match if re.fullmatch(r"\*([a-z0-9.*-]*\*)?", url)
@@ -21,6 +21,7 @@ def trusted_hosts(text: str) -> Converted:
 
 
 def blocked_hosts(text: str) -> Converted:
+    """Convert a deny to host patterns that block at least the same URLs."""
     converted = widened(text)
     hosts = tuple(dict.fromkeys(map(_host_for, converted.match)))
     if converted.match == ["*"] or not hosts:
@@ -29,6 +30,9 @@ def blocked_hosts(text: str) -> Converted:
 
 
 def _host_for(url: str) -> str:
-    """A wildcard in a URL may run on into the path, so only what precedes it is the host."""
+    """Return a host pattern that covers a URL glob.
+
+    A wildcard may extend into the path, so only the text before it is known to be in the host.
+    """
     match = re.match(r"\w+://([\w.-]+)(?:(\*)|[/:?#]| \*$)", url)
     return f"{match[1].lower().rstrip('.')}{match[2] or ''}" if match else "*"

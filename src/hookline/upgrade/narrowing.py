@@ -1,6 +1,6 @@
-"""Turns a 2.x allow into globs that fit as much of it as they can, and nothing else.
+"""Turns a 2.x allow into globs that match as much of it as they can, and nothing else.
 
-The candidates are guesses. Only those that the automata prove to be inside the original are kept.
+The candidates are guesses. One is kept only if automata prove that it is a subset of the original.
 """
 
 import re
@@ -11,7 +11,7 @@ from itertools import islice, product
 
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, legacy_patterns
-from hookline.upgrade.proof.automata import Regular, Union
+from hookline.upgrade.proof.automata import RegexLanguage, Union
 from hookline.upgrade.proof.languages import (
     allowed_by,
     any_text,
@@ -38,11 +38,12 @@ _LARGEST_SET = 10
 _BOUNDARY = Repeat(Sequence())
 
 Shape = tuple[str | Repeat, ...]
-"""Characters, and wildcards over a set."""
+"""One alternative of a regex, as literal characters and wildcards over a character set."""
 
 
 @cache
 def narrowed(text: str) -> Converted:
+    """Convert a 2.x allow pattern to V3 globs that allow no more than it does."""
     if not (readings := legacy_patterns(Sourced(text), wide=False)):
         return Converted("exact", reason="it is not a valid pattern, and never allowed anything")
     try:
@@ -53,11 +54,11 @@ def narrowed(text: str) -> Converted:
 
 
 def _of_glob(text: str) -> Converted:
-    """It already reads as a glob here, which is more than Kiro 2.x made of it."""
+    """Convert a pattern that Hookline already reads as a glob, though Kiro 2.x does not."""
     match = (text.strip(), *([f"{text.strip()[:-2]} *"] if text.endswith(":*") else []))
     gained = allowed_by(match) & plain_commands()
     with suppress(UndecidedError):
-        gained -= Regular(Parsed(text).tree)
+        gained -= RegexLanguage(Parsed(text).tree)
     return Converted("reinterpreted", (Globs(match),), gained.example())
 
 
@@ -79,23 +80,28 @@ def _of_regex(regex: Regex) -> Converted:
 
 
 def _is_judged_alike(globs: Globs, regex: Regex) -> bool:
-    """The evaluator treats some patterns specially, which the automata cannot see."""
+    """Tell whether the glob is free of the evaluator's special cases, which automata miss."""
     [text] = globs.match
-    if Glob(Sourced(text), wide=False).fits_everything:  # It would also allow risky options.
-        return regex.fits_everything
+    if Glob(Sourced(text), wide=False).matches_everything:  # It would also allow risky options.
+        return regex.matches_everything
     # It is tried on a chain of its own length, of which an exclusion sees only the parts.
     is_plain_chain = text.count("&&") == regex.text.count("&&") and not globs.exclude
     return "[*]" not in text and ("&&" not in text or is_plain_chain)
 
 
 def _merged(candidates: Iterable[Globs]) -> list[Globs]:
-    """`ls` and `ls *` less `ls` are `ls` and `ls *`, which holds whichever way Kiro reads ` *`."""
+    """Drop each exclusion that another glob allows anyway.
+
+    So `ls`, with `ls *` excluding `ls`, becomes `ls` and `ls *`, which holds however Kiro reads `
+    *`.
+    """
     found = list(candidates)
     plain = {globs.match[0] for globs in found if not globs.exclude}
     return [Globs(g.match, tuple(text for text in g.exclude if text not in plain)) for g in found]
 
 
 def _shapes(tree: Tree) -> list[Shape]:
+    """Expand a regex into a limited number of alternatives that globs might express."""
     match tree:
         case Chars(literals, classes, negated=False) if classes <= set("sd"):
             chars = set(literals).union(*(_MEMBERS[name] for name in classes))
@@ -120,7 +126,7 @@ def _joined(parts: Iterable[list[Shape]]) -> list[Shape]:
 
 
 def _spellings(shape: Shape) -> Iterator[Globs]:
-    """Ways to write one shape, the simplest first."""
+    """Yield the ways to write one shape as globs, starting with the simplest."""
     pieces, wildcards = [""], list[Repeat]()
     for index, atom in enumerate(shape):
         if isinstance(atom, str):

@@ -1,4 +1,7 @@
-"""Path patterns keep their style. In 2.x a deny's `*` also crosses `/`, so some need company."""
+"""Converts 2.x path patterns to V3.
+
+In a 2.x deny, `*` also matches `/`, so some denies need extra patterns to cover the same paths.
+"""
 
 import re
 from collections.abc import Iterable
@@ -8,11 +11,11 @@ from os.path import normpath
 
 from hookline.core.globs import expand_braces
 from hookline.upgrade.proof.automata import Language, Union
-from hookline.upgrade.proof.languages import fitting
+from hookline.upgrade.proof.languages import matching
 from hookline.upgrade.proof.syntax import UndecidedError
 from hookline.upgrade.report import Converted, Globs
 
-_MOST_CROSSINGS = 4
+_MAX_CROSSINGS = 4
 _SET = r"\[!?\]?[^\]]*\]"
 _TOKEN_IN_V2 = re.compile(rf"(?<![^/])\*\*(?![^/])|\*+|{_SET}|.", re.DOTALL)
 _TOKEN_IN_GIT = re.compile(rf"(?<![^/])\*\*(?:/|$)|\\.|{_SET}|.", re.DOTALL)
@@ -20,12 +23,15 @@ _IN_GIT = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def without_variable(text: str) -> str:
+    """Return the pattern with `~` in place of a leading `$HOME`."""
     return re.sub(r"(?<![^{,])(\$HOME|\$\{HOME\})(?=[/,}]|$)", "~", text.strip())
 
 
 @cache
 def denied_paths(text: str) -> Converted:
-    match = [text := without_variable(text)]
+    """Convert a 2.x denied path to V3 patterns that deny at least the same paths."""
+    text = without_variable(text)
+    match = [text]
     try:
         for form in _forms(text):
             for candidate in _crossings(form):
@@ -43,36 +49,37 @@ def denied_paths(text: str) -> Converted:
 
 
 def _around(form: str) -> str:
-    """Whatever its wildcards do, a path must have a pattern's plain start, and its plain end."""
+    """Return a broad pattern that covers `form`, made from its literal prefix or suffix."""
     pieces = re.split(r"[*?\[\]\\]", form.removeprefix("./"))
     return f"{pieces[0]}*" if pieces[0] else f"*{pieces[-1].rpartition('/')[2]}"
 
 
 def missed_by(patterns: Iterable[str], paths: Language) -> str | None:
+    """Return a path in `paths` that none of the patterns covers, or None if all are covered."""
     name = r"(?:[^/.]|\.[^/.]|\.\.[^/])[^/]*"
-    return ((paths & fitting(f"/?{name}(?:/{name})*")) - covered_by(patterns)).example()
+    return ((paths & matching(f"/?{name}(?:/{name})*")) - covered_by(patterns)).example()
 
 
 def covered_by(patterns: Iterable[str]) -> Language:
-    """What V3 denies fit, as paths from the workspace or the root."""
+    """Return the paths that V3 deny patterns match, relative to the workspace or absolute."""
     regexes = []
     for form in (form for pattern in patterns for form in _forms(pattern)):
         tokens = _TOKEN_IN_GIT.findall(form.removeprefix("./").removesuffix("/**"))
         body = "".join(_IN_GIT.get(t) or _regex(t.removeprefix("\\"), "/") for t in tokens)
         start = "" if "/" in form else "(?:.*/)?"
         regexes.append(".*" if form == "./." else f"{start}{body}(?:/.*)?")
-    return Union(map(fitting, regexes))
+    return Union(map(matching, regexes))
 
 
 def denied_in_v2(text: str) -> Language:
-    """What Kiro 2.x's reading adds."""
+    """Return the paths that a deny matches in Kiro 2.x, where wildcards also match `/`."""
     wild = {"*": ".*", "?": "."}
     regexes = []
     for form in _forms(without_variable(text)):
         tokens = _TOKEN_IN_V2.findall(form.removeprefix("./"))
         regexes.append("".join(wild.get(t[0]) or _regex(t) for t in tokens) + "(?:/.*)?")
-    inside = Union(map(fitting, regexes))
-    return inside if any(f.startswith("/") for f in _forms(text)) else inside - fitting("/.*")
+    inside = Union(map(matching, regexes))
+    return inside if any(f.startswith("/") for f in _forms(text)) else inside - matching("/.*")
 
 
 def _forms(text: str) -> list[str]:
@@ -92,7 +99,7 @@ def _regex(token: str, never: str = "") -> str:
 
 
 def _crossings(form: str) -> list[str]:
-    """`form` with some of its wildcards across folders, the nearest to it first."""
+    """Return variants of `form` in which some wildcards span folders, the closest first."""
     tokens = _TOKEN_IN_V2.findall(form)
     choices = []
     for index, token in enumerate(tokens):
@@ -106,7 +113,7 @@ def _crossings(form: str) -> list[str]:
             choices.append([token, "/"])
         else:
             choices.append([token.replace("\\", "\\\\")])
-    if sum(len(options) > 1 for options in choices) > _MOST_CROSSINGS:
+    if sum(len(options) > 1 for options in choices) > _MAX_CROSSINGS:
         return []
     texts = map("".join, product(*choices))
     return [

@@ -1,4 +1,4 @@
-"""`allowedTools` and `toolsSettings` become V3 rules."""
+"""Converts an agent's `allowedTools` and `toolsSettings` to V3 rules."""
 
 from collections.abc import Callable, Iterable
 
@@ -35,11 +35,14 @@ _IN_V3: tuple[Capability, ...] = (
 
 
 class PermissionsUpgrade:
-    """If the agent already has `permissions`, they give its allows, and only denies are added."""
+    """Builds the V3 rules for one agent's 2.x trust settings.
+
+    If the agent already has `permissions`, those give its allows, and only denies are added.
+    """
 
     def __init__(self, agent: Agent, report: Report, *, v3_only: bool) -> None:
         self.excluded_tools: list[str] = []
-        """Those whose restriction V3 has no other way to keep."""
+        """The tools to exclude, because V3 has no other way to keep them restricted."""
         self._agent = agent
         self._report = report
         self._v3_only = v3_only
@@ -62,6 +65,7 @@ class PermissionsUpgrade:
 
     @property
     def whole(self) -> Json:
+        """Return the complete `permissions` value for an agent that has none yet."""
         return {"rules": self.new_rules} | ({"policies": self._policies} if self._policies else {})
 
     def _allowed_tools(self) -> None:
@@ -81,7 +85,10 @@ class PermissionsUpgrade:
                     self._rules.add(capability, "allow", EVERYTHING)
 
     def _can_allow(self, capability: Capability, tools: frozenset[str], what: Sourced) -> bool:
-        """2.x grants to some tools, but a V3 rule grants to all that have the capability."""
+        """Tell whether a rule for `capability` can replace a 2.x grant to `tools`.
+
+        A V3 rule grants to every tool with the capability, so this may exclude a tool or warn.
+        """
         able = [tool.id for tool in TOOLS.values() if tool.capability == capability]
         others = [id for id in able if id not in tools and id in (able[0], *self._agent.tool_ids)]
         if others == ["delete_file"]:
@@ -158,7 +165,9 @@ class PermissionsUpgrade:
         texts: Iterable[Sourced],
         convert: Callable[[Sourced], Converted],
     ) -> None:
-        for text in texts if effect == "deny" or self._gives_allows else ():
+        if effect != "deny" and not self._gives_allows:
+            return
+        for text in texts:
             converted = convert(text)
             added = [self._rules.add(capability, effect, globs) for globs in converted.globs]
             if self._gives_allows or any(added):

@@ -1,4 +1,4 @@
-"""What an upgrade has to tell about one agent."""
+"""Holds what an upgrade reports about one agent."""
 
 from typing import Literal
 
@@ -8,19 +8,21 @@ Status = Literal["exact", "reinterpreted", "stricter"]
 
 
 class Globs(Struct, frozen=True):
+    """The `match` and `exclude` patterns of one V3 rule."""
+
     match: tuple[str, ...]
     exclude: tuple[str, ...] = ()
 
 
 class Converted(Struct, frozen=True):
-    """What one pattern becomes."""
+    """The V3 form of one 2.x pattern, and how closely it keeps the meaning."""
 
     status: Status
     globs: tuple[Globs, ...] = ()
     example: str | None = None
-    """Something that is treated differently now."""
+    """An input that the new patterns treat differently from the old one."""
     reason: str = ""
-    """Why the safe side was taken without a proof of the difference."""
+    """Why a stricter form was chosen without a proof of the difference."""
 
     @property
     def match(self) -> list[str]:
@@ -28,6 +30,8 @@ class Converted(Struct, frozen=True):
 
 
 class PatternReport(Struct, frozen=True):
+    """One pattern of the agent's file, with its conversion."""
+
     capability: str
     effect: str
     pattern: str
@@ -35,16 +39,20 @@ class PatternReport(Struct, frozen=True):
     converted: Converted
 
 
-class Caution(Struct, frozen=True):
+class UpgradeWarning(Struct, frozen=True):
+    """A warning about one line of the agent's file."""
+
     id: str
     line: int
     message: str
 
 
 class Report(Struct):
+    """The converted patterns and the warnings of one upgrade."""
+
     patterns: list[PatternReport] = []
-    warnings: list[Caution] = []
+    warnings: list[UpgradeWarning] = []
 
     def warn(self, id: str, line: int, message: str) -> None:
-        if (caution := Caution(id, line, message)) not in self.warnings:
-            self.warnings.append(caution)
+        if (warning := UpgradeWarning(id, line, message)) not in self.warnings:
+            self.warnings.append(warning)

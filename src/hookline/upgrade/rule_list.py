@@ -25,13 +25,16 @@ def rules_for(permissions: Permissions | None, capability: str, effect: str) -> 
 
 
 class RuleList:
+    """Collects the rules to add to an agent, skipping denies that it already has."""
+
     def __init__(self, existing: Permissions | None) -> None:
         self._existing = existing
         self._added: dict[tuple[Capability, str], list[Globs]] = {}
 
     def add(self, capability: Capability, effect: str, globs: Globs) -> bool:
-        """False if the existing rules already deny all of it."""
-        if is_new := effect != "deny" or not self._already_denies(capability, globs):
+        """Add a rule and return True, unless it is a deny that the existing rules already cover."""
+        is_new = effect != "deny" or not self._already_denies(capability, globs)
+        if is_new:
             self._added.setdefault((capability, effect), []).append(globs)
         return is_new
 
@@ -39,6 +42,7 @@ class RuleList:
         return any(g in (EVERYTHING, Globs(("*",))) for g in self._allows(capability))
 
     def deny_the_rest(self, capability: Capability) -> None:
+        """Add rules that deny whatever is not allowed, as `denyByDefault` did."""
         allows, is_path = self._allows(capability), capability.startswith("fs_")
         allowed = tuple(dict.fromkeys(text for globs in allows for text in globs.match))
         if self.allows_all(capability):  # The rule still turns a protection's ask into a deny.
@@ -48,11 +52,13 @@ class RuleList:
         bare = (text for globs in allows for text in globs.exclude if "*" not in text)
         for text in bare if capability == "shell" else ():
             if not any(
-                _fits(globs.match, text) and not _fits(globs.exclude, text) for globs in allows
+                _matches(globs.match, text) and not _matches(globs.exclude, text)
+                for globs in allows
             ):
                 self.add(capability, "deny", Globs((text,)))
 
     def written(self) -> list[Json]:
+        """Return the added rules as JSON, merged where that keeps their meaning."""
         return [
             {"capability": capability, "effect": effect}
             | ({"match": list(globs.match)} if globs.match else {})
@@ -105,17 +111,17 @@ def _grouped(added: list[Globs], effect: str) -> list[Globs]:
 
 
 def _can_share(one: Globs, other: Globs, effect: str) -> bool:
-    """Whether neither's exclusions would take anything from the other."""
+    """Tell whether two rules can merge without either's exclusions affecting the other."""
     if not one.match or not other.match:
         return False
     if one.exclude == other.exclude:
         return True
     return effect == "allow" and not any(
-        "*" in text or _fits(b.match, text)
+        "*" in text or _matches(b.match, text)
         for a, b in ((one, other), (other, one))
         for text in a.exclude
     )
 
 
-def _fits(patterns: tuple[str, ...], text: str) -> bool:
-    return any(Glob(Sourced(pattern), wide=False).fits(text) for pattern in patterns)
+def _matches(patterns: tuple[str, ...], text: str) -> bool:
+    return any(Glob(Sourced(pattern), wide=False).matches(text) for pattern in patterns)

@@ -1,4 +1,4 @@
-"""2.x names of tools become V3's tags, and `excludedTools` takes back what a tag would add."""
+"""Converts 2.x tool names to V3's tags, and finds the tools that those tags would add."""
 
 from fnmatch import fnmatchcase
 
@@ -38,6 +38,7 @@ def upgraded_tools(agent: Agent, report: Report, *, v3_only: bool) -> list[str]:
 
 
 def gained_tools(agent: Agent, names: list[str]) -> list[str]:
+    """Return the tools that `names` select but the agent did not have, which must be excluded."""
     gained = selected(names, agent.excluded_tools) - set(agent.tool_ids)
     return [name for name in TOOLS if name in gained]
 

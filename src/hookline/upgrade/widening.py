@@ -1,6 +1,6 @@
-"""Turns a 2.x deny into globs that fit all of it, and as little else as they can.
+"""Turns a 2.x deny into globs that match all of it, and as little else as they can.
 
-The candidates go from tight to loose, and the first that the automata prove to be enough is taken.
+The candidates go from tight to loose. The first that automata prove to be a superset is taken.
 """
 
 import re
@@ -38,6 +38,7 @@ _LARGEST_SET = 10
 
 @cache
 def widened(text: str) -> Converted:
+    """Convert a 2.x deny pattern to V3 globs that deny at least as much as it does."""
     readings = legacy_patterns(Sourced(text), wide=True)
     try:
         return _proved(readings)
@@ -63,7 +64,7 @@ def _proved(readings: list[TextPattern]) -> Converted:
 
 
 def _covers(candidate: tuple[Globs, ...], original: Language) -> bool:
-    """The first test is enough for most, and far quicker."""
+    """Tell whether the candidate denies all of `original`, trying a quicker test first."""
     as_written = globs((text for each in candidate for text in each.match), wide=True)
     return any((original - denied).example() is None for denied in (as_written, _denied(candidate)))
 
@@ -125,17 +126,17 @@ def _bounded(texts: Iterable[str]) -> list[str]:
 
 
 def _fewest(texts: Iterable[str]) -> tuple[str, ...]:
-    """A glob that fits another's text, stars and all, fits all that the other does."""
+    """Drop each glob that another subsumes, which it does if it matches that glob's own text."""
     kept = {text: Glob(Sourced(text), wide=True) for text in texts}
     for text in sorted(kept, key=len, reverse=True):
         forms = text, text.removesuffix(" *")
-        if any(all(map(glob.fits, forms)) for other, glob in kept.items() if other != text):
+        if any(all(map(glob.matches, forms)) for other, glob in kept.items() if other != text):
             del kept[text]
     return tuple(kept)
 
 
 def _without_longer_names(rules: tuple[Globs, ...], original: Language) -> tuple[Globs, ...]:
-    """`su\\b.*` needs `su*`, which would also stop `sum` and `supabase`."""
+    """Exclude longer names from globs, so that `su*` spares `sum` if the original does."""
     plain, own = [], []
     for text in (text for rule in rules for text in rule.match):
         exclude = tuple(f"{text[:-1]}{letter}*" for letter in ascii_lowercase)

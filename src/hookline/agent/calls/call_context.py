@@ -45,10 +45,10 @@ class CallEnvironment:
         self._paths = self.policy.paths()
 
     def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
-        if not self._paths.may_guard_reading(folder, names):
+        if not self._paths.may_restrict_reading(folder, names):
             return set()
         paths = (os.path.join(folder, name) for name in names)
-        return {path for path in paths if self.policy.hiding(path, self._paths)}
+        return {path for path in paths if self.policy.why_hidden(path, self._paths)}
 
 
 class NestedCalls(Protocol):

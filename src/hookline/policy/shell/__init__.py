@@ -1,1 +1,1 @@
-"""Works out what a command line would do. What it cannot be sure of, it calls unknown."""
+"""Works out what a command line would do, and reports as unknown whatever it is not sure of."""

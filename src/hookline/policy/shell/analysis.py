@@ -1,4 +1,4 @@
-"""Walks a parsed line, following each `cd`, and lists every command and file in it."""
+"""Walks a parsed command line, following each `cd`, and lists every command and file in it."""
 
 import os
 import re
@@ -11,33 +11,40 @@ from hookline.policy.shell.file_uses import FileUses
 from hookline.policy.shell.parser import parse
 from hookline.policy.shell.places import Folders, after_cd, either
 from hookline.policy.shell.syntax import (
-    Compound,
+    CompoundCommand,
     Pipeline,
     Script,
-    Simple,
+    SimpleCommand,
     Statement,
     UnsupportedError,
     Word,
 )
 
 MAX_COMMANDS = 1000
-_DEEPEST_WRAPPING = 12
+_MAX_WRAPPER_DEPTH = 12
 _ONLY_BASH = re.compile(r"&>|\$'|\[\[|<<<|[<>]\(|\|&")
 
 Exits = tuple[Folders, Folders]
-"""Where the shell may be if a command succeeds, and if it fails."""
+"""The possible working directories after a command succeeds, and after it fails."""
 
 
 def effects_of(text: str, cwd: Path, home: Path, environ: Container[str]) -> Effects:
-    walk = _Walk(cwd, home, environ)
-    walk.text(text, frozenset({cwd}))
-    if walk.moves_paths:  # After a change to HOME or CDPATH, even an earlier line of a loop is off.
-        walk = _Walk(cwd, None, environ)
-        walk.text(text, frozenset({cwd}))
-    return walk.effects
+    """Return the commands that `text` would run in `cwd`, and the files that it would use."""
+    analyzer = _Analyzer(cwd, home, environ)
+    analyzer.text(text, frozenset({cwd}))
+    # In a loop, a change to HOME or CDPATH also affects earlier lines, so the walk is repeated.
+    if analyzer.moves_paths:
+        analyzer = _Analyzer(cwd, None, environ)
+        analyzer.text(text, frozenset({cwd}))
+    return analyzer.effects
 
 
-class _Walk:
+class _Analyzer:
+    """Visits a syntax tree and collects its effects.
+
+    Most methods take the possible working directories before a node, and return those after it.
+    """
+
     def __init__(self, cwd: Path, home: Path | None, environ: Container[str]) -> None:
         self.effects = Effects()
         self.moves_paths = False
@@ -97,20 +104,20 @@ class _Walk:
             return folders, folders
         return (exits[1], exits[0]) if pipeline.negated else exits
 
-    def _stage(self, stage: Simple | Compound, folders: Folders) -> Exits:
+    def _stage(self, stage: SimpleCommand | CompoundCommand, folders: Folders) -> Exits:
         if len(self.effects.commands) > MAX_COMMANDS:
             raise UnsupportedError(f"a line of more than {MAX_COMMANDS:,} commands")
         self._substitutions((*stage.words, *(r.target for r in stage.redirects)), folders)
         for redirect in stage.redirects:
             self._files.of_redirect(redirect, stage.words, folders)
-        if isinstance(stage, Compound):
+        if isinstance(stage, CompoundCommand):
             after = self._compound(stage, folders)
             return after, either(after, folders)
         self._substitutions(stage.assignments, folders)
         if not stage.words and not stage.assignments:
             return folders, folders
-        has_document = any(redirect.operator.startswith("<<") for redirect in stage.redirects)
-        command = Command(stage.words, stage.assignments, has_document=has_document)
+        has_heredoc = any(redirect.operator.startswith("<<") for redirect in stage.redirects)
+        command = Command(stage.words, stage.assignments, has_heredoc=has_heredoc)
         good, bad = self._command(command, folders)
         return good, either(bad, folders) if stage.redirects else bad
 
@@ -119,7 +126,7 @@ class _Walk:
             for script in word.scripts:
                 self._script(script, folders)
 
-    def _compound(self, compound: Compound, folders: Folders) -> Folders:
+    def _compound(self, compound: CompoundCommand, folders: Folders) -> Folders:
         if compound.kind == "function":
             self._unknown("function", "when a function runs, and in place of what")
         if compound.variable:
@@ -134,10 +141,11 @@ class _Walk:
         return folders if compound.kind == "subshell" else after
 
     def _command(self, command: Command, folders: Folders) -> Exits:
+        """Record a command, and mark it as unknown if it cannot be analyzed."""
         command.parent = self._parents[-1] if self._parents else None
         self.effects.commands.append(command)
         try:
-            return self._understand(command, folders)
+            return self._analyze(command, folders)
         except UnsupportedError as why:
             command.unknown = str(why)
             command.needs_allow = True
@@ -146,7 +154,8 @@ class _Walk:
                 self.effects.commands += (Command(tail, needs_allow=False) for tail in tails)
             return folders, folders
 
-    def _understand(self, command: Command, folders: Folders) -> Exits:
+    def _analyze(self, command: Command, folders: Folders) -> Exits:
+        """Fill in what a command does. Raises `UnsupportedError` if that cannot be known."""
         names = [builtins.name_in(word) for word in command.assignments]
         texts = (word.text.partition("=")[0].removesuffix("+") for word in command.words)
         self.moves_paths |= not {*names, *texts}.isdisjoint(builtins.MOVES_PATHS)
@@ -164,46 +173,43 @@ class _Walk:
 
         if name in ("cd", "pushd", "popd"):
             command.needs_allow = not command.harmless_assignments
-            return self._moved(name, arguments, folders)
+            return self._change_directory(name, arguments, folders)
         if builtins.is_harmless(name, arguments, self._environ):
             command.needs_allow = not command.harmless_assignments
             return folders, folders
         self._files.of_program(command, folders)
         self._has_run_a_program = True
         command.risky = programs.risky_option(command.program, arguments)
-        if len(self._parents) == _DEEPEST_WRAPPING:
+        if len(self._parents) == _MAX_WRAPPER_DEPTH:
             raise UnsupportedError("so many wrappers")
         self._parents.append(command)
         try:
-            after = self._inside(command, name, folders)
+            after = self._inner_commands(command, name, folders)
         finally:
             self._parents.pop()
         return after, either(after, folders)
 
-    def _moved(self, name: str, arguments: Sequence[Word], folders: Folders) -> Exits:
-        if (
-            name == "popd"
-            or len(arguments) > 1
-            or not self._home
-            or (name, arguments) == ("pushd", [])
-        ):
+    def _change_directory(self, name: str, arguments: Sequence[Word], folders: Folders) -> Exits:
+        """Return the possible working directories after `cd`, `pushd` or `popd`."""
+        uses_the_stack = name == "popd" or (name, arguments) == ("pushd", [])
+        if uses_the_stack or len(arguments) > 1 or not self._home:
             return None, folders
-        after = (
-            after_cd(arguments[0], folders, self._home) if arguments else frozenset({self._home})
-        )
+        after: Folders = frozenset({self._home})
+        if arguments:
+            after = after_cd(arguments[0], folders, self._home)
         # Once a program has run, a folder that is there now may be gone.
         is_sure = after and not self._has_run_a_program and all(map(_can_enter, after))
         return after, after if is_sure and not any("/.." in w.text for w in arguments) else folders
 
-    def _inside(self, command: Command, name: str, folders: Folders) -> Folders:
-        """Visit what a wrapper runs, and return where the shell is afterwards."""
+    def _inner_commands(self, command: Command, name: str, folders: Folders) -> Folders:
+        """Visit the commands that a wrapper runs, and return the working directories afterwards."""
         program, arguments = command.program, command.words[1:]
         if program in wrappers.SHELLS:
-            if (script := wrappers.shell_script(program, arguments)) is not None:
+            script = wrappers.shell_script(program, arguments)
+            if script is not None:
                 self.text(script, folders)
-                if program != "bash" and (
-                    program not in ("sh", "dash") or _ONLY_BASH.search(script)
-                ):
+                is_posix = program in ("sh", "dash") and not _ONLY_BASH.search(script)
+                if program != "bash" and not is_posix:
                     raise UnsupportedError(f"how {program} reads this")
             return folders
         if name in ("eval", "trap", "source", ".") or program in wrappers.RUN_TEXT_AS_CODE:
@@ -216,11 +222,13 @@ class _Walk:
             where = None if inner.elsewhere else folders
             exits = self._command(Command(inner.words, inner.assignments), where)
             after = either(*exits) if name in ("command", "builtin") else after
-            for part in self.effects.commands[start:] if inner.role == "runner" else ():
-                part.needs_allow = False
+            if inner.role == "runner":
+                for part in self.effects.commands[start:]:
+                    part.needs_allow = False
         return after
 
     def _run_as_code(self, program: str, arguments: Sequence[Word], folders: Folders) -> Folders:
+        """Visit a program such as `eval`, `trap` or `source`, which runs text as shell code."""
         texts = [word.literal for word in (arguments if program == "eval" else arguments[:1])]
         if program in wrappers.RUN_TEXT_AS_CODE or None in texts:
             text = " ".join(word.text for word in arguments if not word.text.startswith("-"))

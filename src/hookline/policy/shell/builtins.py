@@ -1,4 +1,4 @@
-"""Bash's own commands and variables: which do no harm, and which can run text as code."""
+"""Tells which of bash's builtins and variables are harmless, and which can run text as code."""
 
 import re
 from collections.abc import Container, Sequence
@@ -31,7 +31,10 @@ _NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 
 
 def name_in(word: Word) -> str:
-    """The variable that `NAME` or `NAME=value` sets. Raises `UnsupportedError` if it is unsafe."""
+    """Return the variable that `NAME` or `NAME=value` sets.
+
+    Raises `UnsupportedError` if the name is invalid, or if setting it could run a command.
+    """
     name = word.text.partition("=")[0].removesuffix("+")
     if not _NAME.fullmatch(name) or _CODE_VARIABLES.fullmatch(name):
         raise UnsupportedError(f"setting {name}")
@@ -39,18 +42,22 @@ def name_in(word: Word) -> str:
 
 
 def is_harmless_export(word: Word) -> bool:
+    """Tell whether an assignment is on the list of those that are safe to pass to a program."""
     is_path = "/" in word.text or not word.is_known
     listed = _HARMLESS_VARIABLES.fullmatch(name_in(word)) and not is_path
     return bool(listed) or word.text in _HARMLESS_SETTINGS
 
 
 def is_private(name: str, environ: Container[str]) -> bool:
-    """Whether setting it without `export` changes nothing that a program or the shell looks at."""
+    """Tell whether setting `name` without `export` affects neither the shell nor any program."""
     return name not in environ and not _SHELL_VARIABLES.fullmatch(name)
 
 
 def is_harmless(program: str, arguments: Sequence[Word], environ: Container[str]) -> bool:
-    """Whether this needs no allow. Raises `UnsupportedError` if it could run a command unseen."""
+    """Tell whether the command is a builtin that needs no allow rule.
+
+    Raises `UnsupportedError` if it could run another command that the analysis cannot see.
+    """
     texts = [word.literal for word in arguments]
     if program in _CAN_RUN_TEXT or (program in ("wait", "jobs") and _may_have_options(arguments)):
         raise UnsupportedError(f"what {program} does")
@@ -87,7 +94,10 @@ def _is_number(word: Word) -> bool:
 
 
 def _check_test(program: str, arguments: Sequence[Word]) -> None:
-    """`-v 'a[$(x)]'` runs x, and so does arithmetic on such a value."""
+    """Raise `UnsupportedError` if a `test` command could evaluate one of its operands.
+
+    For example, `-v 'a[$(x)]'` runs x, and so does arithmetic on such a value.
+    """
     is_unsafe = any(word.text in ("-v", "-R") for word in arguments)
     for word, following in pairwise([*arguments, Word.plain("]")]):
         if program == "[[":

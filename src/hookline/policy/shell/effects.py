@@ -1,4 +1,4 @@
-"""What a command line would do, as the parts that rules are tried on."""
+"""Describes what a command line would do, as the commands and files that rules are matched to."""
 
 import os
 import re
@@ -15,30 +15,38 @@ from hookline.policy.shell.syntax import Word
 
 @dataclass(eq=False)
 class FileUse:
+    """One file or folder that a command line reads or writes."""
+
     capability: Capability
     path: Path | None
-    """None if it cannot be known."""
+    """The path, or None if it cannot be known before the command runs."""
     source: str
+    """The text that names the file in the command line."""
     needs_allow: bool = True
-    """If not, only a deny or an ask has a say."""
+    """Whether an allow rule must match. If not, only denies and asks apply."""
     deep: bool = False
+    """Whether everything under the path is used too."""
     is_redirection: bool = False
 
 
 @dataclass(eq=False)
 class Command:
+    """One simple command of a command line, with what the analysis found out about it."""
+
     words: list[Word]
     assignments: list[Word] = field(default_factory=list)
     parent: "Command | None" = None
-    """The wrapper that runs it."""
+    """The wrapper command, such as `sudo`, that runs this one."""
     needs_allow: bool = True
     harmless_assignments: bool = True
     unknown: str | None = None
-    """What about it cannot be known."""
+    """A description of what cannot be known about the command, if anything."""
     risky: str | None = None
-    has_document: bool = False
+    """An option, such as find's `-delete`, that a wildcard allow must name to cover."""
+    has_heredoc: bool = False
+    """Whether the command has a here-document or a here-string."""
     reads: list[FileUse] | None = None
-    """Not None if it does nothing but read these."""
+    """The files that a read-only command reads, or None if it may do more than read."""
 
     @cached_property
     def text(self) -> str:
@@ -46,30 +54,36 @@ class Command:
 
     @cached_property
     def program(self) -> str:
-        """In lower case, as some file systems would find it."""
+        """Return the program's base name in lower case, since some file systems ignore case."""
         return os.path.basename(self.words[0].text).lower() if self.words else ""
 
     @cached_property
     def judged_words(self) -> list[Word]:
+        """Return the words that rules see, which include any assignments that are not harmless."""
         return self.words if self.harmless_assignments else self.assignments + self.words
 
     @cached_property
     def exact_texts(self) -> list[str]:
-        """Spellings that all mean this very command."""
+        """Return the spellings that mean exactly this command."""
         words = self.judged_words
         tidy = (w.text if w.is_known and shlex.quote(w.text) == w.text else w.source for w in words)
         return list(dict.fromkeys((" ".join(w.source for w in words), " ".join(tidy), self.text)))
 
     @cached_property
     def allow_texts(self) -> list[str]:
+        """Return the spellings that a wildcard allow may match, including one without quotes."""
         words = self.judged_words
         if not words or " " in words[0].text:
             return self.exact_texts
         return list(dict.fromkeys((*self.exact_texts, " ".join(word.text for word in words))))
 
     @cached_property
-    def guard_texts(self) -> list[str]:
-        """Also without variables, the program's folder, git's own options and extra white space."""
+    def restriction_texts(self) -> list[str]:
+        """Return the spellings that a deny or an ask may match.
+
+        These add forms without assignments, the program's folder, git's global options and extra
+        white space.
+        """
         texts = dict.fromkeys(self.allow_texts)
         for words in self.plain_forms():
             texts[" ".join(word.source for word in words)] = None
@@ -79,6 +93,7 @@ class Command:
         return list(texts)
 
     def plain_forms(self) -> Iterator[list[Word]]:
+        """Yield the words as written, then without the program's folder or git's global options."""
         if self.words:
             first, *arguments = self.words
             yield self.words
@@ -91,18 +106,20 @@ class Command:
 
 @dataclass
 class Effects:
+    """All that a command line would run, read and write."""
+
     commands: list[Command] = field(default_factory=list)
     files: list[FileUse] = field(default_factory=list)
     pipelines: list[list[list[Command]]] = field(default_factory=list)
-    """For each stage, the commands in it."""
+    """Each pipeline as a list of stages, and each stage as the commands in it."""
     chains: list[list[Command]] = field(default_factory=list)
-    """Simple commands joined by `&&`."""
+    """Each sequence of simple commands that are joined by `&&`."""
     redirected: list[str] = field(default_factory=list)
-    """Each command with one of its redirections, for a deny that names the `>`."""
+    """The text of each command with one of its redirections, for denies that contain a `>`."""
 
 
 def guessed_commands(text: str) -> Iterator[Command]:
-    """The likely commands of a line that cannot be parsed, so that a deny can still name one."""
+    """Yield the likely commands of a line that cannot be parsed, so that denies still match."""
     for fragment in re.split(r"[;&|(){}`\n]", text.replace("\\\n", "")):
         words = re.sub(r"""['"\\]""", "", fragment).split()
         while words and re.fullmatch(r"if|then|else|elif|do|while|until|!|\w+=.*", words[0]):

@@ -8,13 +8,15 @@ from hookline.core.tool import Capability
 from hookline.policy.shell import programs
 from hookline.policy.shell.effects import Command, Effects, FileUse
 from hookline.policy.shell.places import Folders, likely_paths, paths_of
-from hookline.policy.shell.read_only import reading_of
+from hookline.policy.shell.read_only import files_read_by
 from hookline.policy.shell.syntax import Redirect, Word
 
 _NOWHERE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
 class FileUses:
+    """Adds the files that redirections and programs use to an `Effects`."""
+
     def __init__(self, effects: Effects, cwd: Path, home: Path | None) -> None:
         self._effects = effects
         self._cwd = cwd
@@ -22,6 +24,7 @@ class FileUses:
         self._visited: set[Path | None] = set()
 
     def of_redirect(self, redirect: Redirect, words: list[Word], folders: Folders) -> None:
+        """Record the file that a redirection opens. `words` is the command that it belongs to."""
         operator, target = redirect.operator, redirect.target
         spelt = [Word.plain(f"{redirect.descriptor}{operator}"), target]
         # Through /dev/stdout, a file that was opened to read could be opened again to write.
@@ -41,12 +44,13 @@ class FileUses:
             self._guess(capability, target, where)
 
     def of_program(self, command: Command, folders: Folders) -> None:
+        """Record a command's working directory, and the files that its operands name."""
         files = self._effects.files
         for folder in {None} if folders is None else folders:
             if folder not in self._visited:
                 self._visited.add(folder)
                 files.append(FileUse("fs_read", folder, "the folder that it runs in"))
-        reading = reading_of(command.words)
+        reading = files_read_by(command.words)
         if reading and command.harmless_assignments:
             uses = (self._uses("fs_read", w, folders, deep=reading.deep) for w in reading.paths)
             command.reads = [use for each in uses for use in each]
@@ -67,7 +71,7 @@ class FileUses:
         return [FileUse(capability, path, word.source, **how) for path in paths]
 
     def _guess(self, capability: Capability, word: Word, folders: Folders) -> None:
-        """A deny of `.env` should still see `"$dir/.env"`."""
+        """Record the likely paths of an unknown word, so that a deny of `.env` sees `$dir/.env`."""
         if paths_of(word, folders, self._home) is None:
             likely = (p for p in likely_paths(word, self._cwd) if os.path.lexists(p.parent))
             self._effects.files += (
@@ -76,6 +80,6 @@ class FileUses:
 
 
 def _is_removed(word: Word, command: Command) -> bool:
-    """If it is a folder, all that is in it goes too."""
+    """Tell whether the command removes the path that `word` names, with all that is under it."""
     sources = command.words[:-1] if command.program == "mv" else command.words
     return command.program in ("rm", "mv") and word in sources

@@ -1,4 +1,4 @@
-"""Reads words as bash does. Any spelling on which we might differ from bash is unsupported."""
+"""Splits shell text into words as bash does, and rejects syntax that bash may read otherwise."""
 
 import re
 import sys
@@ -6,7 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hookline.policy.shell.syntax import Piece, Redirect, Script, Simple, UnsupportedError, Word
+from hookline.policy.shell.syntax import (
+    Piece,
+    Redirect,
+    Script,
+    SimpleCommand,
+    UnsupportedError,
+    Word,
+)
 
 MAX_NESTING = 24
 
@@ -14,10 +21,10 @@ MAX_NESTING = 24
 _BLANK = re.compile(r"(?:[ \t]+(?:\\\n)*|\\\n(?=[ \t]))*+(?:#[^\n]*)?")
 _PLAIN = re.compile(r"""[^ \t\n;&|<>()'"\\$`]+""")
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
-_IN_DOCUMENT = re.compile(r"[^\\$`]+")
+_IN_HEREDOC = re.compile(r"[^\\$`]+")
 _IN_BRACES = re.compile(r"""(?:[^{}()'"\\$`\n]|"[^{}()'"\\$`\n]*")+""")
 _VARIABLE = re.compile(r"\$(?:[A-Za-z_][A-Za-z0-9_]*|[0-9*@#?$!-])")
-# Arithmetic evaluates a variable's content, which can run a command. So: digits only.
+# Arithmetic evaluates a variable's content, which can run a command, so only digits are accepted.
 _ARITHMETIC = re.compile(r"\$\(\((?:[0-9 +*/%<>=-]|\([0-9 +*/%<>=-]*\))*+\)\)")
 _PARAMETER = re.compile(
     r"\$\{#?(?:[A-Za-z_][A-Za-z0-9_]*(?:\[(?:[0-9]+|[@*])\])?|[0-9]+|[@*?])"
@@ -29,26 +36,29 @@ _DELIMITER = re.compile(r"""[ \t]*(?:(['"])([\w .-]+)\1|(\\?)(\w[\w.-]*))(?=[ \t
 
 
 class Lexer(ABC):
+    """Scans words, quotes, expansions and here-documents. A subclass supplies the grammar."""
+
     def __init__(self, text: str, depth: int = 0) -> None:
         self.text = text
-        self.at = 0
+        self.position = 0
         self._depth = depth
         self._in_substitution = False
-        self._waiting: list[tuple[Redirect, str, bool]] = []
-        """Here-documents that start on the next line: the delimiter, and if it is quoted."""
+        self._pending_heredocs: list[tuple[Redirect, str, bool]] = []
+        """The here-documents that start on the next line, as (redirect, delimiter, is quoted)."""
 
     @abstractmethod
     def script(self) -> Script:
-        """Parse up to whatever cannot start a command."""
+        """Parse statements up to the first token that cannot start a command."""
 
     def whole(self) -> Script:
+        """Parse the entire text. Raises `UnsupportedError` if any of it is left over."""
         script = self.script()
-        if self.at < len(self.text) or self._waiting:
+        if self.position < len(self.text) or self._pending_heredocs:
             raise self.unexpected()
         return script
 
     def unexpected(self) -> UnsupportedError:
-        rest = self.text[self.at : self.at + 12].partition("\n")[0]
+        rest = self.text[self.position : self.position + 12].partition("\n")[0]
         return UnsupportedError(f"the syntax at '{rest}'" if rest else "an unfinished command")
 
     @contextmanager
@@ -60,50 +70,55 @@ class Lexer(ABC):
         self._depth -= 1
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.text, self.at):
-            self.at = match.end()
+        """Consume and return a match of `pattern` at the current position, if there is one."""
+        if match := pattern.match(self.text, self.position):
+            self.position = match.end()
         return match
 
     def skip_blanks(self) -> None:
         self.take(_BLANK)
 
     def skip_lines(self) -> None:
+        """Skip blanks, comments and newlines, reading any here-documents that start there."""
         self.skip_blanks()
-        while self.text.startswith("\n", self.at):
-            self.at += 1
-            while self._waiting:
-                self._read_document(*self._waiting.pop(0))
+        while self.text.startswith("\n", self.position):
+            self.position += 1
+            while self._pending_heredocs:
+                self._read_heredoc(*self._pending_heredocs.pop(0))
             self.skip_blanks()
 
     def word(self) -> Word | None:
+        """Consume the next word, or return None if no word starts here."""
         self.skip_blanks()
-        start, word = self.at, Word("", [], [])
+        start, word = self.position, Word("", [], [])
         while self._piece(word):
             pass
-        source = self.text[start : self.at]
+        source = self.text[start : self.position]
         return Word(source, word.pieces, word.scripts) if source else None
 
-    def expect_document(self, descriptor: str, operator: str) -> Redirect:
+    def expect_heredoc(self, descriptor: str, operator: str) -> Redirect:
+        """Read a here-document's delimiter. The redirect gets its body when the line ends."""
         if not (match := self.take(_DELIMITER)):
             raise UnsupportedError("this here-document's delimiter")
         redirect = Redirect(descriptor, operator, Word("", [], []))
-        self._waiting.append((redirect, match[2] or match[4], bool(match[1] or match[3])))
+        self._pending_heredocs.append((redirect, match[2] or match[4], bool(match[1] or match[3])))
         return redirect
 
     def _piece(self, word: Word) -> bool:
-        text, at = self.text, self.at
-        first, second = text[at : at + 1], text[at + 1 : at + 2]
+        """Add the next piece to `word`, and tell whether there was one."""
+        text, position = self.text, self.position
+        first, second = text[position : position + 1], text[position + 1 : position + 2]
         if plain := self.take(_PLAIN):
             word.pieces.append(Piece("bare", plain[0]))
         elif first == "'":
-            self.at = self._past("'", at + 1)
-            word.pieces.append(Piece("quoted", text[at + 1 : self.at - 1]))
+            self.position = self._past("'", position + 1)
+            word.pieces.append(Piece("quoted", text[position + 1 : self.position - 1]))
         elif first == '"':
-            self.at += 1
+            self.position += 1
             self._quoted(word, _IN_QUOTES, '$`"\\')
-            self.at = self._past('"', self.at)
+            self.position = self._past('"', self.position)
         elif first == "\\" and second not in ("", "\n"):
-            self.at += 2
+            self.position += 2
             word.pieces.append(Piece("quoted", second))
         elif first == "$" and second == "'":
             self._ansi_c(word)
@@ -111,24 +126,33 @@ class Lexer(ABC):
             self._expansion(word, in_quotes=False)
         elif first in ("<", ">") and second == "(":
             word.scripts.append(self._substitution())
-            word.pieces.append(Piece("value", text[at : self.at]))
+            word.pieces.append(Piece("value", text[position : self.position]))
         else:
             return False
         return True
 
     def _past(self, closer: str, start: int) -> int:
+        """Return the position just after the next `closer`."""
         if (end := self.text.find(closer, start)) < 0:
             raise UnsupportedError(f"a {closer} that is never closed")
         return end + 1
 
     def _quoted(self, word: Word, ordinary: re.Pattern[str], escapable: str) -> None:
-        while self.at < len(self.text):
-            first, second = self.text[self.at], self.text[self.at + 1 : self.at + 2]
+        while self.position < len(self.text):
+            first, second = (
+                self.text[self.position],
+                self.text[self.position + 1 : self.position + 2],
+            )
             if run := self.take(ordinary):
                 word.pieces.append(Piece("quoted", run[0]))
             elif first == "\\":
-                self.at += 2
-                kept = "" if second == "\n" else second if second in escapable else first + second
+                self.position += 2
+                if second == "\n":
+                    kept = ""
+                elif second in escapable:
+                    kept = second
+                else:
+                    kept = first + second
                 word.pieces.append(Piece("quoted", kept))
             elif first == '"':
                 return
@@ -147,10 +171,10 @@ class Lexer(ABC):
             word.pieces.append(Piece("value", match[0]))
 
     def _expansion(self, word: Word, *, in_quotes: bool) -> None:
-        text, start = self.text, self.at
+        text, start = self.text, self.position
         if self.take(_ARITHMETIC) or (text[start : start + 2] in ("$?", "$#", "$$", "$!")):
-            self.at = max(self.at, start + 2)
-            word.pieces.append(Piece("number", text[start : self.at]))
+            self.position = max(self.position, start + 2)
+            word.pieces.append(Piece("number", text[start : self.position]))
             return
         if text.startswith(("$((", "$[", "$\\\n"), start) or (
             text[start : start + 2] == '$"' and not in_quotes
@@ -166,10 +190,10 @@ class Lexer(ABC):
         elif text.startswith("${", start):
             self._parameter(word)
         elif not self.take(_VARIABLE):
-            self.at += 1
+            self.position += 1
             word.pieces.append(Piece("quoted", "$"))
             return
-        source = text[start : self.at]
+        source = text[start : self.position]
         is_list = source.startswith(("$@", "${")) and "@" in source
         word.pieces.append(Piece("value" if in_quotes and not is_list else "fields", source))
 
@@ -177,48 +201,52 @@ class Lexer(ABC):
         if not self.take(_PARAMETER):
             raise self.unexpected()
         with self.nested():
-            while not self.text.startswith("}", self.at):
+            while not self.text.startswith("}", self.position):
                 if (
-                    self.text.startswith(("$", "`"), self.at)
-                    and self.text[self.at + 1 :][:1] != '"'
+                    self.text.startswith(("$", "`"), self.position)
+                    and self.text[self.position + 1 :][:1] != '"'
                 ):
                     self._expansion(Word("", [], word.scripts), in_quotes=True)
                 elif not self.take(_IN_BRACES):
                     raise self.unexpected()
-        self.at += 1
+        self.position += 1
 
     def _backticks(self) -> Script:
-        start, self.at = self.at + 1, self._past("`", self.at + 1)
-        if "\\" in (inner := self.text[start : self.at - 1]):
+        start, self.position = self.position + 1, self._past("`", self.position + 1)
+        inner = self.text[start : self.position - 1]
+        if "\\" in inner:
             raise UnsupportedError("a backslash between backticks")
         with self.nested():
             return type(self)(inner, self._depth).whole()
 
     def _substitution(self) -> Script:
-        start, outer = self.at, (self._waiting, self._in_substitution)
-        self.at += 2
-        if self.text.startswith("(", self.at):
+        start, outer = self.position, (self._pending_heredocs, self._in_substitution)
+        self.position += 2
+        if self.text.startswith("(", self.position):
             raise self.unexpected()
-        self._waiting = []
+        self._pending_heredocs = []
         self._in_substitution = True
         script = self.script()
-        spans_a_document = outer[0] and "\n" in self.text[start : self.at]
-        if self._waiting or spans_a_document or not self.text.startswith(")", self.at):
+        spans_a_heredoc = outer[0] and "\n" in self.text[start : self.position]
+        if (
+            self._pending_heredocs
+            or spans_a_heredoc
+            or not self.text.startswith(")", self.position)
+        ):
             raise self.unexpected()
-        self.at += 1
-        self._waiting, self._in_substitution = outer
+        self.position += 1
+        self._pending_heredocs, self._in_substitution = outer
         return script
 
-    def _read_document(self, redirect: Redirect, delimiter: str, is_quoted: bool) -> None:
+    def _read_heredoc(self, redirect: Redirect, delimiter: str, is_quoted: bool) -> None:
         tabs = r"\t*" if redirect.operator == "<<-" else ""
         # Within a substitution, bash also ends it at a line that only starts with the delimiter.
         rest = "(.*)" if self._in_substitution else "()"
-        end = re.compile(rf"^{tabs}{re.escape(delimiter)}{rest}$\n?", re.M).search(
-            self.text, self.at
-        )
+        last_line = re.compile(rf"^{tabs}{re.escape(delimiter)}{rest}$\n?", re.M)
+        end = last_line.search(self.text, self.position)
         if not end or end[1]:
             raise UnsupportedError("a here-document with no clear end")
-        body, self.at = self.text[self.at : end.start()], end.end()
+        body, self.position = self.text[self.position : end.start()], end.end()
         body = re.sub(r"(?m)^\t+", "", body) if tabs else body
         # macOS's old bash ends a substitution at the first spare bracket, even in a document.
         fools_old_bash = self._in_substitution and ")" in re.sub(r"\([\w ,.-]*\)", "", body)
@@ -226,14 +254,19 @@ class Lexer(ABC):
             raise UnsupportedError("this here-document")
         word = Word("", [Piece("quoted", body)] if is_quoted else [], [])
         if not is_quoted:
-            type(self)(body, self._depth + 1)._quoted(word, _IN_DOCUMENT, "$`\\")
+            type(self)(body, self._depth + 1)._quoted(word, _IN_HEREDOC, "$`\\")
         redirect.target = Word(body, word.pieces, word.scripts)
 
 
 def _constant_output(script: Script) -> str | None:
-    """The text of `cat <<'EOF'`, which is how models write a commit message."""
+    """Return the output of a script that is only `cat <<'EOF'`, or None for any other script.
+
+    Models write commit messages in this way.
+    """
     stages = [stage for s in script for pipeline in s.pipelines for stage in pipeline.stages]
     match stages:
-        case [Simple([], [program], [Redirect("", "<<" | "<<-", body)])] if program.source == "cat":
+        case [SimpleCommand([], [program], [Redirect("", "<<" | "<<-", body)])] if (
+            program.source == "cat"
+        ):
             return body.text.rstrip("\n") if body.is_known else None
     return None

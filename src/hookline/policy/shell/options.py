@@ -9,15 +9,17 @@ from hookline.policy.shell.syntax import Word
 
 
 class Arguments(Struct, frozen=True):
+    """A command's options with their values, and its operands."""
+
     options: dict[str, str]
     operands: list[Word]
 
 
 def split_options(words: Sequence[Word], known: str, *, in_front: bool = False) -> Arguments | None:
-    """None if a word is, or could become, an option that is not in `known`.
+    """Split `words`, or return None if one is, or could expand to, an option not in `known`.
 
-    There, `-n=` takes a value, `--color?` may have one attached, and `-#` is any number.
-    With `in_front`, the first operand ends the options.
+    In `known`, `-n=` takes a value, `--color?` may have one attached, and `-#` is any number. With
+    `in_front`, the first operand ends the options.
     """
     kinds = {name.rstrip("=?"): name[-1] for name in known.split()}
     found = Arguments({}, [])
@@ -37,6 +39,7 @@ def split_options(words: Sequence[Word], known: str, *, in_front: bool = False) 
 
 
 def _take_option(text: str, kinds: dict[str, str], rest: list[Word], found: dict[str, str]) -> bool:
+    """Add the options in one word to `found`, and tell whether all of them are valid."""
     if re.fullmatch("-[0-9]+", text) and "-#" in kinds:
         return True
     if text.startswith("--") or text in kinds:

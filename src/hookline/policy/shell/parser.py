@@ -1,18 +1,18 @@
-"""Parses a listed subset of bash, and refuses the rest.
+"""Parses a fixed subset of bash, and rejects the rest.
 
-A general grammar such as tree-sitter's recovers from what it does not know, and in places reads a
-line otherwise than bash without any sign. Here nothing is accepted unless a rule below names it.
+A general grammar such as tree-sitter's recovers from syntax that it does not know, and in places
+silently reads a line differently from bash. This parser accepts only what a rule below names.
 """
 
 import re
 
 from hookline.policy.shell.lexer import Lexer
 from hookline.policy.shell.syntax import (
-    Compound,
+    CompoundCommand,
     Pipeline,
     Redirect,
     Script,
-    Simple,
+    SimpleCommand,
     Statement,
     UnsupportedError,
     Word,
@@ -33,18 +33,20 @@ _ODD_DESCRIPTOR = re.compile(r"[0-9]+|\{.*\}", re.DOTALL)
 
 
 def parse(text: str) -> Script:
-    """Raises `UnsupportedError`."""
+    """Parse a command line. Raises `UnsupportedError` for syntax outside the supported subset."""
     if re.search("[\0\x01\x7f]", text):  # Bash uses these itself, to mark quoting.
         raise UnsupportedError("a control character")
     return _Parser(text).whole()
 
 
 class _Parser(Lexer):
+    """A recursive-descent parser, with one method for each rule of the grammar."""
+
     def script(self) -> Script:
         statements = []
         with self.nested():
             self.skip_lines()
-            while not _CLOSER.match(self.text, self.at):
+            while not _CLOSER.match(self.text, self.position):
                 pipelines = self._and_or()
                 separator = self.take(_SEPARATOR)
                 statements.append(Statement(pipelines, bool(separator and separator[0] == "&")))
@@ -71,12 +73,12 @@ class _Parser(Lexer):
             stages.append(self._command())
         return Pipeline(stages, joined_by, negated)
 
-    def _command(self) -> Simple | Compound:
+    def _command(self) -> SimpleCommand | CompoundCommand:
         if self.take(_FUNCTION):
             self.skip_lines()
             with self.nested():
-                return Compound("function", [[Statement([Pipeline([self._command()])])]])
-        if _UNLISTED.match(self.text, self.at) or _CLOSER.match(self.text, self.at):
+                return CompoundCommand("function", [[Statement([Pipeline([self._command()])])]])
+        if _UNLISTED.match(self.text, self.position) or _CLOSER.match(self.text, self.position):
             raise self.unexpected()
         if not (opener := self.take(_OPENER)):
             return self._simple()
@@ -85,15 +87,14 @@ class _Parser(Lexer):
             command.redirects.append(redirect)
         return command
 
-    def _simple(self) -> Simple:
-        command = Simple([], [], [])
+    def _simple(self) -> SimpleCommand:
+        command = SimpleCommand([], [], [])
         while True:
             if redirect := self._redirect():
                 command.redirects.append(redirect)
             elif word := self.word():
-                if _ODD_DESCRIPTOR.fullmatch(word.source) and self.text.startswith(
-                    ("<", ">"), self.at
-                ):
+                precedes_redirect = self.text.startswith(("<", ">"), self.position)
+                if precedes_redirect and _ODD_DESCRIPTOR.fullmatch(word.source):
                     raise self.unexpected()
                 is_assignment = word.assigned_name and not command.words
                 (command.assignments if is_assignment else command.words).append(word)
@@ -108,24 +109,21 @@ class _Parser(Lexer):
             return None
         descriptor, operator = match[1] or "", match[2] or match[4]
         if operator in ("<<", "<<-"):
-            return self.expect_document(descriptor, operator)
+            return self.expect_heredoc(descriptor, operator)
         target = self._required_word()
-        if (
-            target.source.isdigit()
-            and operator[-1] != "&"
-            and self.text.startswith(("<", ">"), self.at)
-        ):
+        precedes_redirect = self.text.startswith(("<", ">"), self.position)
+        if precedes_redirect and target.source.isdigit() and operator[-1] != "&":
             raise self.unexpected()
         return Redirect(descriptor, operator, target)
 
-    def _compound(self, opener: str) -> Compound:
+    def _compound(self, opener: str) -> CompoundCommand:
         match opener:
             case "(":
-                return Compound("subshell", [self._until(")")])
+                return CompoundCommand("subshell", [self._until(")")])
             case "{":
-                return Compound("group", [self._until("}")])
+                return CompoundCommand("group", [self._until("}")])
             case "while" | "until":
-                return Compound("loop", [self._until("do"), self._until("done")])
+                return CompoundCommand("loop", [self._until("do"), self._until("done")])
             case "for":
                 return self._for()
             case "case":
@@ -136,9 +134,9 @@ class _Parser(Lexer):
         if self._skip("else"):
             bodies.append(self.script())
         self._expect("fi")
-        return Compound("branch", bodies)
+        return CompoundCommand("branch", bodies)
 
-    def _for(self) -> Compound:
+    def _for(self) -> CompoundCommand:
         self.skip_blanks()
         if not (name := self.take(_NAME)):
             raise self.unexpected()
@@ -147,10 +145,10 @@ class _Parser(Lexer):
         self._skip(";")
         self.skip_lines()
         self._expect("do")
-        return Compound("loop", [self._until("done")], words, name[0])
+        return CompoundCommand("loop", [self._until("done")], words, name[0])
 
-    def _case(self) -> Compound:
-        command = Compound("branch", [], [self._required_word()])
+    def _case(self) -> CompoundCommand:
+        command = CompoundCommand("branch", [], [self._required_word()])
         self._expect("in")
         self.skip_lines()
         while not self._skip("esac"):
@@ -165,16 +163,16 @@ class _Parser(Lexer):
             self.skip_lines()
         return command
 
-    def _condition(self) -> Simple:
+    def _condition(self) -> SimpleCommand:
         words = [Word.plain("[[")]
         while words[-1].source != "]]":
             self.skip_blanks()
             operator = self.take(_AND_OR)
             words.append(Word.plain(operator[0]) if operator else self._required_word())
             # In a regex, `|` and `(` belong to the word.
-            if self.text.startswith(("|", "("), self.at) and words[-1].source != "]]":
+            if self.text.startswith(("|", "("), self.position) and words[-1].source != "]]":
                 raise self.unexpected()
-        return Simple([], words, [])
+        return SimpleCommand([], words, [])
 
     def _required_word(self) -> Word:
         if not (word := self.word()):

@@ -1,4 +1,4 @@
-"""Which paths a word names, given the folders that the shell may be in."""
+"""Resolves shell words to paths, given the working directories that the shell may be in."""
 
 import glob
 import os
@@ -13,28 +13,32 @@ from hookline.policy.shell.syntax import Piece, Word
 from hookline.policy.shell.wrappers import is_special_file
 
 Folders = frozenset[Path] | None
-"""None if it could be anywhere."""
+"""The possible working directories of the shell, or None if it could be anywhere."""
 
-_MOST_FOLDERS = 16
-_MOST_MATCHES = 2000
+_MAX_FOLDERS = 16
+_MAX_MATCHES = 2000
 _HOME = ("~", "$HOME", "${HOME}")
 _HERE = ("$PWD", "${PWD}", "$(pwd)", "`pwd`")
 _REPOSITORY = "$(git rev-parse --show-toplevel)"
-# Bash's sets have more syntax than Python's, and before 5.2 its `.*` also fitted `..`.
+# Bash's bracket expressions have more syntax than Python's, and before 5.2 `.*` also matched `..`.
 _UNLIKE_PYTHON = re.compile(r"\[\^|\[[:=.]|(^|/)\.[*?\[]|(/.*){32}")
 
 
 def either(*choices: Folders) -> Folders:
+    """Return the union of the choices, or None if one is unknown or the union is too large."""
     merged: set[Path] = set()
     for folders in choices:
         if folders is None:
             return None
         merged |= folders
-    return frozenset(merged) if len(merged) <= _MOST_FOLDERS else None
+    return frozenset(merged) if len(merged) <= _MAX_FOLDERS else None
 
 
 def paths_of(word: Word, folders: Folders, home: Path | None) -> list[Path] | None:
-    """None if they cannot be known. Without a `home`, the variables have been changed."""
+    """Return the paths that `word` names, or None if they cannot be known.
+
+    A `home` of None means that the command line changes variables such as HOME or PWD.
+    """
     bases, rest = _start_of(word, folders, home)
     if rest.splits and rest.bare == rest.text:
         return _of_braces(rest, bases)
@@ -42,8 +46,8 @@ def paths_of(word: Word, folders: Folders, home: Path | None) -> list[Path] | No
         return None
     paths = []
     for base in sorted(bases):
-        names = _matches(rest, base) if rest.is_glob else []
-        if len(names) == _MOST_MATCHES or any(name.startswith("-") for name in names):
+        names = _expand_glob(rest, base) if rest.is_glob else []
+        if len(names) == _MAX_MATCHES or any(name.startswith("-") for name in names):
             return None
         paths += [base / name for name in names or [rest.text]]
     is_special = any(is_special_file(str(path)) and _is_system(path) for path in paths)
@@ -51,16 +55,16 @@ def paths_of(word: Word, folders: Folders, home: Path | None) -> list[Path] | No
 
 
 def likely_paths(word: Word, folder: Path) -> list[Path]:
-    """For a word that cannot be known: what its written end would name in `folder`."""
+    """Guess the paths of a word that cannot be resolved, from its literal suffix in `folder`."""
     computed = [at for at, piece in enumerate(word.pieces) if piece.kind not in ("bare", "quoted")]
     end = Word("", word.pieces[computed[-1] + 1 :] if computed else word.pieces, [])
     if end.is_glob and not computed and end.text.count("/") < 32:
-        return [folder / name for name in _matches(end, folder)]
+        return [folder / name for name in _expand_glob(end, folder)]
     return [folder / end.text.lstrip("/")] if end.text.strip("/") else []
 
 
 def _start_of(word: Word, folders: Folders, home: Path | None) -> tuple[Folders, Word]:
-    """The folders that the word may start from, and the rest of it."""
+    """Return the folders that the word may be relative to, and the rest of the word."""
     name, slash, _ = word.text.partition("/")
     first = word.pieces[0] if word.pieces else Piece("quoted", "")
     is_tilde = word.source == "~" or word.source.startswith("~/")
@@ -86,19 +90,19 @@ def _of_braces(word: Word, folders: Folders) -> list[Path] | None:
         return None
     paths: list[Path] = []
     for text in texts:
-        is_plain = not re.search(r"[{}]|^[-~]|^$", text)
-        if not is_plain or not (
-            more := paths_of(Word("", [Piece("bare", text)], []), folders, None)
-        ):
+        if re.search(r"[{}]|^[-~]|^$", text):
+            return None
+        more = paths_of(Word("", [Piece("bare", text)], []), folders, None)
+        if not more:
             return None
         paths += more
     return paths
 
 
-def _matches(word: Word, base: Path) -> list[str]:
-    """A glob is tried on the files that are there now."""
+def _expand_glob(word: Word, base: Path) -> list[str]:
+    """Expand a glob against the files that exist now."""
     pattern = "".join(p.text if p.kind == "bare" else glob.escape(p.text) for p in word.pieces)
-    return sorted(islice(glob.iglob(pattern, root_dir=base), _MOST_MATCHES))
+    return sorted(islice(glob.iglob(pattern, root_dir=base), _MAX_MATCHES))
 
 
 def _is_system(path: Path) -> bool:
@@ -106,10 +110,11 @@ def _is_system(path: Path) -> bool:
 
 
 def after_cd(target: Word, folders: Folders, home: Path | None) -> Folders:
+    """Return the possible working directories after a successful `cd` to `target`."""
     paths = None if target.text.startswith(("-", "+")) else paths_of(target, folders, home)
     if paths is None or target.is_glob or "{" in target.bare:
         return None
-    # Bash takes `link/..` by its spelling, and by the link only if that fails.
+    # Bash resolves `link/..` as text first, and follows the link only if that fails.
     spelt = {path: Path(os.path.normpath(path)) for path in paths}
     linked = (real_path(p) for p in paths if real_path(p) != real_path(spelt[p]))
     return either(frozenset((*spelt.values(), *linked)))

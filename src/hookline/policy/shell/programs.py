@@ -1,4 +1,4 @@
-"""What is known about some programs: their risky options, and the files that they name."""
+"""Knows the risky options of some programs, and which of their operands name files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import pairwise
 from hookline.core.tool import Capability
 from hookline.policy.shell.syntax import Piece, Word
 
-# These make a program run another, delete, or write where it likes. grep's is Kiro's rule.
+# These options make a program run another, delete files or write anywhere. Kiro adds grep's -P.
 _RISKY = {
     "find": re.compile(r"-(delete|exec|execdir|ok|okdir|fls|fprint0?|fprintf)$"),
     "git": re.compile(r"--(output|exec|exec-path|config-env|upload-pack|receive-pack)(?==|$)"),
@@ -28,6 +28,7 @@ _WRITERS = ("tee", "rm", "touch", "truncate", "unlink", "shred")
 
 
 def risky_option(program: str, arguments: Sequence[Word]) -> str | None:
+    """Return the first option that may make the program run code, delete or write files."""
     pattern = _RISKY.get(program)
     if program == "git":
         leading = arguments[: len(arguments) - len(without_git_options(arguments))]
@@ -43,7 +44,7 @@ def risky_option(program: str, arguments: Sequence[Word]) -> str | None:
 
 
 def without_git_options(arguments: Sequence[Word]) -> Sequence[Word]:
-    """git's arguments from its subcommand on."""
+    """Return git's arguments from its subcommand onwards."""
     while arguments and arguments[0].known_start.startswith("-") and not arguments[0].splits:
         takes_value = arguments[0].text in _GIT_WITH_VALUE
         if takes_value and any(word.splits for word in arguments[1:2]):
@@ -55,7 +56,10 @@ def without_git_options(arguments: Sequence[Word]) -> Sequence[Word]:
 def named_files(
     program: str, arguments: Sequence[Word], known_reads: list[Word] | None
 ) -> Iterator[tuple[Capability, Word]]:
-    """A best effort, for denies alone: no allow ever rests on it."""
+    """Yield the files that the command probably reads or writes.
+
+    This is a best effort that serves only denies and asks. No allow ever depends on it.
+    """
     operands = [word for word in arguments if not word.text.startswith("-")]
     edits = program == "sed" and any(re.match("-[a-zA-Z]*i|--in-p", w.text) for w in arguments)
     if program in _READERS_AFTER_A_SCRIPT:

@@ -1,4 +1,4 @@
-"""The part of bash's syntax that is understood, as a tree."""
+"""Defines the syntax tree for the supported subset of bash."""
 
 import re
 from typing import Literal
@@ -6,7 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 PieceKind = Literal["bare", "quoted", "number", "value", "fields"]
-"""Text outside and inside quotes; then expansions to digits, to one word, and to any number."""
+"""The kind of a part of a word.
+
+`bare` and `quoted` are literal text outside and inside quotes. The rest are expansions: `number`
+gives digits, `value` gives one word, and `fields` gives any number of words.
+"""
 
 _BRACES = re.compile(r"\{.*(,|\.\.).*\}", re.DOTALL)
 _GLOB = re.compile(r"[*?]|\[.*\]", re.DOTALL)
@@ -15,47 +19,59 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\+?=")
 
 
 class UnsupportedError(Exception):
-    """The message names the syntax."""
+    """The command line cannot be analyzed. The message names the construct that prevents it."""
 
 
 class Piece(Struct, frozen=True):
+    """A part of a word: literal text, or the source of one expansion."""
+
     kind: PieceKind
     text: str
 
 
 class Word:
+    """One shell word, with what can be known about it before it is expanded."""
+
     def __init__(self, source: str, pieces: list[Piece], scripts: "list[Script]") -> None:
         self.source = source
         self.pieces = pieces
         self.scripts = scripts
-        """The substitutions in it."""
+        """The command and process substitutions in the word."""
         self.text = "".join(piece.text for piece in pieces)
-        """Without its quotes. Expansions stay as they were written."""
+        """The word after quote removal. Expansions stay as they were written."""
         self.bare = "".join(p.text if p.kind == "bare" else "\0" * len(p.text) for p in pieces)
+        """The text with a NUL in place of each character that is quoted or in an expansion."""
         braces = _BRACES.search(self.bare) if "{" in self.bare else None
         self.is_glob = bool(_GLOB.search(self.bare))
         self.splits = bool(braces) or any(piece.kind == "fields" for piece in pieces)
+        """Whether brace expansion or field splitting may turn the word into several."""
 
-        known = 0 if _OTHER_HOME.match(self.bare) else braces.start() if braces else len(self.text)
+        known = braces.start() if braces else len(self.text)
+        if _OTHER_HOME.match(self.bare):
+            known = 0
         offset = 0
         for piece in pieces:
             if piece.kind not in ("bare", "quoted"):
                 known = min(known, offset)
             offset += len(piece.text)
         self.known_start = self.text[:known]
+        """The prefix of the text that comes before any expansion."""
         self.is_known = known == len(self.text)
-        """Whether its text is final, unless it is a glob."""
+        """Whether the word has no expansion, apart from globs and a leading `~` or `~/`."""
 
     @classmethod
     def plain(cls, text: str) -> "Word":
+        """Make a word that stands for exactly `text`."""
         return cls(text, [Piece("quoted", text)], [])
 
     @classmethod
     def computed(cls, source: str) -> "Word":
+        """Make a word that may expand to any number of unknown words."""
         return cls(source, [Piece("fields", source)], [])
 
     @property
     def literal(self) -> str | None:
+        """Return the word's text, or None if an expansion or a glob could change it."""
         return self.text if self.is_known and not self.is_glob else None
 
     @property
@@ -65,19 +81,25 @@ class Word:
 
 
 class Redirect(Struct):
+    """A redirection, such as `2> log` or a here-document."""
+
     descriptor: str
     operator: str
     target: Word
-    """For a here-document, its body."""
+    """The word after the operator or, for a here-document, its body."""
 
 
-class Simple(Struct):
+class SimpleCommand(Struct):
+    """A simple command, which consists of assignments, words and redirections."""
+
     assignments: list[Word]
     words: list[Word]
     redirects: list[Redirect]
 
 
-class Compound(Struct):
+class CompoundCommand(Struct):
+    """A compound command or a function definition, with the scripts that it contains."""
+
     kind: Literal["subshell", "group", "branch", "loop", "function"]
     bodies: "list[Script]"
     words: list[Word] = []
@@ -86,13 +108,17 @@ class Compound(Struct):
 
 
 class Pipeline(Struct):
-    stages: list[Simple | Compound]
+    """One or more commands that are joined by pipes."""
+
+    stages: list[SimpleCommand | CompoundCommand]
     joined_by: str = ""
-    """The `&&` or `||` before it."""
+    """The `&&` or `||` before the pipeline, or an empty string for the first one."""
     negated: bool = False
 
 
 class Statement(Struct):
+    """An and-or list, which is one or more pipelines that are joined by `&&` or `||`."""
+
     pipelines: list[Pipeline]
     in_background: bool = False
 

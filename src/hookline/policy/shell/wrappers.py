@@ -1,4 +1,4 @@
-"""Programs that run other programs, and how to find the inner command."""
+"""Finds the inner command of a wrapper, which is a program that runs another, such as `sudo`."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -10,14 +10,20 @@ from hookline.policy.shell.options import split_options
 from hookline.policy.shell.syntax import Piece, UnsupportedError, Word
 
 Role = Literal["harmless", "powerful", "runner"]
-"""For an allow: the inner command is enough; both need one; the outer is enough."""
+"""Which commands need an allow rule.
+
+For `harmless` only the inner command does, for `powerful` both do, and for `runner` only the
+wrapper does.
+"""
 
 
 class Wrapper(Struct, frozen=True):
+    """The role of a wrapper, and the arguments that it takes before the inner command."""
+
     role: Role
     options: str = ""
     operands: int = 0
-    """How many come before the command."""
+    """The number of operands that come before the inner command."""
 
 
 _RUNNER = Wrapper("runner", "-q -y --yes --frozen --locked --no-sync --with= --extra= --group= -p=")
@@ -52,16 +58,21 @@ _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _ARGUMENTS = "ARGUMENTS..."
 
 
-class Inner(Struct, frozen=True):
+class InnerCommand(Struct, frozen=True):
+    """A command that a wrapper runs."""
+
     role: Role
     words: list[Word]
     assignments: list[Word] = []
     elsewhere: bool = False
-    """Whether it runs in a folder that we cannot know."""
+    """Whether the command runs in a working directory that cannot be known."""
 
 
-def inner_commands(program: str, arguments: Sequence[Word]) -> list[Inner]:
-    """Raises `UnsupportedError` if there is one that cannot be found."""
+def inner_commands(program: str, arguments: Sequence[Word]) -> list[InnerCommand]:
+    """Return the commands that `program` would run, if it is a wrapper.
+
+    Raises `UnsupportedError` if it runs a command that cannot be identified.
+    """
     if program == "find":
         return list(_of_find(arguments))
     if arguments and (pair := f"{program} {arguments[0].text}") in WRAPPERS:
@@ -90,13 +101,12 @@ def inner_commands(program: str, arguments: Sequence[Word]) -> list[Inner]:
         words = words or [Word.plain("echo")]
         marker = split.options.get("-I")
         words = _filled_in(words, marker) if marker else [*words, Word.computed(_ARGUMENTS)]
-    return [Inner(wrapper.role, words, assignments, program == "chroot")] if words else []
+    return [InnerCommand(wrapper.role, words, assignments, program == "chroot")] if words else []
 
 
-def _of_find(arguments: Sequence[Word]) -> Iterator[Inner]:
-    starts = list(takewhile(lambda word: word.text[:1] not in "-(!", arguments)) or [
-        Word.plain(".")
-    ]
+def _of_find(arguments: Sequence[Word]) -> Iterator[InnerCommand]:
+    operands = takewhile(lambda word: word.text[:1] not in "-(!", arguments)
+    starts = list(operands) or [Word.plain(".")]
     start = starts[0].literal if len(starts) == 1 else None
     found = Word("{}", [Piece("quoted", start or ""), Piece("fields", "{}")], [])
     words = iter(arguments)
@@ -109,15 +119,19 @@ def _of_find(arguments: Sequence[Word]) -> Iterator[Inner]:
                 inner.append(item)
             if inner:
                 filled = [found if w.text == "{}" else w for w in _filled_in(inner, "{}")]
-                yield Inner("powerful", filled, [], word.text.endswith("dir"))
+                yield InnerCommand("powerful", filled, [], word.text.endswith("dir"))
 
 
 def _filled_in(words: list[Word], marker: str) -> list[Word]:
+    """Return the words, with each one that contains the placeholder marked as unknown."""
     return [Word.computed(word.source) if marker in word.text else word for word in words]
 
 
 def shell_script(program: str, arguments: Sequence[Word]) -> str | None:
-    """The text after `-c`; None for a script's file. Else raises `UnsupportedError`."""
+    """Return the script that follows a shell's `-c`, or None if it runs a file or prints help.
+
+    Raises `UnsupportedError` if what the shell would run cannot be known.
+    """
     options = "-c -e -u -x -l -n -o= --login --norc --noprofile --version --help"
     split = split_options(arguments, options, in_front=True)
     if split and split.options.keys() & {"--version", "--help"}:
@@ -131,7 +145,7 @@ def shell_script(program: str, arguments: Sequence[Word]) -> str | None:
 
 
 def is_special_file(path: str) -> bool:
-    """What such a path names depends on the process that opens it."""
+    """Tell whether the meaning of `path` depends on the process that opens it, as under /proc."""
     names = path.split("/")
     return "proc" in names or (
         "dev" in names and not {"stdin", "fd", "tcp", "udp"}.isdisjoint(names)

@@ -1,1 +1,1 @@
-"""Patterns as regular languages, which can be compared exactly."""
+"""Represents patterns as regular languages, so that they can be compared exactly."""

@@ -1,4 +1,4 @@
-"""Sets of texts as automata whose states are made on demand, and the search for a difference."""
+"""Implements regular languages as lazily built deterministic automata, with an emptiness test."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -8,9 +8,9 @@ from typing import Any
 
 from hookline.upgrade.proof.syntax import (
     ANY,
+    Assertion,
     Chars,
     Choice,
-    Edge,
     Repeat,
     Sequence,
     Tree,
@@ -18,9 +18,9 @@ from hookline.upgrade.proof.syntax import (
 )
 
 MAX_STATES = 5000
-_MOST_NODES = 5000
+_MAX_NODES = 5000
 # Characters that a pattern does not name differ only in their class, so one stands for each class.
-_STAND_INS = (
+_REPRESENTATIVES = (
     "xyzabcdefghijklmnopqrstuvwXYZABCDEFGHIJKLMNOPQRSTUVW\u00e9\u00e8",
     "1234567890\u0663",
     " ",
@@ -29,47 +29,58 @@ _STAND_INS = (
 )
 
 State = Hashable
-"""None is the state from which nothing is accepted."""
-_ALL = "all"
-"""The state from which everything is. Stopping there keeps the search small."""
+"""A state of an automaton. None is the dead state, which accepts no continuation."""
+_ACCEPT_ALL = "all"
+"""The state that accepts every continuation. Stopping there keeps the search small."""
 
 
 class Language(ABC):
+    """A set of strings, as a deterministic automaton whose states are built on demand.
+
+    Subclasses handle only their own states. `after`, `is_final` and `distinguishing` also handle
+    the dead state and the state that accepts everything.
+    """
+
     start: State
 
     @abstractmethod
-    def step(self, state: Any, char: str) -> State: ...
+    def step(self, state: Any, char: str) -> State:
+        """Return the state that follows `state` on reading `char`."""
 
     @abstractmethod
-    def accepts(self, state: Any) -> bool: ...
+    def accepts(self, state: Any) -> bool:
+        """Tell whether `state` is an accepting state."""
 
     @abstractmethod
-    def named(self, state: Any) -> frozenset[str]:
-        """The characters that may behave unlike the rest of their class here."""
+    def explicit_chars(self, state: Any) -> frozenset[str]:
+        """Return the characters that may behave unlike the rest of their class in `state`."""
 
     def after(self, state: State, char: str) -> State:
-        return state if state is None or state is _ALL else self.step(state, char)
+        return state if state is None or state is _ACCEPT_ALL else self.step(state, char)
 
     def is_final(self, state: State) -> bool:
-        return state is _ALL or (state is not None and self.accepts(state))
+        return state is _ACCEPT_ALL or (state is not None and self.accepts(state))
 
-    def telling(self, state: State) -> frozenset[str]:
-        return frozenset() if state is None or state is _ALL else self.named(state)
+    def distinguishing(self, state: State) -> frozenset[str]:
+        return frozenset() if state is None or state is _ACCEPT_ALL else self.explicit_chars(state)
 
     def __sub__(self, other: "Language") -> "Language":
-        return _Both(self, other, wanted=False)
+        return _Product(self, other, wanted=False)
 
     def __and__(self, other: "Language") -> "Language":
-        return _Both(self, other, wanted=True)
+        return _Product(self, other, wanted=True)
 
     def example(self) -> str | None:
-        """A shortest member, or None if there is none. Raises `UndecidedError` past the limit."""
+        """Return a shortest string in the language, or None if the language is empty.
+
+        Raises `UndecidedError` if the search visits too many states.
+        """
         waiting, seen = deque([(self.start, "")]), {self.start, None}
         while waiting:
             state, text = waiting.popleft()
             if self.is_final(state):
                 return text
-            for char in _worth_trying(self.telling(state)):
+            for char in _alphabet(self.distinguishing(state)):
                 if (following := self.after(state, char)) not in seen:
                     seen.add(following)
                     waiting.append((following, text + char))
@@ -79,19 +90,25 @@ class Language(ABC):
 
 
 @cache
-def _worth_trying(named: frozenset[str]) -> tuple[str, ...]:
-    others = (next((c for c in kind if c not in named), "") for kind in _STAND_INS)
-    readable = sorted(named, key=lambda char: (not char.islower(), not char.isprintable(), char))
+def _alphabet(explicit_chars: frozenset[str]) -> tuple[str, ...]:
+    """Return the named characters, and one representative of each class of other characters."""
+    others = (next((c for c in kind if c not in explicit_chars), "") for kind in _REPRESENTATIVES)
+    readable = sorted(
+        explicit_chars, key=lambda char: (not char.islower(), not char.isprintable(), char)
+    )
     first, *rest = others
     return tuple(filter(None, (first, *readable, *rest)))
 
 
-class Regular(Language):
-    """A state is a set of Thompson nodes, with the kind of the character before them."""
+class RegexLanguage(Language):
+    """The language of a regex, by subset construction over a Thompson NFA.
+
+    A state is a set of NFA nodes, together with the kind of the previous character.
+    """
 
     def __init__(self, tree: Tree) -> None:
         self._open_ends: set[int] = set()
-        self._nodes: list[tuple[Chars | Edge | None, list[int]]] = [(None, [])]
+        self._nodes: list[tuple[Chars | Assertion | None, list[int]]] = [(None, [])]
         self.start = frozenset({self._build(tree, 0)}), ""
         self._steps: dict[tuple[State, str], State] = {}
         self._closures: dict[tuple[State, str | None], list[int]] = {}
@@ -104,18 +121,21 @@ class Regular(Language):
             )
             self._steps[key] = (reached, _kind(char)) if reached else None
             if not reached.isdisjoint(self._open_ends):
-                self._steps[key] = _ALL
+                self._steps[key] = _ACCEPT_ALL
         return self._steps[key]
 
     def accepts(self, state: Any) -> bool:
         return 0 in self._closure(state, "")
 
-    def named(self, state: Any) -> frozenset[str]:
+    def explicit_chars(self, state: Any) -> frozenset[str]:
         tests = (self._nodes[number][0] for number in self._closure(state, None))
         return frozenset().union(*(test.literals for test in tests if isinstance(test, Chars)))
 
     def _closure(self, state: Any, following: str | None) -> list[int]:
-        """The nodes that need no character to reach. For None, every edge counts as met."""
+        """Return the epsilon closure of `state`, given the kind of the next character.
+
+        If `following` is None, every assertion is taken to hold.
+        """
         if (key := (state, following)) not in self._closures:
             nodes, before = state
             found, seen = list(nodes), set(nodes)
@@ -129,13 +149,14 @@ class Regular(Language):
             self._closures[key] = found
         return self._closures[key]
 
-    def _node(self, test: Chars | Edge | None, after: Iterable[int]) -> int:
-        if len(self._nodes) > _MOST_NODES:
+    def _node(self, test: Chars | Assertion | None, after: Iterable[int]) -> int:
+        if len(self._nodes) > _MAX_NODES:
             raise UndecidedError("it is too large for the proof")
         self._nodes.append((test, list(after)))
         return len(self._nodes) - 1
 
     def _build(self, tree: Tree, then: int) -> int:
+        """Add NFA nodes that match `tree` and continue at node `then`, and return the first."""
         match tree:
             case Sequence(items):
                 for item in reversed(items):
@@ -161,8 +182,8 @@ def _kind(char: str) -> str:
     return " " if char.isspace() else "w" if char.isalnum() or char == "_" else "."
 
 
-def _holds(edge: Edge, before: str, after: str) -> bool:
-    """`before` and `after` are kinds of characters, or empty at an end."""
+def _holds(assertion: Assertion, before: str, after: str) -> bool:
+    """Tell whether an assertion holds between two kinds of character. An end is empty."""
     is_boundary = (before == "w") != (after == "w")
     return {
         "start": not before,
@@ -171,11 +192,14 @@ def _holds(edge: Edge, before: str, after: str) -> bool:
         "no boundary": not is_boundary,
         "before a space": after in ("", " "),
         "between words": before == " " or after in ("", " "),
-    }[edge]
+    }[assertion]
 
 
-class Wildcarded(Language):
-    """Pieces with anything between them. A state is a piece, and how much of it may have come."""
+class GlobLanguage(Language):
+    """The language of a glob, which is literal pieces with any text between them.
+
+    A state is the index of a piece, and the lengths of its prefixes that match so far.
+    """
 
     def __init__(self, pieces: list[str]) -> None:
         self._pieces = pieces
@@ -189,28 +213,31 @@ class Wildcarded(Language):
     def accepts(self, state: Any) -> bool:
         return len(self._pieces[state[0]]) in state[1]
 
-    def named(self, state: Any) -> frozenset[str]:
+    def explicit_chars(self, state: Any) -> frozenset[str]:
         return frozenset("".join(self._pieces[state[0]][n : n + 1] for n in state[1]))
 
     def _advanced(self, index: int, lengths: tuple[int, ...]) -> State:
         while index + 1 < len(self._pieces) and len(self._pieces[index]) in lengths:
             index, lengths = index + 1, (0,)
         if index and not self._pieces[index]:
-            return _ALL
+            return _ACCEPT_ALL
         return (index, lengths) if lengths else None
 
 
-_Living = tuple[tuple[Language, State], ...]
+_LiveStates = tuple[tuple[Language, State], ...]
 
 
 class Union(Language):
-    """One union is searched many times, so its states get numbers and its steps are kept."""
+    """The union of several languages.
+
+    A union is searched many times, so its states are numbered and its transitions are cached.
+    """
 
     def __init__(self, parts: Iterable[Language]) -> None:
-        self._states: list[_Living] = []
-        self._numbers: dict[_Living, int] = {}
+        self._states: list[_LiveStates] = []
+        self._numbers: dict[_LiveStates, int] = {}
         self._steps: dict[tuple[int, str], State] = {}
-        self._named: dict[int, frozenset[str]] = {}
+        self._explicit_chars: dict[int, frozenset[str]] = {}
         self.start = self._numbered((part, part.start) for part in parts)
 
     def step(self, state: Any, char: str) -> State:
@@ -222,31 +249,33 @@ class Union(Language):
     def accepts(self, state: Any) -> bool:
         return any(part.accepts(inner) for part, inner in self._states[state])
 
-    def named(self, state: Any) -> frozenset[str]:
-        if state not in self._named:
-            each = (part.named(inner) for part, inner in self._states[state])
-            self._named[state] = frozenset().union(*each)
-        return self._named[state]
+    def explicit_chars(self, state: Any) -> frozenset[str]:
+        if state not in self._explicit_chars:
+            each = (part.explicit_chars(inner) for part, inner in self._states[state])
+            self._explicit_chars[state] = frozenset().union(*each)
+        return self._explicit_chars[state]
 
     def _numbered(self, pairs: Iterable[tuple[Language, State]]) -> State:
-        if not (living := tuple(pair for pair in pairs if pair[1] is not None)):
+        live = tuple(pair for pair in pairs if pair[1] is not None)
+        if not live:
             return None
-        if any(inner is _ALL for _, inner in living):
-            return _ALL
-        if (number := self._numbers.setdefault(living, len(self._states))) == len(self._states):
-            self._states.append(living)
+        if any(inner is _ACCEPT_ALL for _, inner in live):
+            return _ACCEPT_ALL
+        number = self._numbers.setdefault(live, len(self._states))
+        if number == len(self._states):
+            self._states.append(live)
         return number
 
 
-class _Both(Language):
-    """What is in `first`, and is or is not in `second`."""
+class _Product(Language):
+    """The product automaton for an intersection or, if `wanted` is false, a difference."""
 
     def __init__(self, first: Language, second: Language, *, wanted: bool) -> None:
         self._first = first
         self._second = second
         self._wanted = wanted
-        self._hopeless = None if wanted else _ALL
-        self._certain = _ALL if wanted else None
+        self._hopeless = None if wanted else _ACCEPT_ALL
+        self._certain = _ACCEPT_ALL if wanted else None
         self.start = self._paired(first.start, second.start)
 
     def step(self, state: Any, char: str) -> State:
@@ -257,16 +286,18 @@ class _Both(Language):
     def accepts(self, state: Any) -> bool:
         return self._first.is_final(state[0]) and self._second.is_final(state[1]) == self._wanted
 
-    def named(self, state: Any) -> frozenset[str]:
-        return self._first.telling(state[0]) | self._second.telling(state[1])
+    def explicit_chars(self, state: Any) -> frozenset[str]:
+        return self._first.distinguishing(state[0]) | self._second.distinguishing(state[1])
 
     def _paired(self, first: State, second: State) -> State:
         if first is None or second is self._hopeless:
             return None
-        return _ALL if first is _ALL and second is self._certain else (first, second)
+        return _ACCEPT_ALL if first is _ACCEPT_ALL and second is self._certain else (first, second)
 
 
-class _Respelt(Language):
+class _Delegating(Language):
+    """A language that delegates to another. Subclasses change how the input is read."""
+
     def __init__(self, inner: Language) -> None:
         self._inner = inner
         self.start = inner.start
@@ -277,26 +308,26 @@ class _Respelt(Language):
     def accepts(self, state: Any) -> bool:
         return self._inner.accepts(state)
 
-    def named(self, state: Any) -> frozenset[str]:
-        return self._inner.named(state)
+    def explicit_chars(self, state: Any) -> frozenset[str]:
+        return self._inner.explicit_chars(state)
 
 
-class Padded(_Respelt):
-    """The texts that are in `inner` once a space is added."""
+class Padded(_Delegating):
+    """The strings that are in `inner` once a space is appended."""
 
     def accepts(self, state: Any) -> bool:
         return self._inner.is_final(self._inner.step(state, " "))
 
 
-class Spaced(_Respelt):
-    """The texts that are in `inner` once each white character is a space."""
+class Spaced(_Delegating):
+    """The strings that are in `inner` once each white-space character is replaced by a space."""
 
     def step(self, state: Any, char: str) -> State:
         return self._inner.step(state, " " if char.isspace() else char)
 
 
 class Squeezed(Language):
-    """The texts that are in `inner` once their words are joined by single spaces."""
+    """The strings that are in `inner` once their words are joined by single spaces."""
 
     def __init__(self, inner: Language) -> None:
         self._inner = inner
@@ -307,13 +338,13 @@ class Squeezed(Language):
         if char.isspace():
             return inner, "start" if place == "start" else "gap"
         inner = self._inner.after(self._before_a_word(state), char)
-        return inner if inner is None or inner is _ALL else (inner, "word")
+        return inner if inner is None or inner is _ACCEPT_ALL else (inner, "word")
 
     def accepts(self, state: Any) -> bool:
         return self._inner.is_final(state[0])
 
-    def named(self, state: Any) -> frozenset[str]:
-        return self._inner.telling(self._before_a_word(state))
+    def explicit_chars(self, state: Any) -> frozenset[str]:
+        return self._inner.distinguishing(self._before_a_word(state))
 
     def _before_a_word(self, state: Any) -> State:
         inner: State = state[0]

@@ -1,4 +1,4 @@
-"""What the evaluator's patterns fit, as languages."""
+"""Builds the language of strings that each of the policy's patterns matches."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -6,36 +6,37 @@ from functools import cache
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, TextPattern
 from hookline.upgrade.proof.automata import (
+    GlobLanguage,
     Language,
     Padded,
-    Regular,
+    RegexLanguage,
     Spaced,
     Squeezed,
     Union,
-    Wildcarded,
 )
 from hookline.upgrade.proof.syntax import ANYTHING, Choice, Parsed, Sequence, Tree, literal
 
 
 @cache
-def fitting(regex: str) -> Language:
-    return Regular(Parsed(regex).tree)
+def matching(regex: str) -> Language:
+    """Return the language of the strings that `regex` matches in full."""
+    return RegexLanguage(Parsed(regex).tree)
 
 
 def any_text() -> Language:
-    return fitting(".+")
+    return matching(".+")
 
 
 def plain_commands() -> Language:
-    """Words joined by single spaces. An example must be one, to be of use."""
-    return fitting(r"\S+( \S+)*")
+    """Return the language of words joined by single spaces, which make useful examples."""
+    return matching(r"\S+( \S+)*")
 
 
 def command_in(language: Language) -> str | None:
-    """A shortest one, in ASCII if there is such a one."""
+    """Return a shortest plain command in `language`, preferring ASCII, or None if it has none."""
     example = (language & plain_commands()).example()
     if example and not example.isascii():
-        return (language & fitting("[!-~]+( [!-~]+)*")).example() or example
+        return (language & matching("[!-~]+( [!-~]+)*")).example() or example
     return example
 
 
@@ -51,14 +52,17 @@ def tree_of(pattern: Glob) -> Tree:
 
 
 def language_of(pattern: TextPattern) -> Language:
-    """If a regex is not regular, this is more than it fits. Raises `UndecidedError`."""
+    """Return the language of a pattern, or a superset of it if the pattern is not regular.
+
+    Raises `UndecidedError` if the pattern is too large or its syntax is unsupported.
+    """
     if isinstance(pattern, Glob):
-        return Union(map(Wildcarded, pattern.forms))
+        return Union(map(GlobLanguage, pattern.forms))
     assert isinstance(pattern, Regex)
     tree = parsed(pattern).tree
     if pattern.wide:
-        return Padded(Regular(Sequence((tree, "between words", ANYTHING))))
-    return Regular(tree)
+        return Padded(RegexLanguage(Sequence((tree, "between words", ANYTHING))))
+    return RegexLanguage(tree)
 
 
 @cache
@@ -70,15 +74,17 @@ def globs(texts: Iterable[str], *, wide: bool) -> Language:
     return Union(_of_glob(str(text), wide) for text in texts)
 
 
-def as_a_guard(language: Language) -> Language:
-    """A guard also sees a command with its white space squeezed."""
+def as_restriction(language: Language) -> Language:
+    """Extend `language` as a deny or an ask does, which also match with white space collapsed."""
     return Union((language, Squeezed(language)))
 
 
 def allowed_by(match: Iterable[str], exclude: Iterable[str] = ()) -> Language:
+    """Return the commands that a V3 allow with these globs matches."""
     excluded = globs(exclude, wide=True)
-    return globs(match, wide=False) - Union((as_a_guard(excluded), Spaced(excluded)))
+    return globs(match, wide=False) - Union((as_restriction(excluded), Spaced(excluded)))
 
 
 def denied_by(match: Iterable[str], exclude: Iterable[str] = ()) -> Language:
-    return as_a_guard(globs(match, wide=True)) - globs(exclude, wide=False)
+    """Return the commands that a V3 deny with these globs matches."""
+    return as_restriction(globs(match, wide=True)) - globs(exclude, wide=False)

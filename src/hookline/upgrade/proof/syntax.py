@@ -1,4 +1,4 @@
-"""A regex as a small tree. What is not regular is widened, and the tree says so."""
+"""Parses a regex into a small syntax tree, over-approximating any part that is not regular."""
 
 import re
 import warnings
@@ -17,16 +17,16 @@ _CASE_TWINS = {"i": "\u0130\u0131", "k": "\u212a", "s": "\u017f"}
 
 
 class UndecidedError(Exception):
-    """The message says why, in words that fit after "since"."""
+    """A proof could not be completed. The message is a clause that can follow "since"."""
 
 
 @dataclass(frozen=True)
 class Chars:
-    """One character out of a set."""
+    """Matches one character out of a set."""
 
     literals: frozenset[str] = frozenset()
     classes: frozenset[str] = frozenset()
-    """Such as `s` for `\\s`, and `S` for `\\S`."""
+    """The character classes in the set, by their escape letter, such as `s` or `S`."""
     negated: bool = False
 
     def __contains__(self, char: str) -> bool:
@@ -38,28 +38,34 @@ class Chars:
 
 @dataclass(frozen=True)
 class Sequence:
+    """Matches its items one after another."""
+
     items: "tuple[Tree, ...]" = ()
 
 
 @dataclass(frozen=True)
 class Choice:
+    """Matches any one of its options."""
+
     options: "tuple[Tree, ...]"
 
 
 @dataclass(frozen=True)
 class Repeat:
+    """Matches its item from `least` to `most` times. A `most` of None means no limit."""
+
     item: "Tree"
     least: int = 0
     most: int | None = None
 
 
-Edge = Literal["start", "end", "boundary", "no boundary", "before a space", "between words"]
-Tree = Chars | Sequence | Choice | Repeat | Edge
+Assertion = Literal["start", "end", "boundary", "no boundary", "before a space", "between words"]
+Tree = Chars | Sequence | Choice | Repeat | Assertion
 
 ANY = Chars(negated=True)
 ANYTHING = Repeat(ANY)
 SPACE = Chars(classes=frozenset("s"))
-_EDGES: dict[str, Edge] = {
+_ASSERTIONS: dict[str, Assertion] = {
     "AT_BEGINNING": "start",
     "AT_BEGINNING_STRING": "start",
     "AT_BOUNDARY": "boundary",
@@ -72,11 +78,14 @@ def literal(text: str) -> Sequence:
 
 
 class Parsed:
-    """Raises `UndecidedError` for syntax that only other regex engines have."""
+    """The syntax tree of one regex.
 
-    def __init__(self, source: str, end: Edge = "end") -> None:
+    Raises `UndecidedError` for syntax that only other regex engines have.
+    """
+
+    def __init__(self, source: str, end: Assertion = "end") -> None:
         self.is_widened = False
-        """Whether `tree` fits more than the regex does."""
+        """Whether `tree` may match more than the regex does."""
         self._end = end
         source = re.sub(r"\[:(\w+):\]", lambda match: _POSIX.get(match[1], match[0]), source)
         source = re.sub(r"\\.", lambda match: match[0].replace("z", "Z"), source)
@@ -89,37 +98,39 @@ class Parsed:
         except (re.error, RecursionError, OverflowError):
             raise UndecidedError("it uses syntax that the proof does not cover") from None
 
-    def _sequence(self, items: Any, folds: bool) -> Sequence:
-        trees = (self._tree(str(code), value, folds) for code, value in items)
+    def _sequence(self, items: Any, ignore_case: bool) -> Sequence:
+        trees = (self._tree(str(code), value, ignore_case) for code, value in items)
         flat = (t.items if isinstance(t, Sequence) else (t,) for t in trees)
         return Sequence(tuple(item for items in flat for item in items))
 
-    def _tree(self, code: str, value: Any, folds: bool) -> Tree:
+    def _tree(self, code: str, value: Any, ignore_case: bool) -> Tree:
         self.is_widened |= code.startswith(("ASSERT", "GROUPREF", "ATOMIC", "POSSESSIVE", "FAIL"))
         match code:
             case "LITERAL" | "NOT_LITERAL" | "IN":
                 negation = [("NEGATE", None)] if code == "NOT_LITERAL" else []
-                return _chars(value if code == "IN" else [*negation, ("LITERAL", value)], folds)
+                return _chars(
+                    value if code == "IN" else [*negation, ("LITERAL", value)], ignore_case
+                )
             case "ANY":
                 return ANY
             case "AT":
-                return _EDGES.get(str(value), self._end)
+                return _ASSERTIONS.get(str(value), self._end)
             case "BRANCH":
-                return Choice(tuple(self._sequence(option, folds) for option in value[1]))
+                return Choice(tuple(self._sequence(option, ignore_case) for option in value[1]))
             case "SUBPATTERN":
                 _, added, removed, items = value
-                return self._sequence(items, bool((folds * re.I | added) & ~removed & re.I))
+                return self._sequence(items, bool((ignore_case * re.I | added) & ~removed & re.I))
             case "ATOMIC_GROUP":
-                return self._sequence(value, folds)
+                return self._sequence(value, ignore_case)
             case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
                 least, most, items = value
-                inner = self._sequence(items, folds)
+                inner = self._sequence(items, ignore_case)
                 item = inner.items[0] if len(inner.items) == 1 else inner
                 return Repeat(item, least, None if most == _parser.MAXREPEAT else most)
         return ANYTHING if code.startswith("GROUPREF") else Sequence()
 
 
-def _chars(members: Any, folds: bool) -> Chars:
+def _chars(members: Any, ignore_case: bool) -> Chars:
     literals, classes, negated = set[str](), set[str](), False
     for code, value in members:
         if str(code) == "NEGATE":
@@ -131,7 +142,7 @@ def _chars(members: Any, folds: bool) -> Chars:
             if last - first > 256:
                 raise re.error("")
             literals.update(map(chr, range(first, last + 1)))
-    if folds:
+    if ignore_case:
         twins = (c.lower() + c.upper() + _CASE_TWINS.get(c.lower(), "") for c in list(literals))
         literals.update(*twins)
     return Chars(frozenset(literals), frozenset(classes), negated)
