@@ -19,7 +19,7 @@ class SignalError(Exception):
 
 
 async def until_signal(work: Awaitable[T], *numbers: signal.Signals) -> T:
-    """Await `work`. A signal cancels it, and raises `SignalledError` once it has cleaned up."""
+    """Await `work`. A signal cancels it, and raises `SignalError` once it has cleaned up."""
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
     received: list[signal.Signals] = []
 

@@ -23,7 +23,7 @@ class Console(Frontend, Protocol):
         """Ask for a line of text, and return it, or None if there is no answer."""
 
     async def interruptible(self, work: Awaitable[T]) -> T:
-        """Await `work`, and raise `SignalledError` if the user stops it."""
+        """Await `work`, and raise `SignalError` if the user stops it."""
 
     def finished(self, outcome: Outcome | str) -> None:
         """Show how a turn ended, or the text that a command returned."""
