@@ -9,12 +9,12 @@ class CommandResult(Struct, frozen=True):
     """How a command ended, and what it printed."""
 
     exit_code: int
-    """It is negative if a signal ended the command."""
+    """The exit code, which is negative if a signal ended the command."""
     output: str
-    """Both streams together."""
+    """The text of both streams together."""
     stdout: str
     stderr: str
-    """It is empty, and `stdout` has everything, unless the streams were kept apart."""
+    """The error stream if the streams were kept apart. Otherwise `stdout` has everything."""
 
     @property
     def shell_status(self) -> int:

@@ -9,6 +9,7 @@ Snapshot = dict[str, tuple[int, int, int]]
 
 
 def snapshot(paths: Iterable[str]) -> Snapshot:
+    """Return the time, size and inode of each of `paths` that exists."""
     states = {}
     for path in paths:
         try:
@@ -20,7 +21,7 @@ def snapshot(paths: Iterable[str]) -> Snapshot:
 
 
 def changes(before: Snapshot, after: Snapshot) -> Iterator[tuple[Trigger, str]]:
-    """As in Kiro, a new file is created and then saved."""
+    """Yield a trigger for each difference. As in Kiro, a new file is created and then saved."""
     for path in sorted(before.keys() | after.keys()):
         if path not in after:
             yield "PostFileDelete", path

@@ -22,7 +22,7 @@ from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import FILE_TRIGGERS, Trigger
 
 MAX_FILE_RUNS = 200
-"""For one call, since a checkout can change thousands of files."""
+"""The most runs of file hooks for one call, since a checkout can change thousands of files."""
 
 
 class Guarded(Struct):
@@ -43,19 +43,19 @@ class ToolHooks:
         self._hooks = hooks
         self._current_tasks = tasks
         self._instructions: dict[int, Literal["told", "read", "followed"]] = {}
-        """How far each agent action that holds calls has come."""
+        """For each hook that blocks with an instruction, how far the model has got with it."""
         self._translators: dict[int, Translator] = {}
         self.watches_files = any(map(hooks.on, FILE_TRIGGERS))
 
     def next_reply(self) -> None:
-        """The model has now read what held its calls, which lets one reply's calls through."""
+        """Note that the model has read the instructions that held its calls, so they may run."""
         waiting = (hook for hook, state in self._instructions.items() if state != "followed")
         self._instructions = dict.fromkeys(waiting, "read")
 
     async def guard(
         self, trigger: Trigger, tool: str, arguments: Json, validate: Callable[[Json], Json]
     ) -> Guarded:
-        """Every guard runs, even after a block, and each sees the input as the last one left it.
+        """Run every guard, even after a block. Each sees the input as the last one left it.
 
         `validate` gives rewritten arguments their proper types, or raises `ToolError`.
         """
@@ -75,7 +75,7 @@ class ToolHooks:
         return guarded
 
     def reads_streams_of(self, tool: str) -> bool:
-        """Whether a hook will be sent the tool's stdout and stderr apart, which V3 never does."""
+        """Tell whether a hook will be sent the tool's stdout and stderr apart, unlike in V3."""
         for hook in self._hooks.on("PostToolUse"):
             dialect = self._hooks.dialect(hook)
             if hook.command and dialect != "v3" and matches_tool(hook, dialect, tool):
@@ -99,6 +99,7 @@ class ToolHooks:
         return context
 
     async def files_changed(self, changes: Sequence[tuple[Trigger, str]]) -> list[str]:
+        """Run the file hooks for `changes`, and return what they have to tell the model."""
         root, context = self._hooks.runner.root, []
         due = [
             (h, p)
@@ -136,7 +137,7 @@ class ToolHooks:
     ) -> None:
         translator = self._translator(hook)
         run = await self._hooks.run(hook, translator.tool_fields(call), file=call.file)
-        updated = self._heed(hook, run, guarded)
+        updated = self._record_decision(hook, run, guarded)
         if updated is None:
             return
         try:
@@ -154,7 +155,7 @@ class ToolHooks:
             self._hooks.warn(hook, run, run.ending + about)
         return as_model_context(hook, read_answer(run.stdout).context)
 
-    def _heed(self, hook: Hook, run: HookRun, guarded: Guarded) -> Json | None:
+    def _record_decision(self, hook: Hook, run: HookRun, guarded: Guarded) -> Json | None:
         """Note what a guard decided, and return its `updatedInput`, if that counts."""
         answer = read_answer(run.stdout) if run.exit_code == 0 else Answer()
         reason = clipped(run.stderr if run.exit_code == 2 else answer.reason, hook)

@@ -88,7 +88,9 @@ def test_a_resumed_session_knows_which_files_it_has_seen(project, model, between
     project.write("changed", "old")
     project.write("same", "old")
     reads = [call("read_file", path=name) for name in ("changed", "same")]
-    model.script(reads, "word " * 3000, *["Done."] * (4 if between in ("checkpoint", "fork") else 3))
+    model.script(
+        reads, "word " * 3000, *["Done."] * (4 if between in ("checkpoint", "fork") else 3)
+    )
     commands = [between] if between.startswith("/") else []
     if between in ("checkpoint", "fork"):
         project.configure({"compaction.mode": between, "compaction.excludeContextWindowPercent": 0})

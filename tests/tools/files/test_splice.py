@@ -91,3 +91,9 @@ def test_text_copied_from_a_read_changes_only_the_bytes_meant(tmp_path, mark, en
 
         expected = before.replace(f"<{target}>", "edited")
         assert file.encode(spliced.text) == mark + expected.encode(encoding)
+
+
+@pytest.mark.parametrize("line", ["a = 1\n", "a  = 1\n"])
+def test_a_long_match_at_the_end_of_a_repetitive_file_is_found(line):
+    spliced = replace_text("a = 1\n" * 12_000 + "end\n", line * 500 + "end", "z")
+    assert spliced.text == "a = 1\n" * 11_500 + "z\n"

@@ -147,6 +147,10 @@ class FileHooks(CallObserver):
         self._changes: dict[tuple[Trigger, str], None] = {}
         """An ordered set, since several edits that are applied together may change one file."""
 
+    def before_reply(self) -> None:
+        self._watches.clear()  # An interrupted call leaves these behind.
+        self._changes.clear()
+
     async def before_call(self, valid: ValidCall) -> None:
         watch = self._watches[valid.call.id] = FileWatch(valid.accesses, self._root)
         await watch.start()

@@ -5,22 +5,22 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from itertools import groupby, product
 
-from hookline.agent.calls.approval import Gate, Verdict
+from hookline.agent.calls.admission import Admission
+from hookline.agent.calls.approval import Gate
 from hookline.agent.calls.call_context import CallEnvironment, RunningCall
 from hookline.agent.calls.failures import CALL_ERRORS, failure, tool_code
-from hookline.agent.calls.file_editor import ChangeError
 from hookline.agent.calls.observers import CallObserver, FinishedCall
 from hookline.agent.calls.results import CallRecorder
-from hookline.agent.calls.validation import ValidCall, decode_arguments, find_tool, validated
+from hookline.agent.calls.validation import (
+    ValidCall,
+    changes_of,
+)
 from hookline.agent.transcript import Transcript
-from hookline.core.errors import ToolCrashError
-from hookline.core.messages import ToolCall, ToolResult, ToolStatus
+from hookline.core.messages import ToolCall, ToolResult
 from hookline.core.text import Json
 from hookline.core.tool import (
     AnyTool,
-    Change,
     EditCall,
-    FileChange,
     InterruptedCallError,
     ToolOutput,
 )
@@ -43,13 +43,13 @@ class ToolPipeline:
         self.environment = environment
         self._tools = tools
         self._gate = gate
-        self._transcript = transcript
         self._observers = observers
         self._record = CallRecorder(environment, transcript)
+        self._admission = Admission(tools, gate, environment, observers, self._record)
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Run a reply's calls in order. Neighbours that only read or delegate run together."""
-        self._record = CallRecorder(self.environment, self._transcript)
+        self._record.next_reply()
         for observer in self._observers:
             observer.before_reply()
         try:
@@ -57,7 +57,7 @@ class ToolPipeline:
                 for batch in [list(neighbours)] if together else [[call] for call in neighbours]:
                     approved = []
                     for call in batch:
-                        approved += await self._approve_all([(call, None)])
+                        approved += await self._admission.approve_all([(call, None)])
                     await self._observed(approved, self._execute_each)
         except asyncio.CancelledError:
             self._record.skip_unfinished(calls, _INTERRUPTED)
@@ -68,76 +68,32 @@ class ToolPipeline:
 
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
         """Give each of a reply's calls a result that says why it did not run."""
-        record = CallRecorder(self.environment, self._transcript)
-        return [record.finish(call, "not_run", ToolOutput(why)) for call in calls]
+        self._record.next_reply()
+        return [self._record.finish(call, "not_run", ToolOutput(why)) for call in calls]
 
     async def run_nested(self, outer_id: str, tool: AnyTool, given: Json) -> ToolResult:
+        """Run a call that the tool of the call `outer_id` makes."""
         call = self._record.nested_call(outer_id, tool.name, given)
-        await self._observed(await self._approve_all([(call, tool)]), self._execute_each)
+        await self._observed(await self._admission.approve_all([(call, tool)]), self._execute_each)
         return self._record.results[call.id]
 
     async def run_edits(self, outer_id: str, edits: Sequence[EditCall]) -> list[ToolResult]:
+        """Run the edits that the call `outer_id` expands into, all of them or none."""
         calls = [self._record.nested_call(outer_id, tool.name, given) for tool, given in edits]
         tools = (tool for tool, _ in edits)
         try:
-            approved = await self._approve_all(list(zip(calls, tools, strict=True)))
+            approved = await self._admission.approve_all(list(zip(calls, tools, strict=True)))
             await self._observed(approved, self._apply_as_one)
         except asyncio.CancelledError:
             for call in calls:
                 if call.id not in self._record.results:
-                    self._interrupted(call)
+                    self._record.interrupt(call)
             raise
         self._record.skip_unfinished(calls, _ANOTHER_FAILED)
         return [self._record.results[call.id] for call in calls]
 
     def _runs_together(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].runs_together
-
-    async def _approve_all(
-        self, calls: Sequence[tuple[ToolCall, AnyTool | None]]
-    ) -> list[ValidCall]:
-        """Return all the calls, ready to run, or none. A call that is at fault gets its result.
-
-        The user is asked about a call only when the guards and rules have refused none of them.
-        """
-        verdicts = [await self._judge(call, tool) for call, tool in calls]
-        passed = [verdict for verdict in verdicts if verdict]
-        if len(passed) < len(calls):
-            return []
-        batch = [verdict.valid for verdict in passed]
-        previews: Sequence[Change | None] = [None] * len(batch)
-        changes = _changes_of(batch)
-        if changes and any(verdict.is_shown for verdict in passed):
-            try:
-                previews = await self.environment.editor.preview(changes)
-            except CALL_ERRORS as error:
-                self._fail_edits(batch, error)
-                return []
-        for verdict, preview in zip(passed, previews, strict=True):
-            if refusal := await self._gate.confirm(verdict, preview):
-                self._record.finish(verdict.valid.call, "refused", ToolOutput(refusal))
-                return []
-        return batch
-
-    async def _judge(self, call: ToolCall, tool: AnyTool | None) -> Verdict | None:
-        """Validate a call and put it to the guards and rules. If it may not run, finish it."""
-        status: ToolStatus = "invalid"
-        try:
-            tool = tool or find_tool(call.name, self._tools)
-            valid = validated(call, tool, decode_arguments(call.arguments), self.environment)
-            self._record.announce(valid)
-            status = "failed"
-            verdict = await self._gate.verdict(valid, self.environment)
-        except CALL_ERRORS as error:
-            status = "failed" if isinstance(error, ToolCrashError) else status
-            self._record.finish(call, status, failure(error, self.environment))
-            return None
-        for observer in self._observers:
-            observer.judged(verdict)
-        if refusal := self._gate.refusal(verdict):
-            self._record.finish(call, "refused", ToolOutput(refusal))
-            return None
-        return verdict
 
     async def _observed(
         self,
@@ -178,7 +134,7 @@ class ToolPipeline:
             output = failure(error, self.environment)
         except asyncio.CancelledError as cancellation:
             printed = cancellation.output if isinstance(cancellation, InterruptedCallError) else ""
-            self._interrupted(valid.call, printed)
+            self._record.interrupt(valid.call, printed)
             raise
         self._record.finish(valid.call, output.status, output, valid.accesses)
         return output
@@ -187,23 +143,11 @@ class ToolPipeline:
         for valid in batch:
             self._record.start(valid.call)
         try:
-            outputs = await self.environment.editor.apply(_changes_of(batch))
+            outputs = await self.environment.editor.apply(changes_of(batch))
         except CALL_ERRORS as error:
-            self._fail_edits(batch, error)
+            self._record.fail_edits(batch, error)
             self._record.skip_unfinished([valid.call for valid in batch], _ANOTHER_FAILED)
             return [ToolOutput(str(error), failed=True)] * len(batch)
         for valid, output in zip(batch, outputs, strict=True):
             self._record.finish(valid.call, "ok", output, valid.accesses)
         return outputs
-
-    def _fail_edits(self, batch: Sequence[ValidCall], error: Exception) -> None:
-        at_fault = batch[error.index if isinstance(error, ChangeError) else 0]
-        self._record.finish(at_fault.call, "failed", failure(error, self.environment))
-
-    def _interrupted(self, call: ToolCall, printed: str = "") -> None:
-        text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
-        self._record.finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
-
-
-def _changes_of(batch: Sequence[ValidCall]) -> list[FileChange]:
-    return [valid.change for valid in batch if valid.change]

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hookline.agent.calls.call_context import CallEnvironment
+from hookline.agent.calls.failures import failure
+from hookline.agent.calls.file_editor import ChangeError
 from hookline.agent.calls.validation import ValidCall, as_requested
 from hookline.agent.transcript import Transcript
 from hookline.core.events import ToolFinished, ToolRequested, ToolStarted
@@ -31,6 +33,11 @@ class CallRecorder:
         self._announced: set[str] = set()
         self._outer_ids: dict[str, str] = {}
         """For the id of each nested call, the id of the call that made it."""
+
+    def next_reply(self) -> None:
+        self.results.clear()
+        self._announced.clear()
+        self._outer_ids.clear()
 
     def nested_call(self, outer_id: str, tool_name: str, given: Json) -> ToolCall:
         call = ToolCall(f"{outer_id}.{len(self._outer_ids) + 1}", tool_name, json.dumps(given))
@@ -70,6 +77,15 @@ class CallRecorder:
             self._transcript.add(result)
         self._show(ToolFinished(result, output.change and output.change.masked(outputs.secrets)))
         return result
+
+    def fail_edits(self, batch: Sequence[ValidCall], error: Exception) -> None:
+        """Finish the one edit of a batch that caused `error`."""
+        at_fault = batch[error.index if isinstance(error, ChangeError) else 0]
+        self.finish(at_fault.call, "failed", failure(error, self._environment))
+
+    def interrupt(self, call: ToolCall, printed: str = "") -> None:
+        text = f"{printed.rstrip()}\n[The user interrupted this call after it had started.]"
+        self.finish(call, "interrupted", ToolOutput(text.lstrip("\n")))
 
     def skip_unfinished(self, calls: Sequence[ToolCall], why: str) -> None:
         for call in calls:

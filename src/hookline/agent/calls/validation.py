@@ -48,6 +48,10 @@ def validated(call: ToolCall, tool: AnyTool, given: Json, context: ToolContext) 
         return ValidCall(call, tool, args, given, accesses, tool.title(args), change)
 
 
+def changes_of(batch: Sequence[ValidCall]) -> list[FileChange]:
+    return [valid.change for valid in batch if valid.change]
+
+
 def find_tool(name: str, tools: Mapping[str, AnyTool]) -> AnyTool:
     if name not in tools:
         known = (

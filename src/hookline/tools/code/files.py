@@ -1,4 +1,4 @@
-"""Which files the `code` tool reads, and parsing them one by one."""
+"""Chooses the files that the `code` tool reads, and parses them one by one."""
 
 import os
 from collections.abc import Iterator
@@ -41,6 +41,7 @@ def in_language(paths: list[str], given: str | None) -> list[str]:
 
 
 def parsed(paths: Iterator[str], notes: list[str], needle: str = "") -> Sources:
+    """Parse the files that contain `needle`, and add a note for each that cannot be read."""
     from hookline.tools.code.syntax import Source  # The parsers are large.
 
     for path in map(Path, paths):
@@ -56,7 +57,7 @@ def parsed(paths: Iterator[str], notes: list[str], needle: str = "") -> Sources:
 
 
 def matching(sources: Sources, pattern: str) -> Iterator[tuple[Path, "Source", list["SgNode"]]]:
-    """In a folder of several languages, a pattern need only be valid in one."""
+    """Yield each file's matches. Among several languages, the pattern need only be valid in one."""
     refusal, is_valid = None, False
     for path, source in sources:
         try:

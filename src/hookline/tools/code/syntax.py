@@ -1,4 +1,4 @@
-"""One source file's symbols and matches, by ast-grep."""
+"""Finds the symbols and the matches of a pattern in one source file, with ast-grep."""
 
 import re
 from collections.abc import Iterator
@@ -45,6 +45,8 @@ _VARIABLE = re.compile(r"\$\$\$([A-Z_][A-Z0-9_]*)|\$([A-Z_][A-Z0-9_]*)")
 
 
 class Symbol(Struct, frozen=True):
+    """A declaration in a source file. `within` names the declarations around it."""
+
     name: str
     kind: str
     first_line: int
@@ -54,6 +56,8 @@ class Symbol(Struct, frozen=True):
 
 
 class Source:
+    """The text of a source file and its syntax tree."""
+
     def __init__(self, text: str, language: str) -> None:
         self.text = text
         self._language = language
@@ -78,7 +82,7 @@ class Source:
             around.append((span.end.index, name.text()))
 
     def matches(self, pattern: str) -> list[SgNode]:
-        """Raises `ToolError` if the pattern is not one piece of code."""
+        """Return the nodes that fit `pattern`. Raises `ToolError` if it is not valid code."""
         reading: Any = pattern
         if self._language == "go" and re.fullmatch(r"[\w.$]+\(.*\)", pattern, re.DOTALL):
             # Alone, Go reads a call as a conversion between types.
@@ -90,7 +94,7 @@ class Source:
             raise ToolError(f"The pattern is not valid {self._language}. {fix}") from None
 
     def rewritten(self, matches: list[SgNode], pattern: str, replacement: str) -> tuple[str, int]:
-        """The text, and the number of places. Of nested matches, the outermost counts."""
+        """Return the new text and the number of places. Of nested matches, the outer counts."""
         pieces, at = list[str](), 0
         start = re.match(r"\w*", pattern.lstrip())
         for node in matches:
@@ -122,7 +126,7 @@ class Source:
 
     @property
     def errors(self) -> int:
-        """The parser also mends a text by making up a token, which then has no width."""
+        """The number of syntax errors, including the empty tokens that the parser made up."""
         count, waiting = 0, self._tree.root().children()
         while waiting:
             node = waiting.pop()
@@ -138,7 +142,7 @@ def _margin(text: str, at: int) -> str:
 
 
 def _moved(code: str, old: str, new: str) -> str:
-    """In Python, indentation is meaning."""
+    """Return `code` with the indentation `new` in place of `old`, which Python depends on."""
     if old == new or "\n" not in code:
         return code
     if re.search(r"\"\"\"|'''|`", code):
@@ -147,7 +151,7 @@ def _moved(code: str, old: str, new: str) -> str:
 
 
 def require_captured(pattern: str, replacement: str) -> None:
-    """A name that the pattern lacks would silently delete code."""
+    """Refuse a variable that the pattern does not capture, since it would delete code."""
     known = {match[0] for match in _VARIABLE.finditer(pattern) if "$_" not in match[0]}
     used = re.findall(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$", replacement)
     if unknown := [name for name in used if name not in known]:

@@ -48,6 +48,8 @@ class CodeArguments(Arguments, frozen=True):
 
 
 class Code(Tool[CodeArguments]):
+    """Lists symbols, and searches or rewrites source files by their syntax."""
+
     name = "code"
     description = (
         "List or find symbols, or search or rewrite by syntax, in a file or folder of Python, "

@@ -64,6 +64,8 @@ class _WritesText(_ChangesFile[P]):
 
 
 class WriteFile(_WritesText[TextArguments]):
+    """Creates a file, or replaces its content and keeps its line ends."""
+
     name = "fs_write"
     description = (
         "Create a file, with its folders, or replace all of one. "
@@ -100,6 +102,8 @@ class WriteExactly(WriteFile):
 
 
 class AppendFile(_WritesText[TextArguments]):
+    """Adds text to the end of a file."""
+
     name = "fs_append"
     description = "Add text to the end of a file, exactly as given. Creates a missing file."
     arguments = TextArguments
@@ -110,6 +114,8 @@ class AppendFile(_WritesText[TextArguments]):
 
 
 class ReplaceText(_WritesText[ReplaceArguments]):
+    """Replaces one piece of a file's text, or every occurrence of it."""
+
     name = "str_replace"
     description = "Replace text in a file. oldStr must fit exactly one place, unless replace_all."
     arguments = ReplaceArguments
@@ -133,6 +139,8 @@ class ReplaceText(_WritesText[ReplaceArguments]):
 
 
 class DeleteFile(_ChangesFile[PathArguments]):
+    """Deletes a file or a link, but never a folder."""
+
     name = "delete_file"
     description = "Delete one file. For a symlink, deletes the link."
     arguments = PathArguments

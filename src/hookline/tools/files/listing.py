@@ -24,6 +24,8 @@ class ListArguments(Arguments, frozen=True):
 
 
 class ListDirectory(Tool[ListArguments]):
+    """Lists a folder to a given depth, without the paths that the rules hide."""
+
     name = "list_directory"
     description = "List a folder. Folders that git ignores are shown but not entered."
     arguments = ListArguments
@@ -50,7 +52,7 @@ def left_out_note(hidden: int) -> list[str]:
 
 
 def _entries(top: Path, depth: int, context: ToolContext) -> Iterator[str | None]:
-    """Level by level, so that a limit cuts the deepest first. None stands for a hidden entry."""
+    """Yield entries level by level, so that a limit cuts the deepest. A hidden one is None."""
     top = Path(os.path.realpath(top, strict=True))
     folders = deque([("", IgnoreRules.above(top), 1)])
     while folders:

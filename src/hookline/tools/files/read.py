@@ -34,6 +34,8 @@ class ReadArguments(Arguments, frozen=True):
 
 
 class ReadFile(Tool[ReadArguments]):
+    """Shows a page of a text file, or an image, and notes that the model has seen it."""
+
     name = "read_file"
     description = "Read a text file, with line numbers, or look at an image."
     arguments = ReadArguments
@@ -66,6 +68,7 @@ class ReadFile(Tool[ReadArguments]):
 
 
 def read_image(path: Path) -> Image | None:
+    """Return the file as an image, or None if it is not one. Raises `ToolError` if too large."""
     with open_regular(path) as file:
         signature = _IMAGE_SIGNATURE.match(file.read(12))
         if not signature:
@@ -78,7 +81,7 @@ def read_image(path: Path) -> Image | None:
 
 
 def _lines(file: TextIO, cancellation: Cancellation) -> Iterator[str]:
-    """Each line without its end. However long one is, only its start is ever in memory."""
+    """Yield each line without its end. Only the start of a long line is ever in memory."""
     pieces = cancellation.watching(iter(lambda: file.readline(LONGEST_LINE), ""))
     for start in pieces:
         piece, left_out = start, 0

@@ -21,6 +21,7 @@ _UNKNOWN = "\ufffd"
 _LINE = re.compile(r".*\n|.+")
 _WORD = re.compile(r"[^ \t]+")
 _NOT_INSIDE_A_WORD = r"(?!(?<=\w)\w)"
+_NO_SPACES = str.maketrans("", "", " \t\r")
 _LINES_NAMED = 10
 _NEAREST_LINES_SHOWN = 20
 _LINES_COMPARED = 50_000
@@ -126,13 +127,20 @@ def _exact_spans(old: str, view: str, *, overlapping: bool) -> list[tuple[int, i
 
 def _loose_spans(old: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:
     """Find `old` with any amount of space within and around its lines."""
-    if "".join(old.split()) not in "".join(view.split()):
+    # A plain search with no spaces is linear, and leaves few lines for the pattern to try.
+    bare_view, bare_old = view.translate(_NO_SPACES), old.translate(_NO_SPACES)
+    if (first := bare_view.find(bare_old)) < 0:
         return []
+    line_starts = [0, *(match.end() for match in re.finditer("\n", view)), len(view)]
+    first_line = bare_view.count("\n", 0, first)
+    last_line = bare_view.count("\n", 0, bare_view.rfind(bare_old) + len(bare_old))
     import regex  # Unlike `re`, it lets other threads run meanwhile, and it can give up.
 
     matches = regex.finditer(
         _loose_pattern(old),
         view,
+        pos=line_starts[first_line],
+        endpos=line_starts[last_line + 1],
         overlapped=overlapping,
         concurrent=True,
         timeout=_SECONDS_FOR_A_LOOSE_MATCH,

@@ -1,4 +1,4 @@
-"""A file as text that turns back into exactly the bytes it came from."""
+"""Reads a file as text that can be turned back into exactly the bytes it came from."""
 
 import codecs
 import io
@@ -14,7 +14,7 @@ MAX_EDIT_BYTES = 16 * 2**20
 _SNIFF_BYTES = 8192
 
 UNDECODABLE = re.compile("[\udc80-\udcff]")
-"""A byte that is not UTF-8, as `surrogateescape` keeps it. The model sees U+FFFD."""
+"""Matches a byte that is not UTF-8, as `surrogateescape` keeps it. The model sees U+FFFD."""
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = {
@@ -28,7 +28,7 @@ _MARKS = {
 
 
 def _replace_each_byte(error: UnicodeError) -> tuple[str, int]:
-    """Python's "replace" merges some bytes, and text copied from that would not fit the file."""
+    """Give one U+FFFD for each bad byte. "replace" merges some, so copied text would not match."""
     assert isinstance(error, UnicodeDecodeError)
     return "\ufffd" * (error.end - error.start), error.end
 
@@ -37,6 +37,8 @@ codecs.register_error("hookline.replace", _replace_each_byte)
 
 
 class NotTextError(ToolError):
+    """A file that was to be read as text is binary."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path.name} is a binary file. Use execute_bash to work with it.")
 
@@ -49,7 +51,7 @@ def _mark_of(path: Path, start: bytes) -> bytes:
 
 
 def open_text(path: Path, *, as_utf8: bool = False) -> io.TextIOWrapper:
-    """For showing a file of any size. Only LF ends a line, as for git and grep."""
+    """Open a text file of any size for reading. Only LF ends a line, as for git and grep."""
     file = open_regular(path)
     try:
         mark = b"" if as_utf8 else _mark_of(path, file.read(_SNIFF_BYTES))
@@ -61,6 +63,8 @@ def open_text(path: Path, *, as_utf8: bool = False) -> io.TextIOWrapper:
 
 
 class TextFile(Struct, frozen=True):
+    """The whole text of a file, and the byte order mark that tells its encoding."""
+
     text: str
     mark: bytes = b""
 
@@ -78,7 +82,7 @@ class TextFile(Struct, frozen=True):
             raise NotTextError(path) from None
 
     def encode(self, text: str) -> bytes:
-        """`text` in this file's encoding."""
+        """Return `text` in this file's encoding."""
         if self.mark and not self.text.startswith("\ufeff"):
             text = text.removeprefix("\ufeff")  # One mark is enough.
         try:

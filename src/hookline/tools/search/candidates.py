@@ -32,11 +32,13 @@ _READ_DIFFERENTLY = re.compile(
 
 
 class Candidates:
+    """Chooses the files for a search, with the help of ripgrep if it is installed."""
+
     def __init__(self, ripgrep: str | None) -> None:
         self._ripgrep = ripgrep
 
     async def files(self, top: Path, context: ToolContext) -> tuple[list[str], int]:
-        """The paths, and how many more the rules hide. That count says nothing of their content."""
+        """Return the files under `top`, and the number of others that the rules hide."""
         if not top.is_dir():
             return [str(top)], 0
 
@@ -52,6 +54,7 @@ class Candidates:
     async def that_may_match(
         self, top: Path, context: RunContext, pattern: str, case_sensitive: bool
     ) -> tuple[list[str], int]:
+        """Do as `files` does, but leave out the files that are sure not to match `pattern`."""
         if not self._ripgrep or not top.is_dir() or _READ_DIFFERENTLY.search(pattern):
             return await self.files(top, context)
         rules: dict[str, IgnoreRules] = {}
@@ -90,7 +93,7 @@ def _arguments(pattern: str, case_sensitive: bool) -> tuple[str, ...]:
 
 
 def _batches(paths: list[str]) -> Iterator[list[str]]:
-    """As many paths at a time as a command line holds."""
+    """Yield as many paths at a time as a command line holds."""
     start = size = 0
     for end, path in enumerate(paths, 1):
         size += len(os.fsencode(path))

@@ -44,6 +44,8 @@ S = TypeVar("S", bound=SearchArguments)
 
 
 class _Search(Tool[S]):
+    """The base of the tools that search the files under a path."""
+
     runs_together = True
 
     def __init__(self, candidates: Candidates) -> None:
@@ -65,7 +67,7 @@ class _Scope:
         return path.removeprefix(self._root_prefix)
 
     def fits(self, glob: str, path: str) -> bool:
-        """Models write globs from the workspace and from the searched folder, so both count."""
+        """Tell whether `path` fits `glob`, read from the workspace or the searched folder."""
         spellings = {path.removeprefix(self._top_prefix), self.shown(path).lstrip("/")}
         try:
             return any(glob_covers(self.shown(glob), spelling) for spelling in spellings)
@@ -74,6 +76,8 @@ class _Scope:
 
 
 class FileSearch(_Search[SearchArguments]):
+    """Finds files by a glob, or by a part of their path."""
+
     name = "file_search"
     description = "Find files by a glob or by part of their path. Skips what git ignores."
     arguments = SearchArguments
@@ -99,6 +103,8 @@ class FileSearch(_Search[SearchArguments]):
 
 
 class GrepSearch(_Search[GrepArguments]):
+    """Finds the lines that match a regular expression."""
+
     name = "grep_search"
     description = "Find the lines that match a regex. Skips binary files and what git ignores."
     arguments = GrepArguments
@@ -169,7 +175,7 @@ def _excerpt(line: str, hit: int) -> str:
 
 
 async def _first(find: Callable[[Cancellation], Iterable[T]], limit: int) -> tuple[list[T], bool]:
-    """The first results of a search, and whether there are more."""
+    """Return the first results of a search, and whether there are more."""
     found = await in_thread(lambda cancellation: list(islice(find(cancellation), limit + 1)))
     return found[:limit], len(found) > limit
 

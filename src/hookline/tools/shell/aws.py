@@ -44,6 +44,8 @@ class AwsArguments(Arguments, frozen=True):
 
 
 class UseAws(Tool[AwsArguments]):
+    """Runs one `aws` operation, which is judged by its service and by the files that it names."""
+
     name = "use_aws"
     description = "Run one AWS CLI operation. parameters holds its options, without the dashes."
     arguments = AwsArguments
@@ -66,7 +68,7 @@ class UseAws(Tool[AwsArguments]):
 
 
 def _files(args: AwsArguments, words: list[str], root: Path) -> Iterator[Access]:
-    """Any option may be a path, so one that names something here counts as a read of it."""
+    """Yield the accesses to local files. An option that names an existing path counts as a read."""
 
     def access(capability: Capability, name: str) -> Access:
         return Access(capability, str(absolute_path(name, root)), is_deep=True)

@@ -61,7 +61,7 @@ class Job:
 
 
 async def start_job(command: str, cwd: Path, context: RunContext) -> Job:
-    """Start a command. Its streams share one pipe, which keeps their order, unless hooks object."""
+    """Start a command. Its streams share a pipe, and so keep order, unless a hook needs both."""
     job = Job(command, context.outputs, context.report)
     sink = job.separate_sink("stdout") if context.separates_streams else job.write
     error_sink = job.separate_sink("stderr") if context.separates_streams else None

@@ -35,6 +35,8 @@ class BashArguments(Arguments, frozen=True):
 
 
 class ExecuteBash(Tool[BashArguments]):
+    """Runs a command, and waits for it or leaves it running as a job."""
+
     name = "execute_bash"
     description = (
         "Run a command in a new bash, with no stdin or terminal. "
@@ -94,6 +96,8 @@ class JobArguments(Arguments, frozen=True):
 
 
 class ShellJob(Tool[JobArguments]):
+    """Reads the new output of a background job, or stops the job."""
+
     name = "shell_job"
     description = "Read a background job's new output, or stop it."
     arguments = JobArguments
