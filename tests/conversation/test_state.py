@@ -42,8 +42,8 @@ COMMANDS = {
     "rewind": (["/rewind 1"], set()),
     "clear": (["/clear"], set()),
     "new": (["/chat new"], OF_THE_SESSION),
-    "load": (["/chat save copy.json", "/chat load copy.json"], OF_THE_SESSION),
-    "resume": (["/chat new", resume_first], OF_THE_SESSION),
+    "load": (["/chat save copy.json", "/chat load copy.json"], OF_THE_SESSION - {"seen files"}),
+    "resume": (["/chat new", resume_first], OF_THE_SESSION - {"seen files"}),
 }
 
 STEPS = {
