@@ -2,13 +2,16 @@ import shutil
 
 import pytest
 
+from hookline.agent.specs.outcome import failure_of
 from hookline.agent.specs.schedule import waves_of
 from hookline.core.diagnostics import Findings
+from hookline.core.events import Outcome
+from hookline.core.messages import Usage
 from hookline.kiro.tasks import mark_task, read_tasks
 from tests.support.hooks import RECORD, hook, install, recorded
 from tests.support.project import wait_until
-from tests.support.script import bash, call
-from tests.support.team import Team
+from tests.support.script import Say, bash, call
+from tests.support.team import Team, ask
 
 FILE = ".kiro/specs/cart/tasks.md"
 TASKS = """\
@@ -137,3 +140,91 @@ def test_a_checkpoint_keeps_its_place_between_waves(project):
     path = project.write(FILE, "\n".join([*lines, "```", '{"waves": [["1"], ["3"]]}', "```"]))
     waves = waves_of(read_tasks(path, Findings()), (), optional=False)
     assert [task.number for [[task]] in waves] == ["1", "2", "3"]
+
+
+def report(status, **arguments):
+    return call("report_task_outcome", status=status, **arguments)
+
+
+def run_review(project, model, *steps, flags=()):
+    """Run one task that takes `steps`. Return the finished process and whether it was ticked."""
+    project.write(FILE, "- [ ] 1. Review\n")
+    Team(model, Review=steps)
+    run = project.chat(*flags, "/spec run cart")
+    assert run.returncode == (0 if boxes(project) == "x" else 1)
+    return run, boxes(project) == "x"
+
+
+def test_a_report_that_ends_in_a_count_of_failures_is_done(project, model):
+    assert run_review(project, model, "Tests:\n- Passed: 12\n- Failed: 0")[1]
+
+
+@pytest.mark.parametrize(
+    ("answer", "failure"),
+    [
+        ("**Failed:** 0", ""),
+        ("| Passed | 3 |\n| Failed | 0 |", ""),
+        ("Done.\nFailed logins now lock the account.", ""),
+        ("FAILED tests/test_a.py was fixed", ""),
+        ("No task failed.", ""),
+        ("The queue retries when a task failed.\nAll green.", ""),
+        ("- Task failed: 0", ""),
+        ("* task failed events are logged", ""),
+        ("The log no longer says SUBTASK FAILED.", ""),
+        ("", ""),
+        ("No.\r\nTASK FAILED: no database\r\n", "no database"),
+        ("Sorry. **TASK FAILED**: no database", "no database"),
+        ("__TASK FAILED__", "The agent gave up."),
+        ("## Task failed\n\nno database", "no database"),
+        ("Tried.\n**Task failed:** no database", "no database"),
+    ],
+)
+def test_without_a_call_only_the_marker_fails_a_task(answer, failure):
+    assert failure_of(Outcome("end_turn", answer, Usage())) == failure
+
+
+@pytest.mark.parametrize(
+    ("steps", "failure"),
+    [
+        ([report("failed", reason="no database"), "All is well."], "no database"),
+        ([report("failed"), "The disk is full."], "The disk is full."),
+        ([report("done"), "The worker now logs TASK FAILED."], ""),
+        ([report("failed"), report("done"), "Mended."], ""),
+        ([report("maybe"), "TASK FAILED: unsure"], "unsure"),
+        ([report("done"), bash("touch a"), "Done."], "last call was refused"),
+        ([report("done"), Say("Do", cut_off=True)], "limit"),
+    ],
+)
+def test_a_task_reports_its_outcome_through_a_call(project, model, steps, failure):
+    run, is_ticked = run_review(project, model, *steps)
+    assert is_ticked == (not failure)
+    assert failure in run.stderr
+
+
+def test_no_configuration_keeps_a_task_from_reporting(project, model):
+    project.agent(tools=[], excludedTools=["*"], toolsSettings={"denyByDefault": True})
+    project.rules({"effect": "deny", "capability": "all"})
+    install(project, hook("PreToolUse", "exit 2"), hook("PostTaskExec", RECORD))
+    steps = report("failed", reason="no tools"), "Done."
+    run, is_ticked = run_review(project, model, *steps, flags=["--trust-workspace"])
+    assert list(model.last.tools) == ["report_task_outcome"]
+    assert (is_ticked, recorded(project)[0]["task_success"]) == (False, False)
+    assert "no tools" in run.stderr
+
+
+def test_a_report_belongs_to_its_own_task_and_nothing_else_has_the_tool(project, model):
+    project.write(FILE, TASKS)
+    project.agent()
+    install(project, hook("PostTaskExec", prompt="Tidy up"))
+    team = Team(
+        model,
+        Tidy=[],
+        Table=[report("failed")],
+        Screen=[ask("dev", "Helper"), report("done")],
+        Helper=[],
+        Hello=[],
+    )
+    assert (project.chat("-a", "/spec run cart").returncode, boxes(project)) == (1, "  ~ x ")
+    project.chat("-a", "Hello")
+    for word in ("Helper", "Tidy", "Hello"):
+        assert "report_task_outcome" not in team.requests[word][0].text

@@ -24,6 +24,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.messages import Image, Prompt, Reply, Text, Usage
 from hookline.core.text import well_formed
+from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks.reader import Hook
@@ -160,10 +161,12 @@ class Conversation:
         self._transcript.name_after(self.workspace.secrets.mask(typed))
         self._transcript.close_open_calls()
 
-    async def delegate(self, prompt: str) -> Outcome:
+    async def delegate(self, prompt: str, extra_tools: Sequence[AnyTool] = ()) -> Outcome:
         """Have the agent do this in a fresh context. Raises `ToolError`."""
         self._subagents.started = 0
-        delegate = self._subagents.delegate_for(self.state, self.model, is_task=True)
+        delegate = self._subagents.delegate_for(
+            self.state, self.model, is_task=True, extra_tools=extra_tools
+        )
         return await delegate(self.active, self.agent.name, prompt)
 
     def note(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""A spec's folder, the writing of its documents, and running its tasks."""
+"""Finds the specs of a workspace, has the agent write their documents, and runs their tasks."""
 
 import json
 import re
@@ -44,6 +44,8 @@ def spec_names(conversation: Conversation) -> list[str]:
 
 
 class Spec:
+    """One folder in `.kiro/specs/`, and the work that a conversation can do on it."""
+
     def __init__(self, conversation: Conversation, name: str, *, is_new: bool = False) -> None:
         self.name = name
         self._conversation = conversation
@@ -58,9 +60,11 @@ class Spec:
 
     @property
     def written(self) -> list[str]:
+        """The phases whose document exists."""
         return [phase for phase in PHASES if self.path_of(phase).is_file()]
 
     def path_of(self, phase: str) -> Path:
+        """Return the document of `phase`. A `bugfix.md` takes the place of the requirements."""
         bugfix = self.folder / "bugfix.md"
         return (
             bugfix if phase == "requirements" and bugfix.is_file() else self.folder / f"{phase}.md"
@@ -70,6 +74,7 @@ class Spec:
         return read_source(self.path_of(phase)).strip()
 
     def progress(self) -> str:
+        """Describe in a few words how far the spec has come."""
         if "tasks" not in self.written:
             return ", ".join(self.written) or "empty"
         tasks = read_tasks(self.path_of("tasks"), Findings()).tasks
@@ -78,9 +83,13 @@ class Spec:
         )
 
     async def write(self, phase: str, description: str = "") -> Outcome:
-        """Asking for a document is leave to write that one file, which a deny still beats."""
+        """Have the agent write the document of `phase`.
+
+        The user's request allows writing that one file, though a deny rule still wins.
+        """
         conversation, path = self._conversation, self.path_of(phase)
-        if not (config := self.folder / ".config.kiro").exists() and not self.written:
+        config = self.folder / ".config.kiro"
+        if not config.exists() and not self.written:
             fields = {
                 "specId": str(uuid.uuid4()),
                 "workflowType": "requirements-first",
@@ -88,7 +97,8 @@ class Spec:
             }
             write_atomically(config, json.dumps(fields).encode())
         homes, rules = conversation.workspace.homes, conversation.active.policy.session.rules
-        rules.append(leave := make_rule("fs_write", "allow", "session", homes, [escaped(path)]))
+        allow_rule = make_rule("fs_write", "allow", "session", homes, [escaped(path)])
+        rules.append(allow_rule)
         try:
             return await conversation.send(
                 f"Write the {phase} of the spec '{self.name}' to {short_path(path, homes.root)}, "
@@ -96,10 +106,13 @@ class Spec:
                 f"If you do not know what the feature is, ask.\n\n{description}".strip()
             )
         finally:
-            rules.remove(leave)
+            rules.remove(allow_rule)
 
     async def run(self, numbers: Sequence[str], *, optional: bool) -> str:
-        """Raises `HooklineError` unless every task that was due is done."""
+        """Run the tasks that are due, or only those in `numbers`, and return a summary.
+
+        Raises `HooklineError` unless every one of them ends up done.
+        """
         conversation = self._conversation
         path = self.path_of("tasks")
         findings = Findings()

@@ -1,7 +1,7 @@
 """Runs subagents: each in a session of its own, bound by its parent's rules and hooks."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from hookline.conversation.toolset import Delegate
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Text
+from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.models import Effort
 from hookline.models.choice import Model
@@ -33,11 +34,19 @@ class Subagents:
         self._builder = builder
         self._preparing = asyncio.Lock()
 
-    def delegate_for(self, state: SessionState, model: Model, *, is_task: bool = False) -> Delegate:
+    def delegate_for(
+        self,
+        state: SessionState,
+        model: Model,
+        *,
+        is_task: bool = False,
+        extra_tools: Sequence[AnyTool] = (),
+    ) -> Delegate:
         """Return the function with which an agent that has `state` and `model` delegates.
 
-        With `is_task`, the subagent works on a task of a spec. The function raises `ToolError`.
-        Cancelling it ends the subagent, with its log complete.
+        With `is_task`, the subagent works on a task of a spec. It gets `extra_tools` whatever its
+        own `tools` say, and does not pass them on. The function raises `ToolError`. Cancelling
+        it ends the subagent, with its log complete.
         """
         settings = self._builder().workspace.settings
         # Each parent has its own, since parents that wait for a child could use up a shared one.
@@ -54,7 +63,7 @@ class Subagents:
                 async with slots:
                     agent = self._builder().workspace.agent(name)
                     return await self._run(
-                        parent, agent, text, state.for_subagent(), model, is_task
+                        parent, agent, text, state.for_subagent(), model, is_task, extra_tools
                     )
             except HooklineError as error:
                 raise ToolError(str(error)) from None
@@ -69,6 +78,7 @@ class Subagents:
         state: SessionState,
         parents_model: Model,
         is_task: bool,
+        extra_tools: Sequence[AnyTool],
     ) -> Outcome:
         builder = self._builder()
         workspace, options = builder.workspace, builder.options
@@ -89,6 +99,8 @@ class Subagents:
                 self.delegate_for(state, model),
                 Parent(parent, SubagentFrontend(parent.frontend, agent.name, log.id), is_task),
             )
+            active.toolbox.add(extra_tools)
+            active.toolbox.refresh()
             runner = AgentRunner(active, client, workspace.settings, transcript.add)
             effort = state.effort_for(agent, model, workspace.settings)
             return await _turn(runner, text, effort, Limits(options.max_turns, options.max_tokens))

@@ -61,6 +61,9 @@ TOOLS = {
     )
 }
 
+TASK_OUTCOME_TOOL = "report_task_outcome"
+"""The tool that only a spec's task has. No configuration can grant, exclude or guard it."""
+
 ALIASES = {
     "fsRead": "fs_read",
     "fsWrite": "fs_write",
