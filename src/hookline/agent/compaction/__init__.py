@@ -1,1 +1,1 @@
-"""Keeps a conversation inside the model's window."""
+"""Keeps a conversation within the model's context window by summarising its older part."""

@@ -1,4 +1,4 @@
-"""When to compact, and the steps of doing it. Until the last one, the history is untouched."""
+"""Decides when to compact, and does it. The history changes only in the last step."""
 
 import uuid
 from collections.abc import Awaitable, Callable
@@ -26,12 +26,12 @@ from hookline.sessions.records import Cause, Checkpoint, Overflowed, Spent, With
 _ASSUMED_WINDOW = 128_000
 _TIGHT_PERCENT = 80
 _PERCENT_BETWEEN_ATTEMPTS = 5
-_LEAST_GAIN = 0.02
+_MIN_GAIN = 0.02
 _FRAMING_TOKENS = 200
 
 
 class NothingToGainError(HooklineError):
-    pass
+    """Compaction would not make the context any smaller."""
 
 
 class Compactable(Struct, frozen=True):
@@ -43,23 +43,25 @@ class Compactable(Struct, frozen=True):
     hooks: SessionHooks
     client: ModelClient
     record: Callable[[Checkpoint], None]
-    """Writes it to this session, or to a fork."""
+    """Writes the checkpoint to this session's log, or to a fork of the session."""
 
 
 class Compactor:
+    """Compacts one conversation: on request, at the threshold, or after an overflow."""
+
     def __init__(self, parts: Compactable, settings: Settings, emit: Emit) -> None:
         self._parts = parts
         self._transcript = parts.transcript
         self._meter = parts.meter
         self._settings = settings
         self._emit = emit
-        self._rests_until = 0.0
-        """After an attempt, the percentage below which another would only repeat it."""
+        self._retry_at_percent = 0.0
+        """The percentage of the window that must be in use before compaction is tried again."""
 
     async def within_the_window(self, ask: Callable[[], Awaitable[Reply]]) -> Reply:
-        """`ask`, after compacting if that is due, and again for as long as it overflows."""
+        """Return the reply of `ask`, compacting first if that is due and after each overflow."""
         if not self._settings.disable_auto_compaction:
-            await self._at_the_threshold()
+            await self._compact_if_due()
         while True:
             try:
                 return await ask()
@@ -69,11 +71,15 @@ class Compactor:
                 await self._after_overflow(error)
 
     async def compact(self, cause: Cause, instructions: str = "") -> None:
-        """Raises `HooklineError`, and then the history is as it was."""
+        """Replace the older messages with a summary, which `instructions` can guide.
+
+        Raises `HooklineError` if that fails, and then the history is unchanged.
+        """
         transcript, history = self._transcript, self._transcript.history
         before, scale = self._meter.used(history), self._meter.scale(history)
         window = int((self._meter.window or _ASSUMED_WINDOW) / scale)
-        if history.has_overflowed:  # Whatever the settings say, it is smaller than what was sent.
+        if history.has_overflowed:
+            # Whatever the settings say, the real window is smaller than what was just sent.
             window = min(window, int(0.9 * (self._meter.fixed + history.tokens)))
         planned = self._plan(cause, window)
         fields = {
@@ -82,8 +88,10 @@ class Compactor:
             "message_count": len(planned.head),
             "transcript_path": str(transcript.log.path),
         }
-        said = await self._parts.hooks.before_compaction(fields)
-        guidance = f"{instructions}\n{shortened(' '.join(said), planned.summary_length)}".strip()
+        hook_output = await self._parts.hooks.before_compaction(fields)
+        guidance = (
+            f"{instructions}\n{shortened(' '.join(hook_output), planned.summary_length)}".strip()
+        )
         planned = planned.with_summary(await self._summary(planned, window, guidance))
         self._require_gain(planned, cause)
         state = history.agent, history.model, history.usage
@@ -96,16 +104,20 @@ class Compactor:
         self._emit(
             Compacted(cause, before, after, summary, now, original if now != original else None)
         )
-        if said := said + await self._parts.hooks.after_compaction(fields | {"summary": summary}):
-            text = shortened("\n\n".join(said), planned.summary_length)
+        hook_output = hook_output + await self._parts.hooks.after_compaction(
+            fields | {"summary": summary}
+        )
+        if hook_output:
+            text = shortened("\n\n".join(hook_output), planned.summary_length)
             transcript.add(Prompt((Text(text),), source="hook"))
 
-    async def _at_the_threshold(self) -> None:
+    async def _compact_if_due(self) -> None:
+        """Compact if the context has reached the threshold. A failure is only reported."""
         percent = self._meter.percent(self._transcript.history)
         if percent is None or percent < self._settings.compaction_threshold:
-            self._rests_until = 0
+            self._retry_at_percent = 0
             return
-        if percent < self._rests_until or self._prompt_cannot_fit():
+        if percent < self._retry_at_percent or self._prompt_cannot_fit():
             return
         try:
             await self.compact("threshold")
@@ -116,10 +128,13 @@ class Compactor:
         except HooklineError as error:
             self._emit(Notice(str(error)))
         now = self._meter.percent(self._transcript.history) or 0
-        self._rests_until = now + _PERCENT_BETWEEN_ATTEMPTS
+        self._retry_at_percent = now + _PERCENT_BETWEEN_ATTEMPTS
 
     async def _after_overflow(self, overflow: ModelError) -> None:
-        """Returns only if the context has become smaller."""
+        """Compact after the provider has refused the context as too long.
+
+        If that makes no room, withdraw the unanswered prompt and raise `HooklineError`.
+        """
         self._transcript.add(Overflowed())
         why = "Use /compact, or unset chat.disableAutoCompaction."
         if self._prompt_cannot_fit():
@@ -138,13 +153,14 @@ class Compactor:
         raise HooklineError(f"{overflow} {why}")
 
     def _prompt_cannot_fit(self) -> bool:
-        """If so, summarising all the rest would lose its detail for nothing."""
+        """Tell whether the unanswered prompt alone is too long, so that no summary would help."""
         history, window = self._transcript.history, self._meter.window
         if history.unanswered is None or not window:
             return False
         return self._meter.fixed + message_tokens(history.messages[history.unanswered]) > window
 
     def _plan(self, cause: Cause, window: int) -> Plan:
+        """Return the plan that keeps the most yet gains room, or raise `NothingToGainError`."""
         history, settings = self._transcript.history, self._settings
         share = window * settings.kept_percent / 100 if self._meter.window else 0
         retentions = [Retention(settings.kept_pairs, share)]
@@ -156,7 +172,7 @@ class Compactor:
             )
             has_work = any(isinstance(message, Reply) for message in planned.head)
             with suppress(NothingToGainError):
-                if has_work or planned.tokens < (1 - _LEAST_GAIN) * history.tokens:
+                if has_work or planned.tokens < (1 - _MIN_GAIN) * history.tokens:
                     self._require_gain(planned, cause)
                     return planned
         if cause == "manual" and len(retentions) == 1:
@@ -166,12 +182,13 @@ class Compactor:
         raise self._nothing_to_gain()
 
     def _require_gain(self, planned: Plan, cause: Cause) -> None:
+        """Raise `NothingToGainError` unless carrying out `planned` is worthwhile."""
         history = self._transcript.history
         after = (self._meter.fixed + planned.tokens) * self._meter.scale(history)
         before = max(self._meter.used(history), self._meter.fixed + history.tokens)
         if cause == "manual" and after > before + _FRAMING_TOKENS:
             raise NothingToGainError("The summary is longer than what it would replace.")
-        if cause != "manual" and after > (1 - _LEAST_GAIN) * before:
+        if cause != "manual" and after > (1 - _MIN_GAIN) * before:
             raise self._nothing_to_gain()
 
     def _nothing_to_gain(self) -> NothingToGainError:
@@ -193,11 +210,13 @@ class Compactor:
             ) from None
 
     async def _ask(self, text: str) -> Reply:
-        def quietly(event: Event) -> None:
+        """Send the summariser's request, without showing the reply as it streams."""
+
+        def emit_unless_delta(event: Event) -> None:
             if not isinstance(event, TextDelta | ReasoningDelta):
                 self._emit(event)
 
         request = Request(SYSTEM, [Prompt((Text(text),))], (), self._transcript.log.id)
-        reply = await self._parts.client.reply(request, quietly)
+        reply = await self._parts.client.reply(request, emit_unless_delta)
         self._transcript.add(Spent(reply.usage))
         return reply

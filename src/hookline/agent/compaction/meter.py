@@ -1,4 +1,4 @@
-"""How full the window is, and with what."""
+"""Measures how full the context window is, and what fills it."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,8 +8,8 @@ from hookline.core.sizes import message_tokens, text_tokens, tool_tokens
 from hookline.core.text import columns
 from hookline.sessions.history import History
 
-_LARGEST_SCALE = 4
-_SOURCES = {
+_MAX_SCALE = 4
+_LABEL_OF_SOURCE = {
     "user": "Your messages",
     "steer": "Your messages",
     "memory": "What compaction kept",
@@ -19,6 +19,8 @@ _SOURCES = {
 
 
 class ContextMeter:
+    """Estimates the tokens of one agent's requests, corrected by the server's own counts."""
+
     def __init__(
         self,
         system: str,
@@ -36,23 +38,28 @@ class ContextMeter:
 
     @property
     def fixed(self) -> int:
-        """The estimate of what no compaction can shrink."""
+        """The estimated tokens of the system prompt and tools, which no compaction can shrink."""
         return sum(self._fixed_parts.values())
 
     @property
     def _fixed_parts(self) -> dict[str, int]:
-        if (tools := self._tools()) is not self._measured_tools:
-            self._measured_tools, self._parts["Tool definitions"] = tools, tool_tokens(tools)
+        tools = self._tools()
+        if tools is not self._measured_tools:
+            self._measured_tools = tools
+            self._parts["Tool definitions"] = tool_tokens(tools)
         return self._parts
 
     def scale(self, history: History) -> float:
-        """This model's tokens for each estimated one. Some scripts take several times as many."""
+        """Return how many tokens the model counts for each estimated one.
+
+        Some writing systems take several times as many tokens as the estimate assumes.
+        """
         if not (measured := history.measurement):
             return 1
-        return min(_LARGEST_SCALE, max(1, measured.counted / measured.estimated))
+        return min(_MAX_SCALE, max(1, measured.counted / measured.estimated))
 
     def used(self, history: History) -> int:
-        """The server's latest count, and an estimate of what came after it."""
+        """Return the tokens in use: the server's latest count, plus an estimate for the rest."""
         estimate = self.fixed + history.tokens
         measured = history.measurement
         # A server that drops the start of a long prompt counts only what it kept.
@@ -65,9 +72,10 @@ class ContextMeter:
         return round(100 * self.used(history) / self.window, 2) if self.window else None
 
     def breakdown(self, history: History) -> str:
+        """Return a table of the tokens that each kind of content takes, the largest first."""
         parts = Counter(self._fixed_parts)
         for message in history.context:
-            parts[_kind_of(message)] += message_tokens(message)
+            parts[_label_of(message)] += message_tokens(message)
         scale = self.used(history) / parts.total()
         sizes = {name: round(tokens * scale) for name, tokens in (+parts).most_common()}
         return columns(
@@ -80,9 +88,9 @@ class ContextMeter:
         )
 
 
-def _kind_of(message: Message) -> str:
+def _label_of(message: Message) -> str:
     if isinstance(message, ToolResult):
         return "Tool output"
     if isinstance(message, Reply):
         return "The agent's replies"
-    return _SOURCES.get(message.source, "Steering and context files")
+    return _LABEL_OF_SOURCE.get(message.source, "Steering and context files")

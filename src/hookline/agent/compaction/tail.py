@@ -10,11 +10,11 @@ from hookline.agent.context.budget import fair_share
 from hookline.core.messages import Message, Prompt, Reply, ToolResult
 from hookline.core.sizes import message_tokens, shortened, text_tokens
 
-_SHORTEST_RESULT = 100
+_MIN_RESULT_TOKENS = 100
 
 
 class Retention(Struct, frozen=True):
-    """Minimums, of which the longer wins."""
+    """The least that stays unsummarised, in pairs of messages and in tokens. The longer wins."""
 
     pairs: int
     tokens: float
@@ -23,9 +23,10 @@ class Retention(Struct, frozen=True):
 def split(
     messages: Sequence[Message], keep: Retention, room: int, latest: int
 ) -> tuple[Sequence[Message], tuple[Message, ...]]:
-    """The head and the tail, which fits in `room` unless it must start by `latest`.
+    """Split `messages` into a head to summarise and a tail to keep.
 
-    No tail starts at a result, so a call is never parted from it.
+    The tail starts no later than the index `latest`, and otherwise fits in `room` tokens. It never
+    starts at a tool result, so that no call is parted from its result.
     """
     sizes = list(accumulate(map(message_tokens, reversed(messages)), initial=0))[::-1]
     starts = [i for i, m in enumerate(messages[:latest]) if not isinstance(m, ToolResult)]
@@ -33,7 +34,9 @@ def split(
     by_tokens = max((start for start in starts if sizes[start] >= keep.tokens), default=0)
     wanted = min(by_tokens, _start_of_pairs(messages, keep.pairs), latest)
     last_reply = max((i for i in starts[:-1] if isinstance(messages[i], Reply)), default=None)
-    for start in (start for start in starts if start >= wanted):
+    for start in starts:
+        if start < wanted:
+            continue
         if sizes[start] <= room:
             return messages[:start], tuple(messages[start:])
         # The model has not yet read the latest results, so some of each is better than none.
@@ -44,7 +47,10 @@ def split(
 
 
 def _start_of_pairs(messages: Sequence[Message], pairs: int) -> int:
-    """A pair is a reply and what it answers. If that is a result, the pair starts at its call."""
+    """Return the index at which the last `pairs` pairs start.
+
+    A pair is a reply and what it answers. If that is a tool result, the pair starts at the reply.
+    """
     replies = [index for index, message in enumerate(messages) if isinstance(message, Reply)]
     if not 0 < pairs <= len(replies):
         return 0 if pairs else len(messages)
@@ -55,9 +61,10 @@ def _start_of_pairs(messages: Sequence[Message], pairs: int) -> int:
 
 
 def _with_results_trimmed(messages: Sequence[Message], excess: int) -> tuple[Message, ...] | None:
+    """Return `messages` with `excess` tokens cut from the results, or None if too little stays."""
     sizes = [text_tokens(m.text) for m in messages if isinstance(m, ToolResult)]
-    share = fair_share(sizes, sum(sizes) - excess) - 10  # The note of the cut takes some.
-    if share < _SHORTEST_RESULT:
+    share = fair_share(sizes, sum(sizes) - excess) - 10  # The note about the cut takes room too.
+    if share < _MIN_RESULT_TOKENS:
         return None
     return tuple(
         replace(m, text=shortened(m.text, share)) if isinstance(m, ToolResult) else m

@@ -1,1 +1,1 @@
-"""What the model is told beside the conversation: steering, skills, resources, mentioned files."""
+"""Gives the model its context: steering, skills, resources and the files that are mentioned."""

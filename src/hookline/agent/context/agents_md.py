@@ -15,7 +15,7 @@ _FOLDERS_AT_START = 300
 
 
 def at_start(root: Path) -> Iterator[Path]:
-    """Those from the repository's root down to the workspace, and then those near its top."""
+    """Yield the files from the repository's root down to the workspace, then those near its top."""
     for folder in folders_above(root):
         if os.path.lexists(folder / NAME):
             yield folder / NAME
@@ -23,32 +23,33 @@ def at_start(root: Path) -> Iterator[Path]:
 
 
 def _near_the_top(root: Path) -> Iterator[Path]:
+    """Yield the files in the first few levels of the workspace, breadth first."""
     folders = deque([(root, 0)])
     for _ in range(_FOLDERS_AT_START):
         if not folders:
             return
         folder, level = folders.popleft()
-        if _counts(folder / NAME, root):
+        if _is_teams_own(folder / NAME, root):
             yield folder / NAME
         with suppress(OSError):
             entries = os.scandir(folder) if level < _LEVELS_AT_START else ()
             names = sorted(e.name for e in entries if e.is_dir(follow_symlinks=False))
-            folders += ((folder / name, level + 1) for name in names if not _is_foreign(name))
+            folders += ((folder / name, level + 1) for name in names if not _is_skipped(name))
 
 
 def above(path: Path, root: Path) -> Iterator[Path]:
-    """Those that govern `path`, the outermost first."""
+    """Yield the AGENTS.md files that apply to `path`, the outermost first."""
     for folder in reversed(path.parents):
-        if folder.is_relative_to(root) and _counts(folder / NAME, root):
+        if folder.is_relative_to(root) and _is_teams_own(folder / NAME, root):
             yield folder / NAME
 
 
-def _is_foreign(name: str) -> bool:
+def _is_skipped(name: str) -> bool:
     return name.startswith(".") or name == "node_modules"
 
 
-def _counts(path: Path, root: Path) -> bool:
-    """One in a dependency's folder is not the team's own instructions."""
+def _is_teams_own(path: Path, root: Path) -> bool:
+    """Tell whether `path` exists, and is not in a dependency's folder or an ignored one."""
     if not os.path.lexists(path):
         return False
     folder, rules = root, IgnoreRules()

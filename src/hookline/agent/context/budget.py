@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from hookline.core.sizes import CHARACTERS_PER_TOKEN
 
-_MOST = 400_000
-_FOR_AN_UNKNOWN_WINDOW = 200_000
+_MAX_CHARACTERS = 400_000
+_CHARACTERS_FOR_UNKNOWN_WINDOW = 200_000
 _SHORTEST_USEFUL_CUT = 200
 _USUAL_PATH_LENGTH = 40
 
@@ -36,22 +36,29 @@ class Entry(Struct):
 
     path: Path
     reason: str
+    """Why the file was chosen, as `/context` shows it."""
     text: str = ""
     problem: str = ""
+    """Why the file is cut or missing, if it is."""
     lines: str = ""
+    """The range of lines, such as `3-9`, if only a part of the file was asked for."""
     priority: Priority = Priority.MENTION
 
 
 def room_for_context(window: int | None) -> int:
-    """Half of the window, in characters."""
-    return min(_MOST, window * CHARACTERS_PER_TOKEN // 2) if window else _FOR_AN_UNKNOWN_WINDOW
+    """Return how many characters of files may be in the context, which is about half the window."""
+    return (
+        min(_MAX_CHARACTERS, window * CHARACTERS_PER_TOKEN // 2)
+        if window
+        else _CHARACTERS_FOR_UNKNOWN_WINDOW
+    )
 
 
 def allot(entries: Sequence[Entry], room: int) -> list[int]:
-    """How many characters of each entry to keep, so that together they fit in `room`.
+    """Return how many characters of each entry to keep, so that together they fit in `room`.
 
-    A file is kept whole or left out, in order of priority. Only a mention, or instructions that
-    are longer than all the room, can be cut. Those share what whole instructions leave over.
+    A file is kept whole or left out, in order of priority. Only a mention, or instructions that are
+    longer than all the room, can be cut. Those share what whole instructions leave over.
     """
     sizes = [len(entry.text) for entry in entries]
     if sum(sizes) <= room:
@@ -86,9 +93,10 @@ def allot(entries: Sequence[Entry], room: int) -> list[int]:
 
 
 def fair_share(sizes: Sequence[int], room: int) -> int:
-    """The greatest length to which texts of these sizes can be cut and still fit together."""
+    """Return the greatest length to which texts of these sizes can be cut and fit in `room`."""
     for done, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - done)):
+        share = room // (len(sizes) - done)
+        if size > share:
             return share
         room -= size
     return max(sizes, default=0)

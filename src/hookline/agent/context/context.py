@@ -1,4 +1,4 @@
-"""One agent's context: what is there from the start, and what joins it later, each once."""
+"""Chooses the files in an agent's context, at the start and as the session goes on."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,8 +6,9 @@ from itertools import chain
 from pathlib import Path
 
 from hookline.agent.context import agents_md
-from hookline.agent.context.budget import Entry, Priority, allot, cut
+from hookline.agent.context.budget import Entry, Priority
 from hookline.agent.context.library import Adjustments, Library
+from hookline.agent.context.rendering import render
 from hookline.agent.context.sources import Sources, UnavailableError, framed_files
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import ToolError, did_you_mean
@@ -19,12 +20,10 @@ from hookline.kiro.documents import Document, read_steering
 from hookline.kiro.references import reference_base, references_in
 
 MAX_RESOURCE_FILES = 200
-_NAMED_IN_A_WARNING = 30
-_LEFT_OUT = "These files are left out for lack of room. Read one when the task needs it:"
 
 
 class Context:
-    """Chooses the files that an agent is given, and renders them within its budget."""
+    """Chooses the files that one agent is given, and keeps track so that each is given once."""
 
     def __init__(
         self, agent: Agent, library: Library, sources: Sources, adjustments: Adjustments
@@ -33,28 +32,29 @@ class Context:
         self.sources = sources
         self.entries: list[Entry] = []
         self._warnings: list[str] = []
-        self._looked_at: set[Path] = set()
+        self._considered: set[Path] = set()
         self._from_workspace = agent.scope == "workspace"
         self._room = sources.limit
         self.agent_prompt = self._prompt_of(agent)
         self._room = max(sources.limit - len(self.agent_prompt), 0)
-        sources.included |= adjustments.removed  # Whatever counts as there is never added.
+        sources.included |= adjustments.removed  # A file counted as included is never added.
         added = (self.file(p, "you added it", named_by_workspace=False) for p in adjustments.added)
         entries = [*self._at_start(), *chain.from_iterable(added)]
         self.standing = self.rendered(entries)
+        """The text of the files that are part of the system prompt."""
         # An AGENTS.md that found no room gets another chance when a file beneath it is used.
-        self._looked_at = {p for p in self._looked_at if real_path(p) in sources.included}
+        self._considered = {p for p in self._considered if real_path(p) in sources.included}
         self.standing_files = {real_path(entry.path) for entry in entries}
-        self._from_the_start = set(sources.included), set(self._looked_at), list(self.entries)
+        self._initial_state = set(sources.included), set(self._considered), list(self.entries)
         self.mentioned: set[tuple[Path, int]] = set()
         """The versions of files that the user's messages have brought in."""
         self._room = max(sources.limit - len(self.standing), sources.limit // 2)
         self.offered = self._offered()
-        """What the model can load by name."""
+        """The skills and steering that the model can load by name."""
 
     @property
     def skill_folders(self) -> list[Path]:
-        """Without links. A skill that is a loose file among other things has no folder."""
+        """The real path of each available skill's folder. A loose skill file has none."""
         return [
             skill.real_path.parent
             for skill in self.library.skills.values()
@@ -63,16 +63,17 @@ class Context:
         ]
 
     def take_warnings(self) -> list[str]:
+        """Return the warnings that have gathered since the last call."""
         warnings, self._warnings = self._warnings, []
         return warnings
 
     def recall(self, messages: Sequence[Message]) -> None:
-        """The history has been replaced: exactly what `messages` hold has now been given."""
-        included, looked_at, entries = self._from_the_start
+        """Forget the files that a replaced history no longer holds, so they can be given again."""
+        included, considered, entries = self._initial_state
         reasons = {entry.path: entry.reason for entry in self.entries}
         held = dict(self._instructions_held(messages))
         self.sources.included = included | set(map(real_path, held))
-        self._looked_at = set(looked_at)
+        self._considered = set(considered)
         self.mentioned = set()
         self.entries = entries + [
             Entry(path, reasons.get(path, "from earlier in this session"), text)
@@ -80,7 +81,7 @@ class Context:
         ]
 
     def instructions_in(self, messages: Sequence[Message]) -> list[str]:
-        """The steering, skills and AGENTS.md files in `messages`, as the model read them."""
+        """Return the steering, skills and AGENTS.md files in `messages`, as the model read them."""
         return [text for _, text in self._instructions_held(messages)]
 
     def _instructions_held(self, messages: Sequence[Message]) -> Iterator[tuple[Path, str]]:
@@ -91,10 +92,11 @@ class Context:
                 yield path, text
 
     def for_files(self, paths: Iterable[Path]) -> str:
-        """The instructions that apply now that these files are involved."""
-        return self.rendered([entry for path in paths for entry in self._governing(path)])
+        """Add the instructions that apply to `paths` and are new, and return their text."""
+        return self.rendered([entry for path in paths for entry in self._instructions_for(path)])
 
     def disclose(self, name: str) -> str:
+        """Add the offered document `name` and return its text. Raises `ToolError` if it cannot."""
         if not (document := self.offered.get(name)):
             hint = did_you_mean(name, self.offered) or f" There are: {', '.join(self.offered)}."
             raise ToolError(f"There is nothing named '{name}'.{hint}")
@@ -104,7 +106,7 @@ class Context:
         return self.rendered(entries) or f"{name} is already in your context."
 
     def document(self, document: Document, reason: str) -> list[Entry]:
-        """Its entry, or none if it is already there."""
+        """Return entries for `document` and the files it refers to, or none if it is included."""
         if (real := document.real_path) in self.sources.included:
             return []
         try:
@@ -119,7 +121,10 @@ class Context:
     def file(
         self, path: Path, reason: str, priority: Priority = Priority.NAMED_FILE, **origin: bool
     ) -> list[Entry]:
-        """Its entry, or none if it is already there. `origin` is for `Sources.admit`."""
+        """Return a list with the file's entry, or an empty one if the file is already included.
+
+        `origin` is passed on to `Sources.admit`.
+        """
         if (real := real_path(path)) in self.sources.included:
             return []
         try:
@@ -132,7 +137,7 @@ class Context:
         return [Entry(path, reason, text, priority=priority)]
 
     def _priority_of(self, path: Path) -> Priority | None:
-        """The priority of an AGENTS.md or a steering file, however it came to be named."""
+        """Return the priority of an AGENTS.md or a steering file, or None for any other file."""
         homes, path = self.sources.homes, Path(os.path.normpath(path))
         if path.name == agents_md.NAME and homes.root.is_relative_to(path.parent):
             return Priority.PROJECT_INSTRUCTIONS
@@ -143,7 +148,10 @@ class Context:
         return None
 
     def _references(self, document: Document) -> list[Entry]:
-        """Each is an entry of its own, so that the document stays when a long one is left out."""
+        """Return an entry for each file that `document` refers to.
+
+        They are separate entries, so that the document stays when a long file is left out.
+        """
         sources, entries = self.sources, []
         base, reason = reference_base(document, sources.homes), f"named in {document.path.name}"
         priority = Priority.NAMED_FILE
@@ -171,50 +179,10 @@ class Context:
 
     def rendered(self, entries: list[Entry]) -> str:
         """Add as many of `entries` as fit to the context, and return what the model reads."""
-        shown = self.sources.shown
-        self._warnings += (
-            f"{shown(e.path)} is left out: {e.problem}." for e in entries if e.problem
-        )
-        parts, shortened, left_out = [], [], []
-        for entry, length in zip(entries, allot(entries, self._room), strict=True):
-            if entry.text and not length:
-                entry.text, entry.problem = "", "left out for lack of room"
-                left_out.append(shown(entry.path))
-                if not entry.lines:  # The user can still bring it in by name.
-                    self.sources.included.discard(real_path(entry.path))
-                continue
-            if length < len(entry.text):
-                entry.text, entry.problem = cut(entry.text, length), "cut to fit"
-                shortened.append(shown(entry.path))
-            if entry.text.strip() or entry.problem:
-                parts.append(self._framed(entry))
-        self._warn_of_no_room(shortened, "cut")
-        self._warn_of_no_room(left_out, "left out")
-        if left_out:
-            parts.append(self.sources.framed("left-out", "\n".join((_LEFT_OUT, *left_out))))
+        text, warnings = render(entries, self._room, self.sources)
+        self._warnings += warnings
         self.entries += entries
-        return "\n\n".join(parts)
-
-    def _warn_of_no_room(self, names: list[str], outcome: str) -> None:
-        if not names:
-            return
-        listed = ", ".join(names[:_NAMED_IN_A_WARNING])
-        if more := names[_NAMED_IN_A_WARNING:]:
-            listed += f" and {len(more):,} more (see /context)"
-        verb = "was" if len(names) == 1 else "were"
-        self._warnings.append(
-            f"Context is over the {self._room:,} characters that there is room for, "
-            f"so {listed} {verb} {outcome}."
-        )
-
-    def _framed(self, entry: Entry) -> str:
-        attributes = {"path": self.sources.shown(entry.path)}
-        if entry.lines:
-            attributes["lines"] = entry.lines
-        if not (text := entry.text.rstrip()):
-            attributes["included"] = "false"
-            text = f"[Not included: {entry.problem}.]"
-        return self.sources.framed("file", text, **attributes)
+        return text
 
     def _offered(self) -> dict[str, Document]:
         automatic = {d.name: d for d in self.library.steering if d.inclusion == "auto"}
@@ -232,19 +200,20 @@ class Context:
         if not (path := agent.prompt_file):
             return str(agent.prompt or "").strip()
         if not os.path.isfile(path):
-            return ""  # That is a finding of its own.
+            return ""  # The missing file is reported when the agent is read.
         origin = {"named_by_workspace": self._from_workspace, "is_instructions": True}
         entries = self.file(path, "the agent's prompt", Priority.PROJECT_INSTRUCTIONS, **origin)
         self.rendered(entries)
         return entries[0].text.strip()
 
     def _at_start(self) -> list[Entry]:
+        """Return the entries that the agent has from the start: steering, AGENTS.md, resources."""
         entries: list[Entry] = []
         for document in self.library.steering:
             if document.inclusion == "always":
                 entries += self.document(document, f"{document.scope} steering, always")
         for path in agents_md.at_start(self.sources.homes.root) if self.library.inherits else ():
-            entries += self._instructions(path)
+            entries += self._agents_md_entries(path)
         resources = sorted(self.library.resources, key=lambda item: not self._priority_of(item[0]))
         for path, uri in resources[:MAX_RESOURCE_FILES]:
             priority = Priority.NAMED_FILE if uri.endswith(path.name) else Priority.BULK
@@ -257,10 +226,11 @@ class Context:
             )
         return entries
 
-    def _instructions(self, path: Path) -> list[Entry]:
-        if path in self._looked_at:
+    def _agents_md_entries(self, path: Path) -> list[Entry]:
+        """Return the entries for the AGENTS.md at `path`, unless it was considered before."""
+        if path in self._considered:
             return []
-        self._looked_at.add(path)
+        self._considered.add(path)
         reason = "instructions for its folder"
         try:
             return self.document(read_steering(path, "workspace", Findings()), reason)
@@ -268,20 +238,21 @@ class Context:
             is_own = self.sources.is_repositorys_own(path, path)
             return self.file(path, reason, named_by_workspace=not is_own)
 
-    def _governing(self, path: Path) -> Iterator[Entry]:
+    def _instructions_for(self, path: Path) -> Iterator[Entry]:
+        """Yield the AGENTS.md files and fileMatch steering that newly apply to `path`."""
         root, real = self.sources.homes.root, real_path(path)
         top = root if real.is_relative_to(root) else self.sources.project_root
         if not real.is_relative_to(top):
             return
         if path.name == agents_md.NAME:
-            self._looked_at.add(real)  # The model has just seen it.
+            self._considered.add(real)  # The model has just seen it.
         for instructions in agents_md.above(real, top) if self.library.inherits else ():
-            yield from self._instructions(instructions)
+            yield from self._agents_md_entries(instructions)
         if top != root:
             return  # Steering patterns are relative to the workspace.
         relative = str(real.relative_to(root))
         for document in self.library.steering:
-            waiting = document.inclusion == "fileMatch" and document.path not in self._looked_at
+            waiting = document.inclusion == "fileMatch" and document.path not in self._considered
             if waiting and any(glob_covers(pattern, relative) for pattern in document.patterns):
-                self._looked_at.add(document.path)
+                self._considered.add(document.path)
                 yield from self.document(document, f"fileMatch steering, for {relative}")

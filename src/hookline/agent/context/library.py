@@ -1,4 +1,4 @@
-"""The documents and files that one agent may be given, before any of them is chosen."""
+"""Collects the documents and files that one agent may be given, before any is chosen."""
 
 from pathlib import Path
 
@@ -14,23 +14,27 @@ from hookline.kiro.folder import KiroFolder
 
 
 class Library(Struct):
+    """The steering, skills, saved prompts and resource files that are available to one agent."""
+
     inherits: bool
+    """Whether the agent gets the default steering, skills and AGENTS.md files."""
     steering: list[Document]
     skills: dict[str, Document]
     prompts: list[Document]
     resources: list[tuple[Path, str]]
-    """Each file, and the entry that names it."""
+    """Each resource file, with the entry of `resources` that names it."""
 
 
 class Adjustments(Struct, frozen=True):
-    """What `/context` has changed for this session."""
+    """The files that `/context` has added or removed for this session."""
 
     added: tuple[Path, ...] = ()
     removed: frozenset[Path] = frozenset()
-    """Without links in them."""
+    """The removed files, with symbolic links resolved."""
 
 
 def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findings) -> Library:
+    """Return the library of `agent`, from its `resources` and what it inherits from `folder`."""
     # Where two conflict, a model tends to follow the later, so the workspace's come last.
     steering = sorted(folder.steering, key=lambda document: document.scope == "workspace")
     library = Library(inherits, [], {}, folder.prompts, [])
@@ -43,9 +47,12 @@ def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findi
             library.skills |= {s.name: s for s in _skills(uri, agent, folder, findings)}
             continue
         for path in resource_files(uri, agent, folder.homes):
-            if not (document := known.get(real := real_path(path))):
+            real = real_path(path)
+            document = known.get(real)
+            if not document:
                 library.resources.append((path, uri))
-            elif is_glob(uri) or not uri.endswith(path.name):  # A sweep does not override a mode.
+            elif is_glob(uri) or not uri.endswith(path.name):
+                # A glob or a folder leaves the document's own inclusion mode as it is.
                 chosen.setdefault(real, document)
             else:
                 chosen[real] = replace(document, inclusion="always")
@@ -54,12 +61,14 @@ def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findi
 
 
 def _skills(uri: str, agent: Agent, folder: KiroFolder, findings: Findings) -> list[Document]:
+    """Return the skills that a `skill://` resource names, by path or else by name."""
     paths = resource_files(uri, agent, folder.homes)
     if not paths:
         return [skill for skill in folder.skills if skill.name == uri.partition("://")[2]]
     loaded = {skill.real_path: skill for skill in folder.skills}
     skills = []
-    for path in [path for path in paths if path.name.lower() == "skill.md"] or paths:
+    skill_files = [path for path in paths if path.name.lower() == "skill.md"]
+    for path in skill_files or paths:
         with findings.catching():
             skills.append(loaded.get(real_path(path)) or read_skill(path, agent.scope, findings))
     return skills

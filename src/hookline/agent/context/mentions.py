@@ -28,7 +28,7 @@ _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
 
 
 def with_arguments(body: str, arguments: str) -> str:
-    """Arguments that no placeholder takes follow the body."""
+    """Fill the placeholders of `body` with `arguments`, or append them if it has none."""
     words = ["".join(groups) for groups in _WORD.findall(arguments)]
 
     def value(match: re.Match[str]) -> str:
@@ -39,21 +39,24 @@ def with_arguments(body: str, arguments: str) -> str:
 
 
 class Mentions:
+    """Builds prompts from the user's messages, attaching the files and documents that they name."""
+
     def __init__(self, context: Context, refusal: Callable[[Path], str | None]) -> None:
         self._context = context
         self._sources = context.sources
         self._refusal = refusal
 
     def invocable(self) -> dict[str, Document]:
-        """What `/NAME` can bring in. A prompt wins over a skill, and that over steering."""
+        """Return what `/NAME` can bring in. Prompts win over skills, and skills over steering."""
         library = self._context.library
         steering = [document for document in library.steering if document.inclusion != "always"]
         return {d.name.lower(): d for d in (*steering, *library.skills.values(), *library.prompts)}
 
     def invoke(self, document: Document, arguments: str) -> Prompt:
+        """Return the prompt for `/NAME arguments`. Raises `UnavailableError` if it is withheld."""
         reason = f"you asked for /{document.name}"
         if document.kind == "prompt" or _PLACEHOLDER.search(document.body):
-            self._sources.included.discard(document.real_path)  # It differs each time.
+            self._sources.included.discard(document.real_path)  # Its text differs each time.
         entries = self._context.document(document, reason)
         if entries and entries[0].problem:
             raise UnavailableError(entries[0].problem)
@@ -67,6 +70,7 @@ class Mentions:
         return self._prompt(lead.strip(), arguments, *entries)
 
     def expand(self, message: str) -> Prompt:
+        """Return `message` as a prompt, with all that it mentions attached."""
         name, arguments = first_words(message)
         for document in self._context.library.prompts:
             if name.lower() == f"@{document.name.lower()}":
@@ -95,6 +99,7 @@ class Mentions:
         return list(paths.values())[:MAX_MENTIONS]
 
     def _attached(self, path: Path, images: list[Image]) -> list[Entry]:
+        """Return the entry for a mentioned path unless the model has it. Images go to `images`."""
         reason = "you mentioned it"
         try:
             if why := self._refusal(path):
@@ -110,12 +115,14 @@ class Mentions:
                 text = cut(self._sources.read(path, MAX_FILE_CHARACTERS), MAX_FILE_CHARACTERS)
         except (UnavailableError, ToolError, OSError) as why:
             return [Entry(path, reason, problem=str(why).rstrip("."))]
-        if (version := (real_path(path), hash(text))) in self._context.mentioned:
+        version = real_path(path), hash(text)
+        if version in self._context.mentioned:
             return []
         self._context.mentioned.add(version)
         return [Entry(path, reason, text)]
 
     def _tree(self, folder: Path, level: int) -> Iterator[str]:
+        """Yield the lines of a short, indented listing of `folder`."""
         names, margin = self._sources.listing(folder), "  " * level
         for name in names[:_TREE_ENTRIES]:
             yield margin + name
