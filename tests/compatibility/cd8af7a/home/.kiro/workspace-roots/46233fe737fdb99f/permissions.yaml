@@ -1,0 +1,6 @@
+rules:
+  - capability: shell
+    effect: allow
+    match:
+      - touch for-workspace
+workspaceTrusted: true
