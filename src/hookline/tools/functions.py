@@ -1,4 +1,4 @@
-"""A Python function as a tool. To rules and hooks it is a tool of the MCP server `python`."""
+"""Makes a tool of a Python function. Rules and hooks see it as a tool of the server `python`."""
 
 import asyncio
 import inspect
@@ -17,7 +17,10 @@ SERVER = "@python"
 
 
 def tool_from(function: Callable[..., object]) -> OutsideTool:
-    """Its name, docstring and annotations are what the model is told."""
+    """Return a tool that calls `function`, described by its name, docstring and annotations.
+
+    Raises `HooklineError` if its parameters cannot be given as JSON.
+    """
     name = getattr(function, "__name__", "")
     try:
         arguments = _arguments_of(function, name)
@@ -47,6 +50,7 @@ def tool_from(function: Callable[..., object]) -> OutsideTool:
 
 
 def _arguments_of(function: Callable[..., object], name: str) -> Any:
+    """Return a struct type with one field for each parameter of `function`."""
     parameters = inspect.signature(function).parameters.values()
     is_by_name = all(p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters)
     if not is_by_name or not re.fullmatch("[a-zA-Z0-9_]{1,64}", name):

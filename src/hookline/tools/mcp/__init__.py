@@ -1,1 +1,1 @@
-"""MCP servers, and their tools. The SDK is slow to import, and only `client` needs it."""
+"""Connects to MCP servers and offers their tools. The slow SDK is imported on first use."""

@@ -1,4 +1,4 @@
-"""Reaches a server through the SDK, which is slow to import."""
+"""Opens the transport to an MCP server through the SDK, which is slow to import."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ from hookline.tools.mcp.sign_in import browser_auth
 
 MAX_PAGES = 200
 # The first line names the process group. The loop ends that group if Hookline is killed outright.
-_WATCHED = (
+_WATCHDOG_SCRIPT = (
     'echo $$ >&2; (while kill -0 "$PPID"; do sleep 1; done; kill -KILL 0) <&- >/dev/null 2>&1 & '
     'exec "$@"'
 )
@@ -30,8 +30,8 @@ _WATCHED = (
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # We report what matters ourselves.
 
 
-class Errors:
-    """The end of what a server wrote to stderr."""
+class ServerStderr:
+    """Receives a server's stderr. It keeps the last part, and the process group from line one."""
 
     def __init__(self) -> None:
         self.group: int | None = None
@@ -44,6 +44,7 @@ class Errors:
         self.tail = (self.tail + data)[-1000:]
 
     def kill(self) -> None:
+        """Kill the server's process group, once."""
         group, self.group = self.group, 0
         with suppress(ProcessLookupError, PermissionError):
             if group:
@@ -53,41 +54,43 @@ class Errors:
 @asynccontextmanager
 async def connected(
     launch: Launch,
-    errors: Errors,
-    tokens: Path,
+    stderr: ServerStderr,
+    token_folder: Path,
     on_message: MessageHandlerFnT,
     on_sign_in: Callable[[str], None],
 ) -> AsyncIterator[Client]:
+    """Start or reach the server, and yield a client that has completed the handshake."""
     async with AsyncExitStack() as stack:
         if launch.server.command:
-            pipe = OutputPipe(errors.write)
-            for step in (pipe.close, errors.kill, pipe.drain):
+            pipe = OutputPipe(stderr.write)
+            for step in (pipe.close, stderr.kill, pipe.drain):
                 stack.callback(step)
             environ = {**launch.environ, **launch.filled_values(launch.server.env)}
             log = stack.enter_context(os.fdopen(pipe.writer, "w"))
             parameters = StdioServerParameters(
                 command="sh",
-                args=["-c", _WATCHED, "sh", *launch.argv],
+                args=["-c", _WATCHDOG_SCRIPT, "sh", *launch.argv],
                 env=environ,
                 cwd=launch.working_directory(),
             )
             transport = stdio_client(parameters, log)
         else:
-            transport = await _remote(launch, tokens, on_sign_in, stack)
-        us = types.Implementation(name="hookline", version=__version__)
+            transport = await _remote_transport(launch, token_folder, on_sign_in, stack)
+        client_info = types.Implementation(name="hookline", version=__version__)
         yield await stack.enter_async_context(
-            Client(transport, client_info=us, message_handler=on_message)
+            Client(transport, client_info=client_info, message_handler=on_message)
         )
 
 
-async def _remote(
-    launch: Launch, tokens: Path, on_sign_in: Callable[[str], None], stack: AsyncExitStack
+async def _remote_transport(
+    launch: Launch, token_folder: Path, on_sign_in: Callable[[str], None], stack: AsyncExitStack
 ) -> Any:
+    """Return the SSE or streamable HTTP transport for a server that has a URL."""
     url = launch.filled(launch.server.url or "")
     headers = launch.filled_values(launch.server.headers)
     auth = None
     if "authorization" not in map(str.lower, headers):
-        auth = await browser_auth(launch, tokens, on_sign_in)
+        auth = await browser_auth(launch, token_folder, on_sign_in)
     if launch.server.type == "sse" or (not launch.server.type and url.rstrip("/").endswith("/sse")):
         return sse_client(url, headers, sse_read_timeout=86_400, auth=auth)
     http = httpx2.AsyncClient(headers=headers, auth=auth, timeout=httpx2.Timeout(30, read=None))
@@ -95,6 +98,7 @@ async def _remote(
 
 
 async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+    """Return the items in `field` from every page of a paginated MCP list."""
     items, cursor = [], None
     for _ in range(MAX_PAGES):
         page = await list_page(cursor=cursor, cache_mode="bypass")

@@ -1,4 +1,4 @@
-"""A server's entry with its variables filled in."""
+"""Fills in the variables of an MCP server's configuration, and masks the secrets among them."""
 
 import os
 import re
@@ -19,13 +19,17 @@ _SHORTEST_SECRET = 8
 
 
 class Launch(Struct, frozen=True):
+    """An MCP server's configuration, with the variables and the folder that it starts with."""
+
     server: McpServer
     variables: Mapping[str, str]
-    """For `${VAR}`. These include the model's keys, which a server gets only by naming them."""
+    """The values for `${VAR}`. They include model keys, which a server gets only by naming them."""
     environ: Mapping[str, str]
     cwd: Path
 
     def filled(self, text: str) -> str:
+        """Return `text` with each `${VAR}` replaced. Raises `HooklineError` if one is not set."""
+
         def value(match: re.Match[str]) -> str:
             if (found := self.variables.get(match[1], match[2])) is None:
                 raise HooklineError(f"the variable {match[1]} is not set")
@@ -55,12 +59,13 @@ class Launch(Struct, frozen=True):
         return text
 
     def _secrets(self) -> Iterator[str]:
-        """Told by their names, since hiding a region or a folder would spoil the results."""
+        """Yield the values whose names sound secret. Masking all of them would spoil results."""
         given = self.server.env | self.server.headers
         for label, text in (*given.items(), *_labelled(self.server.args), ("", self.server.url)):
             names = [match[1] for match in _VARIABLE.finditer(text or "")]
             is_secret = _SOUNDS_SECRET.search(label)
-            yield from [text] if text and is_secret and not text.startswith("/") else ()
+            if text and is_secret and not text.startswith("/"):
+                yield text
             for name in names:
                 value = self.variables.get(name, "")
                 if (is_secret or _SOUNDS_SECRET.search(name)) and not value.startswith("/"):
@@ -68,7 +73,7 @@ class Launch(Struct, frozen=True):
 
 
 def _labelled(args: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each value, with the option that it belongs to."""
+    """Yield each argument's value, preceded by the option that it belongs to, if any."""
     for before, word in pairwise(("", *args)):
         option, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
         yield option if option.startswith("-") else "", value

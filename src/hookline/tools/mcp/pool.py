@@ -1,4 +1,4 @@
-"""The MCP servers of one conversation. Agents that have the same entry share its process."""
+"""Keeps the MCP servers of one conversation running."""
 
 import asyncio
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ _WORKSPACE_VARIABLES = ("workspaceFolder", "workspaceRoot")
 
 
 class ServerPool:
+    """The open MCP connections. Agents that configure a server alike share one connection."""
+
     def __init__(
         self,
         homes: Homes,
@@ -31,7 +33,7 @@ class ServerPool:
         self._connections: dict[tuple[object, ...], Connection] = {}
 
     def connect(self, selected: SelectedServer, plugin: Path | None = None) -> Connection:
-        """It starts in the background."""
+        """Return the connection to a server, starting it in the background if it is new."""
         server = selected.server
         key = (
             selected.name,
@@ -56,6 +58,7 @@ class ServerPool:
         return self._connections[key]
 
     async def forget(self, connection: Connection) -> None:
+        """Close `connection`, so that the next `connect` starts its server again."""
         self._connections = {k: c for k, c in self._connections.items() if c is not connection}
         await connection.close()
 

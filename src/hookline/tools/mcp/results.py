@@ -1,4 +1,4 @@
-"""A server's content as a tool's output."""
+"""Converts the content that an MCP server returns into a tool's output."""
 
 import json
 
@@ -26,7 +26,9 @@ def output_of(result: types.CallToolResult) -> ToolOutput:
 
 
 def text_of(block: types.ContentBlock) -> str:
+    """Return the text of `block`, or a short placeholder if it has none."""
     inner = block.resource if isinstance(block, types.EmbeddedResource) else block
-    return str(
-        getattr(inner, "text", None) or f"[{block.type} {getattr(inner, 'uri', '')}".strip() + "]"
-    )
+    if text := getattr(inner, "text", None):
+        return str(text)
+    label = f"{block.type} {getattr(inner, 'uri', '')}".strip()
+    return f"[{label}]"

@@ -1,4 +1,4 @@
-"""OAuth for a remote server, through the SDK and the browser."""
+"""Signs in to a remote MCP server with OAuth, through the SDK and the user's browser."""
 
 import asyncio
 import shutil
@@ -17,6 +17,11 @@ from hookline.tools.mcp.launch import Launch
 async def browser_auth(
     launch: Launch, tokens: Path, on_sign_in: Callable[[str], None]
 ) -> BrowserAuth:
+    """Return the server's OAuth handler, which keeps its tokens in the folder `tokens`.
+
+    `on_sign_in` is given the address that the user has to open.
+    """
+
     async def open_url(address: str) -> None:
         on_sign_in(address)
         has_a_screen = (
@@ -25,9 +30,8 @@ async def browser_auth(
             or launch.environ.get("WAYLAND_DISPLAY")
         )
         usual = "open" if sys.platform == "darwin" else "xdg-open"
-        if browser := shutil.which(
-            launch.environ.get("BROWSER") or (usual if has_a_screen else "")
-        ):
+        program = launch.environ.get("BROWSER") or (usual if has_a_screen else "")
+        if browser := shutil.which(program):
             quiet = subprocess.DEVNULL
             await asyncio.create_subprocess_exec(
                 browser, address, stdin=quiet, stdout=quiet, stderr=quiet, env=launch.environ
@@ -43,9 +47,9 @@ async def browser_auth(
             client_id=launch.filled(given.client_id),
             client_secret=secret,
         )
-    redirect = given.redirect_uri and (
-        given.redirect_uri if "://" in given.redirect_uri else f"http://{given.redirect_uri}"
-    )
+    redirect = given.redirect_uri
+    if redirect and "://" not in redirect:
+        redirect = f"http://{redirect}"
     settings = ServerSettings(
         client=client,
         scopes=given.oauth_scopes or launch.server.oauth_scopes or None,

@@ -1,4 +1,4 @@
-"""A server's tool as one of ours."""
+"""Wraps a tool of an MCP server, or a Python function, as a Hookline tool."""
 
 from collections.abc import Awaitable, Callable
 
@@ -10,14 +10,16 @@ from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 _LONGEST_DESCRIPTION = 10_000
 
 
-class Given(Arguments, frozen=True):
+class RawArguments(Arguments, frozen=True):
+    """The arguments of a call as the model gave them, which only the tool's provider can check."""
+
     fields: Json
 
 
-class OutsideTool(Tool[Given]):
-    """Its name is `@server/tool`, and whoever provides it checks its arguments."""
+class OutsideTool(Tool[RawArguments]):
+    """A tool that is not built in. It is named `@server/tool`, and has its provider's schema."""
 
-    arguments = Given
+    arguments = RawArguments
 
     def __init__(
         self,
@@ -34,20 +36,20 @@ class OutsideTool(Tool[Given]):
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description or self.name, self._schema)
 
-    def parse(self, given: Json) -> Given:
+    def parse(self, given: Json) -> RawArguments:
         required = self._schema.get("required")
-        if missing := [
-            str(n) for n in (required if isinstance(required, list) else ()) if n not in given
-        ]:
+        names = required if isinstance(required, list) else []
+        missing = [str(name) for name in names if name not in given]
+        if missing:
             schema = one_line(encode_json(self._schema).decode(), 2000)
             raise ToolError(f"It needs {', '.join(missing)}. Its schema is {schema}")
-        return Given(given)
+        return RawArguments(given)
 
-    def title(self, args: Given) -> str:
+    def title(self, args: RawArguments) -> str:
         return f"Call {self.name} {encode_json(args.fields).decode()}"
 
-    def touches(self, args: Given, context: ToolContext) -> list[Access]:
+    def touches(self, args: RawArguments, context: ToolContext) -> list[Access]:
         return [Access("mcp", self.name[1:])]
 
-    async def run(self, args: Given, context: ToolContext) -> ToolOutput:
+    async def run(self, args: RawArguments, context: ToolContext) -> ToolOutput:
         return await self._call(args.fields)

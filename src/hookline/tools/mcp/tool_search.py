@@ -1,4 +1,4 @@
-"""The tool that finds the tools that are kept out of the context."""
+"""Defines the tool that finds MCP tools when there are too many to show the model at once."""
 
 import re
 from collections import Counter
@@ -14,11 +14,15 @@ _ROOM_FOR_NAMES = 3000
 
 
 class SearchArguments(Arguments, frozen=True):
+    """The arguments of `tool_search`."""
+
     query: str
     max_results: Annotated[int, Meta(ge=1, le=20)] = 5
 
 
 class ToolSearch(Tool[SearchArguments]):
+    """Searches a catalog of tools by keyword, and makes the best matches callable."""
+
     name = "tool_search"
     arguments = SearchArguments
 
@@ -46,10 +50,12 @@ class ToolSearch(Tool[SearchArguments]):
             n: (_words(f"{n} {t.name}"), _words(t.description)) for n, t in self._catalog.items()
         }
         for word in wanted:
-            having = [name for name, (own, about) in texts.items() if word in own or word in about]
-            for name in having:  # A rare word tells more, and so does one in the name.
+            matching = [
+                name for name, (own, about) in texts.items() if word in own or word in about
+            ]
+            for name in matching:  # A rare word tells more, and so does one in the name.
                 weight = 3000 if word in texts[name][0] else 1000
-                scores[name] += weight // len(having) + 1
+                scores[name] += weight // len(matching) + 1
         found = [name for name, _ in scores.most_common(args.max_results)]
         self._load(found)
         lines = (f"{name}: {one_line(self._catalog[name].description, 200)}" for name in found)
@@ -59,5 +65,6 @@ class ToolSearch(Tool[SearchArguments]):
 
 
 def _words(text: str) -> set[str]:
+    """Return the words of `text` in lower case and singular, splitting camelCase names."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]+", text)
     return {word.lower().removesuffix("s") for word in words}

@@ -6,10 +6,14 @@ from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 
 
 class DiscloseArguments(Arguments, frozen=True):
+    """The arguments of `disclose_context`."""
+
     name: str
 
 
 class DiscloseContext(Tool[DiscloseArguments]):
+    """Returns the full text of a skill or a steering file that the model was offered by name."""
+
     name = "disclose_context"
     description = "Load the full instructions of one of the skills that you were offered."
     arguments = DiscloseArguments

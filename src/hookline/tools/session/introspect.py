@@ -15,11 +15,15 @@ _CONFIGURATION = "configuration"
 
 
 class IntrospectArguments(Arguments, frozen=True):
+    """The arguments of `introspect`."""
+
     query: str = ""
     doc_path: str | None = None
 
 
 class Introspect(Tool[IntrospectArguments]):
+    """Shows a page of the manual or the loaded configuration, or searches their sections."""
+
     name = "introspect"
     description = "Search Hookline's own manual. With no query, shows the loaded configuration."
     arguments = IntrospectArguments
@@ -42,7 +46,8 @@ class Introspect(Tool[IntrospectArguments]):
             path.name: path.read_text("utf-8") for path in paths if path.parent == paths[0].parent
         }
         index = f"The pages for doc_path are: {', '.join(sorted(pages))}."
-        if name := args.doc_path or ("" if args.query.strip() else _CONFIGURATION):
+        if args.doc_path or not args.query.strip():
+            name = args.doc_path or _CONFIGURATION
             if (page := pages.get(name.removeprefix("docs/"))) is None:
                 raise ToolError(index)
             return ToolOutput(page)
@@ -53,10 +58,8 @@ class Introspect(Tool[IntrospectArguments]):
         ]
         scores = Counter[str]()
         for word in set(re.findall(r"\w{3,}", args.query.lower())):
-            having = [section for section in sections if word in section.lower()]
-            scores.update(
-                {text: 1000 * min(3, text.lower().count(word)) // len(having) for text in having}
-            )
-        return ToolOutput(
-            "\n\n".join((*(text for text, _ in scores.most_common(_SECTIONS_SHOWN)), index))
-        )
+            matching = [section for section in sections if word in section.lower()]
+            for section in matching:  # A word that few sections have counts for more.
+                scores[section] += 1000 * min(3, section.lower().count(word)) // len(matching)
+        best = [section for section, _ in scores.most_common(_SECTIONS_SHOWN)]
+        return ToolOutput("\n\n".join((*best, index)))

@@ -11,11 +11,15 @@ from hookline.kiro.syntax.nodes import read_source
 
 
 class PowerArguments(Arguments, frozen=True):
+    """The arguments of `kiro_powers`."""
+
     name: str
     document: str | None = None
 
 
 class Powers(Tool[PowerArguments]):
+    """Activates a power, which starts its MCP servers, or reads one of the power's documents."""
+
     name = "kiro_powers"
     arguments = PowerArguments
 
@@ -59,7 +63,10 @@ class Powers(Tool[PowerArguments]):
 
 
 def guidance_of(power: Power) -> str:
-    """A plugin has no instructions but its skills. Raises `ConfigError`."""
+    """Return a power's instructions and skills, and the names of its other documents.
+
+    Raises `ConfigError` if a skill cannot be read.
+    """
     skills = [path for path in power.documents if path.name.lower() == "skill.md"]
     others = [str(path.relative_to(power.folder)) for path in power.documents if path not in skills]
     more = f"For more, call this again with a document: {', '.join(others)}" if others else ""

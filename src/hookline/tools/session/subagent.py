@@ -13,11 +13,15 @@ _MOST_DESCRIBED = 20
 
 
 class SubagentArguments(Arguments, frozen=True):
+    """The arguments of `invoke_sub_agent`."""
+
     name: str
     prompt: Annotated[str, Meta(min_length=1)]
 
 
 class InvokeSubagent(Tool[SubagentArguments]):
+    """Runs another agent on a prompt, and returns that agent's last message."""
+
     name = "invoke_sub_agent"
     arguments = SubagentArguments
     runs_together = True
@@ -49,7 +53,6 @@ class InvokeSubagent(Tool[SubagentArguments]):
 
     async def run(self, args: SubagentArguments, context: ToolContext) -> ToolOutput:
         outcome = await self._start(self._resolve(args.name), args.prompt)
-        text = "\n".join(
-            filter(None, (outcome.answer, outcome.explanation and f"[{outcome.explanation}]"))
-        )
+        note = f"[{outcome.explanation}]" if outcome.explanation else ""
+        text = "\n".join(filter(None, (outcome.answer, note)))
         return ToolOutput(text, failed=outcome.reason != "end_turn")

@@ -10,10 +10,14 @@ from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 
 
 class TodoArguments(Arguments, frozen=True):
+    """The arguments of `todo_list`."""
+
     tasks: Annotated[tuple[Todo, ...], Meta(max_length=50)]
 
 
 class TodoList(Tool[TodoArguments]):
+    """Replaces the session's task list with the one that the model gives."""
+
     name = "todo_list"
     description = "For work of many steps, keep a task list. Each call replaces the whole list."
     arguments = TodoArguments

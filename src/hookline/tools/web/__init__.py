@@ -1,1 +1,1 @@
-"""Fetching a page, and searching the web."""
+"""Holds the tools that fetch a page and search the web."""

@@ -1,4 +1,4 @@
-"""Gets one page, connecting only to the address that has been judged."""
+"""Downloads one page, connecting only to an address that has been checked."""
 
 import asyncio
 import re
@@ -23,7 +23,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 async def download(url: httpx2.URL, context: RunContext) -> ToolOutput | str:
-    """The page, or the address that it redirects to."""
+    """Return the page as a tool's output, or the URL that it redirects to."""
     try:
         async with asyncio.timeout(SECONDS):
             response, body = await _get(url, await _address_of(url, context))
@@ -39,7 +39,10 @@ async def download(url: httpx2.URL, context: RunContext) -> ToolOutput | str:
 
 
 def parsed(text: str) -> httpx2.URL:
-    """Rules must see the host that is connected to, so two parsers have to agree on it."""
+    """Return `text` as an http or https URL, or raise `ToolError`.
+
+    Rules must see the host that is connected to, so two parsers have to agree on it.
+    """
     try:
         url = httpx2.URL(_NEEDLESS_ESCAPE.sub(lambda match: unquote(match[0]), text.strip()))
         is_plain = url.scheme in ("http", "https") and not url.userinfo
@@ -51,6 +54,7 @@ def parsed(text: str) -> httpx2.URL:
 
 
 async def resolved(host: str) -> list[str]:
+    """Return the IP addresses of `host`, with IPv4 first."""
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return [str(address[0]) for *_, address in sorted(found, key=lambda entry: entry[0])]
 
@@ -64,6 +68,7 @@ def _is_public(text: str) -> bool:
 
 
 async def _address_of(url: httpx2.URL, context: RunContext) -> str:
+    """Return the IP address to connect to. A private one needs a rule that names its host."""
     host = url.raw_host.decode()
     try:
         addresses = await resolved(host)
@@ -78,7 +83,7 @@ async def _address_of(url: httpx2.URL, context: RunContext) -> str:
 
 
 async def _get(url: httpx2.URL, address: str) -> tuple[httpx2.Response, bytes]:
-    """Resolving the name a second time could give another address."""
+    """Request `url` from `address`, since resolving the host again could give another address."""
     headers = {"host": url.netloc.decode(), "user-agent": f"hookline/{__version__}"}
     async with (
         httpx2.AsyncClient(
@@ -100,6 +105,7 @@ async def _get(url: httpx2.URL, address: str) -> tuple[httpx2.Response, bytes]:
 
 
 async def _readable(response: httpx2.Response, body: bytes, url: str, context: RunContext) -> str:
+    """Return the body as text, with HTML converted to Markdown in a child process."""
     kind = response.headers.get("content-type", "").partition(";")[0].lower()
     if "html" not in kind:
         if not _TEXT.search(kind):

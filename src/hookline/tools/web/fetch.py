@@ -1,4 +1,4 @@
-"""The tool that gets one page. Its libraries are slow to import, so they wait for a call."""
+"""Defines the tool that fetches a page. Its slow libraries are imported at the first call."""
 
 from hookline.core.errors import ToolError
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
@@ -7,10 +7,14 @@ MAX_REDIRECTS = 10
 
 
 class FetchArguments(Arguments, frozen=True):
+    """The arguments of `web_fetch`."""
+
     url: str
 
 
 class WebFetch(Tool[FetchArguments]):
+    """Fetches one URL. `redirects` counts the redirects that led to it."""
+
     name = "web_fetch"
     description = "Get a web page, as Markdown."
     arguments = FetchArguments
@@ -33,7 +37,7 @@ class WebFetch(Tool[FetchArguments]):
         return await self._follow(page, context) if isinstance(page, str) else page
 
     async def _follow(self, target: str, context: RunContext) -> ToolOutput:
-        """It is a call of its own, so rules and hooks judge the new address too."""
+        """Follow a redirect as a call of its own, so that rules and hooks judge the new URL."""
         if self._redirects == MAX_REDIRECTS:
             raise ToolError(f"There are more than {MAX_REDIRECTS} redirects.")
         result = await context.call(WebFetch(self._redirects + 1), {"url": target})

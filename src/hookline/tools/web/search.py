@@ -1,4 +1,4 @@
-"""The tool that searches the web, through the user's own SearXNG or Brave account."""
+"""Defines the tool that searches the web through the user's SearXNG server or Brave account."""
 
 import asyncio
 import html
@@ -15,10 +15,14 @@ _RESULTS = 10
 
 
 class WebSearchArguments(Arguments, frozen=True):
+    """The arguments of the web search tool."""
+
     query: str
 
 
 class WebSearch(Tool[WebSearchArguments]):
+    """Sends a query to a search service, and returns the first results."""
+
     name = "remote_web_search"
     description = "Search the web."
     arguments = WebSearchArguments
@@ -31,6 +35,7 @@ class WebSearch(Tool[WebSearchArguments]):
 
     @classmethod
     def configured(cls, settings: Settings, environ: Mapping[str, str]) -> "WebSearch | None":
+        """Return the tool for the service that the settings name, or None if they name none."""
         if url := settings.searxng_url:
             return cls(url.rstrip("/").removesuffix("/search") + "/search", {"format": "json"}, {})
         if key := environ.get(settings.brave_key_env or "", "").strip():
@@ -74,4 +79,5 @@ def _page(result: Json) -> FoundPage:
 
 
 def _plain(text: object) -> str:
+    """Return `text` as one short line without HTML."""
     return one_line(html.unescape(re.sub("<[^<>]*>", "", str(text or ""))), 500)
