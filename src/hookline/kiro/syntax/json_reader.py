@@ -1,6 +1,6 @@
 """Reads JSON with comments and trailing commas, keeping the place of every value.
 
-Libraries that accept this dialect do not report places, and a rule must be able to name its line.
+A rule must be able to name its line, and the libraries that can tell it are too slow for a start.
 """
 
 import json
