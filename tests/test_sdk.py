@@ -15,7 +15,7 @@ from tests.support.emulator import ENTER, Emulator
 from tests.support.hooks import RECORD, hook, install, recorded
 from tests.support.script import Stream, bash, call
 
-TOP = Path(__file__).resolve().parents[2]
+TOP = Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from asyncio import CancelledError
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
@@ -47,7 +48,7 @@ class Access(Struct, frozen=True):
     """Whether, for a folder, it reaches all that is in it."""
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, dict=True):
     """A file's text on either side of an edit. `None` means that there is no file."""
 
     path: Path
@@ -57,9 +58,10 @@ class Change(Struct, frozen=True):
     def masked(self, secrets: Secrets) -> "Change":
         """Return the change with its keys masked, since whoever is shown it may keep a log."""
         before, after = (text and secrets.mask(text) for text in (self.before, self.after))
-        return Change(self.path, before, after)
+        masked = Change(self.path, before, after)
+        return self if masked == self else masked
 
-    @property
+    @cached_property
     def diff(self) -> str:
         from hookline.core.diff import unified_diff
 

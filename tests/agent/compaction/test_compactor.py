@@ -148,12 +148,11 @@ def test_an_attempt_that_gains_nothing_lists_what_fills_the_window(
     project, model, limit, exit_code
 ):
     project.use_api("chat", contextWindow=8000)
-    project.agent(prompt="rule " * 1700)
-    project.write(".kiro/steering/big.md", "rule " * 3100)
+    project.agent(prompt="rule " * 4800)
     Windowed(model, limit)
     run = project.chat("hello")
     assert (run.returncode, len(model.requests)) == (exit_code, 1)
-    assert re.search(r"fills the window:\n  Steering and context files +3,\d+ tokens", run.stderr)
+    assert re.search(r"fills the window:\n  System prompt +6,\d+ tokens", run.stderr)
 
 
 def test_hooks_fire_around_it_and_may_refuse(project, model):

@@ -21,6 +21,7 @@ from hookline.tools.files.text_file import TextFile
 
 _SECONDS_FOR_THE_LOCK = 30
 _OTHER_CHANGES_KEPT = " The file has other changes since you read it, which were kept."
+_LARGE_FILE_CHARACTERS = 5_000
 
 
 class ChangeError(ToolError):
@@ -55,8 +56,7 @@ class FileEditor:
     async def preview(self, changes: Sequence[FileChange]) -> list[Change | None]:
         """Return what each change would do, fit to be shown. Raises `ChangeError`."""
         steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
-        edits = (step.output.change for step in steps)
-        return [edit and edit.masked(self._secrets) for edit in edits]
+        return [step.output.change for step in steps]
 
     async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
         """Make the changes in order. Raises `ToolError`, and then every file is as it was."""
@@ -101,8 +101,15 @@ class FileEditor:
         is_models_own = change.made_from is None
         if is_stale and is_models_own:
             report += _OTHER_CHANGES_KEPT
-        output = ToolOutput(report, change=Change(path, before, after))
+        output = ToolOutput(report, change=self._for_display(Change(path, before, after)))
         return _Step(path, target, file.encode(after), output, is_models_own and not is_stale)
+
+    def _for_display(self, change: Change) -> Change:
+        """Mask the keys, and diff a large file now, so that no front end does it on the loop."""
+        change = change.masked(self._secrets)
+        if len(change.before or "") > _LARGE_FILE_CHARACTERS:
+            _ = change.diff  # The property keeps its value.
+        return change
 
     def _refuse_masked_keys(self, before: str, after: str) -> None:
         if after.count(MASK) > before.count(MASK) and self._secrets.mask(before) != before:
