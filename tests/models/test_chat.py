@@ -279,3 +279,21 @@ def test_ollama_needs_no_key_and_gets_no_effort(project, model):
     assert (body["model"], body["messages"][0]["role"]) == ("qwen3:8b", "system")
     assert "reasoning_effort" not in body
     assert "authorization" not in model.last.headers
+
+
+def thinking(text):
+    return {"type": "thinking", "thinking": [{"type": "text", "text": text}]}
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        [[thinking("H")], [thinking("m."), {"type": "text", "text": "1"}], "44"],
+        [[{"type": "thinking", "thinking": "Hm."}, {"type": "reference"}], "144"],
+        ["\n<th", "ink>Hm.</", "think>\n", "\n144"],
+    ],
+)
+def test_reasoning_inside_the_content_is_not_the_answer(project, contents):
+    first = answer_to(project, stream(*({"content": content} for content in contents)))
+    assert [(type(p), p.text) for p in first.parts] == [(Reasoning, "Hm."), (Text, "144")]
+    assert replayed(project, first)["messages"][2] == {"role": "assistant", "content": "144"}

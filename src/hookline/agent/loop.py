@@ -7,6 +7,7 @@ from itertools import count
 
 from msgspec import Struct
 
+from hookline.agent import text_calls
 from hookline.agent.calls.pipeline import ToolPipeline
 from hookline.agent.repetition import WARNING, RepetitionDetector
 from hookline.agent.transcript import Transcript
@@ -54,6 +55,7 @@ class Turn:
         self._repetition = RepetitionDetector()
         self._answer = ""
         self._was_refused = False
+        self._corrected_text_call = False
 
     async def run(self, prompt: Prompt) -> Outcome:
         """Work on `prompt` until the model has an answer or a limit is reached.
@@ -91,7 +93,7 @@ class Turn:
             if reply.stop == "cut_off" and not reply.calls:
                 return "max_tokens", "The reply reached the model's limit; see maxOutputTokens."
             if reply.stop == "end" and not reply.calls:
-                if await self._may_stop():
+                if not self._correct_text_call(reply) and await self._may_stop():
                     break
                 continue
 
@@ -108,6 +110,16 @@ class Turn:
             for prompt in await self._steering():
                 self._transcript.add(prompt)
         return "end_turn", ""
+
+    def _correct_text_call(self, reply: Reply) -> bool:
+        """Answer the turn's first call that was left as text, and tell whether this was it."""
+        names = self._pipeline.tool_names
+        if self._corrected_text_call or not text_calls.has_text_call(reply, names):
+            return False
+        self._corrected_text_call = True
+        self._emit(Notice(text_calls.advice(reply)))
+        self._transcript.add(Prompt((Text(text_calls.CORRECTION),), source="hookline"))
+        return True
 
     async def _may_stop(self) -> bool:
         """Run the Stop hooks, and tell whether they let the turn end."""

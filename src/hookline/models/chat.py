@@ -27,6 +27,7 @@ from hookline.core.text import Json
 from hookline.kiro.settings.models import Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
+from hookline.models.think_tags import ThinkTagSplitter
 from hookline.models.wire import (
     HttpRequest,
     ReplyReader,
@@ -164,6 +165,11 @@ def _mark_for_cache(message: Json) -> None:
     last_text["cache_control"] = {"type": "ephemeral"}
 
 
+def _as_parts(content: object) -> list[Json]:
+    """Return content as a list of typed parts. Mistral sends such a list, and others a string."""
+    return content if isinstance(content, list) else [{"type": "text", "text": content}]
+
+
 class _PartialCall(Struct):
     """A tool call whose name and arguments are still arriving."""
 
@@ -192,6 +198,7 @@ class Reader(ReplyReader):
         self._reasoning_field: str | None = None
         self._details: list[Json] = []
         self._calls: list[_PartialCall] = []
+        self._content = ThinkTagSplitter(self._add_reasoning, self._add_text)
 
     def feed(self, event: Json) -> None:
         choice = (event.get("choices") or [{}])[0]
@@ -219,19 +226,33 @@ class Reader(ReplyReader):
         field = next((name for name in _REASONING_FIELDS if delta.get(name)), None)
         if field:
             self._reasoning_field = self._reasoning_field or field
-            self._reasoning.append(delta[field])
-            self.show(ReasoningDelta, delta[field])
+            self._add_reasoning(delta[field])
         for detail in delta.get("reasoning_details") or ():
             self._add_detail(detail)
         if delta.get("refusal"):
             self.stop = "refused"
-        if text := delta.get("content") or delta.get("refusal"):
-            self._text.append(text)
-            self.show(TextDelta, text)
+        if content := delta.get("content") or delta.get("refusal"):
+            for part in _as_parts(content):
+                self._read_part(part)
         for piece in delta.get("tool_calls") or ():
             self._add_call_piece(piece)
         if piece := delta.get("function_call"):
             self._add_call_piece({"function": piece})
+
+    def _read_part(self, part: Json) -> None:
+        match part:
+            case {"type": "text", "text": text} if text:
+                self._content.feed(text)
+            case {"type": "thinking", "thinking": thinking} if thinking:
+                self._add_reasoning("".join(p.get("text", "") for p in _as_parts(thinking)))
+
+    def _add_reasoning(self, text: str) -> None:
+        self._reasoning.append(text)
+        self.show(ReasoningDelta, text)
+
+    def _add_text(self, text: str) -> None:
+        self._text.append(text)
+        self.show(TextDelta, text)
 
     def _add_detail(self, detail: Json) -> None:
         """Add one piece of `reasoning_details`, joining it to the entry that it continues.
@@ -273,8 +294,13 @@ class Reader(ReplyReader):
         return self._calls[-1]
 
     def parts(self) -> Iterator[ReplyPart]:
+        self._content.flush()
+        reasoning = "".join(self._reasoning)
         if native := without_none(field=self._reasoning_field, details=self._details or None):
-            yield Reasoning("".join(self._reasoning), native)
+            yield Reasoning(reasoning, native)
+        elif reasoning.strip():
+            # With no field to go back in, this reasoning is left out of later requests.
+            yield Reasoning(reasoning, {"field": None})
         if self._text:
             yield Text("".join(self._text))
         for call in self._calls:

@@ -41,6 +41,7 @@ class ToolPipeline:
         observers: Sequence[CallObserver],
     ) -> None:
         self.environment = environment
+        self.tool_names = tools.keys()
         self._tools = tools
         self._gate = gate
         self._observers = observers
