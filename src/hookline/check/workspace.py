@@ -1,18 +1,17 @@
 """Runs every check on a workspace's configuration and on the user's global configuration."""
 
-from hookline.check.agents import check_agent, check_servers_named, check_shortcuts
+from collections.abc import Sequence
+
 from hookline.check.documents import check_references
-from hookline.check.engines import check_engines
-from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_layout
 from hookline.check.outer import outer_workspaces
-from hookline.check.rules import check_agent_rules, check_rules
 from hookline.check.sandbox import check_sandbox
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.settings.files import Settings
+from hookline.policy.rules import Rule
 from hookline.policy.sources import rules_of_files
 
 
@@ -20,6 +19,29 @@ def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
     findings, homes = Findings(folder.findings), folder.homes
     agents = [agent for agent in folder.agents.values() if agent.file.written]
     stored = rules_of_files(folder)
+    if agents or stored or any(folder.hooks.values()):
+        _check_agents_rules_and_hooks(folder, agents, stored, findings)
+    for document in folder.steering:
+        check_references(document, homes, findings)
+    check_layout(homes, findings)
+    check_sandbox(homes, findings)
+    findings += outer_workspaces(homes, ide_hooks=settings.ide_hooks)
+    if (name := settings.default_agent) and name not in folder.agents:
+        fix = did_you_mean(name, folder.agents).strip() or "Create it, or remove the setting."
+        findings.warning("unknown-agent", name.place, f"There is no agent '{name}'.", fix)
+    return findings
+
+
+def _check_agents_rules_and_hooks(
+    folder: KiroFolder, agents: Sequence[Agent], stored: Sequence[Rule], findings: Findings
+) -> None:
+    # A folder without any of these does not pay for importing their checks.
+    from hookline.check.agents import check_agent, check_servers_named, check_shortcuts
+    from hookline.check.engines import check_engines
+    from hookline.check.hooks import check_hooks
+    from hookline.check.rules import check_agent_rules, check_rules
+
+    homes = folder.homes
     check_rules(stored, (), findings)
     for agent in agents:
         check_agent_rules(agent, homes, stored, findings)
@@ -30,15 +52,6 @@ def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
     for hooks in (*(agent.hooks for agent in agents), *folder.hooks.values()):
         check_hooks(hooks, homes.root, findings)
     check_shortcuts(agents, findings)
-    for document in folder.steering:
-        check_references(document, homes, findings)
-    check_layout(homes, findings)
-    check_sandbox(homes, findings)
-    findings += outer_workspaces(homes, ide_hooks=settings.ide_hooks)
-    if (name := settings.default_agent) and name not in folder.agents:
-        fix = did_you_mean(name, folder.agents).strip() or "Create it, or remove the setting."
-        findings.warning("unknown-agent", name.place, f"There is no agent '{name}'.", fix)
-    return findings
 
 
 def _check_location(agent: Agent, findings: Findings) -> None:

@@ -15,7 +15,6 @@ from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder, Approved
 from hookline.conversation.greeting import start_notices
 from hookline.conversation.models import ModelChoice, model_for_agent, named_model
-from hookline.conversation.replay import recap_of
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
@@ -36,7 +35,6 @@ from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
 from hookline.sessions.reader import Line
 from hookline.sessions.records import AgentSwitched, Checkpoint, Entry
-from hookline.workspace.mcp_servers import require_started
 from hookline.workspace.options import Options
 from hookline.workspace.permissions import flag_warnings
 from hookline.workspace.trust import FolderTrust
@@ -240,6 +238,8 @@ class Conversation:
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
+        from hookline.conversation.replay import recap_of
+
         log, found = self.sessions.open(session_id)
         try:
             prepared, choice = await self._prepare_as_before(found.history, agent_name)
@@ -269,6 +269,8 @@ class Conversation:
         for notice in map(Notice, flag_warnings(options)):
             self.frontend.show(notice)
         if options.require_mcp_startup:
+            from hookline.workspace.mcp_servers import require_started
+
             await self.active.toolbox.settle()
             require_started(self.active.toolbox)
 

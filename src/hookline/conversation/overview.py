@@ -3,13 +3,14 @@
 from hookline.agent.active import ActiveAgent
 from hookline.core.text import one_line
 from hookline.policy.rules import Rule
-from hookline.workspace.mcp_servers import state_of
 from hookline.workspace.workspace import Workspace
 
 _MOST = 50
 
 
 def overview(workspace: Workspace, active: ActiveAgent) -> str:
+    from hookline.workspace.mcp_servers import state_of
+
     folder, agent = workspace.folder, active.agent
     rules = (rule for rule in active.policy.rules.rules if rule.scope not in ("kiro", "default"))
     sections = {

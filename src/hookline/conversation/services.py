@@ -8,7 +8,6 @@ from hookline.core.events import Emit, Frontend
 from hookline.hooks.runner import HookRunner
 from hookline.models.choice import Model
 from hookline.models.client import ModelClient
-from hookline.models.local.launcher import serving
 from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.shell.jobs import Jobs
 from hookline.workspace.options import Options
@@ -54,6 +53,8 @@ class ModelClients:
             async with AsyncExitStack() as stack:
                 running = model
                 if model.provider == "local":
+                    from hookline.models.local.launcher import serving
+
                     home, environ = workspace.homes.hookline, workspace.secrets.child_environ
                     server = serving(model, home, environ, self._emit)
                     running = await stack.enter_async_context(server)

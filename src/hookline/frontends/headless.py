@@ -2,9 +2,9 @@
 
 import asyncio
 import signal
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from hookline.commands.dispatch import command_in, submit, upgrade_without_a_model
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
@@ -37,15 +37,19 @@ class Headless:
             return error.exit_code
 
     async def _run(self, prompt: str, options: Options, *, may_be_command: bool) -> int:
-        name, arguments = command_in(prompt)
-        if may_be_command and name == "upgrade-agent" and not self.needs_a_session:
-            print_out(await upgrade_without_a_model(Workspace(), self, arguments))
-            return 0
+        send: Callable[[Conversation, str], Awaitable[Outcome | str]] = Conversation.send
+        if may_be_command and prompt.lstrip().startswith("/"):
+            # The slash commands are slow to import, and most runs have a plain prompt.
+            from hookline.commands.dispatch import command_in, submit, upgrade_without_a_model
+
+            name, arguments = command_in(prompt)
+            if name == "upgrade-agent" and not self.needs_a_session:
+                print_out(await upgrade_without_a_model(Workspace(), self, arguments))
+                return 0
+            send = submit
         async with start_conversation(Workspace(), options, self) as conversation:
             self.started(conversation)
-            ending = await (
-                submit(conversation, prompt) if may_be_command else conversation.send(prompt)
-            )
+            ending = await send(conversation, prompt)
         outcome = Outcome("end_turn", ending, Usage()) if isinstance(ending, str) else ending
         self.finished(conversation, outcome)
         return 0 if outcome.reason == "end_turn" else 1

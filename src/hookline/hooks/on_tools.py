@@ -16,7 +16,6 @@ from hookline.hooks.dialects import Translator
 from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.hookset import HookSet, agent_action_context, as_model_context, named
 from hookline.hooks.matchers import matches_path, matches_subagent, matches_tool
-from hookline.hooks.naming import translator_for
 from hookline.hooks.runner import clipped
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import FILE_TRIGGERS, Trigger
@@ -128,6 +127,8 @@ class ToolHooks:
         return matches_tool(hook, self._hooks.dialect(hook), call.tool)
 
     def _translator(self, hook: Hook) -> Translator:
+        from hookline.hooks.naming import translator_for
+
         hooks = self._hooks
         if id(hook) not in self._translators:
             self._translators[id(hook)] = translator_for(

@@ -15,7 +15,6 @@ from hookline.core.events import HookRun
 from hookline.core.process import Child
 from hookline.core.secrets import Secrets
 from hookline.core.text import Json, encode_json
-from hookline.hooks.templates import with_references
 from hookline.kiro.hooks.reader import Hook
 
 MAX_OUTPUT_BYTES = 2**20
@@ -78,6 +77,8 @@ class HookRunner:
     async def _execute(
         self, hook: Hook, stdin: bytes, environ: dict[str, str], seconds: float, report: Report
     ) -> HookRun:
+        from hookline.hooks.templates import with_references
+
         stdout, stderr, started = bytearray(), bytearray(), time.monotonic()
 
         def ended(exit_code: int | None, problem: str = "") -> HookRun:

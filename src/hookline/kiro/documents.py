@@ -14,7 +14,6 @@ from hookline.core.globs import glob_covers
 from hookline.core.text import caseless, one_line
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.syntax.markdown import read_markdown
 from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import Shape, Sourced
@@ -73,6 +72,8 @@ class SkillFields(Shape, kw_only=True):
 
 def read_steering(path: Path, scope: Scope, findings: Findings) -> Document:
     """Read one steering file. Raises `ConfigError` if it cannot be read."""
+    from hookline.kiro.syntax.markdown import read_markdown
+
     markdown = read_markdown(path, findings, SteeringFields)
     node = markdown.front_matter or Node({}, Place(path))
     fields = read_shape(SteeringFields, node, findings) or SteeringFields()
@@ -127,6 +128,8 @@ def _patterns(fields: SteeringFields, findings: Findings) -> tuple[str, ...]:
 
 def read_skill(path: Path, scope: Scope, findings: Findings) -> Document:
     """Read one `SKILL.md`. Raises `ConfigError` if it cannot be read."""
+    from hookline.kiro.syntax.markdown import read_markdown
+
     markdown, folder = read_markdown(path, findings), path.parent.name
     node = markdown.front_matter or Node({}, Place(path))
     fields = read_shape(SkillFields, node, findings) or SkillFields()
@@ -154,6 +157,8 @@ def read_skill(path: Path, scope: Scope, findings: Findings) -> Document:
 
 def read_prompt(path: Path, scope: Scope, findings: Findings) -> Document:
     """Read one saved prompt. Raises `ConfigError` if it cannot be read."""
+    from hookline.kiro.syntax.markdown import read_markdown
+
     markdown = read_markdown(path, findings)
     described = markdown.front_matter and markdown.front_matter.members.get("description")
     first_line = markdown.body.partition("\n")[0].lstrip("# ")

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +16,6 @@ from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.files import McpServer, read_mcp_file
 from hookline.kiro.syntax.json_editor import rewrite, with_block, with_key
 from hookline.kiro.syntax.json_reader import parse_json
-from hookline.kiro.syntax.markdown import read_markdown
 from hookline.kiro.syntax.nodes import read_source
 
 
@@ -57,6 +55,8 @@ def load_powers(homes: Homes, findings: Findings) -> dict[str, Power]:
 
 def read_power(folder: Path, findings: Findings) -> Power:
     """Read the power in a folder. Raises `ConfigError` if it holds no readable power."""
+    from hookline.kiro.syntax.markdown import read_markdown
+
     for name in ("plugin.json", "POWER.md", "mcp.json"):
         if not _is_inside(folder / name, folder):
             message, fix = "This link leaves the power.", "Put the file itself there."
@@ -93,6 +93,8 @@ def install_power(source: Path, homes: Homes) -> Power:
     Raises `HooklineError` if the power is invalid or already installed, and `OSError` if it cannot
     be copied.
     """
+    import tempfile
+
     source = real_path(source)
     read_power(source, Findings())
     target = homes.kiro / "powers/installed" / source.name

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from hookline.check.left_out import rules_left_out
 from hookline.core.diagnostics import ConfigError, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import absolute_path
@@ -25,6 +24,8 @@ __all__ = ["Decision", "Reason", "session_trust", "status_of", "unknown_tool", "
 
 def why(workspace: Workspace, capability: str, resource: str, options: Options) -> Decision:
     """Decide one call as if the folder were trusted. A tool's name stands for its capability."""
+    from hookline.check.left_out import rules_left_out
+
     agent = workspace.agent(options.agent)
     tool, known = _tool_for(keyword(capability, CAPABILITIES))
     if "\0" in resource or not resource.strip():

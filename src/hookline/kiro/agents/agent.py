@@ -20,7 +20,6 @@ from hookline.kiro.mcp.files import check_servers
 from hookline.kiro.permissions.files import Permissions, read_permissions
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.keywords import correct_spelling
-from hookline.kiro.syntax.markdown import read_markdown
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
@@ -150,6 +149,8 @@ def agent_in_json(text: str, path: Path, scope: Scope) -> Agent:
 def _parse(path: Path, findings: Findings) -> tuple[Node | None, Sourced | None]:
     if path.suffix.lower() != ".md":
         return parse_json(read_source(path), path, findings), None
+    from hookline.kiro.syntax.markdown import read_markdown
+
     markdown = read_markdown(path, findings, AgentFile)
     return markdown.front_matter, Sourced(markdown.body, markdown.body_place)
 
