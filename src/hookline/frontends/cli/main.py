@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import click
@@ -12,19 +13,40 @@ from click.core import ParameterSource
 from hookline import __version__
 from hookline.core.errors import HooklineError
 from hookline.frontends.cli.acp import acp_command
-from hookline.frontends.cli.agent import agent
 from hookline.frontends.cli.chat import chat, chat_options
-from hookline.frontends.cli.check import check, schema
-from hookline.frontends.cli.completion import completion
-from hookline.frontends.cli.hooks import hooks, test
 from hookline.frontends.cli.hosted import hosted_commands
-from hookline.frontends.cli.mcp import mcp
-from hookline.frontends.cli.settings import settings
-from hookline.frontends.cli.why import why
 from hookline.frontends.output import print_err
+
+_MODULE_OF_COMMAND = {
+    "agent": "agent",
+    "check": "check",
+    "completion": "completion",
+    "hooks": "hooks",
+    "mcp": "mcp",
+    "schema": "check",
+    "settings": "settings",
+    "test": "hooks",
+    "why": "why",
+}
+
+
+class _LazyGroup(click.Group):
+    """Imports a subcommand's module only when that subcommand is used."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted({*self.commands, *_MODULE_OF_COMMAND})
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in self.commands:
+            # An unknown name loads them all, so that click can suggest the nearest.
+            for each in [name] if name in _MODULE_OF_COMMAND else _MODULE_OF_COMMAND:
+                module = import_module(f"hookline.frontends.cli.{_MODULE_OF_COMMAND[each]}")
+                self.add_command(getattr(module, each))
+        return self.commands.get(name)
 
 
 @click.group(
+    cls=_LazyGroup,
     invoke_without_command=True,
     context_settings={
         "help_option_names": ["-h", "--help", "--help-all"],
@@ -54,20 +76,7 @@ def version() -> None:
     click.echo(f"hookline {__version__}")
 
 
-for command in (
-    acp_command(chat),
-    agent,
-    chat,
-    check,
-    completion,
-    hooks,
-    mcp,
-    schema,
-    settings,
-    test,
-    why,
-    *hosted_commands(),
-):
+for command in (acp_command(chat), chat, *hosted_commands()):
     hookline.add_command(command)
 
 

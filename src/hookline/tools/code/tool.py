@@ -20,7 +20,6 @@ from hookline.tools.code.files import (
     matching,
     parsed,
 )
-from hookline.tools.code.rewrite import rewrite
 from hookline.tools.files.listing import left_out_note
 from hookline.tools.search.candidates import Candidates
 
@@ -83,6 +82,8 @@ class Code(Tool[CodeArguments]):
         return [Access("fs_read", str(absolute_path(args.path, context.root)))]
 
     async def run(self, args: CodeArguments, context: RunContext) -> ToolOutput:
+        from hookline.tools.code.rewrite import rewrite
+
         top = real_path(absolute_path(args.path, context.root))
         top.stat()
         paths, hidden = await self._candidates.files(top, context)

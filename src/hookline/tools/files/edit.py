@@ -12,7 +12,6 @@ from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.text import plural
 from hookline.core.tool import Access, Arguments, Edited, EditTool, FileChange, ToolContext
-from hookline.tools.files.splice import append_text, overwrite_text, replace_text
 
 
 class PathArguments(Arguments, frozen=True):
@@ -82,6 +81,8 @@ class WriteFile(_WritesText[TextArguments]):
         return Edited(self._new_text(before, args.text), f"Overwrote {args.path} ({size}).")
 
     def _new_text(self, before: str, text: str) -> str:
+        from hookline.tools.files.splice import overwrite_text
+
         return overwrite_text(before, text)
 
 
@@ -110,6 +111,8 @@ class AppendFile(_WritesText[TextArguments]):
     verb = "Append to"
 
     def _edit(self, args: TextArguments, before: str | None) -> Edited:
+        from hookline.tools.files.splice import append_text
+
         return Edited(append_text(before or "", args.text), f"Appended to {args.path}.")
 
 
@@ -127,6 +130,8 @@ class ReplaceText(_WritesText[ReplaceArguments]):
         return [write, Access("fs_read", write.resource, needs_allow=False)]
 
     def _edit(self, args: ReplaceArguments, before: str | None) -> Edited:
+        from hookline.tools.files.splice import replace_text
+
         if before is None:
             raise ToolError(f"{args.path}: {os.strerror(errno.ENOENT)}.")
         spliced = replace_text(before, args.old, args.new, everywhere=args.replace_all)
