@@ -46,6 +46,7 @@ async def open_session(
     trust_workspace: bool = False,
     max_turns: int | None = None,
     max_tokens: int | None = None,
+    max_cost: float | None = None,
 ) -> AsyncIterator["Session"]:
     """Start a conversation in `folder`, as an async context manager.
 
@@ -53,6 +54,8 @@ async def open_session(
     """
     if any(limit is not None and limit < 1 for limit in (max_turns, max_tokens)):
         raise HooklineError("max_turns and max_tokens must be at least 1.")
+    if max_cost is not None and not max_cost > 0:
+        raise HooklineError("max_cost must be a number of dollars above 0.")
     options = Options(
         agent=agent,
         model=model,
@@ -62,6 +65,7 @@ async def open_session(
         trust_workspace=trust_workspace,
         max_turns=max_turns,
         max_tokens=max_tokens,
+        max_cost=max_cost,
     )
     program = _Program(approve)
     async with start_conversation(_workspace(folder), options, program) as conversation:

@@ -14,6 +14,7 @@ from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice, Outcome, ReplyFinished
 from hookline.core.messages import Prompt, Reply, StopReason, Text
+from hookline.core.money import dollars
 from hookline.sessions.records import TurnEnded
 
 _CUT_OFF = (
@@ -23,12 +24,14 @@ _CUT_OFF = (
 
 
 class Limits(Struct, frozen=True):
-    """The limits at which a turn stops, from `--max-turns` and `--max-tokens`."""
+    """The limits at which a turn stops, from `--max-turns`, `--max-tokens` and `--max-cost`."""
 
     max_turns: int | None = None
     """The most model requests that one prompt may take."""
     max_tokens: int | None = None
     """The most input and output tokens that the whole run may use."""
+    max_cost: float | None = None
+    """The most dollars that the whole run may cost."""
 
 
 class Turn:
@@ -135,4 +138,7 @@ class Turn:
             return "max_turn_requests", f"Stopped at the limit of --max-turns {turns}."
         if tokens is not None and (used := self._transcript.top.usage.total) >= tokens:
             return "max_tokens", f"Stopped after {used:,} tokens, at --max-tokens {tokens}."
+        budget, cost = self._limits.max_cost, self._transcript.top.usage.cost_usd
+        if budget is not None and cost is not None and cost >= budget:
+            return "max_tokens", f"Stopped after {dollars(cost)}, at --max-cost {budget:g}."
         return None

@@ -177,7 +177,7 @@ COMMANDS = {
     "upgrade-agent": Command(
         "[diagnostics]", "Convert 2.x agents to V3", _upgrade, verbs("run", "diagnostics")
     ),
-    "usage": Command("", "Show the tokens used", usage_command),
+    "usage": Command("", "Show the tokens used and their cost", usage_command),
 }
 
 

@@ -8,6 +8,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Question, options_from
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
+from hookline.core.money import dollars, price_advice
 from hookline.core.text import columns, first_words
 from hookline.workspace.options import EFFORTS
 from hookline.workspace.settings import SettingsEditor
@@ -59,12 +60,21 @@ async def effort_command(conversation: Conversation, level: str) -> str:
 
 async def usage_command(conversation: Conversation, _: str) -> str:
     def row(name: str, usage: Usage) -> tuple[str, ...]:
-        counts = usage.input_tokens, usage.cache_read_tokens, usage.output_tokens
         about = "~" if usage.estimated else ""
-        return name, *(f"{about}{count:,}" for count in counts)
+        return (
+            name,
+            f"{about}{usage.input_tokens:,}",
+            f"{about}{usage.cache_read_tokens:,} ({usage.cached_share:.0%})",
+            f"{about}{usage.output_tokens:,}",
+            "unknown" if usage.cost_usd is None else about + dollars(usage.cost_usd),
+        )
 
     rows = row("This run", conversation.usage), row("This session", conversation.history.usage)
-    return columns([("Tokens", "In", "Of those, cached", "Out"), *rows])
+    table = columns([("Tokens", "In", "Of those, cached", "Out", "Cost"), *rows])
+    model = conversation.model
+    if model.rates or conversation.usage.cost_usd:
+        return table
+    return f"{table}\nThe price of {model} is unknown. {price_advice(str(model))}"
 
 
 async def settings_command(conversation: Conversation, arguments: str) -> str:

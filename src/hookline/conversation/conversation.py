@@ -148,7 +148,7 @@ class Conversation:
         self.begin(f"/{document.name} {text}" if document else text)
         await active.start(self._start_hooks, text)
         prompt = Prompt((*(await active.prompt_for(text, document)).parts, *attached))
-        limits = Limits(self._options.max_turns, self._options.max_tokens)
+        limits = Limits(self._options.max_turns, self._options.max_tokens, self._options.max_cost)
         stop = active.session_hooks.stop
         return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
 

@@ -4,7 +4,9 @@ import shutil
 from contextlib import AsyncExitStack
 
 from hookline.agent.calls.processes import ToolProcesses
+from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Frontend
+from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner
 from hookline.models.choice import Model
 from hookline.models.client import ModelClient
@@ -25,7 +27,9 @@ class Services:
     ) -> None:
         homes, settings, secrets = workspace.homes, workspace.settings, workspace.secrets
         self.ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
-        self.models = ModelClients(workspace, frontend.show)
+        self.models = ModelClients(
+            workspace, frontend.show, needs_price=options.max_cost is not None
+        )
         self.jobs = Jobs()
         self.processes = ToolProcesses(secrets.child_environ)
         is_watched = frontend.can_ask and not options.require_mcp_startup
@@ -41,13 +45,20 @@ class Services:
 class ModelClients:
     """One client for each model in use. An embedded model's server runs while its client does."""
 
-    def __init__(self, workspace: Workspace, emit: Emit) -> None:
+    def __init__(self, workspace: Workspace, emit: Emit, *, needs_price: bool = False) -> None:
+        """With `needs_price`, a model whose price is unknown is refused."""
+        self._needs_price = needs_price
         self._workspace = workspace
         self._emit = emit
         self._open: dict[str, tuple[ModelClient, AsyncExitStack]] = {}
 
     async def connect(self, model: Model) -> ModelClient:
         """Return the client for `model`, starting it if need be. Raises `HooklineError`."""
+        if self._needs_price and not model.rates:
+            raise HooklineError(
+                f"--max-cost cannot be kept, since the price of {model} is unknown. "
+                f"{price_advice(str(model))}"
+            )
         if str(model) not in self._open:
             workspace = self._workspace
             async with AsyncExitStack() as stack:

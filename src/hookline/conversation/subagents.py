@@ -103,7 +103,8 @@ class Subagents:
             active.toolbox.refresh()
             runner = AgentRunner(active, client, workspace.settings, transcript.add)
             effort = state.effort_for(agent, model, workspace.settings)
-            return await _turn(runner, text, effort, Limits(options.max_turns, options.max_tokens))
+            limits = Limits(options.max_turns, options.max_tokens, options.max_cost)
+            return await _turn(runner, text, effort, limits)
         finally:
             transcript.close()
 

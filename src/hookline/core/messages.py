@@ -4,9 +4,10 @@ These types are also the session log's records, so a field is never renamed or r
 `native` holds what only the model that wrote a part can use again, such as a signature.
 """
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from hookline.core.text import Json, one_line
 
@@ -56,13 +57,27 @@ class ToolCall(Record, frozen=True, tag="call"):
 
 
 class Usage(Struct, frozen=True, rename="camel"):
-    """The token counts of one or more requests. Cached tokens are included in `input_tokens`."""
+    """The tokens and cost of one or more requests. Cached tokens are included in `input_tokens`."""
+
+    COST_DIGITS: ClassVar[int] = 10
+    """Costs are rounded to this many decimals, so that sums show no floating-point noise."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     estimated: bool = False
+    cost_usd: float | None = None
+    """The cost in US dollars, or None if that of any request is unknown."""
+
+    def __post_init__(self) -> None:
+        if self.cost_usd is None and not self.total:  # No tokens cost nothing, at any price.
+            force_setattr(self, "cost_usd", 0.0)
+
+    @property
+    def cached_share(self) -> float:
+        """The part of the input that was read from a cache, from 0 to 1."""
+        return self.cache_read_tokens / self.input_tokens if self.input_tokens else 0.0
 
     @property
     def total(self) -> int:
@@ -75,6 +90,7 @@ class Usage(Struct, frozen=True, rename="camel"):
             self.cache_read_tokens + other.cache_read_tokens,
             self.cache_write_tokens + other.cache_write_tokens,
             self.estimated or other.estimated,
+            self._cost_with(other, 1),
         )
 
     def __sub__(self, earlier: "Usage") -> "Usage":
@@ -84,7 +100,13 @@ class Usage(Struct, frozen=True, rename="camel"):
             self.cache_read_tokens - earlier.cache_read_tokens,
             self.cache_write_tokens - earlier.cache_write_tokens,
             self.estimated,
+            self._cost_with(earlier, -1),
         )
+
+    def _cost_with(self, other: "Usage", sign: int) -> float | None:
+        if self.cost_usd is None or other.cost_usd is None:
+            return None
+        return round(self.cost_usd + sign * other.cost_usd, self.COST_DIGITS)
 
 
 class Prompt(Record, frozen=True, tag="prompt"):

@@ -13,6 +13,7 @@ from hookline.core.events import (
     Waiting,
 )
 from hookline.core.messages import ToolResult, Usage
+from hookline.core.money import dollars
 from hookline.core.text import one_line
 
 SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
@@ -68,7 +69,8 @@ def _problem(result: ToolResult) -> str:
 def usage_line(usage: Usage) -> str:
     cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
     about = "about " if usage.estimated else ""
-    return f"Tokens: {about}{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out"
+    cost = "cost unknown" if usage.cost_usd is None else dollars(usage.cost_usd)
+    return f"Tokens: {about}{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out; {cost}"
 
 
 def compaction_line(event: Compacted) -> str:

@@ -28,6 +28,7 @@ from hookline.models.wire import (
     bearer,
     by_role,
     count,
+    reported_cost,
     supported_effort,
     without_none,
 )
@@ -169,7 +170,8 @@ class Reader(ReplyReader):
             read = count(self._counts, "cache_read_input_tokens")
             written = count(self._counts, "cache_creation_input_tokens")
             total = count(self._counts, "input_tokens") + read + written
-            self.usage = Usage(total, count(self._counts, "output_tokens"), read, written)
+            output, cost = count(self._counts, "output_tokens"), reported_cost(self._counts)
+            self.usage = Usage(total, output, read, written, cost_usd=cost)
 
     def parts(self) -> Iterator[ReplyPart]:
         for index, block in self._blocks.items():

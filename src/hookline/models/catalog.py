@@ -111,21 +111,25 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
         "^anthropic |^bedrock .*claude-([a-z]+-[4-9]|3-7)",
         {"cache_markers": True, "max_output_tokens": 8192, **_BUDGET},
     ),
-    ("claude-", {"context_window": 200_000}),
-    (r"claude-[a-z]+-(4[.-][6-9]\b|[5-9])", {"context_window": 1_000_000}),
     (r"^(anthropic|bedrock) .*claude-[a-z]+-[4-9]", {"max_output_tokens": 32_000}),
     (r"^(anthropic|bedrock) .*claude-[a-z]+-4[.-]6\b", _ADAPTIVE),
     (r"^(anthropic|bedrock) .*claude-[a-z]+-(4[.-][7-9]\b|[5-9])", _SUMMARIZED),
     (" openrouter:anthropic/", {"cache_markers": True}),
-    ("[:/]gpt-4", {"context_window": 128_000, "reasoning": "none"}),
-    ("[:/]o[134]", {"context_window": 200_000}),
-    ("[:/]gpt-[5-9]", {"context_window": 272_000}),
+    ("[:/]gpt-4", {"reasoning": "none"}),
+    # Past this size, GPT-5 refuses the input, and its successors charge double for it.
+    ("[:/.]gpt-[5-9]", {"context_window": 272_000}),
     (r"[:/]gpt-(5\.[2-9]|[6-9])", {"efforts": ("low", "medium", "high", "xhigh")}),
-    (r"[:/]gpt-5\.6", {"context_window": 1_000_000}),
-    ("[:/]gemini-", {"context_window": 1_000_000}),
     # A local window takes memory, so a file named after a hosted model must not get that size.
     (r"^\w+ local:", {"context_window": 32_768}),
     (" local:tiny$", {"context_window": 8192, "max_output_tokens": 256, "temperature": 0}),
+)
+
+# Models that have their maker's window on any server: (name pattern, the maker in the price table,
+# the window of a model that the table lacks).
+FAMILIES = (
+    ("claude-", "anthropic", 200_000),
+    (r"(?<![^/])(gpt-4|o[134])", "openai", 128_000),
+    (r"(?<![^/])gemini-", "google", 1_000_000),
 )
 
 # How a Kiro model id is spelt at each provider that serves it: (id pattern, name). In the name,

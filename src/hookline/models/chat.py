@@ -35,6 +35,7 @@ from hookline.models.wire import (
     WireFormat,
     bearer,
     count,
+    reported_cost,
     supported_effort,
     without_none,
 )
@@ -205,12 +206,17 @@ class Reader(ReplyReader):
         if error := event.get("error") or choice.get("error"):
             raise from_payload(self.model, error)
         if usage := event.get("usage") or choice.get("usage"):
-            cached = count(usage.get("prompt_tokens_details"), "cached_tokens")
+            details = usage.get("prompt_tokens_details")
             self.usage = Usage(
                 count(usage, "prompt_tokens"),
                 count(usage, "completion_tokens"),
-                cached or count(usage, "cached_tokens"),
+                count(details, "cached_tokens")
+                or count(usage, "cached_tokens")
+                or count(usage, "prompt_cache_hit_tokens"),
+                count(details, "cache_write_tokens"),
+                cost_usd=reported_cost(usage),
             )
+            self.unlisted_tokens = max(0, count(usage, "total_tokens") - self.usage.total)
         self._read_delta(choice.get("delta") or {})
         if reason := choice.get("finish_reason"):
             if reason == "error" or "MALFORMED_FUNCTION_CALL" in reason.upper():

@@ -12,6 +12,8 @@ from hookline.core.messages import Author
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Api, ProviderSettings, Traits
 from hookline.models.catalog import EMBEDDED, KIRO_IDS, MODELS, PROVIDERS, Provider, TraitValues
+from hookline.models.price_table import Rate
+from hookline.models.prices import known_rates, known_window, vendor_of
 
 
 class Model(Struct, frozen=True):
@@ -25,6 +27,8 @@ class Model(Struct, frozen=True):
     key: str = ""
     key_env: str | None = None
     """The environment variable that holds the key, or that should hold it."""
+    rates: tuple[Rate, ...] = ()
+    """What the model costs. It is empty if the price is unknown."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}".removesuffix(":default")
@@ -191,10 +195,14 @@ class ModelChooser:
             if any(fnmatchcase(f"{provider}:{name}", p) for p in (pattern, f"{pattern}:default")):
                 traits |= _written_traits(overrides)
 
+        vendor = vendor_of(provider, base_url, is_own_address=bool(own.base_url))
+        traits.setdefault("context_window", known_window(vendor, name))
+        rates = known_rates(provider, name, base_url, vendor, traits.get("price"))
+
         key_envs = (own.api_key_env,) if own.api_key_env else preset.key_envs
         required = bool(own.api_key_env) or (preset.needs_key and at_vendor)
         key, key_env = self._key(provider, key_envs, required)
-        return Model(provider, name, api, base_url, Traits(**traits), key, key_env)
+        return Model(provider, name, api, base_url, Traits(**traits), key, key_env, rates=rates)
 
     def _key(self, provider: str, names: tuple[str, ...], required: bool) -> tuple[str, str | None]:
         """Return the key from the first of `names` that is set, and that variable's name."""

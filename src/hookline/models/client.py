@@ -28,6 +28,7 @@ from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
 from hookline.models.http_transport import HttpTransport
 from hookline.models.incremental import HistoryCache
+from hookline.models.prices import cost_of
 from hookline.models.schemas import portable_schema
 from hookline.models.tokens import estimate_request, truncation_warning
 from hookline.models.transport import Transport
@@ -118,7 +119,14 @@ class ModelClient:
             if warning:
                 self._warned_of_truncation = True
                 emit(Notice(warning))
+        usage = self._priced(usage, reader.unlisted_tokens)
         return Reply(parts, self.model.author, reader.stop, usage)
+
+    def _priced(self, usage: Usage, unlisted_tokens: int) -> Usage:
+        model = self.model
+        charged = replace(usage, output_tokens=usage.output_tokens + unlisted_tokens)
+        is_long = model.api in ("anthropic", "bedrock") and bool(model.traits.cache_retention)
+        return replace(usage, cost_usd=cost_of(charged, model.rates, caches_for_an_hour=is_long))
 
     def _cache_of(self, session: str) -> _SessionCache:
         if session not in self._caches and len(self._caches) == _MAX_CACHED_SESSIONS:

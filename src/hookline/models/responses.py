@@ -25,6 +25,7 @@ from hookline.models.wire import (
     WireFormat,
     bearer,
     count,
+    reported_cost,
     supported_effort,
     without_none,
 )
@@ -155,6 +156,7 @@ class Reader(ReplyReader):
                 count(usage, "output_tokens"),
                 count(details, "cached_tokens"),
                 count(details, "cache_write_tokens"),
+                cost_usd=reported_cost(usage),
             )
         self.complete = True
 

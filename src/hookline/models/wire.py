@@ -1,5 +1,6 @@
 """Defines what each wire format provides, and holds the helpers that the formats share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -66,6 +67,8 @@ class ReplyReader(ABC):
         self.complete = False
         self.stop: Stop = "end"
         self.usage: Usage | None = None
+        self.unlisted_tokens = 0
+        """Thinking that is charged as output, but that the server leaves out of that count."""
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -144,3 +147,21 @@ def without_none(**fields: Any) -> Json:
 def count(fields: Json | None, key: str) -> int:
     """Return a token count from a usage object, or 0 if it is missing or null."""
     return int((fields or {}).get(key) or 0)
+
+
+def reported_cost(usage: Json) -> float | None:
+    """Return the dollars that a server says a request cost, or None if it does not say."""
+    match usage:
+        case {
+            "cost": int() | float() as fee,
+            "is_byok": True,
+            "cost_details": {"upstream_inference_cost": int() | float() as upstream},
+        }:  # With the user's own vendor key, OpenRouter's `cost` is only its fee.
+            cost = fee + upstream
+        case {"cost": int() | float() as cost}:
+            pass
+        case {"cost_in_usd_ticks": int() as ticks} if ticks:  # This is xAI's form.
+            cost = ticks / 1e10
+        case _:
+            return None
+    return float(cost) if 0 <= cost < math.inf else None

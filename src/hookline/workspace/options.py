@@ -32,3 +32,4 @@ class Options(Struct, frozen=True, kw_only=True):
     tools: tuple[AnyTool, ...] = ()
     max_turns: int | None = None
     max_tokens: int | None = None
+    max_cost: float | None = None

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
     from hookline.workspace.options import Options
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _dollars(text: str) -> float:
+    """Read the value of `--max-cost`. Click's own range would let `nan` through."""
+    with suppress(ValueError):
+        if (amount := float(text)) > 0:
+            return amount
+    raise click.BadParameter(f"'{text}' is not a number of dollars above 0, such as 2.50.")
+
 
 _COUNT = click.IntRange(min=1)
 _OPTIONS = (
@@ -48,6 +58,9 @@ _OPTIONS = (
     click.option("--require-mcp-startup", is_flag=True, help="Exit with 3 if a server fails."),
     click.option("--max-turns", type=_COUNT, metavar="N", help="Stop after N model requests."),
     click.option("--max-tokens", type=_COUNT, metavar="N", help="Stop once N tokens are used."),
+    click.option(
+        "--max-cost", type=_dollars, metavar="DOLLARS", help="Stop once the run has cost this much."
+    ),
     click.option(
         "--output-format",
         type=click.Choice(["text", "stream-json"]),

@@ -10,6 +10,16 @@ Api = Literal["anthropic", "responses", "chat", "bedrock"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 Count = Annotated[int, Meta(ge=1)]
+Dollars = Annotated[float, Meta(ge=0)]
+
+
+class Price(Shape, kw_only=True):
+    """What a model costs, in dollars for a million tokens. A cache's prices default to `input`."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
 
 
 class Traits(Shape, kw_only=True):
@@ -18,6 +28,7 @@ class Traits(Shape, kw_only=True):
     context_window: Count | None = None
     max_output_tokens: Count | None = None
     temperature: float | None = None
+    price: Price | None = None
     images: bool = True
     parallel_requests: Count = 16
     window_setting: str = "the server's context size"
