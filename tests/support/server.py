@@ -43,6 +43,10 @@ class ScriptedModel(ThreadingHTTPServer):
         self.rejections = []
         self.extensions = set()
         """Fields beyond the vendor's own that this server accepts."""
+        self.pages = {}
+        """The answers outside the model's API, by path: JSON, a `Failure`, or a function."""
+        self.visits = []
+        """The paths outside the model's API that were requested."""
         self.keeps_connections = True
         self.closing = threading.Event()
         self._steps = deque()
@@ -101,11 +105,19 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # The client may hang up; some tests make it.
             super().handle()
 
+    def do_GET(self):
+        self.server.visits.append(self.path)
+        page = self.server.pages.get(
+            self.path, Failure(404, {"error": {"message": "no such path"}})
+        )
+        page = page() if callable(page) else page
+        self._fail(page if isinstance(page, Failure) else Failure(200, page))
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["content-length"]))
         api = next((api for api in APIS.values() if self.path.endswith(api.PATH)), None)
         if api is None:
-            self._fail(Failure(404, {"error": {"message": "no such path"}}))
+            self.do_GET()
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
         step = self.server.answer(Received(api, self.path, headers, raw, json.loads(raw.decode())))

@@ -54,6 +54,8 @@ class AgentRunner:
 
         async def reply() -> Reply:
             await active.toolbox.settle()
+            # A server may have reported its window only after the previous reply.
+            active.meter.window = self.client.model.traits.context_window
             return await self.compactor.within_the_window(ask)
 
         async def steer() -> list[Prompt]:

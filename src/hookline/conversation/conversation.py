@@ -144,6 +144,7 @@ class Conversation:
         self, text: str, document: Document | None = None, attached: Sequence[Text | Image] = ()
     ) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
+        await self._fit_to_window()
         active, text = self.active, well_formed(text)
         self.begin(f"/{document.name} {text}" if document else text)
         await active.start(self._start_hooks, text)
@@ -208,6 +209,7 @@ class Conversation:
         self._builder = builder
 
     async def compact(self, instructions: str = "") -> None:
+        await self._fit_to_window()
         self._transcript.close_open_calls()
         await self._runner.compactor.compact("manual", instructions)
 
@@ -314,11 +316,18 @@ class Conversation:
 
     async def _build(self, prepared: _Prepared) -> None:
         approved, self.model, client = prepared
-        window = client.model.traits.context_window
+        window = self._built_window = client.model.traits.context_window
         delegate = self._subagents.delegate_for(self.state, self.model)
         self.active = self._builder.build(approved, self.state, self._transcript, window, delegate)
         self._runner = AgentRunner(self.active, client, self.workspace.settings, self._checkpoint)
         await self.services.models.close(keeping=client)
+
+    async def _fit_to_window(self) -> None:
+        """Rebuild the agent if its server, with the model loaded, reports another window."""
+        client = self._runner.client
+        await client.learn_window(self.frontend.show)
+        if client.model.traits.context_window != self._built_window:
+            await self._build(await self._prepare(self.agent, self.model))
 
     async def _end(self) -> None:
         """Run the SessionEnd hooks, if any work was done in this session."""

@@ -71,6 +71,7 @@ class ModelClients:
                     running = await stack.enter_async_context(server)
                 client = ModelClient(running, workspace.settings)
                 stack.push_async_callback(client.close)
+                await client.learn_window(self._emit, may_load=False)
                 self._open[str(model)] = client, stack.pop_all()
         return self._open[str(model)][0]
 

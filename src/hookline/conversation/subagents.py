@@ -87,6 +87,7 @@ class Subagents:
             is_another = str(model) != str(parents_model)
             approved = await builder.approve(agent, state, model if is_another else None)
             client = await builder.services.models.connect(model)
+        await client.learn_window(parent.frontend.show)
         log = sessions_of(workspace).fork(parent.transcript.log, "subagent", agent.name, str(model))
         transcript = Transcript(log, parent.transcript)
         transcript.name_after(workspace.secrets.mask(text))

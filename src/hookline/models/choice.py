@@ -29,6 +29,8 @@ class Model(Struct, frozen=True):
     """The environment variable that holds the key, or that should hold it."""
     rates: tuple[Rate, ...] = ()
     """What the model costs. It is empty if the price is unknown."""
+    users_traits: frozenset[str] = frozenset()
+    """The names of the traits that the user's settings state."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}".removesuffix(":default")
@@ -190,10 +192,11 @@ class ModelChooser:
         for pattern, values in MODELS:
             if re.search(pattern, f"{api} {provider}:{name}"):
                 traits |= values
-        traits |= _written_traits(own)
+        written = _written_traits(own)
         for pattern, overrides in self._settings.models.items():
             if any(fnmatchcase(f"{provider}:{name}", p) for p in (pattern, f"{pattern}:default")):
-                traits |= _written_traits(overrides)
+                written |= _written_traits(overrides)
+        traits |= written
 
         vendor = vendor_of(provider, base_url, is_own_address=bool(own.base_url))
         traits.setdefault("context_window", known_window(vendor, name))
@@ -202,7 +205,17 @@ class ModelChooser:
         key_envs = (own.api_key_env,) if own.api_key_env else preset.key_envs
         required = bool(own.api_key_env) or (preset.needs_key and at_vendor)
         key, key_env = self._key(provider, key_envs, required)
-        return Model(provider, name, api, base_url, Traits(**traits), key, key_env, rates=rates)
+        return Model(
+            provider,
+            name,
+            api,
+            base_url,
+            Traits(**traits),
+            key,
+            key_env,
+            rates=rates,
+            users_traits=frozenset(written),
+        )
 
     def _key(self, provider: str, names: tuple[str, ...], required: bool) -> tuple[str, str | None]:
         """Return the key from the first of `names` that is set, and that variable's name."""

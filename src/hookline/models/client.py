@@ -30,8 +30,10 @@ from hookline.models.http_transport import HttpTransport
 from hookline.models.incremental import HistoryCache
 from hookline.models.prices import cost_of
 from hookline.models.schemas import portable_schema
-from hookline.models.tokens import estimate_request, truncation_warning
+from hookline.models.self_hosted import ServerProbe
+from hookline.models.tokens import estimate_request
 from hookline.models.transport import Transport
+from hookline.models.truncation import TruncationDetector
 from hookline.models.wire import Request, WireFormat
 
 _MAX_CACHED_SESSIONS = 32
@@ -64,10 +66,20 @@ class ModelClient:
         self._rejected_images: set[Image] = set()
         self._accepted_images: set[Image] = set()
         self._has_answered = False
-        self._warned_of_truncation = False
+        self._truncation = TruncationDetector()
+        self.server = ServerProbe(model)
 
     async def close(self) -> None:
         self._transport.close()
+
+    async def learn_window(self, emit: Emit, *, may_load: bool = True) -> None:
+        """Give `model` the window that a self-hosted server reports, unless the user set one."""
+        if "context_window" in self.model.users_traits:
+            return
+        await self.server.ask(emit, may_load=may_load)
+        if window := self.server.facts.window:
+            traits = replace(self.model.traits, context_window=window)
+            self.model = replace(self.model, traits=traits)
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         """Return the model's reply to `request`, passing its deltas to `emit` as they arrive.
@@ -111,14 +123,14 @@ class ModelClient:
             parts = tuple(_normalized(reader.parts(), cache.call_ids(recorded, _call_ids)))
         if reader.stop == "end" and not any(map(_has_content, parts)):
             raise ModelError(self.model, "broken", "the reply was empty")
+        if not self.server.is_finished:  # The model is loaded now, so this is the last try.
+            await self.learn_window(emit, may_load=False)
+            self.server.is_finished = True
         usage, sent = reader.usage, estimate_request(request, cache.sizes)
         if usage is None or not usage.total:
             usage = Usage(sent, written_tokens(parts), estimated=True)
-        elif not self._warned_of_truncation:
-            warning = truncation_warning(self.model, sent, usage)
-            if warning:
-                self._warned_of_truncation = True
-                emit(Notice(warning))
+        elif text := self._truncation.warning(self.model, self.server.facts, request, sent, usage):
+            emit(Notice(text))
         usage = self._priced(usage, reader.unlisted_tokens)
         return Reply(parts, self.model.author, reader.stop, usage)
 
