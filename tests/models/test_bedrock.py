@@ -2,6 +2,8 @@ import signal
 
 import pytest
 
+from hookline.core.messages import ToolCall
+from tests.models import asking
 from tests.support.bedrock import Bedrock, frame, reply
 from tests.support.project import wait_until
 
@@ -116,3 +118,59 @@ def test_a_kiro_id_an_empty_api_key_and_a_quoted_token(project, bedrock):
     assert path.startswith("/model/global.anthropic.claude-sonnet-4-5")
     assert "Credential=DUMMY/" in signature
     assert "token:[key hidden]" in run.stderr
+
+
+PROFILE = "arn:aws:bedrock:ap-south-1:123456789012:application-inference-profile/a1b2"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["us.meta.llama4-scout-v1:0", "mistral.large-v1:0", "us.writer.palmyra-x5", "qwen.qwen3-vl"],
+)
+def test_each_family_gets_results_in_a_form_that_it_accepts(project, bedrock, monkeypatch, name):
+    for variable, value in project.environ.items():
+        monkeypatch.setenv(variable, value)
+    project.configure({"chat.defaultModel": f"bedrock:{name}"})
+    bedrock.steps.append(reply("Done."))
+    call = ToolCall("a", "look", "{}")
+    result = asking.result(call, "seen", asking.PICTURE)
+    asking.ask(project, asking.prompt("hi"), asking.reply(call), result, asking.prompt("also this"))
+    sent = str(bedrock.requests[0][2]["messages"])
+    assert all(piece in sent for piece in ("seen", "also this", asking.PICTURE.base64))
+
+
+def test_an_application_profile_gives_the_region_and_can_name_its_model(project, bedrock):
+    bedrock.steps += reply("a"), reply("b")
+    assert project.chat("--model", f"bedrock:{PROFILE}", "go").stdout == "a\n"
+    project.configure({"models": {f"bedrock:{PROFILE}": {"baseModel": "claude-sonnet-5"}}})
+    assert project.chat("--model", f"bedrock:{PROFILE}", "go").stdout == "b\n"
+    (_, _, unknown), (_, _, claude) = bedrock.requests
+    assert unknown["inferenceConfig"]["maxTokens"] > 4096
+    assert ("cachePoint" in str(unknown), "cachePoint" in str(claude)) == (False, True)
+
+
+def test_govcloud_is_known_from_the_profile(project, bedrock):
+    del project.environ["AWS_REGION"]
+    project.write("~/.aws/config", "[default]\nregion=us-gov-west-1")
+    bedrock.steps.append(reply("Done."))
+    assert project.chat("--effort", "high", "go").stdout == "Done.\n"
+    [(path, _, body)] = bedrock.requests
+    assert path.startswith("/model/us-gov.anthropic.claude-")
+    assert body["additionalModelRequestFields"]["thinking"] == {"type": "adaptive"}
+
+
+def test_headers_an_extra_body_and_a_key_command(project, bedrock):
+    guardrail = {"guardrailIdentifier": "g1", "guardrailVersion": "1"}
+    entry = {
+        "apiKeyCommand": "echo >> runs; echo key-$(grep -c '' runs)",
+        "headers": {"X-Team": "blue"},
+        "extraBody": {"guardrailConfig": guardrail},
+    }
+    project.configure({"providers": {"bedrock": entry}})
+    assert "only over HTTPS" in project.chat("go").stderr
+    project.environ |= bedrock.use_tls(project.home)
+    bedrock.steps += (403, "AccessDeniedException", "Expired"), reply("Done.")
+    assert project.chat("go").stdout == "Done.\n"
+    assert [key for _, key, _ in bedrock.requests] == ["Bearer key-2", "Bearer key-3"]
+    assert bedrock.requests[-1][2]["guardrailConfig"] == guardrail
+    assert bedrock.last_headers["x-team"] == "blue"

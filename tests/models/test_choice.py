@@ -129,5 +129,5 @@ def test_the_listing_says_what_has_its_key(chooser):
     listed = chooser(GEMINI_API_KEY=KEY).listing()
     ready = [entry.model for entry in listed if entry.ready]
     assert ready[:4] == ["local", "local:tiny", "gemini:gemini-flash-latest", "ollama:NAME"]
-    assert [name.partition(":")[0] for name in ready[4:]] == ["bedrock"]  # It needs no key.
+    assert [name.partition(":")[0] for name in ready[4:]] == ["lmstudio", "bedrock"]  # No key.
     assert KEY not in str(listed)

@@ -47,6 +47,26 @@ def reply(*blocks, stop="end_turn"):
     ]
 
 
+def check_model_rules(body, model, signature):
+    """The rules that hold only for some regions and families of models."""
+    if "/us-gov-" in signature:
+        thinking = body.get("additionalModelRequestFields", {}).get("thinking", {})
+        require(not model.startswith("global."), "The provided model identifier is invalid")
+        require(not thinking.keys() & {"display", "block_binding"}, "extra inputs in thinking")
+    if model.startswith("arn:") and "Credential=" in signature:
+        require(f"/{model.split(':')[3]}/" in signature, "the ARN is of another region")
+    if "application-inference-profile" in model:
+        require("maxTokens" in body.get("inferenceConfig", {}), "Claude would stop at 4,096")
+    for message in body["messages"]:
+        results = [block["toolResult"] for block in message["content"] if "toolResult" in block]
+        if results and ("meta.llama" in model or "mistral." in model):
+            require(len(results) == len(message["content"]), "other blocks beside a toolResult")
+        for result in results:
+            require("writer." not in model or "status" not in result, "status is not supported")
+            has_image = any("image" in block for block in result["content"])
+            require("qwen." not in model or not has_image, "an image in a toolResult")
+
+
 def check(body):
     roles = [message["role"] for message in body["messages"]]
     require(roles == (["user", "assistant"] * len(roles))[: len(roles)], "roles must alternate")
@@ -87,8 +107,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append((unquote(self.path), self.headers["authorization"], body))
+        self.server.last_headers = self.headers
         try:
             check(body)
+            model = unquote(self.path.split("/")[2])
+            check_model_rules(body, model, self.headers["authorization"] or "")
             step = self.server.steps.pop(0)
         except RejectedError as error:
             self.server.rejections.append(str(error))

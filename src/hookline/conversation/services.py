@@ -10,6 +10,7 @@ from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner
 from hookline.models.choice import Model
 from hookline.models.client import ModelClient
+from hookline.models.key_command import KeyCommand
 from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.shell.jobs import Jobs
 from hookline.workspace.options import Options
@@ -31,7 +32,7 @@ class Services:
             workspace, frontend.show, needs_price=options.max_cost is not None
         )
         self.jobs = Jobs()
-        self.processes = ToolProcesses(secrets.child_environ)
+        self.processes = ToolProcesses(secrets)
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
         self.servers = ServerPool(
@@ -62,6 +63,7 @@ class ModelClients:
         if str(model) not in self._open:
             workspace = self._workspace
             async with AsyncExitStack() as stack:
+                stack.enter_context(workspace.secrets.hiding(model.key_env))
                 running = model
                 if model.provider == "local":
                     from hookline.models.local.launcher import serving
@@ -69,11 +71,17 @@ class ModelClients:
                     home, environ = workspace.homes.hookline, workspace.secrets.child_environ
                     server = serving(model, home, environ, self._emit)
                     running = await stack.enter_async_context(server)
-                client = ModelClient(running, workspace.settings)
+                client = ModelClient(running, workspace.settings, self._key_command(model))
                 stack.push_async_callback(client.close)
                 await client.learn_window(self._emit, may_load=False)
                 self._open[str(model)] = client, stack.pop_all()
         return self._open[str(model)][0]
+
+    def _key_command(self, model: Model) -> KeyCommand | None:
+        if not model.key_command:
+            return None
+        workspace = self._workspace
+        return KeyCommand(model, workspace.homes.user, workspace.environ, workspace.secrets)
 
     async def close(self, keeping: ModelClient | None = None) -> None:
         """Close every client but `keeping`, which frees the memory of an embedded model."""

@@ -1,6 +1,7 @@
 """Keeps model keys out of child processes, logs and the model's context."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 MASK = "[key hidden]"
 
@@ -11,11 +12,39 @@ _ALSO_MASKED = {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 
 
 class Secrets:
-    """Masks API keys in text, and provides an environment without them for child processes."""
+    """Masks API keys in text, and provides an environment without them for child processes.
 
-    def __init__(self, environ: Mapping[str, str], variables: Iterable[str]) -> None:
-        hidden = set(variables)
+    The keys change with the model in use, so read `child_environ` each time a process starts.
+    """
+
+    def __init__(
+        self, environ: Mapping[str, str], variables: Iterable[str], values: Iterable[str] = ()
+    ) -> None:
+        self._environ = environ
+        self._variables = list(variables)
+        self._values = set(values)
+        self._update()
+
+    def add(self, value: str) -> None:
+        """Treat `value` as a key from now on."""
+        self._values.add(value)
+        self._update()
+
+    @contextmanager
+    def hiding(self, variable: str | None) -> Iterator[None]:
+        """Treat an environment variable as a key inside this block. Blocks may overlap."""
+        self._variables.append(variable or "")
+        self._update()
+        try:
+            yield
+        finally:
+            self._variables.remove(variable or "")
+            self._update()
+
+    def _update(self) -> None:
+        environ, hidden = self._environ, set(self._variables)
         values = {environ[name].strip() for name in hidden | _ALSO_MASKED if name in environ}
+        values |= self._values
         self._keys = sorted((v for v in values if len(v) >= _SHORTEST_KEY), key=len, reverse=True)
         self.longest = len(self._keys[0]) if self._keys else 0
         self.child_environ = {

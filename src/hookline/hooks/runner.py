@@ -36,8 +36,6 @@ class HookRunner:
         self.root = root
         self.recent: deque[HookRun] = deque(maxlen=_RUNS_REMEMBERED)
         self._secrets = secrets
-        self._environ = {**secrets.child_environ, "WORKSPACE_ROOT": str(root)}
-        self._environ.pop("KIRO_FILE_PATH", None)
         self._cache: dict[tuple[Place, str, bytes], tuple[float, HookRun]] = {}
         self._left_running: list[Child] = []
         self._one_at_a_time = asyncio.Lock()
@@ -59,7 +57,9 @@ class HookRunner:
         expiry, cached = self._cache.get(key, (0.0, None))
         if cached and time.monotonic() < expiry:
             return cached
-        environ = self._environ | {"KIRO_SESSION_ID": payload["session_id"]}
+        environ = self._secrets.child_environ | {"KIRO_SESSION_ID": payload["session_id"]}
+        environ["WORKSPACE_ROOT"] = str(self.root)
+        environ.pop("KIRO_FILE_PATH", None)
         start = prompt.encode(errors="replace")[:_USER_PROMPT_BYTES].decode(errors="ignore")
         environ["USER_PROMPT"] = _CONTROL.sub("", self._secrets.mask(start))
         if file:

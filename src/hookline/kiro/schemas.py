@@ -50,6 +50,8 @@ def _schema(kind: inspect.Type) -> Json:
             return _object(kind)
         case inspect.VarTupleType():
             return {"type": "array", "items": _schema(kind.item_type)}
+        case inspect.AnyType():
+            return {}
         case inspect.DictType():
             return {"type": "object", "additionalProperties": _schema(kind.value_type)}
         case inspect.LiteralType():

@@ -4,14 +4,16 @@ Both have the form that botocore uses, which is dictionaries and not JSON text.
 """
 
 import base64
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from hookline.core.events import Emit, ReasoningDelta, TextDelta
 from hookline.core.messages import (
     Image,
+    Message,
     Reasoning,
     ReplyPart,
     Stop,
@@ -22,9 +24,11 @@ from hookline.core.messages import (
     Usage,
 )
 from hookline.core.text import Json
+from hookline.kiro.settings.models import Traits
 from hookline.models.anthropic import INTERLEAVED_THINKING, thinking_fields
 from hookline.models.choice import Model
 from hookline.models.wire import (
+    AFTER_RESULTS,
     HttpRequest,
     ReplyReader,
     Request,
@@ -41,6 +45,7 @@ _STOPS: dict[str, Stop] = {
     "content_filtered": "refused",
     "refusal": "refused",
 }
+_NOT_IN_GOVCLOUD = {"display": None, "block_binding": None}
 # Bedrock refuses a history that has calls in it unless some tool is defined.
 _NO_TOOL = ToolSpec(
     "none", "There are no tools now. Never call this.", {"type": "object", "properties": {}}
@@ -50,7 +55,7 @@ _NO_TOOL = ToolSpec(
 def write(model: Model, request: Request) -> HttpRequest:
     """Build a request whose body holds the arguments of botocore's `converse_stream`."""
     traits = model.traits
-    messages = request.converted(lambda some: by_role(some, _block))
+    messages = request.converted(lambda some: _messages(some, traits))
     system: list[Json] = [{"text": request.system}]
     if traits.cache_markers:
         point = {
@@ -85,6 +90,38 @@ def write(model: Model, request: Request) -> HttpRequest:
         additionalModelRequestFields=extra or None,
     )
     return HttpRequest("", {}, body)
+
+
+def for_govcloud(body: Json) -> Json:
+    """Adapt a request to GovCloud, which lacks global profiles and the newer thinking options."""
+    body = body | {"modelId": re.sub(r"^global\.", "us-gov.", body["modelId"])}
+    if extra := body.get("additionalModelRequestFields"):
+        thinking = without_none(**extra.get("thinking", {}) | _NOT_IN_GOVCLOUD)
+        betas = [b for b in extra.get("anthropic_beta", ()) if not b.startswith("thinking-binding")]
+        changed = {"thinking": thinking or None, "anthropic_beta": betas or None}
+        body["additionalModelRequestFields"] = without_none(**extra | changed)
+    return body
+
+
+def _messages(history: Sequence[Message], traits: Traits) -> Iterator[Json]:
+    """Yield the history as Converse messages, with tool results as this model accepts them."""
+    for message in by_role(history, _block):
+        results = [block for block in message["content"] if "toolResult" in block]
+        others = [block for block in message["content"] if "toolResult" not in block]
+        for block in results:
+            result = block["toolResult"]
+            if not traits.send_result_status:
+                del result["status"]
+            if not traits.images_in_results:
+                text, *images = result["content"]
+                result["content"] = [text]
+                others += images
+        if results and others and traits.reply_after_results:
+            yield {"role": "user", "content": results}
+            yield {"role": "assistant", "content": [{"text": AFTER_RESULTS}]}
+            yield {"role": "user", "content": others}
+        else:
+            yield {"role": message["role"], "content": results + others}
 
 
 def _block(part: ReplyPart | Image | ToolResult) -> Json:

@@ -8,12 +8,14 @@ from typing import Any
 from hookline import __version__
 from hookline.core.errors import HooklineError
 from hookline.core.secrets import MASK
+from hookline.core.text import Json
 from hookline.kiro.settings.files import Settings
+from hookline.models.bedrock import for_govcloud
 from hookline.models.catalog import PROVIDERS
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout
-from hookline.models.wire import HttpRequest
+from hookline.models.wire import HttpRequest, bearer
 
 # An error inside a stream has no status of its own.
 _STATUSES = {
@@ -25,6 +27,7 @@ _STATUSES = {
 }
 # AWS quotes the whole request, with its session token, when it rejects a signature.
 _SESSION_TOKEN = re.compile(r"(?<=x-amz-security-token:)\s*\S+", re.IGNORECASE)
+_ARN_REGION = re.compile(r"arn:[\w-]+:bedrock:([\w-]+):")
 _CREDENTIALS = "Check your AWS credentials or profile, or set AWS_BEARER_TOKEN_BEDROCK."
 
 
@@ -45,8 +48,11 @@ class BedrockTransport(Transport):
         self._client.close()
 
     def _events(self, http_request: HttpRequest) -> Events:
+        body = http_request.body
+        if self._client.meta.region_name.startswith("us-gov-"):
+            body = for_govcloud(body)
         try:
-            with closing(self._client.converse_stream(**http_request.body)["stream"]) as stream:
+            with closing(self._client.converse_stream(**body)["stream"]) as stream:
                 yield from stream
         except Exception as error:  # botocore lets its HTTP library's errors through.
             raise self._explained(error) from None
@@ -62,7 +68,7 @@ class BedrockTransport(Transport):
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
             status = _STATUSES.get(code.lower().removesuffix("exception"), status)
             failure = from_payload(self._model, {"code": code, "message": message}, status)
-            if failure.kind == "auth":
+            if failure.kind == "auth" and not self._model.key_command:
                 return HooklineError(f"Bedrock refused ({failure.cause}). {_CREDENTIALS}")
             return failure
         if isinstance(error, exceptions.ParamValidationError):
@@ -79,17 +85,19 @@ class BedrockTransport(Transport):
 
 
 def _client_for(model: Model, settings: Settings) -> Any:
-    from botocore import config, exceptions, session
+    from botocore import UNSIGNED, config, exceptions, session
 
     has_default_url = model.base_url == PROVIDERS["bedrock"].base_url
+    in_arn = _ARN_REGION.match(model.name)
+    region = in_arn[1] if in_arn else model.traits.region or os.environ.get("AWS_REGION")
     try:
-        return session.Session(profile=model.traits.profile).create_client(
+        client = session.Session(profile=model.traits.profile).create_client(
             "bedrock-runtime",
-            model.traits.region or os.environ.get("AWS_REGION"),
+            region,
             endpoint_url=None if has_default_url else model.base_url,
             config=config.Config(
-                # Left to itself, botocore takes an empty variable for a key.
-                signature_version="bearer" if model.key else "v4",
+                # botocore can take a key only from its own variable, so ours goes in a header.
+                signature_version=UNSIGNED if model.key or model.key_command else "v4",
                 read_timeout=read_timeout(settings),
                 connect_timeout=CONNECT_SECONDS,
                 retries={"total_max_attempts": 1},  # ModelClient does the retrying.
@@ -102,3 +110,11 @@ def _client_for(model: Model, settings: Settings) -> Any:
         ) from None
     except (exceptions.BotoCoreError, ValueError) as error:
         raise HooklineError(f"Bedrock cannot be set up: {str(error).rstrip('.')}.") from None
+    if model.key and not client.meta.endpoint_url.startswith("https:"):
+        raise HooklineError("A Bedrock API key is sent only over HTTPS. Check the endpoint.")
+
+    def add_headers(params: Json, **_: object) -> None:
+        params["headers"].update(bearer(model) | model.headers)
+
+    client.meta.events.register("before-call", add_headers)
+    return client

@@ -25,6 +25,20 @@ class Provider(Struct, frozen=True):
     traits: TraitValues = {}
     vendor_traits: TraitValues = {}
     """Traits that apply only at the vendor's own address, since other servers may refuse them."""
+    default_output_limit: int | None = None
+    """The limit of one reply, if no trait sets it. A small window lowers it."""
+    url_path: str = ""
+    """The path that the address in `base_url_env` needs, and that people may leave out."""
+    header_envs: dict[str, str] = {}
+    """The variable that holds the value of each optional header."""
+    header_lines_env: str = ""
+    """The variable that holds any further headers, as `Name: value` lines."""
+    opt_in: bool = False
+    """Whether the preset has no effect until it is named as `PROVIDER:NAME`.
+
+    Its key never selects it, and commands keep that key while another provider is in use. A user's
+    entry with the same name and its own address replaces it.
+    """
 
 
 PROVIDERS = {
@@ -35,6 +49,7 @@ PROVIDERS = {
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         needs_key=True,
         default_model="claude-sonnet-5",
+        header_lines_env="ANTHROPIC_CUSTOM_HEADERS",
     ),
     "openai": Provider(
         "responses",
@@ -43,6 +58,7 @@ PROVIDERS = {
         ("OPENAI_API_KEY",),
         needs_key=True,
         default_model="gpt-5.6-sol",
+        header_envs={"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"},
         vendor_traits={
             "cache_key": True,
             "max_tokens_field": "max_completion_tokens",
@@ -58,6 +74,8 @@ PROVIDERS = {
         needs_key=True,
         default_model="anthropic/claude-sonnet-5",
         traits={"reasoning": "openrouter", "send_usage_include": True},
+        # With no limit, OpenRouter reserves credit for 65,536 tokens and refuses a small balance.
+        default_output_limit=16_384,
     ),
     "gemini": Provider(
         "chat",
@@ -80,6 +98,55 @@ PROVIDERS = {
             "reasoning": "none",
             "window_setting": "OLLAMA_CONTEXT_LENGTH on the server",
         },
+    ),
+    "deepseek": Provider(
+        "chat",
+        "https://api.deepseek.com/v1",
+        key_envs=("DEEPSEEK_API_KEY",),
+        needs_key=True,
+        traits={"always_send_reasoning": True},
+        opt_in=True,
+    ),
+    "mistral": Provider(
+        "chat",
+        "https://api.mistral.ai/v1",
+        key_envs=("MISTRAL_API_KEY",),
+        needs_key=True,
+        traits={"call_ids": "mistral", "reply_after_results": True},
+        opt_in=True,
+    ),
+    "groq": Provider(
+        "chat",
+        "https://api.groq.com/openai/v1",
+        key_envs=("GROQ_API_KEY",),
+        needs_key=True,
+        opt_in=True,
+    ),
+    "xai": Provider(
+        "chat",
+        "https://api.x.ai/v1",
+        key_envs=("XAI_API_KEY",),
+        needs_key=True,
+        opt_in=True,
+    ),
+    "lmstudio": Provider(
+        "chat",
+        "http://127.0.0.1:1234/v1",
+        traits={
+            "parallel_requests": 1,
+            "reasoning": "none",
+            "window_setting": "the model's context length in LM Studio",
+        },
+        opt_in=True,
+    ),
+    "azure": Provider(
+        "responses",
+        "",  # Each resource has an address of its own.
+        "AZURE_OPENAI_ENDPOINT",
+        ("AZURE_OPENAI_API_KEY",),
+        needs_key=True,
+        url_path="/openai/v1",
+        opt_in=True,
     ),
     "bedrock": Provider(
         "bedrock",
@@ -115,6 +182,13 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
     (r"^(anthropic|bedrock) .*claude-[a-z]+-4[.-]6\b", _ADAPTIVE),
     (r"^(anthropic|bedrock) .*claude-[a-z]+-(4[.-][7-9]\b|[5-9])", _SUMMARIZED),
     (" openrouter:anthropic/", {"cache_markers": True}),
+    ("^chat (?!(local|ollama|lmstudio):)[^:]+:.*(?i:claude)", {"cache_markers": True}),
+    (" openrouter:.*(claude-[a-z]+-[4-9]|gpt-[5-9])", {"max_output_tokens": 32_000}),
+    # This ARN hides its model. If that is Claude, it stops at 4,096 tokens unless given a limit.
+    ("^bedrock .*:application-inference-profile/", {"max_output_tokens": 8192}),
+    (r"^bedrock .*\b(meta\.llama|mistral\.)", {"reply_after_results": True}),
+    (r"^bedrock .*\bwriter\.", {"send_result_status": False}),
+    (r"^bedrock .*\bqwen\.", {"images_in_results": False}),
     ("[:/]gpt-4", {"reasoning": "none"}),
     # Past this size, GPT-5 refuses the input, and its successors charge double for it.
     ("[:/.]gpt-[5-9]", {"context_window": 272_000}),

@@ -29,6 +29,7 @@ from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.think_tags import ThinkTagSplitter
 from hookline.models.wire import (
+    AFTER_RESULTS,
     HttpRequest,
     ReplyReader,
     Request,
@@ -110,7 +111,7 @@ def _messages(history: Sequence[Message], traits: Traits) -> Iterator[Json]:
             user_parts += message.parts
         else:
             if user_parts and after_results and traits.reply_after_results:
-                yield {"role": "assistant", "content": "I have the results."}
+                yield {"role": "assistant", "content": AFTER_RESULTS}
             if user_parts:
                 yield _user_message(user_parts)
             if message:

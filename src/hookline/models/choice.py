@@ -9,11 +9,15 @@ from msgspec import Struct
 
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.messages import Author
+from hookline.core.text import Json
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Api, ProviderSettings, Traits
 from hookline.models.catalog import EMBEDDED, KIRO_IDS, MODELS, PROVIDERS, Provider, TraitValues
+from hookline.models.extras import headers_for, secrets_of
 from hookline.models.price_table import Rate
 from hookline.models.prices import known_rates, known_window, vendor_of
+
+_KEY_HEADERS = {"authorization", "x-api-key", "api-key"}
 
 
 class Model(Struct, frozen=True):
@@ -31,6 +35,12 @@ class Model(Struct, frozen=True):
     """What the model costs. It is empty if the price is unknown."""
     users_traits: frozenset[str] = frozenset()
     """The names of the traits that the user's settings state."""
+    key_command: str = ""
+    """The command that prints the key. The model's client runs it."""
+    headers: dict[str, str] = {}
+    extra_body: Json = {}
+    secrets: frozenset[str] = frozenset()
+    """The values among the headers and the extra body that must never be shown."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}".removesuffix(":default")
@@ -76,12 +86,15 @@ class NoModelError(HooklineError):
     """Reports that no model is named and no key is set, and lists the ways to choose one."""
 
     def __init__(self) -> None:
-        keys = ", ".join(preset.key_envs[0] for preset in PROVIDERS.values() if preset.needs_key)
+        chosen_by_key = [p for p in PROVIDERS.values() if p.needs_key and not p.opt_in]
+        keys = ", ".join(preset.key_envs[0] for preset in chosen_by_key)
+        others = ", ".join(name for name, preset in PROVIDERS.items() if preset.opt_in)
         lines = [
             "No model is configured. Choose one:",
             *(f"  --model {offer.model:<17}{offer.about} ({offer.size})" for offer in OFFERS),
             "  --model local:FILE.gguf  a file of yours, or local:OWNER/REPO:FILE to download one",
             "  --model ollama:NAME      a model of your Ollama server",
+            f"  --model PROVIDER:NAME    a model of {others}",
             f"  or set one of {keys}",
         ]
         super().__init__("\n".join(lines))
@@ -95,10 +108,17 @@ class ModelChooser:
         self._environ = environ
 
     def key_variables(self) -> set[str]:
-        """Return the names of all environment variables that may hold a provider's key."""
+        """Return the names of the key variables that are hidden whichever model is in use."""
         own = {entry.api_key_env for entry in self._settings.providers.values()}
-        presets = {name for preset in PROVIDERS.values() for name in preset.key_envs}
+        presets = {name for p in PROVIDERS.values() if not p.opt_in for name in p.key_envs}
         return {name for name in own | presets if name}
+
+    def secrets(self) -> set[str]:
+        """Return the secrets that any provider's headers, extra body or key command hold."""
+        found: set[str] = set()
+        for provider in {*PROVIDERS, *self._settings.providers}:
+            found |= secrets_of(*self._definition(provider), self._environ)
+        return found
 
     def listing(self) -> list[ModelListing]:
         """Return the embedded models, and one row for each other provider."""
@@ -158,21 +178,34 @@ class ModelChooser:
         provider, colon, name = preference.partition(":")
         known = [str(known) for known in (*self._settings.providers, *PROVIDERS)]
         if match := next((k for k in known if k.lower() == provider.lower()), None):
-            return match, name
+            is_opt_in = match not in self._settings.providers and PROVIDERS[match].opt_in
+            # An agent's bare "mistral" or "deepseek" names a family of models, not a provider.
+            return None if is_opt_in and not colon else (match, name)
         if not colon:
             return None
         hint = did_you_mean(provider, known) or f" Use one of: {', '.join(dict.fromkeys(known))}."
         raise HooklineError(f"'{preference}' names an unknown provider, '{provider}'.{hint}")
 
     def _provider_with_key(self) -> str:
-        for name, preset in PROVIDERS.items():
-            if preset.needs_key and any(self._environ.get(k, "").strip() for k in preset.key_envs):
+        presets = {name: p for name, p in PROVIDERS.items() if p.needs_key and not p.opt_in}
+        for name, preset in presets.items():
+            if any(self._environ.get(variable, "").strip() for variable in preset.key_envs):
                 return name
+        for name, own in self._settings.providers.items():
+            if name in presets and own.api_key_command:
+                return str(name)
         raise NoModelError
 
-    def _model(self, provider: str, name: str) -> Model:
+    def _definition(self, provider: str) -> tuple[Provider, ProviderSettings]:
+        """Return the preset that applies to a provider, and the user's entry for it."""
         own = self._settings.providers.get(provider, ProviderSettings())
-        preset = PROVIDERS.get(provider, Provider("chat", ""))
+        preset = PROVIDERS.get(provider)
+        if preset is None or (preset.opt_in and own.base_url):
+            preset = Provider("chat", "")
+        return preset, own
+
+    def _model(self, provider: str, name: str) -> Model:
+        preset, own = self._definition(provider)
         name = name or preset.default_model or ""
         if not name:
             raise HooklineError(f"Name a model of {provider}, as in --model {provider}:NAME.")
@@ -180,42 +213,67 @@ class ModelChooser:
         from_environ = self._environ.get(preset.base_url_env or "")
         if from_environ and provider == "ollama":
             from_environ = _ollama_url(from_environ)
+        if from_environ and preset.url_path:
+            from_environ = _with_path(from_environ, preset.url_path)
         source = f"providers.{provider}.baseUrl"
-        if from_environ and not own.base_url:
+        if (from_environ or not preset.base_url) and not own.base_url:
             source = preset.base_url_env or source
         base_url = _checked_url(own.base_url or from_environ or preset.base_url, source)
         at_vendor = base_url == preset.base_url
         compatible = provider == "openai" and from_environ and not own.base_url
         api: Api = own.api or ("chat" if compatible else preset.api)
 
-        traits = preset.traits | (preset.vendor_traits if at_vendor else {})
-        for pattern, values in MODELS:
-            if re.search(pattern, f"{api} {provider}:{name}"):
-                traits |= values
-        written = _written_traits(own)
-        for pattern, overrides in self._settings.models.items():
-            if any(fnmatchcase(f"{provider}:{name}", p) for p in (pattern, f"{pattern}:default")):
-                written |= _written_traits(overrides)
-        traits |= written
-
         vendor = vendor_of(provider, base_url, is_own_address=bool(own.base_url))
-        traits.setdefault("context_window", known_window(vendor, name))
-        rates = known_rates(provider, name, base_url, vendor, traits.get("price"))
-
-        key_envs = (own.api_key_env,) if own.api_key_env else preset.key_envs
-        required = bool(own.api_key_env) or (preset.needs_key and at_vendor)
-        key, key_env = self._key(provider, key_envs, required)
+        traits = self._traits(provider, name, api, vendor, at_vendor)
+        rates = known_rates(provider, traits.base_model or name, base_url, vendor, traits.price)
+        headers = headers_for(provider, preset, own, self._environ)
+        key, key_env = "", None
+        if not own.api_key_command:
+            key_envs = (own.api_key_env,) if own.api_key_env else preset.key_envs
+            needs_key = preset.needs_key and (at_vendor or not preset.base_url)
+            required = bool(own.api_key_env) or (needs_key and not _KEY_HEADERS & headers.keys())
+            key, key_env = self._key(provider, key_envs, required)
         return Model(
             provider,
             name,
             api,
             base_url,
-            Traits(**traits),
+            traits,
             key,
             key_env,
             rates=rates,
-            users_traits=frozenset(written),
+            users_traits=frozenset(self._users_traits(provider, name)),
+            key_command=own.api_key_command or "",
+            headers=headers,
+            extra_body=own.extra_body,
+            secrets=frozenset(secrets_of(preset, own, self._environ)),
         )
+
+    def _traits(
+        self, provider: str, name: str, api: Api, vendor: str | None, at_vendor: bool
+    ) -> Traits:
+        """Return the preset's traits, overridden by the catalog's and then by the user's."""
+        preset, _ = self._definition(provider)
+        written = self._users_traits(provider, name)
+        name = written.get("base_model") or name
+
+        traits = preset.traits | (preset.vendor_traits if at_vendor else {})
+        for pattern, values in MODELS:
+            if re.search(pattern, f"{api} {provider}:{name}"):
+                traits |= values
+        traits |= written
+        traits.setdefault("context_window", known_window(vendor, name))
+        if (limit := preset.default_output_limit) and not traits.get("max_output_tokens"):
+            window = traits["context_window"]
+            traits["max_output_tokens"] = min(limit, window // 4 or 1) if window else limit
+        return Traits(**traits)
+
+    def _users_traits(self, provider: str, name: str) -> TraitValues:
+        written = _written_traits(self._definition(provider)[1])
+        for pattern, overrides in self._settings.models.items():
+            if any(fnmatchcase(f"{provider}:{name}", p) for p in (pattern, f"{pattern}:default")):
+                written |= _written_traits(overrides)
+        return written
 
     def _key(self, provider: str, names: tuple[str, ...], required: bool) -> tuple[str, str | None]:
         """Return the key from the first of `names` that is set, and that variable's name."""
@@ -257,7 +315,11 @@ def _ollama_url(host: str) -> str:
         name, slash, path = host.partition("/")
         port = "" if re.search(r":\d+$", name) else ":11434"
         host = f"http://{name}{port}{slash}{path}"
-    return host.rstrip("/").removesuffix("/v1") + "/v1"
+    return _with_path(host, "/v1")
+
+
+def _with_path(url: str, path: str) -> str:
+    return url.strip().rstrip("/").removesuffix(path) + path
 
 
 def _checked_url(text: str, source: str) -> str:

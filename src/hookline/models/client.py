@@ -28,6 +28,7 @@ from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
 from hookline.models.http_transport import HttpTransport
 from hookline.models.incremental import HistoryCache
+from hookline.models.key_command import KeyCommand
 from hookline.models.prices import cost_of
 from hookline.models.schemas import portable_schema
 from hookline.models.self_hosted import ServerProbe
@@ -56,8 +57,12 @@ class _SessionCache(Struct):
 class ModelClient:
     """Sends requests to one model, with retries and a limit on concurrent requests."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(
+        self, model: Model, settings: Settings, key_command: KeyCommand | None = None
+    ) -> None:
         self.model = model
+        self._settings = settings
+        self._key_command = key_command
         self._wire: WireFormat = import_module(f"hookline.models.{model.api}").WIRE_FORMAT
         self._caches: dict[str, _SessionCache] = {}
         self._transport = _transport_for(model, settings)
@@ -91,7 +96,7 @@ class ModelClient:
         while True:
             try:
                 async with self._request_slots:
-                    return await self._attempt(request, emit)
+                    return await self._attempt_with_key(request, emit)
             except ModelError as error:
                 if error.mentions_image and self._reject_images(request.messages):
                     emit(Notice(f"{self.model} rejected an image, left out now: {error.cause}"))
@@ -105,6 +110,24 @@ class ModelClient:
                 emit(Retrying(error.cause, retries, self._retries, delay))
                 await asyncio.sleep(delay)
 
+    async def _attempt_with_key(self, request: Request, emit: Emit) -> Reply:
+        """Make one attempt, and another if the key command has a new key for a refused one."""
+        key = await self.fetch_key()
+        try:
+            return await self._attempt(request, emit)
+        except ModelError as error:
+            if error.kind != "auth" or await self.fetch_key(refused=key) == key:
+                raise
+        return await self._attempt(request, emit)
+
+    async def fetch_key(self, refused: str = "") -> str:
+        """Return the key, after asking the provider's key command for it if need be."""
+        if self._key_command and (key := await self._key_command.key(refused)) != self.model.key:
+            self.model = replace(self.model, key=key)
+            self._transport.close()
+            self._transport = _transport_for(self.model, self._settings)
+        return self.model.key
+
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
         recorded, cache = request.messages, self._cache_of(request.session_id)
         history = repair(
@@ -115,7 +138,9 @@ class ModelClient:
             cache.tools = request.tools, portable
         request = replace(request, messages=history, tools=cache.tools[1], memo=cache.written)
         reader = self._wire.reader(self.model, emit)
-        await self._transport.send(self._wire.write(self.model, request), reader)
+        await self._transport.send(
+            self._wire.write(self.model, request).with_extras(self.model), reader
+        )
         self._has_answered = True
         self._accepted_images.update(cache.images(history, images_in))
 

@@ -43,8 +43,9 @@ class ModelError(HooklineError):
         retry_after: float | None = None,
         mentions_image: bool = False,
     ) -> None:
-        if len(model.key) >= 6:  # Servers quote the key that they refuse.
-            detail = detail.replace(model.key, MASK)
+        for secret in sorted((model.key, *model.secrets), key=len, reverse=True):
+            if len(secret) >= 6:  # Servers quote the key that they refuse.
+                detail = detail.replace(secret, MASK)
         self.kind = kind
         self.status = status
         self.code = code
@@ -64,7 +65,8 @@ class ModelError(HooklineError):
 
 
 def _explained(model: Model, kind: Kind, cause: str) -> str:
-    key_setting = model.key_env or f"providers.{model.provider}.apiKeyEnv"
+    own_setting = "apiKeyCommand" if model.key_command else "apiKeyEnv"
+    key_setting = model.key_env or f"providers.{model.provider}.{own_setting}"
     return {
         "auth": f"{model.provider} refused the key ({cause}). Check {key_setting}.",
         "quota": f"Your {model.provider} account has no credit ({cause}). Check its billing.",

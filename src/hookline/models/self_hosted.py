@@ -215,7 +215,7 @@ async def _in_thread(
 def _request(model: Model, path: str, body: Json | None, seconds: float) -> tuple[int, bytes]:
     """Return the status and body of the response. A redirect is not followed."""
     route = Route(model)
-    headers = bearer(model) | route.headers
+    headers = bearer(model) | model.headers | route.headers
     with closing(route.connect(seconds)) as connection:
         if body is None:
             connection.request("GET", route.target(path), headers=headers)

@@ -25,6 +25,10 @@ from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.incremental import HistoryCache
 
+AFTER_RESULTS = "I have the results."
+"""The reply that separates tool results from a prompt, for models that need one there."""
+
+_BETAS = "anthropic-beta"
 _MALFORMED_EVENT_ERRORS = (
     ValueError,
     LookupError,
@@ -56,6 +60,24 @@ class HttpRequest(Struct, frozen=True):
     path: str
     headers: dict[str, str]
     body: Json
+
+    def with_extras(self, model: Model) -> "HttpRequest":
+        """Return the request with the headers and the body fields that the user adds."""
+        headers = self.headers | model.headers
+        if _BETAS in self.headers and _BETAS in model.headers:  # The body may need ours.
+            headers[_BETAS] = f"{self.headers[_BETAS]},{model.headers[_BETAS]}"
+        return HttpRequest(self.path, headers, _patched(self.body, model.extra_body))
+
+
+def _patched(target: object, patch: Json) -> Json:
+    """Apply a JSON merge patch (RFC 7386): objects are merged, and null removes a field."""
+    result = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        if value is None:
+            result.pop(name, None)
+        else:
+            result[name] = _patched(result.get(name), value) if isinstance(value, dict) else value
+    return result
 
 
 class ReplyReader(ABC):

@@ -1,6 +1,7 @@
 """Reading and changing single settings."""
 
 import json
+import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
@@ -11,6 +12,7 @@ import msgspec
 
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.secrets import MASK
 from hookline.kiro.settings.files import KEYS, USER_ONLY, Layer, Settings, settings_files
 from hookline.kiro.syntax.json_editor import rewrite, with_key, without_key
 from hookline.kiro.syntax.json_reader import parse_json
@@ -33,8 +35,9 @@ class SettingsEditor:
     def values(self, *, only_mine: bool = False) -> dict[str, tuple[Any, str]]:
         """Return each key's value, and whether it is `global` or from the `workspace`."""
         self._workspace.require_settings()
+        secrets = self._workspace.models.secrets()
         return {
-            key: (value, "workspace" if layer == "workspace" else "global")
+            key: (_masked(value, secrets), "workspace" if layer == "workspace" else "global")
             for layer, written in self._workspace.loaded_settings.written.items()
             if layer in self._layers or not only_mine
             for key, value in written.items()
@@ -56,6 +59,10 @@ class SettingsEditor:
         self.require_known(key)
         if key in USER_ONLY and "workspace" in self._layers:
             raise HooklineError(f"A workspace cannot set '{key}'. Leave out --workspace.")
+        if MASK in text:
+            raise HooklineError(
+                f"The value holds {MASK} in place of a secret. Use 'settings open'."
+            )
         readings: list[Any] = [text]
         with suppress(ValueError, RecursionError):
             readings.insert(0, json.loads(text))
@@ -87,3 +94,15 @@ class SettingsEditor:
             return ""
         first = findings[0]
         return first.message if first.code == "wrong-type" else f"{first.message} {first.fix}"
+
+
+def _masked(value: Any, secrets: set[str]) -> Any:
+    """Return a setting's value with each secret masked, wherever it stands as a word of its own."""
+    if isinstance(value, dict):
+        return {name: _masked(member, secrets) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, secrets) for item in value]
+    if isinstance(value, str):
+        for secret in sorted(secrets, key=len, reverse=True):
+            value = re.sub(rf"(?<![\w./:-]){re.escape(secret)}(?![\w./:-])", MASK, value)
+    return value

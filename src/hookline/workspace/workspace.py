@@ -40,9 +40,8 @@ class Workspace:
         self.loaded_settings = load_settings(self.homes, self.settings_findings)
         self.settings = self.loaded_settings.values
         self.models = ModelChooser(self.settings, self.environ)
-        self.secrets = Secrets(
-            self.environ, (*self.models.key_variables(), self.settings.brave_key_env or "")
-        )
+        key_variables = (*self.models.key_variables(), self.settings.brave_key_env or "")
+        self.secrets = Secrets(self.environ, key_variables, self.models.secrets())
 
     @cached_property
     def folder(self) -> KiroFolder:

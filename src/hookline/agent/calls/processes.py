@@ -1,11 +1,12 @@
 """The one place where a tool's process is started."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from hookline.core.pipes import Sink
 from hookline.core.process import Child
+from hookline.core.secrets import Secrets
 
 # Nothing may wait for a person, and nothing should hold output back or colour it.
 _UNATTENDED = {
@@ -25,12 +26,11 @@ _UNATTENDED = {
 class ToolProcesses:
     """Starts the processes of tools, and ends those that still run when the conversation ends.
 
-    `environ` must already be free of model keys. A tool cannot choose another environment.
+    Their environment is free of model keys. A tool cannot choose another environment.
     """
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = {**environ, **_UNATTENDED}
-        self._environ.pop("CDPATH", None)  # With it, nobody can tell where `cd src` leads.
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._children: list[Child] = []
 
     async def start(
@@ -42,8 +42,10 @@ class ToolProcesses:
         error_sink: Sink | None,
         stdin: bytes | None,
     ) -> Child:
+        environ = self._secrets.child_environ | _UNATTENDED
+        environ.pop("CDPATH", None)  # With it, nobody can tell where `cd src` leads.
         child = await Child.start(
-            argv, cwd=cwd, environ=self._environ, sink=sink, error_sink=error_sink, stdin=stdin
+            argv, cwd=cwd, environ=environ, sink=sink, error_sink=error_sink, stdin=stdin
         )
         self._children = [*(other for other in self._children if not other.is_stopped), child]
         return child

@@ -1,6 +1,6 @@
 """Declares the settings that describe a model server and its models."""
 
-from typing import Annotated, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta, field
 
@@ -41,6 +41,9 @@ class Traits(Shape, kw_only=True):
 
     region: str | None = None
     profile: str | None = None
+    base_model: str | None = None
+    send_result_status: bool = True
+    images_in_results: bool = True
 
     cache_markers: bool = False
     cache_key: bool = False
@@ -87,3 +90,6 @@ class ProviderSettings(Traits, kw_only=True):
     api: Api | None = None
     base_url: str | None = None
     api_key_env: str | None = None
+    api_key_command: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    extra_body: dict[str, Any] = field(default_factory=dict)
