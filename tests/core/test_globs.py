@@ -1,3 +1,6 @@
+import random
+from fnmatch import fnmatchcase
+
 import pytest
 
 from hookline.core.globs import expand_braces, glob_covers
@@ -28,3 +31,12 @@ def test_braces_expand_up_to_a_limit():
     assert len(expand_braces("{a,b}" * 10)) == 1024
     with pytest.raises(ValueError, match="more than 1024"):
         expand_braces("{a,b}" * 11)
+
+
+def test_many_stars_match_as_they_should_and_without_exponential_time():
+    assert not glob_covers("*a" * 20 + "*c", "a" * 200)
+    rng = random.Random(3)
+    for _ in range(500):
+        pattern = "*".join(rng.choice(["a", "b", "ab", "?", "[ab]"]) for _ in range(5))
+        name = "".join(rng.choices("abc", k=rng.randint(4, 12)))
+        assert glob_covers(pattern, f"d/{name}") == fnmatchcase(name, pattern), (pattern, name)

@@ -8,6 +8,7 @@ from functools import cache
 MAX_ALTERNATIVES = 1024
 
 _AT_ANY_DEPTH = "^(?:.+/)?"  # pathspec starts the regex of a bare name with this.
+_STAR = "[^/]*"  # pathspec translates `*` to this.
 _NAMED_SETS = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
@@ -41,6 +42,20 @@ def expand_braces(pattern: str) -> list[str]:
     raise ValueError(f"its braces make more than {MAX_ALTERNATIVES} patterns")
 
 
+def _without_backtracking(regex: re.Pattern[str]) -> re.Pattern[str]:
+    """Return an equal regex on which a name such as `*a*a*a*b` does not take exponential time.
+
+    Text between two stars of one name may as well match at its first occurrence.
+    """
+    if regex.pattern.count(_STAR) < 3:
+        return regex
+    source, *middle, last = regex.pattern.split(_STAR)
+    for text in middle:
+        is_within_a_name = not re.search(r"[/(]|\[\^", text.replace("[^/]", ""))
+        source += f"(?>{_STAR}?{text})" if is_within_a_name else _STAR + text
+    return re.compile(source + _STAR + last)
+
+
 class IgnoreLine:
     """One line of a gitignore file. Raises `ValueError` if git would not understand it."""
 
@@ -59,7 +74,7 @@ class IgnoreLine:
             raise ValueError(str(error)) from None
         self.negated = pattern.include is False
         # A regex with a group also matches beneath a folder, unless it is made to fit the whole.
-        regex = pattern.regex or re.compile("(?!)")
+        regex = _without_backtracking(pattern.regex or re.compile("(?!)"))
         self._match = regex.fullmatch if regex.groups else regex.search
         self._source: str = regex.pattern
 
