@@ -97,6 +97,11 @@ def add_hook(project):
     install(project, hook("Stop", "touch added"), name=".kiro/hooks/added.json")
 
 
+def add_instruction(project):
+    hooks = hook("Stop", prompt="Be brief."), hook("Stop", prompt="Do as added.")
+    install(project, *hooks, name=".kiro/hooks/say.json")
+
+
 def add_server(project):
     configure(project, ".kiro/settings/mcp.json", added=stub("added"))
 
@@ -116,8 +121,11 @@ def trust_and_remember(project):
     assert len(project.converse("/usage", answers=[REMEMBER]).asked) == 1
 
 
-@pytest.mark.parametrize("add", [add_hook, add_server, add_allow, add_outside_file])
+@pytest.mark.parametrize(
+    "add", [add_hook, add_instruction, add_server, add_allow, add_outside_file]
+)
 def test_saved_trust_notices_what_was_added_and_shows_only_that(project, add):
+    install(project, hook("Stop", prompt="Be brief."), name=".kiro/hooks/say.json")
     trust_and_remember(project)
     add(project)
     [warning] = [text for text in project.converse("/usage").notices if "it has changed" in text]

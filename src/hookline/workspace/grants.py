@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from hookline.core.diagnostics import Place
 from hookline.core.files import short_path
+from hookline.core.text import one_line
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.mcp.selection import SelectedServer
@@ -25,11 +26,15 @@ class Grant(Struct, frozen=True):
     place: Place | None = None
     agent: str = ""
     """The agent that has it, unless it applies to every agent."""
+    detail: str = ""
+    """What else tells it from another grant, but is too long to show."""
 
     @property
     def fingerprint(self) -> str:
         """Identify the grant wherever in its file it stands, without storing a key it may hold."""
-        return sha256(ascii((self.agent, self.action, self.item)).encode()).hexdigest()[:32]
+        return sha256(
+            ascii((self.agent, self.action, self.item, self.detail)).encode()
+        ).hexdigest()[:32]
 
 
 def described(grants: Iterable[Grant]) -> list[str]:
@@ -49,7 +54,7 @@ def agent_grants(agent: Agent, workspace: Workspace) -> Iterator[Grant]:
     """Yield the hooks and allows in an agent's own file."""
     for hook in agent.hooks:
         if hook.enabled:
-            yield Grant(_hook_action(hook), place=hook.place, agent=agent.name)
+            yield _hook_grant(hook, agent.name)
     for action, item in allows_of(agent, workspace.homes):
         yield Grant(action, item, agent=agent.name)
 
@@ -57,7 +62,7 @@ def agent_grants(agent: Agent, workspace: Workspace) -> Iterator[Grant]:
 def standalone_hook_grants(workspace: Workspace) -> Iterator[Grant]:
     for hook in workspace.folder.hooks.get("workspace", []):
         if hook.enabled:
-            yield Grant(_hook_action(hook), place=hook.place)
+            yield _hook_grant(hook)
 
 
 def server_grants(servers: Iterable[SelectedServer], workspace: Workspace) -> Iterator[Grant]:
@@ -81,7 +86,10 @@ def outside_file_grants(paths: Iterable[Path]) -> Iterator[Grant]:
     return (Grant(f"read {short_path(path)}, outside the workspace") for path in paths)
 
 
-def _hook_action(hook: Hook) -> str:
+def _hook_grant(hook: Hook, agent: str = "") -> Grant:
     commands = filter(None, (hook.confirm.confirm_command if hook.confirm else None, hook.command))
     action = f"run `{'` and `'.join(commands)}`" if hook.command else "instruct the agent"
-    return f"{action} on {hook.trigger}"
+    prompt = "" if hook.command else str(hook.prompt)
+    shown = f"`{one_line(prompt, 100)}`" if prompt else ""
+    detail = "\0".join((prompt, *hook.matchers))
+    return Grant(f"{action} on {hook.trigger}", shown, hook.place, agent, detail)

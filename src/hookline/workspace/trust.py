@@ -134,9 +134,11 @@ class FolderTrust:
         elif unshown:
             details.append("start servers or read files for other agents, if those are used")
         text = f"Do you trust {root}? Its configuration would:"
+        default = _REMEMBER
         if self._approved is not None:
+            default = _THIS_SESSION
             text = f"Do you trust {root} as it is now? Since you trusted it, it has come to:"
-        default = _DECLINE if self.is_mid_session else _REMEMBER
+        default = _DECLINE if self.is_mid_session else default
         answer = await self._frontend.choose(Question(text, _ANSWERS, tuple(details), default))
         if answer not in (_REMEMBER, _THIS_SESSION):
             raise HooklineError("The folder is not trusted, so nothing of it was started.")
