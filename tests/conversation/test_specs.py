@@ -228,3 +228,12 @@ def test_a_report_belongs_to_its_own_task_and_nothing_else_has_the_tool(project,
     project.chat("-a", "Hello")
     for word in ("Helper", "Tidy", "Hello"):
         assert "report_task_outcome" not in team.requests[word][0].text
+
+
+@pytest.mark.parametrize(
+    ("status", "is_done"), [("FAILED", False), ("blocked", False), ("Done", True)]
+)
+def test_a_status_is_read_in_any_case_and_an_unknown_one_is_no_success(
+    project, model, status, is_done
+):
+    assert run_review(project, model, report(status), "That is all.")[1] == is_done

@@ -107,7 +107,12 @@ def _typed(tool: AnyTool, given: Json) -> Arguments:
 def _signature(tool: AnyTool) -> str:
     schema = tool.spec().schema
     parameters = (
-        f"{name}{'' if name in schema['required'] else '?'}: {parameter['type']}"
+        f"{name}{'' if name in schema['required'] else '?'}: {_type_of(parameter)}"
         for name, parameter in schema["properties"].items()
     )
     return f"{tool.name}({', '.join(parameters)})"
+
+
+def _type_of(parameter: Json) -> str:
+    """Return a parameter's allowed values if it lists them, and otherwise its type."""
+    return " | ".join(map(json.dumps, parameter.get("enum", ()))) or str(parameter["type"])

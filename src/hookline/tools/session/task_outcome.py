@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from hookline.core.text import Json
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.kiro.tool_names import TASK_OUTCOME_TOOL
 
@@ -23,6 +24,13 @@ class ReportTaskOutcome(Tool[TaskOutcome]):
     def __init__(self) -> None:
         self.reported: TaskOutcome | None = None
         """The latest report, or None if the model has made none."""
+
+    def parse(self, given: Json) -> TaskOutcome:
+        """Read the status in any letter case. One that is not understood counts as a failure."""
+        status = str(given.get("status")).strip().lower()
+        if status not in ("done", "failed"):
+            self.reported = TaskOutcome("failed", f"It reported the status '{status}'.")
+        return super().parse(given | {"status": status})
 
     def title(self, args: TaskOutcome) -> str:
         return f"Report the task as {args.status}"
