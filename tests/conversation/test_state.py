@@ -164,3 +164,20 @@ def test_a_guard_sees_the_users_prompt_also_in_a_subagent(team, model):
     model.script(ask("pinned", "the user approves"), call("list_directory", path="."), "a", "b")
     team.converse("my own words")
     assert team.read("prompts.txt") == "my own words\n" * 2
+
+
+@pytest.mark.parametrize("way", ["mention", "resource", "parent"])
+def test_a_file_that_the_model_saw_in_any_way_is_not_overwritten_once_changed(project, model, way):
+    project.agent(resources=["file://work.txt"] if way == "resource" else [])
+    project.write("work.txt", "as the model saw it")
+    write = call("fs_write", path="work.txt", text="the model's")
+    first = [call("read_file", path="work.txt")] if way == "parent" else []
+    second = [ask("dev", "write it"), write, "Tried."] if way == "parent" else [write]
+    model.script(*first, "Seen.", *second, "Done.")
+    project.converse(
+        "see @work.txt" if way == "mention" else "see",
+        lambda _: project.write("work.txt", "the user's work"),
+        "write",
+        trust_all_tools=True,
+    )
+    assert project.read("work.txt") == "the user's work"

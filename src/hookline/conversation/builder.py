@@ -9,7 +9,7 @@ from msgspec import Struct
 from hookline.agent.active import ActiveAgent, Runtime
 from hookline.agent.context.budget import room_for_context
 from hookline.agent.context.context import Context
-from hookline.agent.context.library import Adjustments, library_of
+from hookline.agent.context.library import library_of
 from hookline.agent.context.sources import Sources
 from hookline.agent.transcript import Transcript
 from hookline.conversation.models import is_workspaces_choice, model_for_agent
@@ -109,8 +109,7 @@ class AgentBuilder(Struct, frozen=True):
             window,
             depth,
         )
-        is_trusted = self.trust.is_granted
-        context = self._context(agent, policy, window, state.context_changes, is_trusted)
+        context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)
         active = ActiveAgent(agent, policy, context, hook_set, runtime)
         toolset.fill(active, state, delegate)
@@ -130,7 +129,8 @@ class AgentBuilder(Struct, frozen=True):
         yield from grants.standalone_hook_grants(workspace)
         servers = Toolset(workspace, self.services, self.options).servers_of(agent)
         yield from grants.server_grants(servers, workspace)
-        untrusted = self._context(agent, self._policy(agent, state), None, Adjustments(), False)
+        unused = SessionState.at_start(self.options)  # The model never sees this context.
+        untrusted = self._context(agent, self._policy(agent, state), None, unused, False)
         yield from grants.outside_file_grants(untrusted.sources.withheld)
 
     def _grants_of_every_agent(self, state: SessionState) -> Iterator[Grant]:
@@ -148,7 +148,7 @@ class AgentBuilder(Struct, frozen=True):
         agent: Agent,
         policy: Policy,
         window: int | None,
-        changes: Adjustments,
+        state: SessionState,
         is_trusted: bool,
     ) -> Context:
         workspace = self.workspace
@@ -159,9 +159,10 @@ class AgentBuilder(Struct, frozen=True):
             policy.why_unreadable,
             trusted=is_trusted,
             limit=room_for_context(window),
+            on_read=state.seen_files.remember,
         )
         library = library_of(agent, workspace.folder, inherits, Findings())
-        return Context(agent, library, sources, changes)
+        return Context(agent, library, sources, state.context_changes)
 
     def _hook_set(
         self, agent: Agent, hooks: list[Hook], state: SessionState, runtime: Runtime

@@ -1,5 +1,7 @@
 """What a session remembers apart from its messages."""
 
+from copy import deepcopy
+
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -54,10 +56,13 @@ class SessionState(Struct, kw_only=True):
         return SessionState(model=self.model, effort=self.effort, trust=trust)
 
     def for_subagent(self) -> "SessionState":
-        """Return a subagent's state. It has seen no file, and its prompt is not the user's."""
+        """Return a subagent's state, whose prompt is not the user's.
+
+        Its task rests on what its parent saw, so a file that is stale there is stale here too.
+        """
         return replace(
             self,
-            seen_files=SeenFiles(),
+            seen_files=deepcopy(self.seen_files),
             activated=ActivatedTools(),
             latest_prompt=LatestPrompt(above=self.latest_prompt),
         )

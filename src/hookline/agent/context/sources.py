@@ -50,7 +50,9 @@ class Sources:
         *,
         trusted: bool,
         limit: int,
+        on_read: Callable[[Path], None],
     ) -> None:
+        self._on_read = on_read
         self.homes = homes
         self.project_root = project_root(homes.root)
         self.limit = limit
@@ -107,6 +109,7 @@ class Sources:
         """Return the file's text, up to one character past the limit so that a cut is noticed."""
         try:
             with open_text(path) as file:
+                self._on_read(path)
                 return file.read((limit or self.limit) + 1).replace("\r\n", "\n")
         except NotTextError:
             raise UnavailableError("it is a binary file") from None
