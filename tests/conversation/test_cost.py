@@ -1,10 +1,12 @@
 """What a run costs, where that is shown, and `--max-cost`."""
 
+import asyncio
 import json
 import re
 
 import pytest
 
+import hookline
 from hookline.core.errors import HooklineError
 from hookline.frontends.terminal.status import status_line
 from tests.support.script import Say, Stream, bash, call
@@ -109,3 +111,20 @@ def test_the_limit_must_be_an_amount(project, amount):
     run = project.chat("--max-cost", amount, "go")
     assert run.returncode == 1
     assert "dollars above 0" in run.stderr
+
+
+def test_the_refusal_points_to_a_mistyped_price(project):
+    project.configure({"models": {"mock:m": {"price": {"input": 3}}}})
+    assert re.search(r"settings.json:\d+.*output", project.chat("--max-cost", "1", "go").stderr)
+
+
+def test_a_program_can_set_the_limit(project, model, priced, monkeypatch):
+    monkeypatch.setenv("MOCK_KEY", project.environ["MOCK_KEY"])
+    model.script(a_dollar("Hi."))
+
+    async def talk():
+        async with hookline.open_session(project.root, max_cost=1) as session:
+            return await session.run("one"), await session.run("two")
+
+    first, second = asyncio.run(talk())
+    assert (first.usage.cost_usd, second.reason) == (1, "max_tokens")

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.errors import HooklineError
-from hookline.core.events import Emit, Frontend
+from hookline.core.events import Emit, Frontend, Notice
 from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner
 from hookline.models.choice import Model
@@ -56,6 +56,8 @@ class ModelClients:
     async def connect(self, model: Model) -> ModelClient:
         """Return the client for `model`, starting it if need be. Raises `HooklineError`."""
         if self._needs_price and not model.rates:
+            for finding in self._workspace.settings_findings:  # One may be about a mistyped price.
+                self._emit(Notice(str(finding)))
             raise HooklineError(
                 f"--max-cost cannot be kept, since the price of {model} is unknown. "
                 f"{price_advice(str(model))}"
