@@ -190,7 +190,7 @@ def test_without_a_call_only_the_marker_fails_a_task(answer, failure):
         ([report("failed"), "The disk is full."], "The disk is full."),
         ([report("done"), "The worker now logs TASK FAILED."], ""),
         ([report("failed"), report("done"), "Mended."], ""),
-        ([report("maybe"), "TASK FAILED: unsure"], "unsure"),
+        ([report("maybe"), "I am unsure."], "the status 'maybe'"),
         ([report("done"), bash("touch a"), "Done."], "last call was refused"),
         ([report("done"), Say("Do", cut_off=True)], "limit"),
     ],

@@ -75,7 +75,8 @@ class CallRecorder:
         self.results[call.id] = result
         if call.id not in self._outer_ids:
             self._transcript.add(result)
-        self._show(ToolFinished(result, output.change and output.change.masked(outputs.secrets)))
+        change = output.change and output.change.masked(outputs.secrets)
+        self._show(ToolFinished(result, change, output.is_silent))
         return result
 
     def fail_edits(self, batch: Sequence[ValidCall], error: Exception) -> None:
