@@ -118,9 +118,7 @@ class AgentBuilder(Struct, frozen=True):
     def _grants(self, agent: Agent, state: SessionState, model: Model | None) -> Iterator[Grant]:
         """Yield what the workspace would run or grant while `agent` runs."""
         workspace = self.workspace
-        settings = workspace.loaded_settings.written.get("workspace", {})
-        is_chosen = not self.options.agent and settings.get("chat.defaultAgent") == agent.name
-        is_workspaces = agent.scope == "workspace" or is_chosen
+        is_workspaces = grants.is_workspaces_agent(agent, workspace, self.options)
         named = agent.file.model
         if model and is_workspaces_choice(workspace, state.model, model, named, not is_workspaces):
             yield Grant(f"use the model {model}")

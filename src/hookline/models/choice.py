@@ -100,6 +100,10 @@ class NoModelError(HooklineError):
         super().__init__("\n".join(lines))
 
 
+class MissingKeyError(HooklineError):
+    """Reports that the chosen provider's key is not set, or cannot be a key."""
+
+
 class ModelChooser:
     """Turns a model's name into a `Model`, using the settings and the environment."""
 
@@ -280,7 +284,7 @@ class ModelChooser:
         for name in names:
             if key := self._environ.get(name, "").strip():
                 if not (key.isascii() and key.isprintable()):
-                    raise HooklineError(f"{name} holds characters that no key has. Copy it again.")
+                    raise MissingKeyError(f"{name} holds characters that no key has. Copy it again.")
                 return key, name
         if not required:
             return "", next(iter(names), None)
@@ -288,8 +292,8 @@ class ModelChooser:
             "[A-Z_][A-Z0-9_]*", names[0]
         ):  # It may be a pasted key: do not show it.
             setting = f"providers.{provider}.apiKeyEnv"
-            raise HooklineError(f"{setting} must name an environment variable that is set.")
-        raise HooklineError(f"{provider} needs a key. Set {names[0]}, or choose another --model.")
+            raise MissingKeyError(f"{setting} must name an environment variable that is set.")
+        raise MissingKeyError(f"{provider} needs a key. Set {names[0]}, or choose another --model.")
 
 
 def _written_traits(shape: Traits) -> TraitValues:

@@ -71,7 +71,7 @@ class ModelClient:
         self._rejected_images: set[Image] = set()
         self._accepted_images: set[Image] = set()
         self._has_answered = False
-        self._truncation = TruncationDetector()
+        self.truncation = TruncationDetector()
         self.server = ServerProbe(model)
 
     async def close(self) -> None:
@@ -154,7 +154,7 @@ class ModelClient:
         usage, sent = reader.usage, estimate_request(request, cache.sizes)
         if usage is None or not usage.total:
             usage = Usage(sent, written_tokens(parts), estimated=True)
-        elif text := self._truncation.warning(self.model, self.server.facts, request, sent, usage):
+        elif text := self.truncation.warning(self.model, self.server.facts, request, sent, usage):
             emit(Notice(text))
         usage = self._priced(usage, reader.unlisted_tokens)
         return Reply(parts, self.model.author, reader.stop, usage)

@@ -4,6 +4,8 @@ Ollama drops the oldest messages of a prompt that exceeds its window, and llama.
 if the chat template has no place for them. The sign of both is a token count that is too low.
 """
 
+from typing import Literal, NamedTuple
+
 from hookline.core.messages import Usage
 from hookline.core.sizes import tool_tokens
 from hookline.models.choice import Model
@@ -22,11 +24,23 @@ _TOLERANCE = 1.5
 _DROPS_TOOLS_BY_DESIGN = "local:tiny"
 
 
+class Loss(NamedTuple):
+    """A sign that the server dropped part of a request, and what would prevent that."""
+
+    kind: Literal["overfull", "messages", "tools"]
+    evidence: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.evidence} {self.fix}"
+
+
 class TruncationDetector:
     """Compares one model's token counts with what was sent, and warns once of each fault."""
 
     def __init__(self) -> None:
-        self._warned: set[str] = set()
+        self.losses: list[Loss] = []
+        """The first loss of each kind."""
         self._previously_sent = 0
         self._has_read_tools = False
 
@@ -34,26 +48,24 @@ class TruncationDetector:
         self, model: Model, facts: ServerFacts, request: Request, sent: int, usage: Usage
     ) -> str | None:
         """Return a new warning about `request`, if any. `sent` is the estimate of its tokens."""
-        fault = self._fault(model, facts, request, sent, usage)
+        loss = self._loss(model, facts, request, sent, usage)
         self._previously_sent = sent
-        if fault is None:
+        if loss is None or any(earlier.kind == loss.kind for earlier in self.losses):
             return None
-        kind, text = fault
-        if kind in self._warned:
-            return None
-        self._warned.add(kind)
-        return text
+        self.losses.append(loss)
+        return str(loss)
 
-    def _fault(
+    def _loss(
         self, model: Model, facts: ServerFacts, request: Request, sent: int, usage: Usage
-    ) -> tuple[str, str] | None:
-        """Return the kind of fault that the count shows, and the warning for it."""
+    ) -> Loss | None:
+        """Return the loss that the count shows, if any."""
         window = model.traits.context_window
         if window and usage.input_tokens > window:
-            return "overfull", (
+            return Loss(
+"overfull",
                 f"{model} counted {usage.input_tokens:,} input tokens, more than its window of "
-                f"{window:,}, and may have dropped some. If the window is larger, "
-                f"set contextWindow for it in the settings."
+                f"{window:,}, and may have dropped some.",
+                "If the window is larger, set contextWindow for it in the settings."
             )
         is_own = is_self_hosted(model)
         if str(model) == _DROPS_TOOLS_BY_DESIGN or not (is_own or model.api == "chat"):
@@ -61,9 +73,9 @@ class TruncationDetector:
 
         read = _tokens_read(usage, sent)
         counts = f"{model} read {read:,} tokens of about {sent:,} sent"
-        tools_dropped = f"{counts}, so it probably never saw its tools. {facts.tools_fix}"
+        tools_dropped = Loss("tools", f"{counts}, so it probably never saw its tools.", facts.tools_fix)
         if request.tools and facts.supports_tools is False and read < sent:
-            return "tools", tools_dropped
+            return tools_dropped
 
         share, margin = _SELF_HOSTED_LIMITS if is_own else _VENDOR_LIMITS
         missing = sent - read
@@ -72,10 +84,11 @@ class TruncationDetector:
             return None
         if read < _SMALLEST_TRUE_COUNT:
             return None
-        truncated = f"{counts}, so the prompt was probably truncated. {facts.window_fix(model)}"
+        evidence = f"{counts}, so the prompt was probably truncated."
+        truncated = Loss("messages", evidence, facts.window_fix(model))
         true_window = facts.window or window
         if true_window and sent > true_window:
-            return "window", truncated
+            return truncated
         if self._previously_sent and read < _TOLERANCE * (sent - self._previously_sent):
             return None  # Some servers count only what is new since the request that they cached.
 
@@ -84,10 +97,11 @@ class TruncationDetector:
         surely_fits = facts.window is not None and _TOLERANCE * sent < facts.window
         may_be_truncated = read >= _SMALLEST_WINDOW and not surely_fits
         if may_lack_tools and may_be_truncated:
-            return "window", f"{truncated} Or else it never saw its tools. {facts.tools_fix}"
+            fix = f"{truncated.fix} Or else it never saw its tools. {facts.tools_fix}"
+            return truncated._replace(fix=fix)
         if may_lack_tools:
-            return "tools", tools_dropped
-        return ("window", truncated) if may_be_truncated else None
+            return tools_dropped
+        return truncated if may_be_truncated else None
 
 
 def _tokens_read(usage: Usage, sent: int) -> int:

@@ -14,6 +14,7 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.mcp.selection import SelectedServer
 from hookline.policy.summary import allows_of
+from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 
@@ -93,3 +94,12 @@ def _hook_grant(hook: Hook, agent: str = "") -> Grant:
     shown = f"`{one_line(prompt, 100)}`" if prompt else ""
     detail = "\0".join((prompt, *hook.matchers))
     return Grant(f"{action} on {hook.trigger}", shown, hook.place, agent, detail)
+
+    return f"{action} on {hook.trigger}"
+
+
+def is_workspaces_agent(agent: Agent, workspace: Workspace, options: Options) -> bool:
+    """Tell whether the workspace defines `agent`, or chose it in the user's place."""
+    settings = workspace.loaded_settings.written.get("workspace", {})
+    is_chosen = not options.agent and settings.get("chat.defaultAgent") == agent.name
+    return agent.scope == "workspace" or is_chosen

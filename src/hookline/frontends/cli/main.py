@@ -21,6 +21,7 @@ _MODULE_OF_COMMAND = {
     "agent": "agent",
     "check": "check",
     "completion": "completion",
+    "doctor": "doctor",
     "hooks": "hooks",
     "mcp": "mcp",
     "schema": "check",

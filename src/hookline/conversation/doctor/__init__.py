@@ -1,0 +1,1 @@
+"""What `hookline doctor` checks. `checks.py` has the list, and runs it."""

@@ -1,0 +1,19 @@
+"""Lists the checks of `hookline doctor`, and runs them."""
+
+from collections.abc import AsyncIterator
+
+from msgspec.structs import replace
+
+from hookline.conversation.doctor.model import check_model
+from hookline.conversation.doctor.results import Check, Result, Setup
+
+CHECKS: tuple[Check, ...] = (check_model,)
+"""The checks in the order of the report. Each runs whether or not an earlier one failed."""
+
+
+async def run_checks(setup: Setup) -> AsyncIterator[Result]:
+    """Yield each result as soon as it is known, with keys masked."""
+    mask = setup.workspace.secrets.mask
+    for check in CHECKS:
+        async for result in check(setup):
+            yield replace(result, message=mask(result.message), fix=result.fix and mask(result.fix))
