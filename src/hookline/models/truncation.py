@@ -89,7 +89,8 @@ class TruncationDetector:
         true_window = facts.window or window
         if true_window and sent > true_window:
             return truncated
-        if self._previously_sent and read < _TOLERANCE * (sent - self._previously_sent):
+        growth = sent - self._previously_sent
+        if self._previously_sent and share * growth < read < _TOLERANCE * growth:
             return None  # Some servers count only what is new since the request that they cached.
 
         tools = tool_tokens(request.tools) if is_own and not self._has_read_tools else 0

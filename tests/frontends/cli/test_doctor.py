@@ -73,6 +73,7 @@ def refusal(status, message):
         ([refusal(401, f"Bad key {KEY}")], "key", "MOCK_KEY"),
         ([refusal(402, "Pay")], "key", "billing"),
         ([refusal(404, "No such model")], "model", "Check the name"),
+        ([Failure(200, "<html>")], "address", "127.0.0.1"),
         ([refusal(503, "Busy")], "streaming", "Try again"),
         ([refusal(429, "Slow down")], "streaming", "429"),
         ([Stream([], drop=True)], "streaming", "check the server"),

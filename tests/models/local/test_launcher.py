@@ -128,6 +128,16 @@ def test_a_file_of_the_users(project, tiny):
     project.configure({"models": {"local:*": {"maxOutputTokens": 8}}})
     run = project.chat("--model", "local:my model.gguf", FRANCE)
     assert run.stdout.strip(), run.stderr
+    assert "never saw its tools" in run.stderr  # The file's own template has no place for them.
+
+
+def test_the_doctor_on_llama_cpp_as_a_provider_of_the_users(project, tiny):
+    project.environ["MOCK_KEY"] = tiny.key
+    project.use_api("chat", baseUrl=tiny.base_url, temperature=0, maxOutputTokens=64)
+    run = project.run("doctor")
+    assert run.returncode == 0, run.stdout
+    assert "8,192 tokens, according to llama.cpp" in run.stdout
+    assert "came from the cache" in run.stdout
     assert "error" not in run.stderr
 
 

@@ -54,7 +54,7 @@ async def _results(setup: Setup) -> AsyncIterator[Result]:
             line = _line_of(error, "streaming")
             if line != "model":
                 yield Result("model", "ok", f"{model} is chosen.")
-            if line != "address" and isinstance(error, ModelError) and error.status:
+            if line in ("key", "streaming") and isinstance(error, ModelError) and error.status:
                 yield _address(client.model)
             yield _failed(line, error)
             return
@@ -89,9 +89,11 @@ async def _trusted_model(setup: Setup) -> Model:
 
 def _line_of(error: HooklineError, default: str) -> str:
     """Return the line of the report that `error` belongs to."""
-    if isinstance(error, ModelError):
-        return _LINE_OF_FAILURE.get(error.kind, default)
-    return default
+    if not isinstance(error, ModelError):
+        return default
+    if error.kind == "not_found" and error.status is None:  # Something else answers there.
+        return "address"
+    return _LINE_OF_FAILURE.get(error.kind, default)
 
 
 def _failed(line: str, error: HooklineError) -> Result:
