@@ -284,7 +284,9 @@ class ModelChooser:
         for name in names:
             if key := self._environ.get(name, "").strip():
                 if not (key.isascii() and key.isprintable()):
-                    raise MissingKeyError(f"{name} holds characters that no key has. Copy it again.")
+                    raise MissingKeyError(
+                        f"{name} holds characters that no key has. Copy it again."
+                    )
                 return key, name
         if not required:
             return "", next(iter(names), None)

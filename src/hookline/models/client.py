@@ -81,7 +81,7 @@ class ModelClient:
         """Give `model` the window that a self-hosted server reports, unless the user set one."""
         if "context_window" in self.model.users_traits:
             return
-        await self.server.ask(emit, may_load=may_load)
+        await self.server.ask(self.model, emit, may_load=may_load)
         if window := self.server.facts.window:
             traits = replace(self.model.traits, context_window=window)
             self.model = replace(self.model, traits=traits)

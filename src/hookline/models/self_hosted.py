@@ -132,19 +132,17 @@ class ServerProbe:
     """Collects the `facts` about one model's server, and stops asking once it has them."""
 
     def __init__(self, model: Model) -> None:
-        # Neither program serves these paths beneath /v1.
-        url = urlsplit(model.base_url)
-        root = url._replace(path=url.path.removesuffix("/v1")).geturl()
-        self._model = replace(model, base_url=root)
+        self._model = model
         self.facts = ServerFacts(OLLAMA if model.provider == "ollama" else None)
         # People point `openai` at any server, but another vendor's name means a gateway to it.
         is_gateway = model.provider in PROVIDERS.keys() - {"openai", "ollama", "local"}
         self.is_finished = is_gateway or not is_self_hosted(model)
 
-    async def ask(self, emit: Emit, *, may_load: bool) -> None:
+    async def ask(self, model: Model, emit: Emit, *, may_load: bool) -> None:
         """Update `facts`. With `may_load`, Ollama first loads the model, as a request would."""
         if self.is_finished:
             return
+        self._model = model  # It may have been given a key since.
         with suppress(OSError, HTTPException, ValueError, ModelError):  # It may be up later.
             if self.facts.software is not OLLAMA:
                 await self._ask_llama_cpp()
@@ -182,8 +180,8 @@ class ServerProbe:
     async def _fetch(self, path: str, shape: type[T]) -> T | None:
         """Return the answer to a GET request, or None if the server has no such answer."""
         status, body = await _in_thread(self._model, path, None, _ANSWER_SECONDS)
-        if status == HTTPStatus.SERVICE_UNAVAILABLE:
-            raise ConnectionError("the server is still loading its model")
+        if status in (HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.UNAUTHORIZED):
+            raise ConnectionError("the model is still loading, or the key is yet to be fetched")
         with suppress(msgspec.DecodeError, RecursionError):
             return msgspec.json.decode(body, type=shape) if status == HTTPStatus.OK else None
         return None

@@ -62,10 +62,10 @@ class TruncationDetector:
         window = model.traits.context_window
         if window and usage.input_tokens > window:
             return Loss(
-"overfull",
+                "overfull",
                 f"{model} counted {usage.input_tokens:,} input tokens, more than its window of "
                 f"{window:,}, and may have dropped some.",
-                "If the window is larger, set contextWindow for it in the settings."
+                "If the window is larger, set contextWindow for it in the settings.",
             )
         is_own = is_self_hosted(model)
         if str(model) == _DROPS_TOOLS_BY_DESIGN or not (is_own or model.api == "chat"):
@@ -73,7 +73,9 @@ class TruncationDetector:
 
         read = _tokens_read(usage, sent)
         counts = f"{model} read {read:,} tokens of about {sent:,} sent"
-        tools_dropped = Loss("tools", f"{counts}, so it probably never saw its tools.", facts.tools_fix)
+        tools_dropped = Loss(
+            "tools", f"{counts}, so it probably never saw its tools.", facts.tools_fix
+        )
         if request.tools and facts.supports_tools is False and read < sent:
             return tools_dropped
 

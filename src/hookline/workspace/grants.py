@@ -95,7 +95,6 @@ def _hook_grant(hook: Hook, agent: str = "") -> Grant:
     detail = "\0".join((prompt, *hook.matchers))
     return Grant(f"{action} on {hook.trigger}", shown, hook.place, agent, detail)
 
-    return f"{action} on {hook.trigger}"
 
 
 def is_workspaces_agent(agent: Agent, workspace: Workspace, options: Options) -> bool:

@@ -96,6 +96,17 @@ def test_a_missing_key(doctor, project, model):
     assert "Set MOCK_KEY" in failures(doctor())["key"]
 
 
+def test_a_key_command(doctor, project, model):
+    provider = {"baseUrl": model.url, "apiKeyCommand": "exit 3"}
+    project.configure({"providers": {"mock": provider}})
+    assert "exit code 3" in failures(doctor())["key"]
+    del project.environ["MOCK_KEY"]
+    provider["apiKeyCommand"] = f"echo {KEY}"
+    project.configure({})
+    model.script(refusal(401, f"Bad key {KEY}"))
+    assert "refused the key" in failures(doctor())["key"]
+
+
 def test_a_server_that_is_down(doctor, model):
     model.close()
     assert "Start the server" in failures(doctor())["address"]

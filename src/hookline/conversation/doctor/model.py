@@ -46,6 +46,11 @@ async def _results(setup: Setup) -> AsyncIterator[Result]:
             is_key = isinstance(error, MissingKeyError)
             yield _failed("key" if is_key else _line_of(error, "model"), error)
             return
+        try:
+            await client.fetch_key()
+        except HooklineError as error:
+            yield _failed("key", error)
+            return
         trial = Trial(client, default_effort(workspace.settings, model), emit)
 
         try:
@@ -97,9 +102,7 @@ def _line_of(error: HooklineError, default: str) -> str:
 
 
 def _failed(line: str, error: HooklineError) -> Result:
-    """Turn an error into a result. Only a failed request states its fix separately."""
-    if isinstance(error, ModelError):
-        return Result(line, "failed", error.problem, error.fix or None)
+    """Turn an error, whose text ends with its fix, into a result."""
     return Result(line, "failed", str(error))
 
 
@@ -109,6 +112,8 @@ def _address(model: Model) -> Result:
 
 
 def _key(model: Model) -> Result:
+    if model.key_command:
+        return Result("key", "ok", "The key from apiKeyCommand is accepted.")
     if model.key and model.key_env:
         return Result("key", "ok", f"The key in {model.key_env} is accepted.")
     return Result("key", "ok", "The requests are accepted, with no key from a variable.")

@@ -51,7 +51,7 @@ class Trial:
 
     async def streaming(self) -> Result:
         """Ask for a few words, and see whether they arrive in pieces. Raises `HooklineError`."""
-        await self._server.ask(self._emit, may_load=True)
+        await self._server.ask(self._client.model, self._emit, may_load=True)
         await self._client.learn_window(self._emit, may_load=False)
         start = time.monotonic()
         reply = await self._ask(_SYSTEM, [_COUNT], [])
@@ -75,7 +75,8 @@ class Trial:
         except ModelError as error:
             if error.kind != "invalid" or not self._server.facts.software:
                 raise
-            return Result("tools", "failed", error.problem, self._server.facts.tools_fix)
+            message = f"The server refused the tool ({error.cause})."
+            return Result("tools", "failed", message, self._server.facts.tools_fix)
         if not first.calls or not all(map(_is_valid, first.calls)):
             fault = "made an invalid tool call" if first.calls else "made no tool call"
             fix, facts = "Choose a model that is trained to use tools.", self._server.facts

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--model", metavar="PROVIDER:NAME", help="Instead of the model that a chat would use.")
+@click.option(
+    "--model", metavar="PROVIDER:NAME", help="Instead of the model that a chat would use."
+)
 @click.option("--agent", metavar="NAME", help="Check this agent's model.")
 @click.option("--trust-workspace", is_flag=True, help="Use a provider that only this folder names.")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
