@@ -212,7 +212,9 @@ async def _in_thread(
 
 def _request(model: Model, path: str, body: Json | None, seconds: float) -> tuple[int, bytes]:
     """Return the status and body of the response. A redirect is not followed."""
-    route = Route(model)
+    url = urlsplit(model.base_url)
+    root = url._replace(path=url.path.removesuffix("/v1"))  # These paths are not beneath /v1.
+    route = Route(replace(model, base_url=root.geturl()))
     headers = bearer(model) | model.headers | route.headers
     with closing(route.connect(seconds)) as connection:
         if body is None:

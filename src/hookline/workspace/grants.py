@@ -96,7 +96,6 @@ def _hook_grant(hook: Hook, agent: str = "") -> Grant:
     return Grant(f"{action} on {hook.trigger}", shown, hook.place, agent, detail)
 
 
-
 def is_workspaces_agent(agent: Agent, workspace: Workspace, options: Options) -> bool:
     """Tell whether the workspace defines `agent`, or chose it in the user's place."""
     settings = workspace.loaded_settings.written.get("workspace", {})
