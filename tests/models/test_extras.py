@@ -57,7 +57,7 @@ def test_a_vendors_header_variables_go_only_to_that_vendor(project, model):
 
 
 def test_secrets_are_masked_everywhere_and_other_values_are_not(project, model):
-    headers = {"X-Auth": f"Bearer {TOKEN}", "X-Team": "platform-engineering", "X-Key": "short"}
+    headers = {"X-Auth": "id=${COPY};", "X-Team": "platform-engineering", "X-Key": "short"}
     extra = {"metadata": {"api_key": "secret-in-the-body"}}
     project.use_api(
         "chat", headers=headers, extraBody=extra, apiKeyCommand="echo sk-0123456789abcdef"

@@ -47,6 +47,9 @@ def secrets_of(preset: Provider, own: ProviderSettings, environ: Mapping[str, st
         is_token = _GENERATED_TOKEN.match(credential) and not _PUBLIC_HEADER.search(name)
         if is_token or _SECRET_NAME.search(name):
             found |= {value, credential}
+    for name, written in own.headers.items():
+        if _SECRET_NAME.search(name):  # The secret may be only a part of the value.
+            found.update(environ.get(v, "").strip() for v in _VARIABLE.findall(written))
     return found - {""}
 
 

@@ -135,7 +135,8 @@ class ServerProbe:
         self._model = model
         self.facts = ServerFacts(OLLAMA if model.provider == "ollama" else None)
         # People point `openai` at any server, but another vendor's name means a gateway to it.
-        is_gateway = model.provider in PROVIDERS.keys() - {"openai", "ollama", "local"}
+        vendors = {name for name, preset in PROVIDERS.items() if not preset.opt_in}
+        is_gateway = model.provider in vendors - {"openai", "ollama", "local"}
         self.is_finished = is_gateway or not is_self_hosted(model)
 
     async def ask(self, model: Model, emit: Emit, *, may_load: bool) -> None:
