@@ -126,8 +126,6 @@ class ModelClient:
             self.model = replace(self.model, key=key)
             self._transport.close()
             self._transport = _transport_for(self.model, self._settings)
-            if not self.server.is_finished:
-                self.server = ServerProbe(self.model)
         return self.model.key
 
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
