@@ -114,9 +114,9 @@ SUMMARIZED = {"type": "adaptive", "display": "summarized"}
         ("claude-opus-4-6", "max", {"type": "adaptive"}, "max"),
         ("claude-opus-4-7", "xhigh", SUMMARIZED, "xhigh"),
         ("claude-sonnet-5", "low", SUMMARIZED, "low"),
-        ("claude-sonnet-4-5", None, None, None),
-        ("claude-sonnet-4-20250514", "low", {"type": "enabled", "budget_tokens": 2048}, None),
-        ("claude-sonnet-4-5", "max", {"type": "enabled", "budget_tokens": 24_000}, None),
+        ("claude-haiku-4-5", None, None, None),
+        ("claude-opus-4-20250514", "low", {"type": "enabled", "budget_tokens": 2048}, None),
+        ("claude-haiku-4-5", "max", {"type": "enabled", "budget_tokens": 24_000}, None),
     ],
 )
 def test_effort(project, model, name, effort, thinking, level):

@@ -174,3 +174,9 @@ def test_headers_an_extra_body_and_a_key_command(project, bedrock):
     assert [key for _, key, _ in bedrock.requests] == ["Bearer key-2", "Bearer key-3"]
     assert bedrock.requests[-1][2]["guardrailConfig"] == guardrail
     assert bedrock.last_headers["x-team"] == "blue"
+
+
+def test_a_connection_lost_in_mid_turn_is_retried(project, bedrock):
+    bedrock.steps += reply(("read_file", {"path": "a"}), stop="tool_use"), None, reply("Done.")
+    run = project.chat("go")
+    assert (run.stdout, "Retry 1" in run.stderr) == ("Done.\n", True)

@@ -26,7 +26,7 @@ def chooser(project):
         ("local", None, None, "local"),
         ("auto", None, "ollama:c", "ollama:c"),
         ("claude-opus-4.6", None, None, "anthropic:claude-opus-4-6"),
-        ("claude-sonnet-4", None, None, "anthropic:claude-sonnet-4-0"),
+        ("claude-sonnet-4", None, None, "anthropic:claude-sonnet-4-6"),
         ("claude-sonnet-4.5-1m", None, "openrouter", "openrouter:anthropic/claude-sonnet-4.5"),
         (None, "claude-haiku-4.5", None, "ollama:small"),
     ],
@@ -51,7 +51,11 @@ def test_a_kiro_id_never_leaves_the_chosen_provider(chooser):
     [
         ({"ANTHROPIC_AUTH_TOKEN": KEY, "OPENAI_API_KEY": KEY}, "anthropic", "anthropic"),
         ({"ANTHROPIC_API_KEY": " ", "OPENAI_API_KEY": f"{KEY}\n"}, "openai", "responses"),
-        ({"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": "http://gateway.test/v1"}, "openai", "chat"),
+        (
+            {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": "http://gateway.test/v1"},
+            "openai",
+            "responses",
+        ),
         ({"OPENROUTER_API_KEY": KEY}, "openrouter", "chat"),
         ({"GOOGLE_API_KEY": KEY}, "gemini", "chat"),
     ],

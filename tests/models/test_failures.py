@@ -61,6 +61,15 @@ def test_overflow_wordings_unless_rate_limited(project, wording):
         (failure(200, code=503), "busy"),
         (failure(200, code="server_is_overloaded"), "busy"),
         *((failure(status), "busy") for status in (408, 409, 425, 429, 500, 502, 503, 504, 529)),
+        *((failure(status), "busy") for status in (507, 520, 524)),
+        (failure(200, type="timeout_error"), "busy"),
+        (failure(200, "upstream connect error"), "busy"),
+        (failure(200, type="invalid_request_error"), "invalid"),
+        (failure(400, "Provider returned error"), "busy"),
+        (failure(400, "upstream request failed"), "busy"),
+        (failure(400, code="model_not_found"), "not_found"),
+        (failure(400, "Incorrect API key provided"), "auth"),
+        (failure(429, details=[{"quotaId": "GenerateRequestsPerDayPerProject"}]), "quota"),
     ],
 )
 def test_kinds(project, step, kind):
@@ -94,6 +103,8 @@ def test_the_cause_is_one_line(project, step, cause):
         ("soon", "no", None),
         ("", "Please try again in 1.5s.", 1.5),
         ("", "Please try again in 20ms.", 0.02),
+        ("", "Please try again in 1m2.5s.", 62.5),
+        ("", "You exceeded your current quota. Please retry in 34.07s.", 34.07),
     ],
 )
 def test_the_wait_that_the_server_asks_for(project, header, message, seconds):

@@ -90,8 +90,7 @@ def test_item_ids_are_left_out_after_a_switch(project):
 
 def test_reasoning_that_is_only_an_id_is_not_asked_for_again(project):
     first = answer_to(project, stream(THOUGHT | {"encrypted_content": None}, CALL))
-    _, thought, call, _ = replayed(project, first)["input"]
-    assert thought["content"] == "hmm"
+    _, call, _ = replayed(project, first)["input"]
     assert "id" not in call
 
 
@@ -153,7 +152,7 @@ def test_stop_reasons(project, step, stop):
     [
         (stream(ending="failed", error={"code": "server_error", "message": "x"}), "busy"),
         (stream(ending="failed", error={"code": "context_length_exceeded"}), "overflow"),
-        (stream(ending="failed", error=None), "invalid"),
+        (stream(ending="failed", error=None), "busy"),
         (stream(HELLO, ending="cancelled"), "broken"),
         (Stream([{"type": "error", "code": "slow_down", "message": "x"}]), "busy"),
         (Stream([{"type": "error", "error": {"code": "insufficient_quota"}}]), "quota"),

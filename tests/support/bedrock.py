@@ -78,13 +78,15 @@ def check(body):
             [result["toolUseId"] for result in results] == waiting, "each call needs its result"
         )
         require(not results or "toolConfig" in body, "toolConfig must be defined")
+        failed = (block for r in results if r.get("status") == "error" for block in r["content"])
+        require(all("text" in block for block in failed), "a failed result may hold only text")
         inner = [*blocks, *(block for result in results for block in result["content"])]
         require(blocks and all(block.get("text", "x").strip() for block in inner), "empty content")
         waiting = [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
 
 
 class Bedrock(ThreadingHTTPServer):
-    """A step is a list of frames and of pauses, or an error as `(status, code, message)`."""
+    """A step is a list of frames and pauses, `(status, code, message)`, or None to hang up."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -116,6 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
         except RejectedError as error:
             self.server.rejections.append(str(error))
             step = 400, "ValidationException", str(error)
+        if step is None:
+            return
         if isinstance(step, tuple):
             self.send_response(step[0])
             self.send_header("x-amzn-errortype", step[1])

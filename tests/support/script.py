@@ -32,6 +32,7 @@ class Say:
     cut_off: bool = False
     input_tokens: int | None = None
     output_tokens: int = 10
+    signature: str = "signed"
 
 
 @dataclass
@@ -51,12 +52,23 @@ class Failure:
 
 
 class RejectedError(Exception):
-    """The real API would answer this request with a 400."""
+    """The real API would answer this request with an error."""
+
+    def __init__(self, problem, status=400, kind="invalid_request_error"):
+        super().__init__(problem)
+        self.failure = Failure(status, {"error": {"type": kind, "message": problem}})
 
 
 def require(condition, problem):
     if not condition:
         raise RejectedError(problem)
+
+
+def check_schema(schema, place):
+    """Reject what some vendor rejects in the schema of a tool."""
+    combinators = schema.keys() & {"oneOf", "anyOf", "allOf"}
+    require(not combinators, f"{place} does not support oneOf, allOf, or anyOf at the top level")
+    require('"exclusiveMinimum"' not in json.dumps(schema), f"{place} has exclusiveMinimum")
 
 
 def halves(text):

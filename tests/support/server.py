@@ -68,7 +68,8 @@ class ScriptedModel(ThreadingHTTPServer):
     def answer(self, request):
         self.requests.append(request)
         try:
-            problem = mismatch(request.body, request.api.REQUEST, self.extensions)
+            extensions = self.extensions | request.api.extensions(request.body, request.headers)
+            problem = mismatch(request.body, request.api.REQUEST, extensions)
             require(not problem, problem)
             request.api.check(request.body, request.headers)
             require(self._steps, "the script has ended")
@@ -76,7 +77,9 @@ class ScriptedModel(ThreadingHTTPServer):
             step = step(request) if callable(step) else step
         except (RejectedError, ValueError) as error:
             self.rejections.append(str(error))
-            return Failure(400, {"error": {"type": "invalid_request_error", "message": str(error)}})
+            return (
+                error if isinstance(error, RejectedError) else RejectedError(str(error))
+            ).failure
         return step if isinstance(step, Stream | Failure) else _streamed(step, request)
 
 
@@ -86,6 +89,8 @@ def _streamed(step, request):
     elif isinstance(step, Call | list):
         step = Say(calls=step if isinstance(step, list) else [step])
     step = replace(step, input_tokens=step.input_tokens or len(request.raw) // 4)
+    if request.api is anthropic:
+        step = replace(step, signature=anthropic.signature(request.body, request.body["messages"]))
     events = list(request.api.events(step))
     for event in events:
         _event_type(request.api).validate_python(event)

@@ -21,6 +21,7 @@ _CUT_OFF = (
     "Your reply reached the output limit, so none of its calls ran. Send them again in smaller "
     "pieces; write a long file with fs_write and then fs_append."
 )
+_NO_CLOSING_MESSAGE = "Your reply was empty. If the work is finished, say briefly what you did."
 
 
 class Limits(Struct, frozen=True):
@@ -58,6 +59,7 @@ class Turn:
         self._repetition = RepetitionDetector()
         self._answer = ""
         self._was_refused = False
+        self._asked_for_closing_message = False
         self._corrected_text_call = False
 
     async def run(self, prompt: Prompt) -> Outcome:
@@ -96,6 +98,8 @@ class Turn:
             if reply.stop == "cut_off" and not reply.calls:
                 return "max_tokens", "The reply reached the model's limit; see maxOutputTokens."
             if reply.stop == "end" and not reply.calls:
+                if not reply.text.strip() and self._ask_for_closing_message(requests + 1):
+                    continue
                 if not self._correct_text_call(reply) and await self._may_stop():
                     break
                 continue
@@ -122,6 +126,16 @@ class Turn:
         self._corrected_text_call = True
         self._emit(Notice(text_calls.advice(reply)))
         self._transcript.add(Prompt((Text(text_calls.CORRECTION),), source="hookline"))
+        return True
+
+    def _ask_for_closing_message(self, requests: int) -> bool:
+        """Ask for a last word after an empty reply, once in a turn, and tell whether it did."""
+        if self._asked_for_closing_message or self._over_limit(requests):
+            self._emit(Notice("The model finished without a closing message.", "info"))
+            return False
+        self._asked_for_closing_message = True
+        self._emit(Notice("The reply was empty, so a closing message is asked for.", "info"))
+        self._transcript.add(Prompt((Text(_NO_CLOSING_MESSAGE),), source="hookline"))
         return True
 
     async def _may_stop(self) -> bool:

@@ -47,7 +47,8 @@ class AgentRunner:
 
         async def ask() -> Reply:
             context, session = transcript.history.context, transcript.log.id
-            request = Request(active.system, context, active.toolbox.specs, session, effort)
+            tokens = active.meter.used(transcript.history)
+            request = Request(active.system, context, active.toolbox.specs, session, effort, tokens)
             return replace(
                 await self.client.reply(request, self._emit), overhead=active.meter.fixed
             )

@@ -151,7 +151,12 @@ class Conversation:
         prompt = Prompt((*(await active.prompt_for(text, document)).parts, *attached))
         limits = Limits(self._options.max_turns, self._options.max_tokens, self._options.max_cost)
         stop = active.session_hooks.stop
-        return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
+        try:
+            return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
+        finally:
+            asked = self._runner.client.model
+            if self.model.substitutes and asked.name != self.model.name:
+                self.model = asked  # The provider did not know the model that was chosen.
 
     def begin(self, typed: str) -> None:
         """Get ready for work that the user has asked for."""
@@ -299,7 +304,8 @@ class Conversation:
             if choice.is_pinned or (agent_name and agent.file.model) or not history.model:
                 model = self._model_for(agent)
                 return await self._prepare(agent, model, is_users_model=False), choice
-            model = named_model(self.workspace, history.model, None)
+            stored = named_model(self.workspace, history.model, None)
+            model = self.workspace.models.with_substitutes(stored)  # It may have retired since.
             return await self._prepare(agent, model), choice.changed_to(model)
         except HooklineError as error:
             kept = f"The session had the agent {history.agent}, on {history.model}"

@@ -1,14 +1,24 @@
 """Defines the errors whose messages are meant for the user or the model to read."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from hookline.core.text import caseless
+
+Category = Literal["overflow", "auth", "quota", "not_found", "transient", "invalid"]
+"""The reasons for which a model can fail, as programs that run Hookline are told them."""
 
 
 class HooklineError(Exception):
     """An error that ends what the user asked for. Its message names the cause and the fix."""
 
     exit_code = 1
+    category: Category | None = None
+    """Why the model failed, or None if the error has another source."""
+
+    def __init__(self, *args: object, category: Category | None = None) -> None:
+        super().__init__(*args)
+        self.category = category or self.category
 
 
 class ToolError(Exception):

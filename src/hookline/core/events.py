@@ -47,6 +47,7 @@ class Retrying(Struct, frozen=True):
     cause: str
     attempt: int
     attempts: int
+    """The usual limit, which `attempt` exceeds while a rate limit is being waited out."""
     delay: float
 
 

@@ -81,4 +81,5 @@ def compaction_line(event: Compacted) -> str:
 
 
 def retry_line(event: Retrying) -> str:
-    return f"Retry {event.attempt} of {event.attempts} in {event.delay:.1f} s: {event.cause}"
+    limit = f" of {event.attempts}" if event.attempt <= event.attempts else ""
+    return f"Retry {event.attempt}{limit} in {event.delay:.1f} s: {event.cause}"

@@ -68,11 +68,12 @@ class StreamJson(Headless):
 
     def failed(self, error: HooklineError | SignalError) -> None:
         stage = "prompt" if self._session_id else "engine"
-        _write("runError", sessionId=self._session_id, stage=stage, message=str(error))
+        kind = error.category if isinstance(error, HooklineError) else None
+        _write("runError", sessionId=self._session_id, stage=stage, message=str(error), kind=kind)
         super().failed(error)
 
 
-def _write(kind: str, **data: object) -> None:
+def _write(kind: str, /, **data: object) -> None:
     # The line is all ASCII, so that no reader splits it at U+2028 and no terminal obeys it.
     print_out(
         json.dumps({"type": kind, "data": data}, separators=(",", ":")).replace("\x7f", "\\u007f")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from hookline.core.events import Emit, ReasoningDelta, TextDelta
+from hookline.core.events import Emit, Notice, ReasoningDelta, TextDelta
 from hookline.core.messages import (
     Image,
     Reasoning,
@@ -33,7 +33,8 @@ from hookline.models.wire import (
     without_none,
 )
 
-INTERLEAVED_THINKING = "interleaved-thinking-2025-05-14"
+_INTERLEAVED_THINKING = "interleaved-thinking-2025-05-14"
+_BINDING_CONTROLS = "thinking-binding-controls-2026-08-01"
 _SMALLEST_BUDGET = 1024
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 65_536}
 _STOPS: dict[str, Stop] = {
@@ -82,8 +83,8 @@ def write(model: Model, request: Request) -> HttpRequest:
         headers |= bearer(model)
     elif model.key:
         headers["x-api-key"] = model.key
-    if thinking and traits.reasoning == "budget":
-        headers["anthropic-beta"] = INTERLEAVED_THINKING
+    if betas := betas_for(thinking):
+        headers["anthropic-beta"] = ",".join(betas)
     return HttpRequest(
         "/messages" if model.address.endswith("/v1") else "/v1/messages", headers, body
     )
@@ -95,7 +96,9 @@ def thinking_fields(model: Model, request: Request) -> Json:
     effort = supported_effort(request.effort, traits)
     if traits.reasoning == "adaptive":
         display = "summarized" if traits.summarize_thinking else None
-        thinking = without_none(type="adaptive", display=display)
+        # Thinking is signed with all that precedes it, which a compaction or a new day changes.
+        binding = {"prefix_mismatch_behavior": "drop_block"} if traits.bound_thinking else None
+        thinking = without_none(type="adaptive", display=display, block_binding=binding)
         output_config = {"effort": effort} if effort else None
         return without_none(thinking=thinking, output_config=output_config)
     if traits.reasoning == "budget" and effort:
@@ -104,6 +107,12 @@ def thinking_fields(model: Model, request: Request) -> Json:
         if budget >= _SMALLEST_BUDGET:
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
     return {}
+
+
+def betas_for(fields: Json) -> list[str]:
+    """Return the names of the beta features that the result of `thinking_fields` relies on."""
+    betas = {"budget_tokens": _INTERLEAVED_THINKING, "block_binding": _BINDING_CONTROLS}
+    return [beta for field, beta in betas.items() if field in fields.get("thinking", ())]
 
 
 def _block(part: ReplyPart | Image | ToolResult) -> Json:
@@ -151,6 +160,8 @@ class Reader(ReplyReader):
                 self._extend(event["index"], field, event["delta"].get(field))
             case "message_delta":
                 self.stop = _STOPS.get(event["delta"].get("stop_reason"), "end")
+                if explanation := (event["delta"].get("stop_details") or {}).get("explanation"):
+                    self.emit(Notice(f"{self.model} refused: {explanation}"))
                 self._count(event.get("usage"))
             case "message_stop":
                 self.complete = True

@@ -25,7 +25,7 @@ from hookline.core.messages import (
 )
 from hookline.core.text import Json
 from hookline.kiro.settings.models import Traits
-from hookline.models.anthropic import INTERLEAVED_THINKING, thinking_fields
+from hookline.models.anthropic import betas_for, thinking_fields
 from hookline.models.choice import Model
 from hookline.models.wire import (
     AFTER_RESULTS,
@@ -76,8 +76,8 @@ def write(model: Model, request: Request) -> HttpRequest:
         for tool in request.tools or ([_NO_TOOL] if has_calls else [])
     ]
     extra = thinking_fields(model, request)
-    if extra and traits.reasoning == "budget":
-        extra["anthropic_beta"] = [INTERLEAVED_THINKING]
+    if betas := betas_for(extra):
+        extra["anthropic_beta"] = betas
     limits = without_none(
         maxTokens=traits.max_output_tokens, temperature=None if extra else traits.temperature
     )

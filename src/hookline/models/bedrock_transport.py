@@ -69,17 +69,21 @@ class BedrockTransport(Transport):
             status = _STATUSES.get(code.lower().removesuffix("exception"), status)
             failure = from_payload(self._model, {"code": code, "message": message}, status)
             if failure.kind == "auth" and not self._model.key_command:
-                return HooklineError(f"Bedrock refused ({failure.cause}). {_CREDENTIALS}")
+                return HooklineError(
+                    f"Bedrock refused ({failure.cause}). {_CREDENTIALS}", category="auth"
+                )
             return failure
         if isinstance(error, exceptions.ParamValidationError):
             return ModelError(self._model, "invalid", str(error))
         if isinstance(error, exceptions.ConnectionError):
-            return HooklineError(f"{error}. Check the region, the endpoint and your network.")
+            fix = "Check the region, the endpoint and your network."
+            return ModelError(self._model, "unreachable", str(error), fix=fix)
         if isinstance(error, exceptions.BotoCoreError) and not isinstance(
             error, exceptions.HTTPClientError
         ):
             return HooklineError(
-                f"Bedrock cannot be called: {str(error).rstrip('.')}. {_CREDENTIALS}"
+                f"Bedrock cannot be called: {str(error).rstrip('.')}. {_CREDENTIALS}",
+                category="auth",
             )
         return ModelError(self._model, "broken", str(error) or type(error).__name__)
 

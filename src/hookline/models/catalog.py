@@ -84,7 +84,6 @@ PROVIDERS = {
         needs_key=True,
         default_model="gemini-flash-latest",
         traits={
-            "send_stream_options": False,
             "unsigned_call_signature": "skip_thought_signature_validator",
         },
     ),
@@ -181,6 +180,10 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
     (r"^(anthropic|bedrock) .*claude-[a-z]+-[4-9]", {"max_output_tokens": 32_000}),
     (r"^(anthropic|bedrock) .*claude-[a-z]+-4[.-]6\b", _ADAPTIVE),
     (r"^(anthropic|bedrock) .*claude-[a-z]+-(4[.-][7-9]\b|[5-9])", _SUMMARIZED),
+    (
+        r"^(anthropic|bedrock) .*claude-([a-z]+-(5[.-][5-9]\b|[6-9])|(fable|mythos)-5[.-][1-4]\b)",
+        {"bound_thinking": True, "max_output_tokens": 128_000},
+    ),
     (" openrouter:anthropic/", {"cache_markers": True}),
     ("^chat (?!(local|ollama|lmstudio):)[^:]+:.*(?i:claude)", {"cache_markers": True}),
     (" openrouter:.*(claude-[a-z]+-[4-9]|gpt-[5-9])", {"max_output_tokens": 32_000}),
@@ -193,6 +196,11 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
     # Past this size, GPT-5 refuses the input, and its successors charge double for it.
     ("[:/.]gpt-[5-9]", {"context_window": 272_000}),
     (r"[:/]gpt-(5\.[2-9]|[6-9])", {"efforts": ("low", "medium", "high", "xhigh")}),
+    (r"[:/]gpt-5\.[45]", {"effort_with_tools": "unset"}),
+    (
+        r"[:/]gpt-(5\.[6-9]|[6-9])",
+        {"efforts": EFFORTS, "effort_with_tools": "none", "cache_options": True},
+    ),
     # A local window takes memory, so a file named after a hosted model must not get that size.
     (r"^\w+ local:", {"context_window": 32_768}),
     (" local:tiny$", {"context_window": 8192, "max_output_tokens": 256, "temperature": 0}),
@@ -229,6 +237,19 @@ KIRO_IDS: dict[str, tuple[tuple[str, str], ...]] = {
         (r"deepseek-3\.2", "deepseek/deepseek-v3.2"),
     ),
 }
+
+# The versions of each Claude family that are still served, oldest first.
+CLAUDE_VERSIONS = {
+    "haiku": ("4.5", "5.5"),
+    "sonnet": ("4.6", "5", "5.5", "5.6"),
+    "opus": ("4.5", "4.6", "4.7", "4.8", "5", "5.5", "5.6"),
+    "fable": ("5", "5.1", "5.2"),
+}
+RETIRED = ("anthropic:claude-sonnet-4-0", "anthropic:claude-sonnet-4-5")
+
+# At OPENAI_BASE_URL, these models and hosts get the Responses API. Other servers often lack it.
+RESPONSES_MODELS = r"(.*/)?(gpt-[5-9]|o[134]\b).*"
+RESPONSES_HOSTS = (".openai.com", ".azure.com")
 
 
 class Download(Struct, frozen=True):

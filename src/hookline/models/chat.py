@@ -72,6 +72,8 @@ def write(model: Model, request: Request) -> HttpRequest:
 
 
 def _reasoning(request: Request, traits: Traits) -> Json:
+    if request.tools and traits.reasoning == "effort" and traits.effort_with_tools != "any":
+        return {"reasoning_effort": "none"} if traits.effort_with_tools == "none" else {}
     effort = supported_effort(request.effort, traits)
     if effort is None:
         return {}

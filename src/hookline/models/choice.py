@@ -6,14 +6,26 @@ from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.messages import Author
 from hookline.core.text import Json
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Api, ProviderSettings, Traits
-from hookline.models.catalog import EMBEDDED, KIRO_IDS, MODELS, PROVIDERS, Provider, TraitValues
+from hookline.models.catalog import (
+    EMBEDDED,
+    KIRO_IDS,
+    MODELS,
+    PROVIDERS,
+    RESPONSES_HOSTS,
+    RESPONSES_MODELS,
+    RETIRED,
+    Provider,
+    TraitValues,
+)
 from hookline.models.extras import headers_for, secrets_of
+from hookline.models.families import nearest_ids
 from hookline.models.price_table import Rate
 from hookline.models.prices import known_rates, known_window, vendor_of
 
@@ -41,6 +53,12 @@ class Model(Struct, frozen=True):
     extra_body: Json = {}
     secrets: frozenset[str] = frozenset()
     """The values among the headers and the extra body that must never be shown."""
+    replaces: str | None = None
+    """The retired model that was asked for, if this one stands in for it."""
+    substitutes: "tuple[Model, ...]" = ()
+    """The models to try, in order, if the provider does not know this one."""
+    may_lack_responses: bool = False
+    """Whether the Responses API is only assumed, so that Chat Completions may be needed."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}".removesuffix(":default")
@@ -103,6 +121,8 @@ class NoModelError(HooklineError):
 class MissingKeyError(HooklineError):
     """Reports that the chosen provider's key is not set, or cannot be a key."""
 
+    category = "auth"
+
 
 class ModelChooser:
     """Turns a model's name into a `Model`, using the settings and the environment."""
@@ -153,20 +173,30 @@ class ModelChooser:
         ]
         explicit = next(filter(None, map(self._split, named)), None)
         provider, default = explicit or (self._provider_with_key(), "")
-        if provider == "bedrock":  # No Bedrock id can be mistaken for a Kiro id.
-            default = _provider_model_name(provider, default) or default
+        # No Bedrock id can be mistaken for a Kiro id.
+        respelt = _provider_model_name(provider, default) if provider == "bedrock" else None
         for preference in named:
             if self._split(preference):
                 break
             if name := _provider_model_name(provider, preference):
-                default = name
+                respelt = name
                 break
-        model = self._model(provider, default)
+        model = self._model(provider, respelt or default)
+        if respelt:
+            model = self.with_substitutes(model)
         first = named[0] if named else "auto"
         if first == "auto" or self._split(first) or _provider_model_name(provider, first):
             return model, None
         fix = f'To choose, set "modelAliases": {{"{first}": "PROVIDER:NAME"}} in the settings.'
         return model, f"'{first}' is not a model of {provider}, so {model} is used. {fix}"
+
+    def with_substitutes(self, model: Model) -> Model:
+        """Return `model` with the rest of its family to fall back on, or its heir if retired."""
+        names = (_provider_model_name(model.provider, id_) for id_ in nearest_ids(model.name))
+        family = [self._model(model.provider, name) for name in names if name]
+        if str(model) in RETIRED:
+            model = replace(family.pop(0), replaces=str(model))
+        return replace(model, substitutes=tuple(family))
 
     def names_provider(self, preference: str) -> bool:
         """Tell whether `preference` names a provider directly, and not through an alias."""
@@ -225,7 +255,10 @@ class ModelChooser:
         base_url = _checked_url(own.base_url or from_environ or preset.base_url, source)
         at_vendor = base_url == preset.base_url
         compatible = provider == "openai" and from_environ and not own.base_url
-        api: Api = own.api or ("chat" if compatible else preset.api)
+        api: Api = own.api or preset.api
+        is_assumed = bool(compatible and not own.api and not at_vendor)
+        if is_assumed and not _expects_responses(base_url, name):
+            api = "chat"
 
         vendor = vendor_of(provider, base_url, is_own_address=bool(own.base_url))
         traits = self._traits(provider, name, api, vendor, at_vendor)
@@ -251,6 +284,7 @@ class ModelChooser:
             headers=headers,
             extra_body=own.extra_body,
             secrets=frozenset(secrets_of(preset, own, self._environ)),
+            may_lack_responses=is_assumed and api == "responses",
         )
 
     def _traits(
@@ -296,6 +330,12 @@ class ModelChooser:
             setting = f"providers.{provider}.apiKeyEnv"
             raise MissingKeyError(f"{setting} must name an environment variable that is set.")
         raise MissingKeyError(f"{provider} needs a key. Set {names[0]}, or choose another --model.")
+
+
+def _expects_responses(base_url: str, name: str) -> bool:
+    """Tell whether an address that stands in for OpenAI's is likely to have the Responses API."""
+    host = urlsplit(base_url).hostname or ""
+    return host.endswith(RESPONSES_HOSTS) or bool(re.fullmatch(RESPONSES_MODELS, name))
 
 
 def _written_traits(shape: Traits) -> TraitValues:

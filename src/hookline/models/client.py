@@ -1,18 +1,18 @@
-"""Asks a model for one reply, and retries after transient failures."""
+"""Asks a model for one reply, and repairs or retries the request if it fails."""
 
 import asyncio
 import os
-import random
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from hookline.core.events import Emit, Notice, Retrying
+from hookline.core.events import Emit, Notice
 from hookline.core.messages import (
     Image,
     Message,
+    Prompt,
     Reasoning,
     Reply,
     ReplyPart,
@@ -30,6 +30,8 @@ from hookline.models.http_transport import HttpTransport
 from hookline.models.incremental import HistoryCache
 from hookline.models.key_command import KeyCommand
 from hookline.models.prices import cost_of
+from hookline.models.recovery import Recovery
+from hookline.models.retries import RetrySchedule
 from hookline.models.schemas import portable_schema
 from hookline.models.self_hosted import ServerProbe
 from hookline.models.tokens import estimate_request
@@ -38,8 +40,8 @@ from hookline.models.truncation import TruncationDetector
 from hookline.models.wire import Request, WireFormat
 
 _MAX_CACHED_SESSIONS = 32
-_FIRST_DELAY_SECONDS = 1.0
-_MAX_DELAY_SECONDS = 60.0
+_NEARLY_FULL = 0.85
+"""The share of the window from which a request that is rejected counts as too long."""
 
 
 class _SessionCache(Struct):
@@ -60,19 +62,26 @@ class ModelClient:
     def __init__(
         self, model: Model, settings: Settings, key_command: KeyCommand | None = None
     ) -> None:
-        self.model = model
-        self._settings = settings
         self._key_command = key_command
-        self._wire: WireFormat = import_module(f"hookline.models.{model.api}").WIRE_FORMAT
+        self._recovery = Recovery(model)
+        self._unannounced_retirement = model.replaces
         self._caches: dict[str, _SessionCache] = {}
         self._transport = _transport_for(model, settings)
-        self._retries = settings.max_retries
+        self._settings = settings
         self._request_slots = asyncio.Semaphore(model.traits.parallel_requests)
-        self._rejected_images: set[Image] = set()
-        self._accepted_images: set[Image] = set()
         self._has_answered = False
         self.truncation = TruncationDetector()
         self.server = ServerProbe(model)
+
+    @property
+    def model(self) -> Model:
+        """Return the model that is asked, which a repair may have changed."""
+        return self._recovery.model
+
+    @property
+    def _wire(self) -> WireFormat:
+        wire: WireFormat = import_module(f"hookline.models.{self.model.api}").WIRE_FORMAT
+        return wire
 
     async def close(self) -> None:
         self._transport.close()
@@ -84,7 +93,7 @@ class ModelClient:
         await self.server.ask(self.model, emit, may_load=may_load)
         if window := self.server.facts.window:
             traits = replace(self.model.traits, context_window=window)
-            self.model = replace(self.model, traits=traits)
+            self._recovery.model = replace(self.model, traits=traits)
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         """Return the model's reply to `request`, passing its deltas to `emit` as they arrive.
@@ -92,23 +101,46 @@ class ModelClient:
         Raises `ModelError` if the failure is permanent or the retries run out. Cancelling ends the
         request, or the wait before the next attempt.
         """
-        retries = 0
+        if retired := self._unannounced_retirement:
+            self._unannounced_retirement = None
+            emit(Notice(f"{retired} is retired, so {self.model} is used."))
+        retries = RetrySchedule(self._settings)
         while True:
             try:
                 async with self._request_slots:
-                    return await self._attempt_with_key(request, emit)
+                    repairs = self._recovery.repairs
+                    return await self._attempt_with_key(self._recovery.applied_to(request), emit)
             except ModelError as error:
-                if error.mentions_image and self._reject_images(request.messages):
-                    emit(Notice(f"{self.model} rejected an image, left out now: {error.cause}"))
+                # A request that ran at the same time may have made the repair already.
+                is_outdated = bool(error.faults) and repairs != self._recovery.repairs
+                if is_outdated or self._repair(error, request, emit):
                     continue
+                if self._is_unlisted_overflow(error, request):
+                    raise ModelError(self.model, "overflow", error.cause) from None
+                self._has_answered |= error.kind != "unreachable"
                 # If the server has never answered, the address is wrong and retrying is no use.
-                never_reached = error.kind == "unreachable" and not self._has_answered
-                if not error.transient or never_reached or retries == self._retries:
+                retry = retries.after(error) if self._has_answered else None
+                if retry is None:
                     raise
-                delay = _delay(error, retries)
-                retries += 1
-                emit(Retrying(error.cause, retries, self._retries, delay))
-                await asyncio.sleep(delay)
+                emit(retry)
+                await asyncio.sleep(retry.delay)
+
+    def _repair(self, error: ModelError, request: Request, emit: Emit) -> bool:
+        """Make and announce the repair for `error`, and tell whether there was one."""
+        notice = self._recovery.repair(error, request)
+        if notice:
+            self._caches.clear()
+            self._transport.retarget(self.model)
+            emit(Notice(notice))
+        return bool(notice)
+
+    def _is_unlisted_overflow(self, error: ModelError, request: Request) -> bool:
+        """Tell whether a request was rejected, in whatever words, when it filled the window."""
+        window = self.model.traits.context_window
+        if not window or error.kind != "invalid" or error.status not in (400, 422):
+            return False
+        tokens = max(request.tokens, estimate_request(request, HistoryCache()))
+        return tokens >= _NEARLY_FULL * window
 
     async def _attempt_with_key(self, request: Request, emit: Emit) -> Reply:
         """Make one attempt, and another if the key command has a new key for a refused one."""
@@ -123,7 +155,7 @@ class ModelClient:
     async def fetch_key(self, refused: str = "") -> str:
         """Return the key, after asking the provider's key command for it if need be."""
         if self._key_command and (key := await self._key_command.key(refused)) != self.model.key:
-            self.model = replace(self.model, key=key)
+            self._recovery.model = replace(self.model, key=key)
             self._transport.close()
             self._transport = _transport_for(self.model, self._settings)
         return self.model.key
@@ -131,7 +163,11 @@ class ModelClient:
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
         recorded, cache = request.messages, self._cache_of(request.session_id)
         history = repair(
-            recorded, self.model, self._wire.max_call_id_length, self._accepts, cache.repaired
+            recorded,
+            self.model,
+            self._wire.max_call_id_length,
+            self._recovery.accepts,
+            cache.repaired,
         )
         if request.tools is not cache.tools[0]:
             portable = [replace(t, schema=portable_schema(t.schema)) for t in request.tools]
@@ -142,11 +178,12 @@ class ModelClient:
             self._wire.write(self.model, request).with_extras(self.model), reader
         )
         self._has_answered = True
-        self._accepted_images.update(cache.images(history, images_in))
+        self._recovery.accepted_images.update(cache.images(history, images_in))
 
         with reader.reading():
             parts = tuple(_normalized(reader.parts(), cache.call_ids(recorded, _call_ids)))
-        if reader.stop == "end" and not any(map(_has_content, parts)):
+        is_empty = reader.stop == "end" and not any(map(_has_content, parts))
+        if is_empty and not _has_worked_on_prompt(recorded):
             raise ModelError(self.model, "broken", "the reply was empty")
         if not self.server.is_finished:  # The model is loaded now, so this is the last try.
             await self.learn_window(emit, may_load=False)
@@ -170,24 +207,15 @@ class ModelClient:
             self._caches.clear()
         return self._caches.setdefault(session, _SessionCache())
 
-    def _accepts(self, image: Image) -> bool:
-        return self.model.traits.images and image.is_portable and image not in self._rejected_images
 
-    def _reject_images(self, messages: Sequence[Message]) -> bool:
-        """Leave suspect images out of later requests, and tell whether there were any.
-
-        One bad image would fail every later request. The images that the model has not yet accepted
-        are suspected first, and then all of them.
-        """
-        sent = set(filter(self._accepts, images_in(messages)))
-        self._rejected_images |= (sent - self._accepted_images) or sent
-        self._caches.clear()
-        return bool(sent)
-
-
-def _delay(error: ModelError, retries: int) -> float:
-    backoff = _FIRST_DELAY_SECONDS * 2.0**retries * random.uniform(0.5, 1.0)
-    return min(backoff if error.retry_after is None else error.retry_after, _MAX_DELAY_SECONDS)
+def _has_worked_on_prompt(messages: Sequence[Message]) -> bool:
+    """Tell whether the model has replied since the user's last prompt, and so may be finished."""
+    for message in reversed(messages):
+        if not isinstance(message, Prompt):
+            return True
+        if message.source == "user":
+            break
+    return False
 
 
 def _has_content(part: ReplyPart) -> bool:

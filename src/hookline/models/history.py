@@ -74,10 +74,26 @@ def _repaired(
                 repaired.append(Prompt(parts))
         elif reply_parts := _reply_parts(opener, opener.author == author, safe_id):
             repaired.append(replace(opener, parts=reply_parts))
+            answers = []
             for call in opener.calls:
                 result = results.get(call.id) or ToolResult("", "", "interrupted", _NO_RESULT)
-                repaired.append(_result(result, safe_id(call.id), safe_name(call.name), accepts))
+                answers.append(_result(result, safe_id(call.id), safe_name(call.name), accepts))
+            has_error_flag = model.api in ("anthropic", "bedrock")
+            repaired += _with_text_only_errors(answers) if has_error_flag else answers
     return repaired
+
+
+def _with_text_only_errors(results: list[ToolResult]) -> Iterator[Message]:
+    """Yield the results, and then the images of those that failed, which may hold only text."""
+    moved: list[Text | Image] = []
+    for result in results:
+        if result.images and result.status != "ok":
+            moved += (Text(f"The image from {result.name}:"), *result.images)
+            yield replace(result, images=())
+        else:
+            yield result
+    if moved:
+        yield Prompt(tuple(moved))
 
 
 def _steps(messages: Sequence[Message]) -> list[tuple[Prompt | Reply, dict[str, ToolResult]]]:
@@ -102,6 +118,8 @@ def _prompt_parts(prompt: Prompt, accepts: Callable[[Image], bool]) -> tuple[Tex
 def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tuple[ReplyPart, ...]:
     """Return the parts of a reply that can be sent back. `own` says that this model wrote it."""
     parts: list[ReplyPart] = []
+    # The Responses API gives only a summary of the reasoning, which the model never said.
+    keeps_reasoning = own and reply.author.api != "responses"
     for part in reply.parts:
         native = part.native if own else None
         if isinstance(part, ToolCall):
@@ -109,7 +127,7 @@ def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tupl
             parts.append(ToolCall(safe_id(part.id), safe_name(part.name), arguments, native))
         elif isinstance(part, Reasoning) and native:
             parts.append(part)
-        elif part.text.strip() and (own or isinstance(part, Text)):
+        elif part.text.strip() and (keeps_reasoning or isinstance(part, Text)):
             # The model's own unsigned reasoning becomes text, with no tags for it to imitate.
             parts.append(Text(part.text, native))
     while parts and isinstance(parts[-1], Reasoning):

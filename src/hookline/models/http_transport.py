@@ -121,14 +121,15 @@ class HttpTransport(Transport):
         status, body = response.status, b""
         if (encoding := response.getheader("content-encoding", "identity")) != "identity":
             body = f"its reply is compressed with {encoding}, which was not asked for".encode()
-            raise from_response(self._model, status, body, None)
+            raise from_response(self._model, status, body, {})
         if status < 300 and "event-stream" in response.getheader("content-type", "").lower():
             return
         with suppress(OSError, HTTPException):  # Without a body, the status is enough.
             body = response.read(_ERROR_BODY_BYTES)
         if status < 400 and (status >= 300 or b'"error"' not in body):
             raise ModelError(self._model, "not_found", f"HTTP {status} that is not an event stream")
-        raise from_response(self._model, status, body, response.getheader("retry-after"))
+        headers = {name.lower(): value for name, value in response.getheaders()}
+        raise from_response(self._model, status, body, headers)
 
     def _event_data(self, response: HTTPResponse) -> Iterator[str]:
         """Yield the data of each server-sent event in the response."""

@@ -15,6 +15,7 @@ from hookline.core.messages import (
     Usage,
 )
 from hookline.core.text import Json
+from hookline.kiro.settings.models import Traits
 from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.history import safe_name
@@ -36,6 +37,7 @@ def write(model: Model, request: Request) -> HttpRequest:
     traits = model.traits
     reasons = traits.reasoning != "none"
     effort = supported_effort(request.effort, traits)
+    summary = "auto" if traits.reasoning_summary else None
     tools = [
         {
             "type": "function",
@@ -51,11 +53,11 @@ def write(model: Model, request: Request) -> HttpRequest:
         stream=True,
         store=False,
         include=["reasoning.encrypted_content"] if reasons else None,
-        reasoning={"effort": effort, "summary": "auto"} if effort else None,
+        reasoning=without_none(effort=effort, summary=summary) if effort else None,
         max_output_tokens=traits.max_output_tokens,
         temperature=traits.temperature,
         prompt_cache_key=request.session_id,
-        prompt_cache_retention="24h" if traits.cache_retention == "24h" else None,
+        **_cache_lifetime(traits),
         tools=tools or None,
         instructions=request.system,
         input=request.converted(
@@ -63,6 +65,12 @@ def write(model: Model, request: Request) -> HttpRequest:
         ),
     )
     return HttpRequest("/responses", bearer(model), body)
+
+
+def _cache_lifetime(traits: Traits) -> Json:
+    if traits.cache_retention and traits.cache_options:
+        return {"prompt_cache_options": {"ttl": "12h"}}  # This is the only long lifetime there is.
+    return {"prompt_cache_retention": "24h"} if traits.cache_retention == "24h" else {}
 
 
 def _items(message: Message) -> list[Json]:
@@ -143,9 +151,15 @@ class Reader(ReplyReader):
                 self.stop = "refused"
 
     def _finish(self, response: Json, ending: str) -> None:
+        output = response.get("output") or []
         # An item that was cut off may get no event of its own.
-        for item in (response.get("output") or [])[len(self._items) :]:
+        for item in output[len(self._items) :]:
             self._add(item)
+        # Azure may give the encrypted reasoning only here.
+        encrypted = {item.get("id"): item.get("encrypted_content") for item in output}
+        for item in self._items:
+            if not item.get("encrypted_content") and (content := encrypted.get(item.get("id"))):
+                item["encrypted_content"] = content
         if "incomplete" in (ending, response.get("status")):
             reason = (response.get("incomplete_details") or {}).get("reason")
             self.stop = "refused" if reason == "content_filter" else "cut_off"

@@ -31,6 +31,10 @@ class Transport(ABC):
         self._model = model
         self._settings = settings
 
+    def retarget(self, model: Model) -> None:
+        """Carry later requests to another model at the same address."""
+        self._model = model
+
     @abstractmethod
     def close(self) -> None:
         """Close the connections that are kept for reuse."""

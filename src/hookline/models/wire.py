@@ -47,6 +47,8 @@ class Request(Struct, frozen=True):
     tools: Sequence[ToolSpec]
     session_id: str
     effort: Effort | None = None
+    tokens: int = 0
+    """The size of the request, if the caller knows it from the server's earlier counts."""
     memo: HistoryCache[Json] = field(default_factory=HistoryCache)
 
     def converted(self, convert: Callable[[Sequence[Message]], Iterable[Json]]) -> list[Json]:

@@ -7,7 +7,7 @@ import pytest
 from tests.support.emulator import CTRL_C, DOWN, ENTER, ESC, SHIFT_TAB, TAB, UP
 from tests.support.hooks import hook, install
 from tests.support.project import KEY, is_running, wait_until
-from tests.support.script import Stream, bash
+from tests.support.script import Failure, Stream, bash
 
 SLEEP = "sleep 600 & echo $! >p; mv p pid; wait"
 
@@ -193,3 +193,13 @@ def test_bash_completes_commands_flags_and_agents(project):
         ["bash", "-c", script], env=project.environ, capture_output=True, text=True
     )
     assert run.stdout.split() == ["check", "--resume-picker", "kiro_planner"]
+
+
+def test_a_rate_limit_counts_down_until_esc(model, terminal):
+    model.script(Failure(429, "Please retry in 50s"), "ok")
+    screen = terminal()
+    screen.say("go")
+    screen.wait_for(r"Retrying in 4\d s .* Esc stops")
+    screen.send(ESC)
+    screen.idle()
+    assert len(model.requests) == 1

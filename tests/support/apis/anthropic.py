@@ -2,19 +2,59 @@
 
 import json
 import re
+from hashlib import sha256
 
 from anthropic.types import RawMessageStreamEvent
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
 
-from tests.support.script import halves, require
+from tests.support.script import RejectedError, check_schema, halves, require
 
 PATH = "/messages"
 REQUEST = MessageCreateParamsStreaming
 EVENT = RawMessageStreamEvent
 END = []
 
+_RETIRED = re.compile("claude-sonnet-4-(0|5|20250514|5-20250929)")
+_BOUND = re.compile(r"claude-(\w+-5-[5-9]|fable-5-\d)")
+_BINDING_BETA = "thinking-binding-controls-2026-08-01"
+
+
+def extensions(body, headers):
+    has_beta = _BINDING_BETA in headers.get("anthropic-beta", "").split(",")
+    return {"block_binding"} if has_beta and "-4-" not in body["model"] else set()
+
+
+def signature(body, earlier):
+    """The signature of thinking that follows `earlier`. On a recent model it covers all of that."""
+    if not _BOUND.fullmatch(body["model"]):
+        return "signed"
+    prefix = [system(body), body.get("tools")]
+    for message in earlier:
+        for block in message["content"]:
+            if "thinking" not in block["type"]:
+                prefix.append({key: block[key] for key in block if key != "cache_control"})
+    return sha256(json.dumps(prefix).encode()).hexdigest()
+
+
+def _check_signatures(body):
+    binding = body.get("thinking", {}).get("block_binding", {})
+    if binding.get("prefix_mismatch_behavior") == "drop_block":
+        return
+    for index, message in enumerate(body["messages"]):
+        for block in message["content"]:
+            if block["type"] == "thinking":
+                is_valid = block["signature"] == signature(body, body["messages"][:index])
+                require(is_valid, f"messages.{index}: Invalid `signature` in `thinking` block")
+
 
 def check(body, headers):
+    if _RETIRED.fullmatch(body["model"]):
+        raise RejectedError(f"model: {body['model']}", 404, "not_found_error")
+    if _BOUND.fullmatch(body["model"]):
+        _check_signatures(body)
+    require(body["max_tokens"] <= 128_000, "max_tokens is too large")
+    for index, tool in enumerate(body.get("tools", ())):
+        check_schema(tool["input_schema"], f"tools.{index}.custom.input_schema")
     require(headers.get("anthropic-version"), "anthropic-version is missing")
     require(json.dumps(body).count('"cache_control": {') <= 4, "more than 4 cache markers")
     budget = body.get("thinking", {}).get("budget_tokens")
@@ -46,6 +86,8 @@ def _check_block(block):
                 require(re.fullmatch("[a-zA-Z0-9_-]{1,64}", name), f"bad id or name: {name}")
         case "tool_result":
             for inner in block["content"]:
+                is_allowed = inner["type"] == "text" or not block.get("is_error")
+                require(is_allowed, "all content must be type `text` if `is_error` is true")
                 _check_block(inner)
 
 
@@ -67,7 +109,7 @@ def events(reply):
 def _blocks(reply):
     if reply.reasoning:
         deltas = [{"type": "thinking_delta", "thinking": p} for p in halves(reply.reasoning)]
-        deltas.append({"type": "signature_delta", "signature": "signed"})
+        deltas.append({"type": "signature_delta", "signature": reply.signature})
         yield {"type": "thinking", "thinking": "", "signature": ""}, deltas
     if reply.text:
         deltas = [{"type": "text_delta", "text": piece} for piece in halves(reply.text)]

@@ -6,7 +6,7 @@ import re
 from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
-from tests.support.script import halves, require
+from tests.support.script import check_schema, halves, require
 
 PATH = "/chat/completions"
 REQUEST = CompletionCreateParamsStreaming
@@ -14,7 +14,25 @@ EVENT = ChatCompletionChunk
 END = [b"data: [DONE]\n\n"]
 
 
+def extensions(body, headers):
+    return {"cache_control"} if "claude-" in body["model"] else set()
+
+
+def _check_tools(body):
+    effort, problem = (
+        body.get("reasoning_effort"),
+        "Function tools with reasoning_effort are not supported",
+    )
+    for index, tool in enumerate(body.get("tools", ())):
+        check_schema(tool["function"]["parameters"], f"tools[{index}].function.parameters")
+        if body["model"].startswith("gpt-5.6"):
+            require(effort == "none", problem)
+        elif body["model"].startswith(("gpt-5.4", "gpt-5.5")):
+            require(effort is None, problem)
+
+
 def check(body, headers):
+    _check_tools(body)
     waiting = []
     for position, message in enumerate(body["messages"]):
         is_system = message["role"] in ("system", "developer")

@@ -5,7 +5,7 @@ import re
 from openai.types.responses import ResponseStreamEvent
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 
-from tests.support.script import halves, require
+from tests.support.script import check_schema, halves, require
 
 PATH = "/responses"
 REQUEST = ResponseCreateParamsStreaming
@@ -13,7 +13,15 @@ EVENT = ResponseStreamEvent
 END = []
 
 
+def extensions(body, headers):
+    return set()
+
+
 def check(body, headers):
+    for index, tool in enumerate(body.get("tools", ())):
+        check_schema(tool["parameters"], f"tools[{index}].parameters")
+    is_recent = body["model"].startswith("gpt-5.6")
+    require(not (is_recent and "prompt_cache_retention" in body), "retention is deprecated")
     items, waiting = body["input"], []
     for item, following in zip(items, [*items[1:], {}], strict=True):
         for name in (item.get(key) for key in ("id", "call_id", "name")):

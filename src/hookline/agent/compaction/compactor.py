@@ -145,12 +145,14 @@ class Compactor:
             except NothingToGainError as error:
                 why = str(error)
             except HooklineError as error:
-                raise HooklineError(f"{overflow} {error}") from None
+                raise HooklineError(
+                    f"{overflow} {error}", category=error.category or "overflow"
+                ) from None
         if self._transcript.history.unanswered is not None:
             self._transcript.add(Withdrawn())
             self._parts.context.recall(self._transcript.history.context)
             self._emit(Notice("The message does not fit, so it was withdrawn."))
-        raise HooklineError(f"{overflow} {why}")
+        raise HooklineError(f"{overflow} {why}", category="overflow")
 
     def _prompt_cannot_fit(self) -> bool:
         """Tell whether the unanswered prompt alone is too long, so that no summary would help."""

@@ -1,5 +1,6 @@
 """Shows events in the terminal: live while they last, and then once in the scrollback."""
 
+import math
 import re
 import time
 from dataclasses import dataclass, field
@@ -43,11 +44,12 @@ class View:
     printer: Printer
     busy_since: float | None = None
     _status_text: str = ""
+    _retry_at: float = 0
     _calls: dict[str, _Call] = field(default_factory=dict)
     _stream: tuple[str, MarkdownStream] | None = None
 
     def show(self, event: events.Event) -> None:
-        self._status_text = ""
+        self._status_text, self._retry_at = "", 0
         match event:
             case events.TextDelta(text):
                 self._stream_of("answer", "").feed(text)
@@ -79,7 +81,7 @@ class View:
     def end(self) -> None:
         self.end_stream()
         self.busy_since = None
-        self._status_text = ""
+        self._status_text, self._retry_at = "", 0
         self._calls = {}
 
     def preview(self, request: events.ApprovalRequest) -> None:
@@ -112,6 +114,8 @@ class View:
             lines = _lines(call.output.rstrip())[-_OUTPUT_ROWS:]
             rows += (("class:quiet", truncated(f"  {line}", width)) for line in lines)
         doing = printable(one_line(self._status_text)) or "Working"
+        if now < self._retry_at:
+            doing = f"Retrying in {math.ceil(self._retry_at - now)} s"
         doing = doing if self._calls else f"{mark} {doing}"
         state = f"{doing} · {now - self.busy_since:.0f} s · Esc stops"
         rows.append(("class:quiet", truncated(state, width)))
@@ -143,6 +147,7 @@ class View:
             case events.Retrying():
                 self._step(retry_line(event), "yellow")
                 self._status_text = "Retrying"
+                self._retry_at = time.monotonic() + event.delay
             case events.Compacted():
                 self._step(f"· {compaction_line(event)}", "dim")
             case events.TodosChanged(tasks):

@@ -35,7 +35,10 @@ class Traits(Shape, kw_only=True):
 
     reasoning: Literal["none", "effort", "adaptive", "budget", "template", "openrouter"] = "effort"
     efforts: tuple[Effort, ...] = ("low", "medium", "high")
+    effort_with_tools: Literal["any", "unset", "none"] = "any"
     summarize_thinking: bool = False
+    bound_thinking: bool = False
+    reasoning_summary: bool = True
     always_send_reasoning: bool = False
     unsigned_call_signature: str | None = None
 
@@ -47,6 +50,7 @@ class Traits(Shape, kw_only=True):
 
     cache_markers: bool = False
     cache_key: bool = False
+    cache_options: bool = False
     cache_retention: Literal["1h", "24h"] | None = None
 
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"

@@ -1,0 +1,140 @@
+"""Changes a request that a server has rejected, so that one bad part cannot end a session.
+
+Each fault has one repair. A repair lasts as long as the client does, and never changes the log.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hookline.core.messages import Author, Image, Message, Reply, ToolSpec
+from hookline.core.text import encode_json
+from hookline.models.catalog import TraitValues
+from hookline.models.choice import Model
+from hookline.models.failures import ModelError
+from hookline.models.history import images_in
+from hookline.models.wire import Request
+from hookline.models.wordings import Fault
+
+_SMALLEST_USEFUL_REPLY = 1024
+_NOBODY = Author("", "", "")
+# For these faults, the repair is to change traits. The text tells the user what has changed.
+_TRAIT_REPAIRS: dict[Fault, tuple[TraitValues, str]] = {
+    "block_binding": ({"bound_thinking": False}, "rejected block_binding, left out now"),
+    "summary": ({"reasoning_summary": False}, "gives no summary of its reasoning"),
+    "effort_with_tools": ({"effort_with_tools": "none"}, "calls tools only with reasoning off"),
+    "stream_options": ({"send_stream_options": False}, "rejected stream_options, left out now"),
+    "cache_markers": ({"cache_markers": False}, "rejected cache markers, left out now"),
+}
+
+
+class Recovery:
+    """Holds the repairs that one model's requests have needed, and finds the next one."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        """The model to ask, with the traits that its server has turned out to have."""
+        self.repairs = 0
+        """How many repairs have been made."""
+        self.accepted_images: set[Image] = set()
+        self._rejected_images: set[Image] = set()
+        self._rejected_thinking: set[bytes] = set()
+        self._rejected_tools: list[ToolSpec] = []
+
+    def accepts(self, image: Image) -> bool:
+        return self.model.traits.images and image.is_portable and image not in self._rejected_images
+
+    def applied_to(self, request: Request) -> Request:
+        """Return `request` without the tools and the thinking that the server has rejected."""
+        if self._rejected_tools:
+            tools = [tool for tool in request.tools if tool not in self._rejected_tools]
+            request = replace(request, tools=tools)
+        if self._rejected_thinking:
+            request = replace(request, messages=list(map(self._disowned, request.messages)))
+        return request
+
+    def repair(self, error: ModelError, request: Request) -> str | None:
+        """Make the repair for `error` and return a notice of it, or None if none is left to try.
+
+        A repair that would change nothing is not made, so none is ever tried twice.
+        """
+        failed = self.model
+        for fault, number in error.faults.items():
+            if change := self._repair(fault, number, self.applied_to(request)):
+                self.repairs += 1
+                return f"{failed} {change}: {error.cause}"
+        return None
+
+    def _repair(self, fault: Fault, number: str, request: Request) -> str | None:
+        match fault:
+            case "model":
+                return self._use_substitute()
+            case "endpoint":
+                return self._use_chat_completions()
+            case "thinking":
+                return self._drop_thinking(request.messages)
+            case "tool_schema":
+                return self._drop_tool(request.tools, int(number))
+            case "balance":
+                return self._limit_output(int(number))
+            case "image":
+                return self._drop_images(request.messages)
+            case _:
+                return self._change_traits(*_TRAIT_REPAIRS[fault])
+
+    def _use_substitute(self) -> str | None:
+        if not self.model.substitutes:
+            return None
+        nearest, *others = self.model.substitutes
+        self.model = replace(nearest, key=self.model.key, substitutes=tuple(others))
+        return f"was not found, so {nearest} is used"
+
+    def _use_chat_completions(self) -> str | None:
+        if not self.model.may_lack_responses:
+            return None
+        self.model = replace(self.model, api="chat", may_lack_responses=False)
+        return "has no Responses API at this address, so Chat Completions is used"
+
+    def _change_traits(self, values: TraitValues, notice: str) -> str | None:
+        traits = replace(self.model.traits, **values)
+        if traits == self.model.traits:
+            return None
+        self.model = replace(self.model, traits=traits)
+        return notice
+
+    def _limit_output(self, affordable: int) -> str | None:
+        tokens = affordable // 2  # The rest of the balance is for the requests that follow.
+        limit = self.model.traits.max_output_tokens
+        if tokens < _SMALLEST_USEFUL_REPLY or (limit and limit <= affordable):
+            return None
+        notice = f"is short of credit, so a reply is limited to {tokens:,} tokens"
+        return self._change_traits({"max_output_tokens": tokens}, notice)
+
+    def _drop_tool(self, tools: Sequence[ToolSpec], index: int) -> str | None:
+        if index >= len(tools):
+            return None
+        self._rejected_tools.append(tools[index])
+        return f"rejected the schema of the tool {tools[index].name}, left out now"
+
+    def _drop_thinking(self, messages: Sequence[Message]) -> str | None:
+        """Leave out all thinking so far. What the model thinks from now on is still sent back."""
+        own = [m for m in messages if isinstance(m, Reply) and m.author == self.model.author]
+        signed = {_signatures(reply) for reply in own if any(part.native for part in reply.parts)}
+        self._rejected_thinking |= signed
+        return "rejected its earlier thinking, left out now" if signed else None
+
+    def _disowned(self, message: Message) -> Message:
+        """Pass a reply off as another model's if it was rejected, which strips it of thinking."""
+        if isinstance(message, Reply) and _signatures(message) in self._rejected_thinking:
+            return replace(message, author=_NOBODY)
+        return message
+
+    def _drop_images(self, messages: Sequence[Message]) -> str | None:
+        """Leave out the images that the model has not yet accepted, or else all of them."""
+        sent = set(filter(self.accepts, images_in(messages)))
+        self._rejected_images |= (sent - self.accepted_images) or sent
+        return "rejected an image, left out now" if sent else None
+
+
+def _signatures(reply: Reply) -> bytes:
+    return encode_json([part.native for part in reply.parts])

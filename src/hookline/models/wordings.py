@@ -1,0 +1,129 @@
+"""Lists the codes and phrases by which servers say what went wrong.
+
+Many servers give the same status to very different failures, so their words are all there is to go
+by. Each pattern is searched for in an error's codes and message, in lower case.
+"""
+
+import re
+from typing import Literal
+
+OVERFLOW = re.compile(
+    "prompt (is )?too long|input is too long|context_length_exceeded|exceeds the context window"
+    "|input token count.*exceeds the maximum|maximum context length is|exceed_context_size_error"
+    "|exceeds the available context size|greater than the context length|maximum prompt length is"
+    "|reduce the length of the messages|too large for model with|prompt_too_long"
+    "|model_context_exceeded|exceeded model token limit|context window exceeds limit"
+    "|too_many_prompt_tokens|input tokens exceeded|request_too_large"
+    "|(exceed|longer than).{0,40}context (length|window|size|limit)"
+    "|context (length|window|size|limit).{0,20}exceeded"
+)
+BAD_KEY = re.compile(
+    "authentication_error|permission_error|invalid_api_key|api key not valid|valid api key"
+    "|incorrect api key|anthropic-workspace-id"
+)
+NO_QUOTA = re.compile(
+    "insufficient_quota|credit balance is too low|billing_error|quotaid.{0,80}perday"
+)
+NO_MODEL = re.compile("model_not_found|not_found_error|model identifier is invalid")
+RATE_LIMIT = re.compile("rate.?limit|resource_exhausted|throttling|too_many_requests")
+MODELS_SLIP = re.compile("tool_use_failed")
+UPSTREAM = re.compile("provider returned error|upstream request failed")
+INVALID = re.compile("invalid|bad.?request|validation|unsupported|content.?filter|policy")
+
+Fault = Literal[
+    "model",
+    "endpoint",
+    "block_binding",
+    "thinking",
+    "summary",
+    "effort_with_tools",
+    "stream_options",
+    "cache_markers",
+    "tool_schema",
+    "balance",
+    "image",
+]
+"""A part of a request that a server can object to, and that the request can do without."""
+
+_REJECTED = (400, 422, None)
+# Each fault has the statuses that it comes with, and a pattern whose group captures any number.
+_FAULTS: dict[Fault, tuple[tuple[int | None, ...], str]] = {
+    "model": (
+        (400, 404, None),
+        "model_not_found|model identifier|not a valid model"
+        "|not_found_error model|model.*(not found|not exist|end of its life|retired)"
+        "|no endpoints found for|resourcenotfound",
+    ),
+    "endpoint": ((404, 405, 501), "^(?!.*(model_not_found|deploymentnotfound))"),
+    "block_binding": (
+        _REJECTED,
+        "block_binding.{0,40}(not permitted|not supported|unknown)"
+        "|(unknown|unexpected|unrecognized|unsupported).{0,60}(block_binding|binding-controls)"
+        "|invalid beta flag",
+    ),
+    "thinking": (_REJECTED, "signature|encrypted.content"),
+    "summary": (_REJECTED, r"reasoning\.summary|reasoning summaries"),
+    "effort_with_tools": (_REJECTED, "tools.*reasoning_effort|reasoning_effort.*tools"),
+    "stream_options": (_REJECTED, "stream_options"),
+    "cache_markers": (_REJECTED, "cache_control"),
+    "tool_schema": (_REJECTED, r"tools[.\[](\d{1,4})\]?\.\S*(?:schema|parameters)"),
+    "balance": ((402,), r"can only afford (\d{1,9})"),
+    "image": ((*_REJECTED, 404, 500), "image"),
+}
+
+RATE_LIMIT_FIX = "This is a rate limit: wait, raise api.maxRetries, or ask for a higher limit."
+# Each row has a kind of failure, a pattern, and a fix that fits better than that kind's usual one.
+_FIXES = (
+    (
+        "auth",
+        "anthropic-workspace-id",
+        "Set ANTHROPIC_CUSTOM_HEADERS to 'anthropic-workspace-id: ID'.",
+    ),
+    (
+        "auth",
+        "permission|not authorized|not have access|country|region, or",
+        "Check that your account may use this model, from this place.",
+    ),
+    ("quota", "perday", "Its daily quota is used up: wait a day, or choose another --model."),
+    (
+        "invalid",
+        "effort",
+        "Choose another --effort, or list the model's levels in its trait efforts.",
+    ),
+    ("invalid", "temperature", "Remove temperature from the model's settings."),
+    (
+        "invalid",
+        "max_(output_|completion_)?tokens",
+        "Check maxOutputTokens and maxTokensField in the model's settings.",
+    ),
+    ("invalid", "not support tool|support tool use", "Choose a --model that can call tools."),
+    ("invalid", "content.?filter|policy", "Reword the request, or leave it out with /rewind."),
+)
+_WAIT = re.compile(
+    r"(?:try again in|retry in|retry after|retrydelay\W+) ?(?:(\d+)m(?=\d))?(\d+(?:\.\d+)?) ?(ms|s)"
+)
+
+
+def faults_in(status: int | None, words: str) -> dict[Fault, str]:
+    """Return the faults that an error names, likeliest first, each with its number or ""."""
+    faults: dict[Fault, str] = {}
+    for fault, (statuses, pattern) in _FAULTS.items():
+        if status in statuses and (match := re.search(pattern, words, re.DOTALL)):
+            faults[fault] = next((group for group in match.groups("") if group.isdecimal()), "")
+    return faults
+
+
+def fix_for(kind: str, words: str) -> str | None:
+    """Return the fix for the particular cause that an error names, if it names one."""
+    for its_kind, pattern, fix in _FIXES:
+        if its_kind == kind and re.search(pattern, words):
+            return fix
+    return None
+
+
+def wait_in(words: str) -> float | None:
+    """Return the seconds that an error asks the client to wait, if it says."""
+    if not (match := _WAIT.search(words)):
+        return None
+    minutes, amount, unit = match.groups("0")
+    return 60 * float(minutes) + float(amount) / (1000 if unit == "ms" else 1)

@@ -1,0 +1,234 @@
+"""Checks that nothing which a vendor rejects can end a session."""
+
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from hookline.core.events import Notice
+from hookline.core.messages import Reasoning, Text, ToolCall, ToolSpec
+from hookline.models.failures import ModelError
+from hookline.workspace.workspace import Workspace
+from tests.models.asking import (
+    PICTURE,
+    TOOL,
+    answer_to,
+    ask,
+    error_from,
+    of,
+    prompt,
+    replayed,
+    reply,
+    request,
+    result,
+    sent,
+    use_preset,
+    with_client,
+)
+from tests.models.test_failures import failure
+from tests.support.apis import anthropic, responses
+from tests.support.project import KEY
+from tests.support.script import Failure, Say, Stream, call
+
+THOUGHT = Say("One.", reasoning="Hm.", input_tokens=9)
+
+
+def last_event(project, *arguments):
+    run = project.chat("--output-format", "stream-json", *arguments)
+    return json.loads(run.stdout.splitlines()[-1])["data"]
+
+
+def test_bound_thinking_survives_a_changed_prefix(project, model):
+    project.use_api("anthropic", "claude-sonnet-5-5")
+    body = replayed(project, answer_to(project, THOUGHT), system="It is another day.")
+    assert body["messages"][1]["content"][0]["thinking"] == "Hm."
+    assert body["max_tokens"] == 128_000
+
+
+def test_rejected_thinking_is_left_out_and_later_thinking_is_kept(project, model):
+    project.use_api("anthropic", "claude-sonnet-5-5", boundThinking=False)
+    history = [prompt("hi"), answer_to(project, THOUGHT), prompt("more")]
+    model.script(Say("Two.", reasoning="Aha."), "Three.")
+    events = []
+
+    async def use(client):
+        second = await client.reply(request(*history, system="New."), events.append)
+        await client.reply(request(*history, second, prompt("on"), system="New."), events.append)
+
+    with_client(project, use)
+    assert "signature" in model.rejections.pop()
+    assert ("Hm." in model.last.text, "Aha." in model.last.text) == (False, True)
+    (notice,) = of(Notice, events)
+    assert "earlier thinking" in notice.text
+
+
+@pytest.mark.parametrize(
+    ("api", "name", "message", "field"),
+    [
+        (
+            "anthropic",
+            "claude-opus-5-5",
+            "thinking.block_binding: Extra inputs are not permitted",
+            "block_binding",
+        ),
+        ("responses", "gpt-5", "You must be verified to generate reasoning summaries", "summary"),
+        ("chat", "m", 'Unknown name "stream_options"', "stream_options"),
+        ("chat", "claude-sonnet-5", "Unknown field cache_control", "cache_control"),
+        ("chat", "m", "Function tools with reasoning_effort are not supported", '"high"'),
+        ("anthropic", "m", "tools.0.custom.input_schema: JSON schema is invalid", "look"),
+    ],
+)
+def test_a_repair_is_announced_and_tried_once(project, model, api, name, message, field):
+    project.use_api(api, name)
+    model.script(*[failure(400, message)] * 3)
+    events = []
+    with pytest.raises(ModelError, match="rejected the request"):
+        ask(project, events=events, effort="high")
+    assert [field in received.text for received in model.requests] == [True, False]
+    assert len(of(Notice, events)) == 1
+
+
+def test_a_small_balance_limits_the_reply(project, model):
+    model.script(failure(402, "You requested up to 65536 tokens, but can only afford 9000"), "ok")
+    assert ask(project).text == "ok"
+    assert model.last.body["max_tokens"] == 4500
+
+
+@pytest.mark.parametrize("kiro_id", ["claude-sonnet-4", "claude-sonnet-4.5"])
+def test_a_retired_id_moves_to_the_nearest_model(project, model, kiro_id):
+    use_preset(project, "anthropic", "")
+    project.agent(model=kiro_id)
+    model.script("ok")
+    assert "is retired, so anthropic:claude-sonnet-4-6" in project.chat("go").stderr
+    assert [received.body["model"] for received in model.requests] == ["claude-sonnet-4-6"]
+
+
+def test_an_id_that_is_not_found_moves_on_also_after_a_resume(project, model):
+    use_preset(project, "anthropic", "")
+    project.agent(model="claude-opus-4.5")
+    gone = failure(404, "model: claude-opus-4-5", type="not_found_error")
+    model.script(gone, "ok", gone, "again")
+    for flags in ((), ("--resume",)):
+        assert last_event(project, *flags, "go")["model"] == "anthropic:claude-opus-4-6"
+    assert model.last.body["thinking"] == {"type": "adaptive"}
+
+
+def test_a_model_named_in_full_is_not_replaced(project, model):
+    use_preset(project, "anthropic", "claude-sonnet-4-5")
+    assert last_event(project, "go")["kind"] == "not_found"
+    assert model.rejections.pop() == "model: claude-sonnet-4-5"
+
+
+@pytest.mark.parametrize(("closing", "answer"), [("Done.", "Done."), (Say(), "")])
+def test_an_empty_reply_after_work_is_a_finish(project, model, api, closing, answer):
+    model.script(call("read_file", path="absent"), Say(), closing)
+    finished = last_event(project, "go")
+    assert (finished["stopReason"], finished["finalText"]) == ("end_turn", answer)
+    assert len(model.requests) == 3
+
+
+def test_the_image_of_a_failed_result_follows_the_results(project):
+    project.use_api("anthropic")
+    first, second = ToolCall("a", "look", "{}"), ToolCall("b", "look", "{}")
+    results = result(first, "no", PICTURE, status="failed"), result(second)
+    blocks = sent(project, prompt("hi"), reply(first, second), *results)["messages"][-1]["content"]
+    assert [block["type"] for block in blocks] == ["tool_result", "tool_result", "text", "image"]
+    assert blocks[0]["is_error"]
+
+
+def test_a_schema_loses_its_top_combinator_and_exclusive_bounds(project, model, api):
+    number = {"type": "integer", "exclusiveMinimum": 0}
+    by_id = {"properties": {"kind": {"const": "id"}, "id": number}, "required": ["kind", "id"]}
+    by_name = {"properties": {"kind": {"const": "name"}}, "required": ["kind"]}
+    sent(project, tools=[ToolSpec("t", "T.", {"oneOf": [by_id, by_name]})])
+    assert '"id":{"type":"integer","minimum":1}},"required":["kind"]' in model.last.text
+    assert '"const":"name"' in model.last.text
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "api"),
+    [
+        ("gateway.test", "", "responses"),
+        ("gateway.test", "llama-3", "chat"),
+        ("team.openai.azure.com", "deployment", "responses"),
+    ],
+)
+def test_the_api_at_openai_base_url(project, host, name, api):
+    environ = project.environ | {"OPENAI_BASE_URL": f"https://{host}/v1"}
+    assert Workspace(project.root, environ).models.choose(f"openai:{name}")[0].api == api
+
+
+def test_a_gateway_without_responses_gets_chat_completions(project, model):
+    project.environ |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": KEY}
+    project.configure({"chat.defaultModel": "openai"})
+    model.script(Failure(404, {"detail": "Not Found"}), "ok")
+    assert ask(project, effort="high").text == "ok"
+    assert [received.path for received in model.requests] == [
+        "/v1/responses",
+        "/v1/chat/completions",
+    ]
+
+
+@pytest.mark.parametrize(("name", "with_tools"), [("gpt-5.6-sol", "none"), ("gpt-5.4", None)])
+def test_effort_beside_tools_on_chat_completions(project, name, with_tools):
+    project.use_api("chat", name)
+    assert sent(project, tools=[TOOL], effort="high").get("reasoning_effort") == with_tools
+    assert sent(project, tools=[], effort="high")["reasoning_effort"] == "high"
+
+
+def test_the_fields_of_a_recent_openai_model(project):
+    project.use_api("responses", "gpt-5.6-sol", cacheRetention="24h")
+    body = sent(project, effort="max")
+    assert (body["reasoning"]["effort"], body["prompt_cache_options"]) == ("max", {"ttl": "12h"})
+
+
+def test_encrypted_reasoning_that_comes_only_at_the_end(project):
+    project.use_api("responses")
+    events = json.loads(json.dumps(list(responses.events(THOUGHT))))
+    for event in events:
+        event.get("item", {}).pop("encrypted_content", None)
+    first = answer_to(project, Stream(events))
+    assert replayed(project, first)["input"][1]["encrypted_content"] == "x"
+
+
+def test_a_summary_is_never_replayed_as_text(project, model):
+    project.use_api("responses")
+    first = replace(answer_to(project, "ok"), parts=(Reasoning("Hm."), Text("ok")))
+    replayed(project, first)
+    assert "Hm." not in model.last.text
+
+
+def test_a_refusal_is_explained(project, model):
+    project.use_api("anthropic")
+    events, seen = list(anthropic.events(Say(input_tokens=9))), []
+    events[-2]["delta"] = {"stop_reason": "refusal", "stop_details": {"explanation": "Too risky."}}
+    model.script(Stream(events))
+    assert ask(project, events=seen).stop == "refused"
+    assert of(Notice, seen) == [Notice("mock:m refused: Too risky.")]
+
+
+def test_unlisted_words_near_the_window_are_an_overflow(project, model):
+    project.use_api("chat", contextWindow=20_000)
+    project.configure({"chat.disableAutoCompaction": True})
+    assert error_from(project, failure(400, "nope")).kind == "invalid"
+    model.script(Say("ok", input_tokens=19_000), failure(400, "nope"))
+    project.chat("one")
+    assert last_event(project, "--resume", "two")["kind"] == "overflow"
+
+
+@pytest.mark.parametrize(
+    ("step", "kind", "fix"),
+    [
+        (failure(401), "auth", "Check MOCK_KEY"),
+        (failure(400, "anthropic-workspace-id is required"), "auth", "ANTHROPIC_CUSTOM_HEADERS"),
+        (failure(402), "quota", "billing"),
+        (failure(429), "transient", "rate limit"),
+        (failure(400, "no effort level 'xhigh'"), "invalid", "--effort"),
+    ],
+)
+def test_the_kind_and_the_fix_of_a_run_error(project, model, step, kind, fix):
+    project.configure({"api.maxRetries": 0})
+    model.script(step)
+    error = last_event(project, "go")
+    assert error["kind"] == kind
+    assert fix in error["message"]
