@@ -49,7 +49,9 @@ class ModelError(HooklineError):
         self.transient = category == "transient"
         """Whether the same request may succeed if it is sent again."""
         problem, usual_fix = _explanation(model, kind)
-        super().__init__(f"{problem} ({self.cause}). {fix or usual_fix}".strip(), category=category)
+        self.problem = f"{problem} ({self.cause})."
+        self.fix = fix or usual_fix
+        super().__init__(f"{self.problem} {self.fix}".strip(), category=category)
 
 
 def _category(kind: Kind) -> Category:

@@ -102,7 +102,9 @@ def _line_of(error: HooklineError, default: str) -> str:
 
 
 def _failed(line: str, error: HooklineError) -> Result:
-    """Turn an error, whose text ends with its fix, into a result."""
+    """Turn an error into a result. Other errors than a request's have the fix in their message."""
+    if isinstance(error, ModelError):
+        return Result(line, "failed", error.problem, error.fix or None)
     return Result(line, "failed", str(error))
 
 
