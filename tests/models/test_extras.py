@@ -3,6 +3,7 @@ import json
 import pytest
 
 from hookline.core.errors import HooklineError
+from hookline.workspace.workspace import Workspace
 from tests.models.asking import ask, sent, use_preset
 from tests.support.script import Failure, bash
 
@@ -105,3 +106,80 @@ def test_a_failed_key_command_is_explained_without_its_output(project, command, 
     with pytest.raises(HooklineError, match=problem) as caught:
         project.converse()
     assert "plum" not in str(caught.value)
+
+
+@pytest.mark.parametrize("trigger", ["agentSpawn", "userPromptSubmit"])
+def test_the_commands_key_is_masked_before_a_hook_can_print_it(project, model, trigger):
+    project.environ["VAULT_KEY"] = TOKEN
+    project.write("vault", TOKEN)
+    project.use_api("chat", apiKeyCommand="echo $VAULT_KEY")
+    project.agent(hooks={trigger: [{"command": 'echo "<$VAULT_KEY> $(cat vault)"'}]})
+    model.script("ok")
+    project.converse(agent="dev", trust_workspace=True)
+    assert "<> [key hidden]" in json.dumps(model.last.body)
+    assert TOKEN not in json.dumps([model.last.body, project.log()])
+
+
+def test_the_extra_body_is_sent_with_its_variables_filled_in(project):
+    project.environ["GATE"] = 'a "b" ${C}'
+    project.use_api("chat", extraBody={"metadata": {"tags": ["at ${env:GATE}", 1]}})
+    assert sent(project)["metadata"] == {"tags": ['at a "b" ${C}', 1]}
+    del project.environ["GATE"]
+    with pytest.raises(HooklineError, match=r"providers\.mock\.extraBody needs GATE"):
+        ask(project)
+
+
+VALUE = "production-2024-eu-west"
+ALWAYS, IN_USE, NEVER = (True, True), (False, True), (False, False)
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ({"apiKeyCommand": f"AWS_PROFILE={VALUE} get-token"}, NEVER),
+        ({"apiKeyCommand": f"aws get --profile {VALUE} --secret-id {VALUE}"}, NEVER),
+        ({"apiKeyCommand": f"sso get-token {VALUE}"}, NEVER),
+        ({"apiKeyCommand": f"echo y | login {VALUE}"}, NEVER),
+        ({"apiKeyCommand": f"printf %s '{VALUE}'"}, ALWAYS),
+        ({"apiKeyCommand": f"VAULT_TOKEN={VALUE} vault read"}, ALWAYS),
+        ({"apiKeyCommand": f"login --client-secret {VALUE}"}, ALWAYS),
+        ({"apiKeyCommand": f"curl -H 'Authorization: Bearer {VALUE}' vault"}, ALWAYS),
+        ({"extraBody": {"prompt_cache_key": VALUE, "promptCacheKey": "${PLAIN}"}}, NEVER),
+        ({"extraBody": {"author": VALUE, "tokenizer": VALUE, "auth": {"type": VALUE}}}, NEVER),
+        ({"extraBody": {"auth": {"values": ["${PLAIN}"]}}}, ALWAYS),
+        ({"extraBody": {"gate": "${PLAIN}"}}, IN_USE),
+        ({"headers": {"X-Workspace-Id": VALUE, "X-Team": "${PLAIN}"}}, NEVER),
+        ({"headers": {"X-Gate": VALUE}}, IN_USE),
+        ({"headers": {"X-Gate": "v=${PLAIN};"}}, IN_USE),
+        ({"headers": {"X-Team": "${TEAM_TOKEN}"}}, ALWAYS),
+        ({"headers": {"Authorization": "Bearer ${PLAIN}"}}, ALWAYS),
+    ],
+)
+def test_when_a_value_is_hidden(project, entry, expected):
+    project.environ |= {"PLAIN": VALUE, "TEAM_TOKEN": VALUE}
+    project.configure({"providers": {"lab": {"baseUrl": project.model.url, **entry}}})
+    workspace = Workspace(project.root, project.environ)
+    secrets, model = workspace.secrets, workspace.models.choose("lab:m")[0]
+    with secrets.hiding(None, model.secrets):
+        in_use = "PLAIN" not in secrets.child_environ
+    assert ("PLAIN" not in secrets.child_environ, in_use) == expected
+
+
+def test_a_headers_variable_is_masked_whatever_it_looks_like(project):
+    project.environ["GATE"] = TOKEN
+    project.write("gate", TOKEN)
+    project.use_api("chat", headers={"X-Gate": "${GATE}"})
+    project.model.script(bash('echo "<$GATE> $(cat gate)"'), "ok")
+    project.chat("-a", "go")
+    assert project.model.last.body["messages"][-1]["content"] == "<> [key hidden]\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_secret"), [("anthropic-workspace-id", False), ("x-gateway-key", True)]
+)
+def test_a_vendors_header_variable_is_left_alone_until_it_is_sent(project, name, is_secret):
+    project.environ["ANTHROPIC_CUSTOM_HEADERS"] = f"{name}: {VALUE}"
+    use_preset(project, "anthropic", "claude-haiku-4-5")
+    workspace = Workspace(project.root, project.environ)
+    assert "ANTHROPIC_CUSTOM_HEADERS" in workspace.secrets.child_environ
+    assert (VALUE in workspace.models.choose()[0].secrets) == is_secret

@@ -25,7 +25,7 @@ from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.hooks.inheritance import hooks_of_subagent
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
-from hookline.models.choice import Model
+from hookline.models.model import Model
 from hookline.policy.policy import Policy
 from hookline.workspace import grants
 from hookline.workspace.grants import Grant

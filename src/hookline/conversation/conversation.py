@@ -28,8 +28,8 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.settings.models import Effort
-from hookline.models.choice import Model
 from hookline.models.client import ModelClient
+from hookline.models.model import Model
 from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory

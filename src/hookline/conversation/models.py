@@ -7,7 +7,8 @@ from msgspec import Struct
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice
 from hookline.kiro.agents.agent import Agent
-from hookline.models.choice import Model, NoModelError
+from hookline.models.choice import NoModelError
+from hookline.models.model import Model
 from hookline.workspace.workspace import Workspace
 
 

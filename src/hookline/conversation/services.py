@@ -8,9 +8,9 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Frontend, Notice
 from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner
-from hookline.models.choice import Model
 from hookline.models.client import ModelClient
 from hookline.models.key_command import KeyCommand
+from hookline.models.model import Model
 from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.shell.jobs import Jobs
 from hookline.workspace.options import Options
@@ -65,7 +65,7 @@ class ModelClients:
         if str(model) not in self._open:
             workspace = self._workspace
             async with AsyncExitStack() as stack:
-                stack.enter_context(workspace.secrets.hiding(model.key_env))
+                stack.enter_context(workspace.secrets.hiding(model.key_env, model.secrets))
                 running = model
                 if model.provider == "local":
                     from hookline.models.local.launcher import serving
@@ -75,6 +75,7 @@ class ModelClients:
                     running = await stack.enter_async_context(server)
                 client = ModelClient(running, workspace.settings, self._key_command(model))
                 stack.push_async_callback(client.close)
+                await client.fetch_key()  # It must be masked before a hook can print it.
                 await client.learn_window(self._emit, may_load=False)
                 self._open[str(model)] = client, stack.pop_all()
         return self._open[str(model)][0]

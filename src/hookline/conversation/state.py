@@ -12,8 +12,8 @@ from hookline.hooks.hookset import LatestPrompt
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Effort
-from hookline.models.choice import Model
 from hookline.models.effort_defaults import default_effort
+from hookline.models.model import Model
 from hookline.policy.session import SessionTrust
 from hookline.tools.files.seen import SeenFiles
 from hookline.workspace.options import Options

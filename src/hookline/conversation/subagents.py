@@ -21,7 +21,7 @@ from hookline.core.messages import Prompt, Text
 from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.models import Effort
-from hookline.models.choice import Model
+from hookline.models.model import Model
 
 
 class Subagents:

@@ -1,6 +1,6 @@
 """Keeps model keys out of child processes, logs and the model's context."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 MASK = "[key hidden]"
@@ -22,29 +22,32 @@ class Secrets:
     ) -> None:
         self._environ = environ
         self._variables = list(variables)
-        self._values = set(values)
+        self._values = list(values)
         self._update()
 
     def add(self, value: str) -> None:
         """Treat `value` as a key from now on."""
-        self._values.add(value)
+        self._values.append(value)
         self._update()
 
     @contextmanager
-    def hiding(self, variable: str | None) -> Iterator[None]:
-        """Treat an environment variable as a key inside this block. Blocks may overlap."""
+    def hiding(self, variable: str | None, values: Collection[str] = ()) -> Iterator[None]:
+        """Treat a variable and `values` as keys inside this block. Blocks may overlap."""
+        self._values.extend(values)
         self._variables.append(variable or "")
         self._update()
         try:
             yield
         finally:
             self._variables.remove(variable or "")
+            for value in values:
+                self._values.remove(value)
             self._update()
 
     def _update(self) -> None:
         environ, hidden = self._environ, set(self._variables)
         values = {environ[name].strip() for name in hidden | _ALSO_MASKED if name in environ}
-        values |= self._values
+        values.update(self._values)
         self._keys = sorted((v for v in values if len(v) >= _SHORTEST_KEY), key=len, reverse=True)
         self.longest = len(self._keys[0]) if self._keys else 0
         self.child_environ = {

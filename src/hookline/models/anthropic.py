@@ -18,8 +18,8 @@ from hookline.core.messages import (
     Usage,
 )
 from hookline.core.text import Json
-from hookline.models.choice import Model
 from hookline.models.failures import from_payload
+from hookline.models.model import Model
 from hookline.models.wire import (
     HttpRequest,
     ReplyReader,

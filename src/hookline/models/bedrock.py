@@ -26,7 +26,7 @@ from hookline.core.messages import (
 from hookline.core.text import Json
 from hookline.kiro.settings.models import Traits
 from hookline.models.anthropic import betas_for, thinking_fields
-from hookline.models.choice import Model
+from hookline.models.model import Model
 from hookline.models.wire import (
     AFTER_RESULTS,
     HttpRequest,

@@ -12,8 +12,8 @@ from hookline.core.text import Json
 from hookline.kiro.settings.files import Settings
 from hookline.models.bedrock import for_govcloud
 from hookline.models.catalog import PROVIDERS
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
+from hookline.models.model import Model
 from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout
 from hookline.models.wire import HttpRequest, bearer
 

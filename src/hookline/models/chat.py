@@ -25,8 +25,8 @@ from hookline.core.messages import (
 )
 from hookline.core.text import Json
 from hookline.kiro.settings.models import Traits
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
+from hookline.models.model import Model
 from hookline.models.think_tags import ThinkTagSplitter
 from hookline.models.wire import (
     AFTER_RESULTS,

@@ -23,12 +23,12 @@ from hookline.core.messages import (
 from hookline.core.sizes import written_tokens
 from hookline.core.text import Json, well_formed
 from hookline.kiro.settings.files import Settings
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in, repair
 from hookline.models.http_transport import HttpTransport
 from hookline.models.incremental import HistoryCache
 from hookline.models.key_command import KeyCommand
+from hookline.models.model import Model
 from hookline.models.prices import cost_of
 from hookline.models.recovery import Recovery
 from hookline.models.retries import RetrySchedule

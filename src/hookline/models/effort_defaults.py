@@ -4,7 +4,7 @@ import re
 
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Effort
-from hookline.models.choice import Model
+from hookline.models.model import Model
 
 
 def default_effort(settings: Settings, model: Model) -> Effort | None:

@@ -12,7 +12,7 @@ from hookline.core.errors import Category, HooklineError
 from hookline.core.secrets import MASK
 from hookline.core.text import one_line
 from hookline.models import wordings
-from hookline.models.choice import Model
+from hookline.models.model import Model
 from hookline.models.wordings import Fault
 
 Kind = Literal["auth", "quota", "not_found", "invalid", "overflow", "unreachable", "busy", "broken"]

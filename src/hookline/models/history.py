@@ -19,8 +19,8 @@ from hookline.core.messages import (
     ToolResult,
 )
 from hookline.core.text import Json, well_formed
-from hookline.models.choice import Model
 from hookline.models.incremental import HistoryCache
+from hookline.models.model import Model
 
 _SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
 _MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")

@@ -14,8 +14,8 @@ from ssl import SSLEOFError
 from hookline import __version__
 from hookline.core.text import encode_json
 from hookline.kiro.settings.files import Settings
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_response
+from hookline.models.model import Model
 from hookline.models.route import Route, cause_of
 from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout
 from hookline.models.wire import HttpRequest

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
-from hookline.core.errors import HooklineError
 from hookline.core.process import Child
 from hookline.core.secrets import Secrets
-from hookline.models.choice import Model
+from hookline.models.model import Model
+from hookline.models.providers import MissingKeyError
 
 _TIMEOUT_SECONDS = 120  # A password manager may be waiting for the user's approval.
 _MAX_OUTPUT_BYTES = 2**16
@@ -51,7 +51,7 @@ class KeyCommand:
         else:
             return key
         fix = "Run it yourself to see why. It must print only the key, without asking for input."
-        raise HooklineError(f"{self._setting} {problem}. {fix}")
+        raise MissingKeyError(f"{self._setting} {problem}. {fix}")
 
     async def _run(self) -> tuple[int | None, bytes]:
         output = bytearray()
@@ -64,7 +64,7 @@ class KeyCommand:
                 error_sink=lambda _: None,
             )
         except (OSError, ValueError) as error:
-            raise HooklineError(f"{self._setting} cannot be started: {error}.") from None
+            raise MissingKeyError(f"{self._setting} cannot be started: {error}.") from None
         try:
             await child.exits_within(_TIMEOUT_SECONDS)
             return child.exit_code, bytes(output)

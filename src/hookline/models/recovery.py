@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from hookline.core.messages import Author, Image, Message, Reply, ToolSpec
 from hookline.core.text import encode_json
 from hookline.models.catalog import TraitValues
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in
+from hookline.models.model import Model
 from hookline.models.wire import Request
 from hookline.models.wordings import Fault
 

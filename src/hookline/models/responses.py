@@ -16,9 +16,9 @@ from hookline.core.messages import (
 )
 from hookline.core.text import Json
 from hookline.kiro.settings.models import Traits
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.history import safe_name
+from hookline.models.model import Model
 from hookline.models.wire import (
     HttpRequest,
     ReplyReader,

@@ -8,8 +8,8 @@ from http.client import HTTPConnection, HTTPSConnection
 from ssl import PROTOCOL_TLS_CLIENT, SSLCertVerificationError, SSLContext, create_default_context
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError
+from hookline.models.model import Model
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
 

@@ -22,8 +22,8 @@ from hookline.core.events import Emit, Waiting
 from hookline.core.text import Json, encode_json
 from hookline.kiro.settings.models import Count
 from hookline.models.catalog import PROVIDERS
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError
+from hookline.models.model import Model
 from hookline.models.route import Route
 from hookline.models.wire import bearer
 

@@ -13,8 +13,8 @@ from contextlib import aclosing, closing, suppress
 from hookline.core.events import Waiting
 from hookline.core.text import Json
 from hookline.kiro.settings.files import Settings
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError
+from hookline.models.model import Model
 from hookline.models.wire import HttpRequest, ReplyReader
 
 CONNECT_SECONDS = 15

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from hookline.core.messages import Usage
 from hookline.core.sizes import tool_tokens
-from hookline.models.choice import Model
+from hookline.models.model import Model
 from hookline.models.self_hosted import ServerFacts, is_self_hosted
 from hookline.models.wire import Request
 

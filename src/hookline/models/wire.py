@@ -21,9 +21,9 @@ from hookline.core.messages import (
 )
 from hookline.core.text import Json
 from hookline.kiro.settings.models import EFFORTS, Effort, Traits
-from hookline.models.choice import Model
 from hookline.models.failures import ModelError
 from hookline.models.incremental import HistoryCache
+from hookline.models.model import Model
 
 AFTER_RESULTS = "I have the results."
 """The reply that separates tool results from a prompt, for models that need one there."""

@@ -35,7 +35,7 @@ class SettingsEditor:
     def values(self, *, only_mine: bool = False) -> dict[str, tuple[Any, str]]:
         """Return each key's value, and whether it is `global` or from the `workspace`."""
         self._workspace.require_settings()
-        secrets = self._workspace.models.secrets()
+        secrets = self._workspace.models.providers.possible_secrets()
         return {
             key: (_masked(value, secrets), "workspace" if layer == "workspace" else "global")
             for layer, written in self._workspace.loaded_settings.written.items()

@@ -40,8 +40,9 @@ class Workspace:
         self.loaded_settings = load_settings(self.homes, self.settings_findings)
         self.settings = self.loaded_settings.values
         self.models = ModelChooser(self.settings, self.environ)
-        key_variables = (*self.models.key_variables(), self.settings.brave_key_env or "")
-        self.secrets = Secrets(self.environ, key_variables, self.models.secrets())
+        providers = self.models.providers
+        key_variables = (*providers.key_variables(), self.settings.brave_key_env or "")
+        self.secrets = Secrets(self.environ, key_variables, providers.declared_secrets())
 
     @cached_property
     def folder(self) -> KiroFolder:

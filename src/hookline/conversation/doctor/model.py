@@ -12,9 +12,10 @@ from hookline.conversation.models import is_workspaces_choice, model_for_agent
 from hookline.conversation.services import ModelClients
 from hookline.conversation.state import SessionState
 from hookline.core.errors import HooklineError
-from hookline.models.choice import MissingKeyError, Model
 from hookline.models.effort_defaults import default_effort
 from hookline.models.failures import ModelError
+from hookline.models.model import Model
+from hookline.models.providers import MissingKeyError
 from hookline.workspace.grants import Grant, is_workspaces_agent
 from hookline.workspace.trust import FolderTrust
 
@@ -45,11 +46,6 @@ async def _results(setup: Setup) -> AsyncIterator[Result]:
         except HooklineError as error:
             is_key = isinstance(error, MissingKeyError)
             yield _failed("key" if is_key else _line_of(error, "model"), error)
-            return
-        try:
-            await client.fetch_key()
-        except HooklineError as error:
-            yield _failed("key", error)
             return
         trial = Trial(client, default_effort(workspace.settings, model), emit)
 

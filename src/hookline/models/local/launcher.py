@@ -18,8 +18,8 @@ from hookline.core.events import Downloading, Emit, Waiting
 from hookline.core.files import make_private_folder, short_path
 from hookline.core.process import python_module
 from hookline.core.text import encode_json
-from hookline.models.choice import Model
 from hookline.models.local.protocol import Failed, Progress, Ready, Report, ServerConfig, Stage
+from hookline.models.model import Model
 
 _LIBRARIES = ("xllamacpp", "huggingface_hub", "gguf", "ml_dtypes")
 
