@@ -68,6 +68,13 @@ def test_overflow_wordings_unless_rate_limited(project, wording):
         (failure(400, "Provider returned error"), "busy"),
         (failure(400, "upstream request failed"), "busy"),
         (failure(400, code="model_not_found"), "not_found"),
+        (failure(400, "Model Not Exist", type="invalid_request_error"), "not_found"),
+        (Failure(400, {"message": "Invalid model: m", "type": "invalid_model"}), "not_found"),
+        (failure(400, "a/b is not a valid model ID", code=400), "not_found"),
+        (failure(400, "The model called a tool that was not found"), "invalid"),
+        (failure(400, "You have reached your specified API usage limits."), "quota"),
+        (Failure(403, {"error": "Your team doesn't have any credits yet."}), "quota"),
+        (failure(403, "m requires moderation. Your input was flagged", code=403), "invalid"),
         (failure(400, "Incorrect API key provided"), "auth"),
         (failure(429, details=[{"quotaId": "GenerateRequestsPerDayPerProject"}]), "quota"),
     ],
@@ -123,6 +130,20 @@ def test_the_wait_that_the_server_asks_for(project, header, message, seconds):
 )
 def test_a_quoted_key_is_hidden(project, api, step):
     assert KEY[:8] not in str(error_from(project, step))
+
+
+@pytest.mark.parametrize(
+    ("step", "fix"),
+    [
+        (failure(413, "Request too large", code="rate_limit_exceeded"), "rate limit"),
+        (failure(402, "This requires more credits, or fewer max_tokens."), "maxOutputTokens"),
+        (failure(403, "Your input was flagged"), "/rewind"),
+    ],
+)
+def test_the_fix_of_a_failure_that_waiting_cannot_mend(project, step, fix):
+    error = error_from(project, step)
+    assert fix in error.fix
+    assert not error.transient
 
 
 def errors_of(run):

@@ -1,6 +1,7 @@
 """Checks that nothing which a vendor rejects can end a session."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
@@ -158,11 +159,100 @@ def test_the_api_at_openai_base_url(project, host, name, api):
     assert Workspace(project.root, environ).models.choose(f"openai:{name}")[0].api == api
 
 
-def test_a_gateway_without_responses_gets_chat_completions(project, model):
+@pytest.fixture
+def gateway(project, model):
     project.environ |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": KEY}
-    project.configure({"chat.defaultModel": "openai"})
-    model.script(Failure(404, {"detail": "Not Found"}), "ok")
-    assert ask(project, effort="high").text == "ok"
+    project.configure({"chat.defaultModel": "openai", "api.maxRetries": 0})
+
+
+@pytest.mark.parametrize("message", ["The model `gpt-5` does not exist", "No model gpt-5 here"])
+def test_a_missing_model_is_not_a_missing_api(project, model, gateway, message):
+    assert error_from(project, failure(404, message)).kind == "not_found"
+    assert len(model.requests) == 1
+
+
+def test_responses_is_kept_if_chat_fails_too_and_once_it_has_worked(project, model, gateway):
+    model.script(failure(500), failure(500), "ok", failure(500))
+
+    async def use(client):
+        for _ in range(3):
+            with suppress(ModelError):
+                await client.reply(request(), [].append)
+
+    with_client(project, use)
+    assert ["responses" in sent.path for sent in model.requests] == [True, False, True, True]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [failure(400, "messages[3].content must be a string"), failure(422), failure(500)],
+)
+@pytest.mark.parametrize(
+    ("name", "parts", "refusals"),
+    [("m", [PICTURE], 1), ("claude-sonnet-5", [], 1), ("claude-sonnet-5", [PICTURE], 2)],
+)
+def test_a_server_that_takes_only_strings(project, model, step, name, parts, refusals):
+    project.use_api("chat", name)
+    project.configure({"api.maxRetries": 0})
+    model.script(*[step] * refusals, "ok")
+    events = []
+    assert ask(project, prompt("see", *parts), events=events).text == "ok"
+    assert {type(message["content"]) for message in model.last.body["messages"]} == {str}
+    assert len(of(Notice, events)) == refusals
+
+
+def test_an_image_that_was_not_to_blame_is_sent_again(project, model):
+    model.script(failure(400), failure(400), "ok")
+
+    async def use(client):
+        with pytest.raises(ModelError):
+            await client.reply(request(prompt("see", PICTURE)), [].append)
+        await client.reply(request(prompt("see", PICTURE)), [].append)
+
+    with_client(project, use)
+    assert [PICTURE.base64 in sent.text for sent in model.requests] == [True, False, True]
+
+
+def test_an_empty_reply_to_thanks_is_a_finish(project, model):
+    model.script("Done.", Say(), Say())
+    project.chat("go")
+    assert last_event(project, "--resume", "thanks")["stopReason"] == "end_turn"
+    assert len(model.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("budget", "reason", "cost"), [("9", "end_turn", 2), ("0.5", "max_tokens", 1)]
+)
+def test_a_discarded_reply_is_paid_for(project, model, budget, reason, cost):
+    project.use_api("chat", price={"input": 1000, "output": 0})
+    model.script(Say(input_tokens=1000), Say("ok", input_tokens=1000))
+    finished = last_event(project, "--max-cost", budget, "go")
+    assert (finished["stopReason"], finished["usage"]["costUsd"]) == (reason, cost)
+
+
+def test_unlisted_words_in_a_stream_near_the_window_are_an_overflow(project, model):
+    project.use_api("chat", contextWindow=20_000)
+    model.script(Stream([{"error": {"type": "invalid_request_error", "message": "nope"}}]))
+    with pytest.raises(ModelError) as caught:
+        ask(project, tokens=19_000)
+    assert caught.value.kind == "overflow"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Failure(404, {"detail": "Not Found"}),
+        failure(400, "Unsupported endpoint"),
+        failure(403),
+        failure(500),
+        Failure(200, "<html>a home page</html>"),
+    ],
+)
+def test_a_gateway_without_responses_gets_chat_completions(project, model, gateway, step):
+    model.script(step, "ok")
+    events = []
+    assert ask(project, effort="high", events=events).text == "ok"
+    assert "providers.openai.api" in of(Notice, events)[0].text
     assert [received.path for received in model.requests] == [
         "/v1/responses",
         "/v1/chat/completions",

@@ -13,9 +13,9 @@ from hookline.agent.repetition import WARNING, RepetitionDetector
 from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Notice, Outcome, ReplyFinished
-from hookline.core.messages import Prompt, Reply, StopReason, Text
+from hookline.core.messages import Prompt, Reply, StopReason, Text, Usage
 from hookline.core.money import dollars
-from hookline.sessions.records import TurnEnded
+from hookline.sessions.records import Spent, TurnEnded
 
 _CUT_OFF = (
     "Your reply reached the output limit, so none of its calls ran. Send them again in smaller "
@@ -33,6 +33,13 @@ class Limits(Struct, frozen=True):
     """The most input and output tokens that the whole run may use."""
     max_cost: float | None = None
     """The most dollars that the whole run may cost."""
+
+
+class _LimitReachedError(Exception):
+    """Ends a turn between two attempts at one reply."""
+
+    def __init__(self, ending: tuple[StopReason, str]) -> None:
+        self.ending = ending
 
 
 class Turn:
@@ -71,6 +78,8 @@ class Turn:
         before = self._transcript.usage
         try:
             reason, explanation = await self._loop()
+        except _LimitReachedError as limit:
+            reason, explanation = limit.ending
         except (asyncio.CancelledError, HooklineError) as error:
             with suppress(HooklineError):
                 failed = isinstance(error, HooklineError)
@@ -80,6 +89,12 @@ class Turn:
         return Outcome(
             reason, self._answer, self._transcript.usage - before, explanation, self._was_refused
         )
+
+    def count_discarded(self, usage: Usage) -> None:
+        """Count a reply that was billed but is of no use, and end the turn if it passed a limit."""
+        self._transcript.add(Spent(usage))
+        if ending := self._over_limit(requests=0):
+            raise _LimitReachedError(ending)
 
     async def _loop(self) -> tuple[StopReason, str]:
         for requests in count():

@@ -50,7 +50,8 @@ class AgentRunner:
             tokens = active.meter.used(transcript.history)
             request = Request(active.system, context, active.toolbox.specs, session, effort, tokens)
             return replace(
-                await self.client.reply(request, self._emit), overhead=active.meter.fixed
+                await self.client.reply(request, self._emit, turn.count_discarded),
+                overhead=active.meter.fixed,
             )
 
         async def reply() -> Reply:
@@ -63,5 +64,5 @@ class AgentRunner:
             prompts = [await active.prompt_for(text, None) for text in steering()]
             return [replace(prompt, source="steer") for prompt in prompts]
 
-        turn = Turn(reply, active.pipeline, stop_hooks, steer, transcript, limits, self._emit)
+        turn: Turn = Turn(reply, active.pipeline, stop_hooks, steer, transcript, limits, self._emit)
         return await turn.run(prompt)

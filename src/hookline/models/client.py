@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 
 from msgspec import Struct, field
@@ -12,7 +12,6 @@ from hookline.core.events import Emit, Notice
 from hookline.core.messages import (
     Image,
     Message,
-    Prompt,
     Reasoning,
     Reply,
     ReplyPart,
@@ -95,49 +94,69 @@ class ModelClient:
             traits = replace(self.model.traits, context_window=window)
             self._recovery.model = replace(self.model, traits=traits)
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(
+        self, request: Request, emit: Emit, on_discarded: Callable[[Usage], None] = lambda _: None
+    ) -> Reply:
         """Return the model's reply to `request`, passing its deltas to `emit` as they arrive.
 
+        `on_discarded` gets the usage of each empty reply that is not returned, since it is billed.
         Raises `ModelError` if the failure is permanent or the retries run out. Cancelling ends the
         request, or the wait before the next attempt.
         """
         if retired := self._unannounced_retirement:
             self._unannounced_retirement = None
             emit(Notice(f"{retired} is retired, so {self.model} is used."))
+        try:
+            return await self._reply(request, emit, on_discarded)
+        except ModelError:
+            if self._recovery.retract_guesses():
+                self._adopt_changes()
+            raise
+
+    async def _reply(
+        self, request: Request, emit: Emit, on_discarded: Callable[[Usage], None]
+    ) -> Reply:
         retries = RetrySchedule(self._settings)
         while True:
             try:
                 async with self._request_slots:
                     repairs = self._recovery.repairs
-                    return await self._attempt_with_key(self._recovery.applied_to(request), emit)
+                    reply = await self._attempt_with_key(self._recovery.applied_to(request), emit)
+                if _is_answer(reply, request.messages):
+                    return reply
+                on_discarded(reply.usage)
+                raise ModelError(self.model, "broken", "the reply was empty")
             except ModelError as error:
                 # A request that ran at the same time may have made the repair already.
-                is_outdated = bool(error.faults) and repairs != self._recovery.repairs
-                if is_outdated or self._repair(error, request, emit):
+                is_outdated = repairs != self._recovery.repairs and not error.is_rate_limit
+                if is_outdated or self._announce(self._recovery.repair(error, request), emit):
                     continue
                 if self._is_unlisted_overflow(error, request):
                     raise ModelError(self.model, "overflow", error.cause) from None
                 self._has_answered |= error.kind != "unreachable"
                 # If the server has never answered, the address is wrong and retrying is no use.
                 retry = retries.after(error) if self._has_answered else None
-                if retry is None:
+                if retry:
+                    emit(retry)
+                    await asyncio.sleep(retry.delay)
+                elif not self._announce(self._recovery.guess(error, request), emit):
                     raise
-                emit(retry)
-                await asyncio.sleep(retry.delay)
 
-    def _repair(self, error: ModelError, request: Request, emit: Emit) -> bool:
-        """Make and announce the repair for `error`, and tell whether there was one."""
-        notice = self._recovery.repair(error, request)
+    def _announce(self, notice: str | None, emit: Emit) -> bool:
+        """Adopt and announce the repair that `notice` describes, and tell whether there was one."""
         if notice:
-            self._caches.clear()
-            self._transport.retarget(self.model)
+            self._adopt_changes()
             emit(Notice(notice))
         return bool(notice)
+
+    def _adopt_changes(self) -> None:
+        self._caches.clear()
+        self._transport.retarget(self.model)
 
     def _is_unlisted_overflow(self, error: ModelError, request: Request) -> bool:
         """Tell whether a request was rejected, in whatever words, when it filled the window."""
         window = self.model.traits.context_window
-        if not window or error.kind != "invalid" or error.status not in (400, 422):
+        if not window or not error.is_rejection:
             return False
         tokens = max(request.tokens, estimate_request(request, HistoryCache()))
         return tokens >= _NEARLY_FULL * window
@@ -178,13 +197,10 @@ class ModelClient:
             self._wire.write(self.model, request).with_extras(self.model), reader
         )
         self._has_answered = True
-        self._recovery.accepted_images.update(cache.images(history, images_in))
+        self._recovery.record_success(cache.images(history, images_in))
 
         with reader.reading():
             parts = tuple(_normalized(reader.parts(), cache.call_ids(recorded, _call_ids)))
-        is_empty = reader.stop == "end" and not any(map(_has_content, parts))
-        if is_empty and not _has_worked_on_prompt(recorded):
-            raise ModelError(self.model, "broken", "the reply was empty")
         if not self.server.is_finished:  # The model is loaded now, so this is the last try.
             await self.learn_window(emit, may_load=False)
             self.server.is_finished = True
@@ -208,14 +224,11 @@ class ModelClient:
         return self._caches.setdefault(session, _SessionCache())
 
 
-def _has_worked_on_prompt(messages: Sequence[Message]) -> bool:
-    """Tell whether the model has replied since the user's last prompt, and so may be finished."""
-    for message in reversed(messages):
-        if not isinstance(message, Prompt):
-            return True
-        if message.source == "user":
-            break
-    return False
+def _is_answer(reply: Reply, history: Sequence[Message]) -> bool:
+    """Tell whether `reply` says something, or follows earlier replies and so may be a finish."""
+    if reply.stop != "end" or any(map(_has_content, reply.parts)):
+        return True
+    return any(isinstance(message, Reply) for message in history)
 
 
 def _has_content(part: ReplyPart) -> bool:

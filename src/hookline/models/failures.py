@@ -45,6 +45,8 @@ class ModelError(HooklineError):
         """
         self.retry_after: float | None = None
         self.is_rate_limit = False
+        self.is_rejection = False
+        """Whether the server objects to something in the request's body."""
         category = _category(kind)
         self.transient = category == "transient"
         """Whether the same request may succeed if it is sent again."""
@@ -113,9 +115,14 @@ def from_payload(model: Model, payload: object, status: int | None = None) -> Mo
     is_rate_limit = kind == "busy" and bool(
         error_status == 429 or wordings.RATE_LIMIT.search(words)
     )
-    fix = wordings.RATE_LIMIT_FIX if is_rate_limit else wordings.fix_for(kind, words)
+    exceeds_limit_alone = is_rate_limit and error_status == 413
+    fix = wordings.fix_for(kind, words)
+    if is_rate_limit:
+        fix = wordings.OVERSIZED_FIX if exceeds_limit_alone else wordings.RATE_LIMIT_FIX
     error = ModelError(model, kind, message, status=status, fix=fix)
     error.is_rate_limit = is_rate_limit
+    error.is_rejection = kind == "invalid" and error_status in (400, 415, 422, None)
+    error.transient &= not exceeds_limit_alone
     error.retry_after = wordings.wait_in(words)
     if kind not in ("overflow", "auth") and not is_rate_limit:
         error.faults = wordings.faults_in(error_status, words)
@@ -125,10 +132,12 @@ def from_payload(model: Model, payload: object, status: int | None = None) -> Mo
 def _kind(status: int | None, words: str) -> Kind:
     bodiless = status == 400 and not words.strip()
     is_limited = status == 429 or wordings.RATE_LIMIT.search(words)
-    if status == 413 or bodiless or (wordings.OVERFLOW.search(words) and not is_limited):
+    if (status == 413 or bodiless or wordings.OVERFLOW.search(words)) and not is_limited:
         return "overflow"
     if status == 402 or wordings.NO_QUOTA.search(words):
         return "quota"
+    if status == 403 and wordings.MODERATION.search(words):
+        return "invalid"
     if status in (401, 403) or wordings.BAD_KEY.search(words):
         return "auth"
     if status and (status in _RETRY_STATUSES or status >= 500):

@@ -1,9 +1,11 @@
 """Changes a request that a server has rejected, so that one bad part cannot end a session.
 
 Each fault has one repair. A repair lasts as long as the client does, and never changes the log.
+If an error names no fault, the parts that the server has never accepted are suspected. Such a guess
+is taken back if the request fails all the same.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -36,13 +38,23 @@ class Recovery:
         """The model to ask, with the traits that its server has turned out to have."""
         self.repairs = 0
         """How many repairs have been made."""
-        self.accepted_images: set[Image] = set()
+        self._has_succeeded = False
+        self._before_guesses: tuple[Model, set[Image]] | None = None
+        """The model and the rejected images as they were before any guess that is still unproven.
+        """
+        self._accepted_images: set[Image] = set()
         self._rejected_images: set[Image] = set()
         self._rejected_thinking: set[bytes] = set()
         self._rejected_tools: list[ToolSpec] = []
 
     def accepts(self, image: Image) -> bool:
         return self.model.traits.images and image.is_portable and image not in self._rejected_images
+
+    def record_success(self, images: Iterable[Image]) -> None:
+        """Note that the server has accepted a request with `images`, which proves any guess."""
+        self._has_succeeded = True
+        self._before_guesses = None
+        self._accepted_images.update(images)
 
     def applied_to(self, request: Request) -> Request:
         """Return `request` without the tools and the thinking that the server has rejected."""
@@ -63,7 +75,33 @@ class Recovery:
             if change := self._repair(fault, number, self.applied_to(request)):
                 self.repairs += 1
                 return f"{failed} {change}: {error.cause}"
-        return None
+        return self._guess(error, self._use_chat_completions) if _may_be_no_route(error) else None
+
+    def guess(self, error: ModelError, request: Request) -> str | None:
+        """Leave out a part that the server has never accepted, and return a notice, or None."""
+        if not error.is_rejection and error.status != 500:
+            return None
+        has_new_image = self._sent_images(request.messages) - self._accepted_images
+        if has_new_image:
+            return self._guess(error, lambda: self._drop_images(request.messages))
+        return self._guess(error, self._drop_unproven_markers)
+
+    def retract_guesses(self) -> bool:
+        """Undo the guesses that have not led to a reply, and tell whether there were any."""
+        if self._before_guesses is None:
+            return False
+        model, self._rejected_images = self._before_guesses
+        self.model = replace(model, key=self.model.key)
+        self._before_guesses = None
+        return True
+
+    def _guess(self, error: ModelError, make_change: Callable[[], str | None]) -> str | None:
+        before = self.model, set(self._rejected_images)
+        if not (change := make_change()):
+            return None
+        self._before_guesses = self._before_guesses or before
+        self.repairs += 1
+        return f"{self.model} {change}: {error.cause}"
 
     def _repair(self, fault: Fault, number: str, request: Request) -> str | None:
         match fault:
@@ -77,6 +115,8 @@ class Recovery:
                 return self._drop_tool(request.tools, int(number))
             case "balance":
                 return self._limit_output(int(number))
+            case "content_list":
+                return self._drop_unproven_markers() or self._drop_images(request.messages)
             case "image":
                 return self._drop_images(request.messages)
             case _:
@@ -90,10 +130,19 @@ class Recovery:
         return f"was not found, so {nearest} is used"
 
     def _use_chat_completions(self) -> str | None:
-        if not self.model.may_lack_responses:
+        if self._has_succeeded or not self.model.may_lack_responses:
             return None
         self.model = replace(self.model, api="chat", may_lack_responses=False)
-        return "has no Responses API at this address, so Chat Completions is used"
+        return (
+            "seems to have no Responses API at this address, so Chat Completions is used "
+            "(set providers.openai.api to choose)"
+        )
+
+    def _drop_unproven_markers(self) -> str | None:
+        """Leave out cache markers, for which Chat Completions needs content to be a list."""
+        if self._has_succeeded or self.model.api != "chat":
+            return None
+        return self._change_traits(*_TRAIT_REPAIRS["cache_markers"])
 
     def _change_traits(self, values: TraitValues, notice: str) -> str | None:
         traits = replace(self.model.traits, **values)
@@ -131,9 +180,20 @@ class Recovery:
 
     def _drop_images(self, messages: Sequence[Message]) -> str | None:
         """Leave out the images that the model has not yet accepted, or else all of them."""
-        sent = set(filter(self.accepts, images_in(messages)))
-        self._rejected_images |= (sent - self.accepted_images) or sent
+        sent = self._sent_images(messages)
+        self._rejected_images |= (sent - self._accepted_images) or sent
         return "rejected an image, left out now" if sent else None
+
+    def _sent_images(self, messages: Sequence[Message]) -> set[Image]:
+        return set(filter(self.accepts, images_in(messages)))
+
+
+def _may_be_no_route(error: ModelError) -> bool:
+    """Tell whether `error` is among the answers that gateways give for a path that they lack."""
+    if "model" in error.faults or error.kind in ("overflow", "quota") or error.is_rate_limit:
+        return False
+    is_web_page = error.kind == "not_found" and error.status is None
+    return is_web_page or error.is_rejection or error.status in (403, 500)
 
 
 def _signatures(reply: Reply) -> bytes:

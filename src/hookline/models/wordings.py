@@ -23,8 +23,16 @@ BAD_KEY = re.compile(
 )
 NO_QUOTA = re.compile(
     "insufficient_quota|credit balance is too low|billing_error|quotaid.{0,80}perday"
+    "|specified (api|workspace api) usage limits|have any credits|used all available credits"
+    "|spending limit|insufficient (balance|credits)|key limit exceeded"
 )
-NO_MODEL = re.compile("model_not_found|not_found_error|model identifier is invalid")
+_UNKNOWN_MODEL = (
+    "model_not_found|model identifier is invalid|invalid_model|invalid model( name|:)"
+    r"|not a valid model|(unknown|no such) model\b"
+    r"|\bmodel (\S+ )?(does |is |was )?not (exist|found)"
+)
+NO_MODEL = re.compile(f"{_UNKNOWN_MODEL}|not_found_error")
+MODERATION = re.compile("requires moderation|was flagged")
 RATE_LIMIT = re.compile("rate.?limit|resource_exhausted|throttling|too_many_requests")
 MODELS_SLIP = re.compile("tool_use_failed")
 UPSTREAM = re.compile("provider returned error|upstream request failed")
@@ -39,6 +47,7 @@ Fault = Literal[
     "effort_with_tools",
     "stream_options",
     "cache_markers",
+    "content_list",
     "tool_schema",
     "balance",
     "image",
@@ -50,11 +59,11 @@ _REJECTED = (400, 422, None)
 _FAULTS: dict[Fault, tuple[tuple[int | None, ...], str]] = {
     "model": (
         (400, 404, None),
-        "model_not_found|model identifier|not a valid model"
+        f"{_UNKNOWN_MODEL}|model identifier"
         "|not_found_error model|model.*(not found|not exist|end of its life|retired)"
         "|no endpoints found for|resourcenotfound",
     ),
-    "endpoint": ((404, 405, 501), "^(?!.*(model_not_found|deploymentnotfound))"),
+    "endpoint": ((404, 405, 501), r"^(?!.*(model|deployment|no endpoints))|\bresponses\b"),
     "block_binding": (
         _REJECTED,
         "block_binding.{0,40}(not permitted|not supported|unknown)"
@@ -66,12 +75,17 @@ _FAULTS: dict[Fault, tuple[tuple[int | None, ...], str]] = {
     "effort_with_tools": (_REJECTED, "tools.*reasoning_effort|reasoning_effort.*tools"),
     "stream_options": (_REJECTED, "stream_options"),
     "cache_markers": (_REJECTED, "cache_control"),
+    "content_list": (
+        (*_REJECTED, 500),
+        "content.{0,60}(be an? (valid )?|expected (an? )?|of type )str|concatenate str",
+    ),
     "tool_schema": (_REJECTED, r"tools[.\[](\d{1,4})\]?\.\S*(?:schema|parameters)"),
     "balance": ((402,), r"can only afford (\d{1,9})"),
     "image": ((*_REJECTED, 404, 500), "image"),
 }
 
 RATE_LIMIT_FIX = "This is a rate limit: wait, raise api.maxRetries, or ask for a higher limit."
+OVERSIZED_FIX = "This one request exceeds a rate limit: try /compact, or ask for a higher limit."
 # Each row has a kind of failure, a pattern, and a fix that fits better than that kind's usual one.
 _FIXES = (
     (
@@ -84,6 +98,8 @@ _FIXES = (
         "permission|not authorized|not have access|country|region, or",
         "Check that your account may use this model, from this place.",
     ),
+    ("quota", "fewer max_tokens", "Add credit, or lower maxOutputTokens in the model's settings."),
+    ("quota", "(usage|spending|key) limit", "Raise the limit in its billing settings, or wait."),
     ("quota", "perday", "Its daily quota is used up: wait a day, or choose another --model."),
     (
         "invalid",
@@ -97,7 +113,11 @@ _FIXES = (
         "Check maxOutputTokens and maxTokensField in the model's settings.",
     ),
     ("invalid", "not support tool|support tool use", "Choose a --model that can call tools."),
-    ("invalid", "content.?filter|policy", "Reword the request, or leave it out with /rewind."),
+    (
+        "invalid",
+        f"content.?filter|policy|{MODERATION.pattern}",
+        "Reword the request, or leave it out with /rewind.",
+    ),
 )
 _WAIT = re.compile(
     r"(?:try again in|retry in|retry after|retrydelay\W+) ?(?:(\d+)m(?=\d))?(\d+(?:\.\d+)?) ?(ms|s)"

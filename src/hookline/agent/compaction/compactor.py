@@ -219,6 +219,8 @@ class Compactor:
                 self._emit(event)
 
         request = Request(SYSTEM, [Prompt((Text(text),))], (), self._transcript.log.id)
-        reply = await self._parts.client.reply(request, emit_unless_delta)
+        reply = await self._parts.client.reply(
+            request, emit_unless_delta, lambda usage: self._transcript.add(Spent(usage))
+        )
         self._transcript.add(Spent(reply.usage))
         return reply
