@@ -260,7 +260,8 @@ def test_gemini_signatures_are_echoed_on_their_call(project, model, vendor):
     step = stream(piece(X, "look", id="a"), own_delta, piece(Y, "look", id="b"))
     body = replayed(project, answer_to(project, step))
     assert [c.get("extra_content") for c in body["messages"][2]["tool_calls"]] == [extra, None]
-    assert not body.keys() & {"store", "stream_options"}
+    assert "store" not in body
+    assert body["stream_options"] == {"include_usage": True}  # Without it, no usage comes.
 
 
 def test_gemini_gets_a_placeholder_for_another_models_call(project, model):
