@@ -80,6 +80,8 @@ class ToolProgress(Struct, frozen=True):
 
     call_id: str
     text: str
+    tail: str = ""
+    """The end of a command's whole output as it stands, which a redraw may have changed."""
 
 
 class ToolFinished(Struct, frozen=True):

@@ -141,7 +141,7 @@ class RunContext(ToolContext, Protocol):
     def separates_streams(self) -> bool:
         """Whether a hook will be told a command's stdout and stderr apart."""
 
-    def report(self, text: str) -> None:
+    def report(self, text: str, tail: str = "") -> None:
         """Show some output before the call ends."""
 
     def is_named_in_a_rule(self, url: str) -> bool:

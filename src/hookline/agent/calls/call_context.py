@@ -79,8 +79,9 @@ class RunningCall:
         self._pipeline = pipeline
         self._children: list[Child] = []
 
-    def report(self, text: str) -> None:
-        self._environment.frontend.show(ToolProgress(self._id, self.outputs.secrets.mask(text)))
+    def report(self, text: str, tail: str = "") -> None:
+        mask = self.outputs.secrets.mask
+        self._environment.frontend.show(ToolProgress(self._id, mask(text), mask(tail)))
 
     def is_named_in_a_rule(self, url: str) -> bool:
         return self._environment.policy.names_host_of(url)

@@ -65,8 +65,8 @@ class View:
                 self._calls[event.call_id] = _Call(event)
             case events.ToolStarted(call_id):
                 self._calls[call_id].started = time.monotonic()
-            case events.ToolProgress(call_id, text) if call := self._calls.get(call_id):
-                call.output = (call.output + text)[-2000:]
+            case events.ToolProgress(call_id, text, tail) if call := self._calls.get(call_id):
+                call.output = tail or (call.output + text)[-2000:]
             case _:
                 self._print(event)
 

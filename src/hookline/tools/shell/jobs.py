@@ -6,12 +6,11 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from hookline.core.capture import Capture, OutputStore
+from hookline.core.capture import OutputStore
+from hookline.core.command_output import CommandOutput
 from hookline.core.pipes import Sink
 from hookline.core.process import Child
 from hookline.core.tool import RunContext
-
-_BYTES_WATCHED = 2000
 
 Stream = Literal["stdout", "stderr"]
 
@@ -21,12 +20,14 @@ class Job:
 
     child: Child
 
-    def __init__(self, command: str, outputs: OutputStore, watcher: Callable[[str], None]) -> None:
-        self.watcher: Callable[[str], None] | None = watcher
+    def __init__(
+        self, command: str, outputs: OutputStore, watcher: Callable[[str, str], None]
+    ) -> None:
+        self.watcher: Callable[[str, str], None] | None = watcher
         self.command = command
         self._outputs = outputs
-        self._capture = Capture(outputs)
-        self._streams: dict[Stream, Capture] = {}
+        self._capture = CommandOutput(outputs)
+        self._streams: dict[Stream, CommandOutput] = {}
         self._started = time.monotonic()
 
     @property
@@ -36,11 +37,11 @@ class Job:
     def write(self, data: bytes) -> None:
         self._capture.write(data)
         if self.watcher:
-            self.watcher(data[-_BYTES_WATCHED:].decode(errors="replace"))
+            self.watcher(*self._capture.progress())
 
     def separate_sink(self, stream: Stream) -> Sink:
         """Return a sink that also keeps the stream by itself, until `take_streams` is called."""
-        self._streams[stream] = Capture(self._outputs)
+        self._streams[stream] = CommandOutput(self._outputs)
 
         def write(data: bytes) -> None:
             self.write(data)
@@ -52,12 +53,11 @@ class Job:
     def take_streams(self) -> dict[Stream, str]:
         """Return what the job has printed to each stream that was kept by itself."""
         streams, self._streams = self._streams, {}
-        return {stream: capture.finish() for stream, capture in streams.items()}
+        return {stream: capture.take() for stream, capture in streams.items()}
 
     def take_output(self) -> str:
         """Return what the job has printed since this was last called."""
-        capture, self._capture = self._capture, Capture(self._outputs)
-        return capture.finish()
+        return self._capture.take()
 
 
 async def start_job(command: str, cwd: Path, context: RunContext) -> Job:

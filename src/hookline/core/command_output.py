@@ -1,0 +1,64 @@
+"""A command's output as a terminal would have left it, which can be read while it grows."""
+
+from hookline.core.capture import Capture, OutputStore
+from hookline.core.terminal import Terminal, is_plain
+
+_BYTES_WATCHED = 2000
+
+
+class CommandOutput:
+    """Collects what a command prints, without escape codes, redrawn frames or keys.
+
+    `height` is the number of rows that the command believes its terminal to have.
+    """
+
+    def __init__(self, store: OutputStore, height: int = 24) -> None:
+        self._store = store
+        self._capture = Capture(store)
+        self._terminal = Terminal(self._keep, height)
+        self._taken = b""
+        """The part of the terminal's contents that `take` has already returned."""
+        self._watched = b""
+        self._watched_from = 0
+
+    def write(self, data: bytes) -> None:
+        # A key that is partly overwritten could not be recognised afterwards.
+        self._terminal.write(data if is_plain(data) else self._store.secrets.mask_bytes(data))
+
+    def take(self) -> str:
+        """Return what is new since the last call, including a line that has not ended.
+
+        Text that was redrawn is returned again, from the first line that changed.
+        """
+        contents = self._store.secrets.mask_bytes(self._terminal.contents())
+        capture, self._capture = self._capture, Capture(self._store)
+        capture.write(_new_part(self._taken, contents))
+        self._taken = contents
+        return capture.finish()
+
+    def progress(self) -> tuple[str, str]:
+        """Return the end of what is new since the last call, and the end of the whole output."""
+        contents, passed_on = self._terminal.contents(), self._terminal.passed_on
+        tail = contents[-_BYTES_WATCHED:]
+        start = passed_on + len(contents) - len(tail)
+        moved = start - self._watched_from
+        before = self._watched[moved:] if moved >= 0 else tail[:-moved] + self._watched
+        self._watched, self._watched_from = tail, start
+        return _new_part(before, tail).decode(errors="replace"), tail.decode(errors="replace")
+
+    def _keep(self, final: bytes) -> None:
+        if taken := self._taken:
+            final = self._store.secrets.mask_bytes(final)
+            self._taken = taken[len(final) :] if taken.startswith(final) else b""
+            final = _new_part(taken, final)
+        self._capture.write(final)
+
+
+def _new_part(before: bytes, now: bytes) -> bytes:
+    """Return what was added to `before`, or else all from the first line that differs."""
+    if now.startswith(before):
+        return now[len(before) :]
+    if before.startswith(now):
+        return b""
+    same = next(index for index, byte in enumerate(before) if byte != now[index])
+    return now[now.rfind(b"\n", 0, same) + 1 :]
