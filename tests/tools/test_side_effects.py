@@ -12,7 +12,14 @@ TOOLS = Path(hookline.tools.__file__).parent
 # MCP servers are services of the conversation, and do not belong to any one call.
 MODULES = [path for path in sorted(TOOLS.rglob("*.py")) if path.parent.name != "mcp"]
 
-FORBIDDEN_IMPORTS = {"subprocess", "multiprocessing", "pty", "tempfile", "write_atomically"}
+FORBIDDEN_IMPORTS = {
+    "subprocess",
+    "multiprocessing",
+    "pty",
+    "tempfile",
+    "write_atomically",
+    "FileWriter",
+}
 FORBIDDEN_CALLS = re.compile(
     r"""Child\.start | (.*\.)?(create_)?subprocess_(exec|shell)
     | os\.(system|popen|fork\w*|exec\w+|(posix_)?spawn\w*|open|remove\w*|replace|\w*link|makedirs)

@@ -20,6 +20,7 @@ from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice
+from hookline.core.file_writer import FileWriter
 from hookline.core.messages import Prompt, Text
 from hookline.core.tool import Access
 from hookline.hooks.hookset import HookSet
@@ -80,6 +81,7 @@ class ActiveAgent:
             runtime.frontend,
             runtime.processes,
             runtime.seen_files,
+            FileWriter(context.sources.homes.recovery),
         )
         observers = standard_observers(tool_hooks, context, runtime.transcript, environment)
         self.pipeline = ToolPipeline(

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Frontend, Notice
+from hookline.core.journal import Journal
 from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner
 from hookline.models.client import ModelClient
@@ -27,6 +28,8 @@ class Services:
         self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
     ) -> None:
         homes, settings, secrets = workspace.homes, workspace.settings, workspace.secrets
+        for notice in Journal(homes.recovery).recover():
+            frontend.show(Notice(notice))
         self.ripgrep = shutil.which("rg", path=workspace.environ.get("PATH"))
         self.models = ModelClients(
             workspace, frontend.show, needs_price=options.max_cost is not None

@@ -4,10 +4,13 @@ import errno
 import fcntl
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_SECONDS_FOR_A_DRAFT = 3600
 
 
 def short_path(path: Path, base: Path | None = None) -> str:
@@ -61,6 +64,18 @@ def locked_folder(folder: Path, *, wait: bool) -> Iterator[None]:
         os.close(descriptor)
 
 
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(f".hookline-{os.urandom(6).hex()}.tmp")
+
+
+def remove_old_drafts(folder: Path) -> None:
+    """Remove the temporary files in `folder` that are too old for a write to be using them."""
+    with suppress(OSError):
+        for draft in folder.glob(f".hookline-{'[0-9a-f]' * 12}.tmp"):
+            if draft.lstat().st_mtime < time.time() - _SECONDS_FOR_A_DRAFT:
+                draft.unlink()
+
+
 def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
     """Replace a file's content in one step. A symlink stays a link; mode and owner are kept."""
     target = real_path(path)
@@ -69,7 +84,8 @@ def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
     except FileNotFoundError:
         before = None
         target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".hookline-{os.urandom(6).hex()}.tmp")
+    remove_old_drafts(target.parent)
+    temporary = temporary_beside(target)
     mode = 0o600 if before else new_mode
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -54,11 +54,13 @@ class Change(Struct, frozen=True, dict=True):
     path: Path
     before: str | None
     after: str | None
+    warning: str = ""
+    """What the user should know before approving it, as a clause."""
 
     def masked(self, secrets: Secrets) -> "Change":
         """Return the change with its keys masked, since whoever is shown it may keep a log."""
         before, after = (text and secrets.mask(text) for text in (self.before, self.after))
-        masked = Change(self.path, before, after)
+        masked = Change(self.path, before, after, self.warning)
         return self if masked == self else masked
 
     @cached_property
@@ -91,6 +93,8 @@ class FileChange(Struct, frozen=True):
     """Whether the old content is lost. If so, the file must be as the model last saw it."""
     made_from: str | None = None
     """The text that the file must still have, if the tool and not the model wrote the edit."""
+    appends: bool = False
+    """Whether the edit only adds to the end, which is then done in place."""
 
 
 class ToolOutput(Struct, frozen=True):

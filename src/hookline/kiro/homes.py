@@ -51,5 +51,10 @@ class Homes(Struct, frozen=True):
         return [("workspace", self.workspace_kiro / name), ("global", self.kiro / name)]
 
     @property
+    def recovery(self) -> Path:
+        """The folder of the journal from which an edit that was cut short is undone."""
+        return self.hookline / "recovery"
+
+    @property
     def workspace_kiro(self) -> Path:
         return self.root / ".kiro"

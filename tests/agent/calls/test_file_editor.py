@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from hookline.agent.calls.file_editor import ChangeError, FileEditor
+from hookline.core.file_writer import FileWriter
 from hookline.core.secrets import Secrets
 from hookline.core.tool import Edited, FileChange
 from hookline.tools.files.seen import SeenFiles
@@ -15,8 +16,13 @@ def appending(path, text):
     return FileChange(path, lambda before: Edited((before or "") + text, "Done."))
 
 
+def editor_of(root):
+    writer = FileWriter(root.with_name(f"{root.name}-recovery"))
+    return FileEditor(root, SeenFiles(), Secrets({}, []), writer)
+
+
 def apply(root, *changes):
-    return asyncio.run(FileEditor(root, SeenFiles(), Secrets({}, [])).apply(changes))
+    return asyncio.run(editor_of(root).apply(changes))
 
 
 def tree(root):
@@ -67,7 +73,7 @@ def test_the_event_loop_runs_while_an_edit_is_worked_out(tmp_path):
             loop.call_soon_threadsafe(loop_has_run.set)
             return Edited(str(loop_has_run.wait(30)), "")
 
-        editor = FileEditor(tmp_path, SeenFiles(), Secrets({}, []))
+        editor = editor_of(tmp_path)
         await editor.apply([FileChange(tmp_path / "a", edit)])
 
     asyncio.run(main())

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from hookline.core.events import Approval
 from hookline.core.secrets import MASK
 from hookline.tools.files.text_file import MAX_EDIT_BYTES
 from tests.support.project import KEY
@@ -59,7 +60,7 @@ def test_spaces_for_a_tab_are_applied_and_reported_unless_two_recipes_fit(projec
     assert project.read("f") == makefile.replace("cc a.c", "cc -O2 a.c\n\tls")
 
 
-@pytest.mark.parametrize("mode", [0o755, 0o600, 0o444])
+@pytest.mark.parametrize("mode", [0o755, 0o600, 0o2775])
 def test_a_link_stays_a_link_and_the_mode_is_kept(project, mode):
     target = project.write("real/script", "a\n")
     target.chmod(mode)
@@ -68,7 +69,7 @@ def test_a_link_stays_a_link_and_the_mode_is_kept(project, mode):
     project.results_of([write("b\n"), append("c\n"), replace("b", "d")])
 
     assert project.path("f").is_symlink()
-    assert (target.read_text(), target.stat().st_mode & 0o777) == ("d\nc\n", mode)
+    assert (target.read_text(), target.stat().st_mode & 0o7777) == ("d\nc\n", mode)
     assert os.listdir(target.parent) == ["script"]
 
 
@@ -150,3 +151,82 @@ def test_deleting_a_link_leaves_its_target(project):
     project.path("link").symlink_to("folder")
     project.results_of([call("delete_file", path="link"), call("delete_file", path="file")])
     assert (os.listdir(project.root), os.listdir(project.path("folder"))) == (["folder"], ["kept"])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word", "old"),
+    [
+        ("shift_jis", "アイコン", "A"),
+        ("shift_jis", "表", "\\"),
+        ("gbk", "丄", "A"),
+        ("big5", "功", "\\"),
+        ("gb18030", "ß", "0"),
+    ],
+)
+def test_half_of_a_character_is_never_matched(project, encoding, word, old):
+    path = project.write("f", f"// {word}\nint {old};\n".encode(encoding))
+    refused, _ = project.results_of(
+        replace(old, "count", replace_all=True), replace(f"int {old}", "int count")
+    )
+    assert "half of a character" in refused.text
+    assert path.read_bytes().decode(encoding) == f"// {word}\nint count;\n"
+
+
+def test_half_of_a_character_is_not_rewritten(project):
+    path = project.write("f", "ア = A\n".encode("shift_jis"))
+    (result,) = project.results_of(write("\ufffdcount = count\n"))
+    assert (result.status, path.read_bytes().decode("shift_jis")) == ("failed", "ア = A\n")
+
+
+LOOK_ALIKES = [
+    ("9.41\u202fAM", "9.41 AM"),
+    ("it\u2019s", "it's"),
+    ("cafe\u0301", "caf\xe9"),
+    ("caf\xe9", "cafe\u0301"),
+    ("a b", "a\xa0b"),
+]
+
+
+@pytest.mark.parametrize(("real", "typed"), LOOK_ALIKES)
+def test_look_alike_names_and_text_find_their_one_match(project, real, typed):
+    path, name = project.write(f"{real}/{real}", f"x\r\n{real} = 1\r\n"), f"{typed}/{typed}"
+    results = project.results_of(
+        call("read_file", path=name),
+        call("list_directory", path=typed),
+        call("grep_search", query="x", path=typed),
+        replace(f"x\n{typed} = 1", f"x\n{typed} = 2", name),
+        append("y\n", name),
+        write("", f"{typed}/new"),
+    )
+    assert {result.status for result in results} == {"ok"}
+    assert "<U+" in results[3].text
+    assert path.read_bytes().decode() == f"x\r\n{real} = 2\r\ny\r\n"
+    assert (os.listdir(project.root), set(os.listdir(path.parent))) == ([real], {real, "new"})
+
+
+def test_several_look_alikes_are_spelled_out(project):
+    project.write("a\xa0b", "a\xa0b a\u202fb")
+    project.write("a\u202fb")
+    for result in project.results_of(write("", "a b"), replace("a b", "c", "a\xa0b")):
+        assert result.status != "ok"
+        assert "a<U+00A0>b" in result.text
+        assert "a<U+202F>b" in result.text
+    assert len(os.listdir(project.root)) == 2
+
+
+def test_the_rules_judge_the_name_on_disk(project):
+    project.write(".kiroignore", "my\xa0key\n")
+    project.write("my\xa0key", "secret")
+    (result,) = project.results_of(call("read_file", path="my key"))
+    assert result.status == "refused"
+
+
+@pytest.mark.parametrize(
+    ("first", "is_said"), [(bash("true"), True), (append("c\n"), True), (READ, False)]
+)
+def test_overwriting_a_file_that_was_never_read_is_said(project, first, is_said):
+    project.write("f", "a\nb\nc\n")
+    project.model.script(first, write("c\nc\n"), "Done.")
+    seen = project.converse(answers=[Approval(granted=True)] * 2)
+    for text in (seen.asked[-1].reason, seen.results[-1].text):
+        assert ("never read, with 2 lines lost" in text) == is_said

@@ -102,7 +102,10 @@ class Gate:
         decision = verdict.decision
         name = verdict.valid.tool.name
         tiers = tuple(tiers_for(self.policy, name, valid.accesses, decision)) if decision else ()
-        request = ApprovalRequest(valid.call.id, name, valid.title, verdict.message, change, tiers)
+        reason = verdict.message
+        if change and change.warning:
+            reason += f"; {change.warning}"
+        request = ApprovalRequest(valid.call.id, name, valid.title, reason, change, tiers)
         approval = await self._frontend.approve(request)
         if not approval.granted:
             return f"The user refused this. {approval.message}".strip()

@@ -10,6 +10,7 @@ from hookline.agent.calls.file_editor import FileEditor
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.capture import OutputStore
 from hookline.core.events import Frontend, ToolProgress
+from hookline.core.file_writer import FileWriter
 from hookline.core.messages import ToolResult
 from hookline.core.pipes import Sink
 from hookline.core.process import Child
@@ -30,6 +31,7 @@ class CallEnvironment:
         frontend: Frontend,
         processes: ToolProcesses,
         seen_files: SeenFiles,
+        writer: FileWriter,
     ) -> None:
         self.root = root
         self.outputs = outputs
@@ -37,7 +39,7 @@ class CallEnvironment:
         self.frontend = frontend
         self.processes = processes
         self.seen_files = seen_files
-        self.editor = FileEditor(root, seen_files, outputs.secrets)
+        self.editor = FileEditor(root, seen_files, outputs.secrets, writer)
         self._paths = policy.paths()
 
     def refresh_rules(self) -> None:

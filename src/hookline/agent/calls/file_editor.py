@@ -4,6 +4,7 @@ import asyncio
 import os
 import stat
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,8 +13,10 @@ from msgspec import Struct
 
 from hookline.agent.calls.failures import tool_code
 from hookline.core.errors import ToolError
-from hookline.core.files import locked_folder, real_path, short_path, write_atomically
+from hookline.core.file_writer import FileWriter, require_writable
+from hookline.core.files import locked_folder, real_path, short_path
 from hookline.core.secrets import MASK, Secrets
+from hookline.core.text import plural
 from hookline.core.threads import in_thread, in_thread_to_the_end
 from hookline.core.tool import Change, FileChange, ToolOutput
 from hookline.tools.files.seen import SeenFiles
@@ -42,16 +45,21 @@ class _Step(Struct, frozen=True):
     """The new content, or None to delete the file."""
     output: ToolOutput
     is_seen: bool = False
-    """Whether the model knows the whole of the new content."""
+    """Whether the new content holds no change that the model has missed."""
+    is_read: bool = True
+    """Whether the model has read the file, or wrote all of it."""
+    appended: bytes | None = None
+    """The bytes to add, if the change only adds to the end of an existing file."""
 
 
 class FileEditor:
     """Checks and applies the file changes of one agent. The work is done off the event loop."""
 
-    def __init__(self, root: Path, seen: SeenFiles, secrets: Secrets) -> None:
+    def __init__(self, root: Path, seen: SeenFiles, secrets: Secrets, writer: FileWriter) -> None:
         self._root = root
         self._seen = seen
         self._secrets = secrets
+        self._writer = writer
 
     async def preview(self, changes: Sequence[FileChange]) -> list[Change | None]:
         """Return what each change would do, fit to be shown. Raises `ChangeError`."""
@@ -85,7 +93,9 @@ class FileEditor:
             shown = short_path(path, self._root)
             if target in planned and planned[target] is None:
                 raise ToolError(f"{shown} is already deleted.")
-            if target not in planned and stat.S_ISDIR(path.lstat().st_mode):
+            if target in planned:  # A move between two names of one file would lose the file.
+                raise ToolError(f"{shown} would be written and then deleted.")
+            if stat.S_ISDIR(path.lstat().st_mode):
                 raise ToolError(f"{shown} is a folder. Use execute_bash to remove one.")
             planned[target] = None
             return _Step(path, target, None, ToolOutput(f"Deleted {shown}."))
@@ -96,13 +106,30 @@ class FileEditor:
             raise ToolError(f"{path.name} has changed since this edit was worked out.")
         after, report = change.edit(before)
         self._refuse_masked_keys(before or "", after)
+        if file and target not in planned:
+            require_writable(target)
+        is_unread = bool(before) and not self._seen.has_read(target)
+        warning = ""
+        if before and is_unread and change.discards_content and target not in planned:
+            warning = _overwrite_warning(before, after)
+            report += f" Note that {warning}."
         file = file or TextFile("")
         planned[target] = TextFile(after, file.mark)
         is_models_own = change.made_from is None
         if is_stale and is_models_own:
             report += _OTHER_CHANGES_KEPT
-        output = ToolOutput(report, change=self._for_display(Change(path, before, after)))
-        return _Step(path, target, file.encode(after), output, is_models_own and not is_stale)
+        output = ToolOutput(report, change=self._for_display(Change(path, before, after, warning)))
+        data = file.encode(after)
+        is_append = change.appends and before is not None
+        return _Step(
+            path,
+            target,
+            data,
+            output,
+            is_seen=is_models_own and not is_stale,
+            is_read=change.discards_content or not is_unread,
+            appended=data[len(file.encode(file.text)) :] if is_append else None,
+        )
 
     def _for_display(self, change: Change) -> Change:
         """Mask the keys, and diff a large file now, so that no front end does it on the loop."""
@@ -121,23 +148,36 @@ class FileEditor:
     def _commit(self, steps: Sequence[_Step]) -> None:
         """Write each file once, with its final content. A failure undoes what came before it."""
         last_write = {step.target: i for i, step in enumerate(steps) if step.data is not None}
-        with ExitStack() as on_success, ExitStack() as undo:
+        with ExitStack() as deletions, ExitStack() as undo:
             for index, step in enumerate(steps):
                 is_last = index == len(steps) - 1  # Nothing can fail after it, so it needs no undo.
                 with self._blaming(index, step.path):
                     if step.data is None and is_last:
                         step.target.unlink(missing_ok=True)
                     elif step.data is None:
-                        _delete_reversibly(step.target, undo, on_success)
+                        deletions.enter_context(self._writer.deleting(step.target))
                     elif index == last_write[step.target]:
                         _remove_new_folders_on(undo, step.target)
                         old = None if is_last else _bytes_if_present(step.target)
-                        write_atomically(step.target, step.data)
-                        undo.callback(_restore, step.target, old)
+                        self._write(step.target, step.data, steps)
+                        undo.callback(self._restore, step.target, old)
             undo.pop_all()
         for step in steps:
             if step.is_seen and step.data is not None:
-                self._seen.remember_content(step.target, step.data)
+                self._seen.remember_content(step.target, step.data, is_read=step.is_read)
+
+    def _write(self, target: Path, data: bytes, steps: Sequence[_Step]) -> None:
+        additions = [step.appended for step in steps if step.target == target]
+        if None in additions:
+            self._writer.write(target, data)
+        else:
+            self._writer.append(target, b"".join(filter(None, additions)))
+
+    def _restore(self, path: Path, content: bytes | None) -> None:
+        if content is None:
+            path.unlink()
+        else:
+            self._writer.write(path, content)
 
     @contextmanager
     def _blaming(self, index: int, path: Path | None = None) -> Iterator[None]:
@@ -161,19 +201,10 @@ def _bytes_if_present(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 
 
-def _restore(path: Path, content: bytes | None) -> None:
-    if content is None:
-        path.unlink()
-    else:
-        write_atomically(path, content)
-
-
-def _delete_reversibly(path: Path, undo: ExitStack, on_success: ExitStack) -> None:
-    """Move the file aside, which works for a link and for a file of any size."""
-    if os.path.lexists(path):
-        aside = path.rename(path.with_name(f".hookline-{os.urandom(6).hex()}.tmp"))
-        undo.callback(aside.rename, path)
-        on_success.callback(aside.unlink, missing_ok=True)
+def _overwrite_warning(before: str, after: str) -> str:
+    old, new = Counter(before.splitlines()), Counter(after.splitlines())
+    lost = plural((old - new).total(), "line")
+    return f"this replaces an existing file that was never read, with {lost} lost"
 
 
 def _remove_new_folders_on(undo: ExitStack, path: Path) -> None:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from hookline.agent.calls.failures import tool_code
 from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.events import ToolRequested
+from hookline.core.look_alikes import path_on_disk
 from hookline.core.messages import ToolCall
 from hookline.core.text import Json, encode_json, one_line
 from hookline.core.tool import Access, AnyTool, Arguments, EditTool, FileChange, ToolContext
@@ -43,6 +44,9 @@ def validated(call: ToolCall, tool: AnyTool, given: Json, context: ToolContext) 
             args = _typed(tool, given)
             typed = msgspec.to_builtins(args)
             given = {n: typed[n] for n in given if n in typed and given[n] is not None}
+            if isinstance(given.get("path"), str):  # Guards and rules must judge the real name.
+                given["path"] = path_on_disk(given["path"], context.root)
+                args = msgspec.structs.replace(args, path=given["path"])
         accesses = tool.touches(args, context)
         change = tool.change(args, context) if isinstance(tool, EditTool) else None
         return ValidCall(call, tool, args, given, accesses, tool.title(args), change)

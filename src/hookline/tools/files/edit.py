@@ -110,6 +110,9 @@ class AppendFile(_WritesText[TextArguments]):
     arguments = TextArguments
     verb = "Append to"
 
+    def change(self, args: TextArguments, context: ToolContext) -> FileChange:
+        return replace(super().change(args, context), appends=True)
+
     def _edit(self, args: TextArguments, before: str | None) -> Edited:
         from hookline.tools.files.splice import append_text
 
@@ -140,6 +143,8 @@ class ReplaceText(_WritesText[ReplaceArguments]):
         report += f" and {plural(len(others), 'other place')}." if others else "."
         if spliced.relaxed:
             report += " oldStr differed in whitespace; the file's own indentation was kept."
+        if spliced.look_alike:
+            report += f" oldStr only looked like the file's text: {spliced.look_alike}."
         return Edited(spliced.text, report)
 
 

@@ -7,6 +7,9 @@ from pathlib import Path
 from hookline.core.files import open_regular, real_path
 from hookline.tools.files.text_file import MAX_EDIT_BYTES
 
+_UNREAD = ":unread"
+"""Ends the digest of a file that the model has edited without ever reading it."""
+
 
 class SeenFiles:
     """The digest of each file that the model has read or written, by its real path.
@@ -20,8 +23,13 @@ class SeenFiles:
     def remember(self, path: Path) -> None:
         self._digests[str(real_path(path))] = _digest_of_file(path)
 
-    def remember_content(self, path: Path, content: bytes) -> None:
-        self._digests[str(real_path(path))] = _digest(len(content), content)
+    def remember_content(self, path: Path, content: bytes, *, is_read: bool = True) -> None:
+        digest = _digest(len(content), content)
+        self._digests[str(real_path(path))] = digest if is_read else digest + _UNREAD
+
+    def has_read(self, path: Path) -> bool:
+        """Tell whether the model has read the file, or has written all of it."""
+        return not self._digests.get(str(real_path(path)), _UNREAD).endswith(_UNREAD)
 
     def restore(self, digests: Mapping[str, str]) -> None:
         """Take up the digests that a stored session holds."""
@@ -35,7 +43,9 @@ class SeenFiles:
     def has_changed(self, path: Path) -> bool:
         """Tell whether the model has seen the file, and it now has another content."""
         seen = self._digests.get(str(real_path(path)))
-        return seen is not None and path.is_file() and seen != _digest_of_file(path)
+        if seen is None or not path.is_file():
+            return False
+        return seen.removesuffix(_UNREAD) != _digest_of_file(path)
 
 
 def _digest_of_file(path: Path) -> str:

@@ -4,29 +4,25 @@ A model writes LF, guesses at indentation, and sees U+FFFD for a byte that is no
 old text only locates the place; what the edit leaves alone is copied from the file itself.
 """
 
-import heapq
 import re
 from bisect import bisect_left
 from collections.abc import Callable
-from difflib import SequenceMatcher
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookline.core.diff import LineMatcher
 from hookline.core.errors import ToolError
+from hookline.tools.files.legacy_bytes import CAUSE, UNKNOWN, may_split_a_character, with_old_bytes
+from hookline.tools.files.near_misses import as_in_the_file, nearest_lines
 from hookline.tools.files.text_file import UNDECODABLE
 
-_UNKNOWN = "\ufffd"
 _LINE = re.compile(r".*\n|.+")
 _WORD = re.compile(r"[^ \t]+")
 _NOT_INSIDE_A_WORD = r"(?!(?<=\w)\w)"
 _NO_SPACES = str.maketrans("", "", " \t\r")
 _LINES_NAMED = 10
-_NEAREST_LINES_SHOWN = 20
-_LINES_COMPARED = 50_000
-_LINES_COMPARED_CLOSELY = 100
-_LEAST_SIMILARITY = 0.3
 _SECONDS_FOR_A_LOOSE_MATCH = 5
 
 
@@ -38,6 +34,8 @@ class Spliced(Struct, frozen=True):
     """The line of the old text at which each replacement starts."""
     relaxed: bool
     """Whether the match was found only by ignoring spaces and tabs."""
+    look_alike: str = ""
+    """How the file's text differs, if it only looked like the text that was sought."""
 
 
 def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> Spliced:
@@ -54,7 +52,16 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> 
         spans = _loose_spans(old, view, overlapping=not everywhere)
         spans = [_with_indentation(view, span) for span in spans]
     if not spans:
-        raise ToolError(f"oldStr was not found.{_nearest_lines(view, old)}")
+        if not (alike := as_in_the_file(_with_lf(view), old, new)):
+            raise ToolError(f"oldStr was not found.{nearest_lines(_with_lf(view), old)}")
+        spliced = replace_text(text, alike.old, alike.new, everywhere=everywhere)
+        return replace(spliced, look_alike=alike.difference)
+    is_utf8 = view == text
+    if not is_utf8 and (halves := [span for span in spans if may_split_a_character(text, span)]):
+        raise ToolError(
+            f"{CAUSE} oldStr may start or end inside one at line {_line_numbers(view, halves)[0]}. "
+            "Include the text around it, up to a space, or convert the file first with iconv."
+        )
     if len(spans) > 1 and not everywhere:
         lines = ", ".join(map(str, _line_numbers(view, spans[:_LINES_NAMED])))
         raise ToolError(
@@ -62,7 +69,6 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> 
             f"lines {lines}. Include more of the surrounding text, or set replace_all."
         )
 
-    is_utf8 = view == text
     pieces, done = [], 0
     for start, end in spans:
         newline = newline_near(text, start) if "\n" in new else "\n"
@@ -106,7 +112,7 @@ def _with_lf(text: str) -> str:
 
 
 def _as_seen(text: str) -> str:
-    return UNDECODABLE.sub(_UNKNOWN, text)
+    return UNDECODABLE.sub(UNKNOWN, text)
 
 
 def _exact_spans(old: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:
@@ -194,7 +200,7 @@ def _rewritten(found: str, old: str, new: str, newline: str, is_utf8: bool) -> s
             if was and was[min(offset, len(was) - 1)].endswith("\n"):
                 newline = newline_near(was[min(offset, len(was) - 1)], 0)
             lines.append(reindent(line, new_start + offset == 0).replace("\n", newline))
-        result.append("".join(lines) if is_utf8 else _with_old_bytes("".join(lines), "".join(was)))
+        result.append("".join(lines) if is_utf8 else with_old_bytes("".join(lines), "".join(was)))
     return "".join(result)
 
 
@@ -243,50 +249,3 @@ def _shallower(written: str, level: str, actual: str) -> str:
     if not written or other_width or level[:1] != actual[:1]:
         return actual[: len(actual) * len(written) // len(level)]
     return actual[: max(0, len(actual) - len(level) + len(written))]
-
-
-def _with_old_bytes(lines: str, was: str) -> str:
-    """Put back the bytes that the model could only copy as U+FFFD, and allow no other guess."""
-    lost = UNDECODABLE.findall(was)
-    added = {character for character in lines if not character.isascii()} - set(was) - {_UNKNOWN}
-    if added or lines.count(_UNKNOWN) not in (0, len(lost)):
-        raise ToolError(
-            "The file is not UTF-8, so there is no telling how to encode this text. "
-            "Keep the change to ASCII, or convert the file first with iconv."
-        )
-    remaining = iter(lost)
-    return re.sub(_UNKNOWN, lambda _: str(next(remaining)), lines)
-
-
-def _nearest_lines(view: str, old: str) -> str:
-    lines = _with_lf(view).split("\n")
-    wanted = [line.strip()[:200] for line in old.strip("\n").split("\n")]
-    anchor = max(range(len(wanted)), key=lambda index: len(wanted[index]))
-    best = _most_similar(lines[:_LINES_COMPARED], wanted[anchor])
-    if best is None:
-        return " Nothing in the file is similar; read it again."
-    first = max(0, best - min(anchor, _NEAREST_LINES_SHOWN // 2) - 1)
-    shown = lines[first : first + min(len(wanted) + 2, _NEAREST_LINES_SHOWN)]
-    numbered = (f"{number}\t{line[:500]}" for number, line in enumerate(shown, first + 1))
-    return " The nearest lines are:\n" + "\n".join(numbered)
-
-
-def _most_similar(lines: list[str], wanted: str) -> int | None:
-    """Return the index of the line that is most like `wanted`, if any is like it at all."""
-    first_index: dict[str, int] = {}
-    for index, line in enumerate(lines):
-        first_index.setdefault(line.strip()[:200], index)
-    matcher = SequenceMatcher(None, b=wanted)
-
-    def estimate(line: str) -> float:
-        matcher.set_seq1(line)
-        return matcher.quick_ratio()
-
-    def similarity(line: str) -> float:
-        matcher.set_seq1(line)
-        return matcher.ratio()
-
-    # The exact measure is slow, so only the lines with the best estimates get it.
-    likely = heapq.nlargest(_LINES_COMPARED_CLOSELY, first_index, key=estimate)
-    best = max(sorted(likely, key=first_index.__getitem__), key=similarity)
-    return first_index[best] if similarity(best) > _LEAST_SIMILARITY else None
