@@ -179,6 +179,18 @@ def test_half_an_append_is_taken_back(file, is_killed):
     assert file.read_bytes() == OLD
 
 
+def test_a_finished_append_that_the_user_shortened_is_left_alone(file):
+    def work(writer):
+        sync = os.fsync
+        os.fsync = lambda descriptor: sync(descriptor) if file.read_bytes() == OLD else die()
+        writer.append(file, NEW)
+
+    assert as_a_user(file, work) == -signal.SIGKILL
+    file.write_bytes(OLD + NEW[:90])
+    Journal(recovery(file)).recover()
+    assert file.read_bytes() == OLD + NEW[:90]
+
+
 def test_a_file_that_was_set_aside_comes_back(file):
     def work(writer):
         with writer.deleting(file):

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hookline.core.files import real_path, remove_old_drafts, temporary_beside
 from hookline.core.journal import Draft, InPlace, Journal, SetAside, write_at
 
@@ -29,7 +31,9 @@ class FileWriter:
     def write(self, path: Path, data: bytes) -> None:
         """Replace a file's content, or create the file with its folders."""
         target = real_path(path)
-        if not target.exists():
+        try:
+            target.stat()
+        except FileNotFoundError:
             target.parent.mkdir(parents=True, exist_ok=True)
             with self._draft(target, 0o666) as draft:
                 _publish(draft, data, target)
@@ -94,8 +98,10 @@ class FileWriter:
         self, file: FileIO, target: Path, offset: int, old: bytes, new: bytes
     ) -> Iterator[None]:
         before = os.fstat(file.fileno())
-        with self._journal.recording(InPlace(bytes(target), before.st_ino, offset, old, new)):
+        operation = InPlace(bytes(target), before.st_ino, offset, old, new)
+        with self._journal.recording(operation) as update:
             yield
+            update(replace(operation, is_written=True))
             os.fsync(file.fileno())
         if os.fstat(file.fileno()).st_mode != before.st_mode:  # A write clears the set-id bits.
             with suppress(PermissionError):

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -54,6 +54,8 @@ class InPlace(Struct, frozen=True, tag=True):
     old: bytes
     new: bytes
     started: float = field(default_factory=time.time)
+    is_written: bool = False
+    """Whether all the new bytes were written. If so, any other content is someone else's."""
 
     def roll_back(self, copy: Path) -> str | None:
         """Put the old bytes back, but only if the file is as the unfinished write left it."""
@@ -64,7 +66,7 @@ class InPlace(Struct, frozen=True, tag=True):
             found = file.read(max(len(self.old), len(self.new)) + 1)
             if found in (self.old, self.new):
                 return None
-            if self._is_half_written(found, os.fstat(file.fileno())):
+            if not self.is_written and self._is_half_written(found, os.fstat(file.fileno())):
                 with FileIO(path, "r+") as writable:
                     write_at(writable, self.offset, self.old)
                     os.fsync(writable.fileno())
@@ -79,7 +81,7 @@ class InPlace(Struct, frozen=True, tag=True):
         """Tell whether the file is a start of the new bytes, followed by the rest of the old."""
         if status.st_ino != self.inode or status.st_mtime > self.started + _SECONDS_FOR_A_WRITE:
             return False
-        written = len(os.path.commonprefix([found, self.new]))
+        written = len(os.path.commonprefix([found, self.new]))  # noqa: RUF071
         return len(found) >= len(self.old) and found[written:] == self.old[written:]
 
 
@@ -97,8 +99,11 @@ class Journal:
         self._folder = folder
 
     @contextmanager
-    def recording(self, operation: Operation) -> Iterator[None]:
-        """Keep a record while the block runs, and roll the operation back if the block raises."""
+    def recording(self, operation: Operation) -> Iterator[Callable[[Operation], None]]:
+        """Keep a record while the block runs, and roll the operation back if the block raises.
+
+        The block is given a function that updates the record.
+        """
         make_private_folder(self._folder)
         path = self._folder / f"{os.urandom(8).hex()}.pending"
         with FileIO(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as record:
@@ -107,7 +112,7 @@ class Journal:
                 write_at(record, 0, msgspec.msgpack.encode(operation))
                 if not isinstance(operation, Draft):  # A draft holds nothing that could be lost.
                     os.fsync(record.fileno())
-                yield
+                yield lambda updated: write_at(record, 0, msgspec.msgpack.encode(updated))
             except BaseException:
                 operation.roll_back(_copy_for(path, operation))  # If this fails, the record stays.
                 path.unlink()

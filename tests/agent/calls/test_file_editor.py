@@ -63,6 +63,14 @@ def test_a_failure_in_the_middle_of_writing_undoes_everything(tmp_path):
     assert tree(tmp_path) == before
 
 
+def test_a_move_between_two_names_of_one_file_is_refused(tmp_path):
+    (tmp_path / "a").write_text("kept")
+    (tmp_path / "link").symlink_to("a")
+    with pytest.raises(ChangeError, match="written and then deleted"):
+        apply(tmp_path, appending(tmp_path / "link", "!"), FileChange(tmp_path / "a", None))
+    assert (tmp_path / "a").read_text() == "kept"
+
+
 def test_the_event_loop_runs_while_an_edit_is_worked_out(tmp_path):
     loop_has_run = threading.Event()
 

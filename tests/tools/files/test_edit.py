@@ -197,7 +197,9 @@ def test_look_alike_names_and_text_find_their_one_match(project, real, typed):
         replace(f"x\n{typed} = 1", f"x\n{typed} = 2", name),
         append("y\n", name),
         write("", f"{typed}/new"),
+        call("file_search", query=name),
     )
+    assert results[-1].text == f"{real}/{real}"
     assert {result.status for result in results} == {"ok"}
     assert "<U+" in results[3].text
     assert path.read_bytes().decode() == f"x\r\n{real} = 2\r\ny\r\n"

@@ -11,6 +11,7 @@ from msgspec import Meta
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.globs import glob_covers
+from hookline.core.look_alikes import folded
 from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FoundFiles, FoundLine, FoundLines
@@ -88,13 +89,13 @@ class FileSearch(_Search[SearchArguments]):
     async def run(self, args: SearchArguments, context: ToolContext) -> ToolOutput:
         scope = _Scope(args.path, context.root)
         paths, hidden = await self._candidates.files(scope.top, context)
-        part = scope.shown(args.query).removeprefix("./").lower()
+        part = folded(scope.shown(args.query)).removeprefix("./").lower()
         may_be_glob = not set("*?[{").isdisjoint(args.query)
 
         def find(cancellation: Cancellation) -> Iterator[str]:
             for path in cancellation.watching(paths):
                 shown = scope.shown(path)
-                if part in shown.lower() or (may_be_glob and scope.fits(args.query, path)):
+                if part in folded(shown).lower() or (may_be_glob and scope.fits(args.query, path)):
                     yield path
 
         found, truncated = await _first(find, MAX_FILES)
