@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hookline.core.messages import Reply, Usage
 from hookline.core.text import one_line
 from hookline.sessions.history import History
-from hookline.sessions.log import SessionLog
+from hookline.sessions.log import SessionLog, Visit
 from hookline.sessions.reader import Line
 from hookline.sessions.records import AgentSwitched, Entry, Spent
 
@@ -26,6 +26,12 @@ class Transcript:
         self.history.apply(log.header)
         self.usage = Usage()
         """The tokens that this run has used, in all the sessions that it went through."""
+        self.visits = [Visit(log, 0)]
+        """The sessions that this run went through, in order."""
+        self.subagent_logs: list[SessionLog] = []
+        """The logs of this run's subagents at every depth. Only the top transcript has them."""
+        if parent:
+            self.top.subagent_logs.append(log)
 
     def add(self, entry: Entry) -> None:
         if isinstance(entry, AgentSwitched) and not self.log.exists:
@@ -52,6 +58,7 @@ class Transcript:
         self.close()
         self.log = log
         self.history = history
+        self.visits.append(Visit(log, log.size))
 
     def start_over(self, log: SessionLog, lines: Sequence[Line] = ()) -> None:
         """Go on in a new session that begins with `lines`. If it fails, nothing has changed."""

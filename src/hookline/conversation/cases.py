@@ -73,7 +73,9 @@ async def run_cases(
                 yield CaseResult(name, case.place, await _difference(case, active))
 
 
-async def _no_subagents(parent: ActiveAgent, name: str, prompt: str) -> Outcome:
+async def _no_subagents(
+    parent: ActiveAgent, name: str, prompt: str, call_id: str | None
+) -> Outcome:
     raise ToolError("Without a conversation, no subagent can run.")
 
 

@@ -86,6 +86,11 @@ class Conversation:
         self._options = options
         self._transcript = Transcript(self.sessions.new("", "", id=options.session_id))
         cleanup.callback(self._transcript.close)
+        if options.trajectory:
+            from hookline.conversation.trajectory import saving_trajectory
+
+            path, secrets = options.trajectory.absolute(), workspace.secrets
+            cleanup.enter_context(saving_trajectory(path, self._transcript, secrets, frontend.show))
         self.services = Services(workspace, options, frontend, cleanup)
         self._trust = FolderTrust(workspace, options, frontend)
         self._builder = AgentBuilder(workspace, self.services, self._trust, options, frontend)
@@ -171,7 +176,7 @@ class Conversation:
         delegate = self._subagents.delegate_for(
             self.state, self.model, is_task=True, extra_tools=extra_tools
         )
-        return await delegate(self.active, self.agent.name, prompt)
+        return await delegate(self.active, self.agent.name, prompt, None)
 
     def note(self, text: str) -> None:
         """Tell the model, at its next turn, what happened without it."""

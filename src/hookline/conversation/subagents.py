@@ -52,7 +52,9 @@ class Subagents:
         # Each parent has its own, since parents that wait for a child could use up a shared one.
         slots = asyncio.Semaphore(settings.parallel_subagents)
 
-        async def delegate(parent: ActiveAgent, name: str, text: str) -> Outcome:
+        async def delegate(
+            parent: ActiveAgent, name: str, text: str, call_id: str | None
+        ) -> Outcome:
             self.started += 1
             if self.started > settings.max_subagents:
                 limit = (
@@ -63,7 +65,14 @@ class Subagents:
                 async with slots:
                     agent = self._builder().workspace.agent(name)
                     return await self._run(
-                        parent, agent, text, state.for_subagent(), model, is_task, extra_tools
+                        parent,
+                        agent,
+                        text,
+                        call_id,
+                        state.for_subagent(),
+                        model,
+                        is_task,
+                        extra_tools,
                     )
             except HooklineError as error:
                 raise ToolError(str(error)) from None
@@ -75,6 +84,7 @@ class Subagents:
         parent: ActiveAgent,
         agent: Agent,
         text: str,
+        call_id: str | None,
         state: SessionState,
         parents_model: Model,
         is_task: bool,
@@ -89,6 +99,7 @@ class Subagents:
             client = await builder.services.models.connect(model)
         await client.learn_window(parent.frontend.show)
         log = sessions_of(workspace).fork(parent.transcript.log, "subagent", agent.name, str(model))
+        log.header = replace(log.header, call_id=call_id)
         transcript = Transcript(log, parent.transcript)
         transcript.name_after(workspace.secrets.mask(text))
         try:

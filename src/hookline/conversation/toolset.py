@@ -30,8 +30,8 @@ from hookline.workspace.workspace import Workspace
 
 _SMALL_CATALOG_TOKENS = 2000
 
-Delegate = Callable[[ActiveAgent, str, str], Awaitable[Outcome]]
-"""Runs a subagent, given its parent, its name and its prompt."""
+Delegate = Callable[[ActiveAgent, str, str, str | None], Awaitable[Outcome]]
+"""Runs a subagent, given its parent, its name, its prompt and the id of the call, if any."""
 
 
 class Toolset(Struct, frozen=True):

@@ -142,6 +142,9 @@ class RunContext(ToolContext, Protocol):
     """What a tool may ask while it runs. Processes and file changes go through it alone."""
 
     @property
+    def call_id(self) -> str: ...
+
+    @property
     def separates_streams(self) -> bool:
         """Whether a hook will be told a command's stdout and stderr apart."""
 

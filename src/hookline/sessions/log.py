@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from hookline.core.errors import HooklineError
 from hookline.core.files import make_private_folder, short_path, write_atomically
@@ -31,6 +32,10 @@ class SessionLog:
     @property
     def exists(self) -> bool:
         return self._descriptor is not None
+
+    @property
+    def size(self) -> int:
+        return 0 if self._descriptor is None else os.fstat(self._descriptor).st_size
 
     def create(self, lines: Iterable[bytes]) -> None:
         """Create the file with the header and `lines`, whole or not at all, and lock it."""
@@ -85,6 +90,13 @@ class SessionLog:
                 f"Cannot write the session log {short_path(self.path)}: {error.strerror}.{kept} "
                 "Free some space there, or point HOOKLINE_HOME at a folder that you can write."
             ) from None
+
+
+class Visit(NamedTuple):
+    """A log that a run has written to, and the offset at which the run's own records start."""
+
+    log: SessionLog
+    start: int
 
 
 def open_locked(path: Path) -> int:

@@ -27,6 +27,8 @@ class Header(Record, frozen=True, tag="session"):
     parent: str | None = None
     outputs: str | None = None
     """The id of the session whose folder of saved tool output this session shares."""
+    call_id: str | None = None
+    """The id of the parent's call that started this subagent."""
 
 
 class CallStarted(Record, frozen=True, tag="started"):

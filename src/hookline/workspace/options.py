@@ -1,5 +1,7 @@
 """The choices that a user makes for one conversation."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from hookline.core.tool import AnyTool
@@ -33,3 +35,5 @@ class Options(Struct, frozen=True, kw_only=True):
     max_turns: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None
+    trajectory: Path | None = None
+    """The file to which the run is written as ATIF when it ends."""

@@ -76,14 +76,14 @@ class RunningCall:
         self.root = environment.root
         self.outputs = environment.outputs
         self.hidden_in = environment.hidden_in
-        self._id = call_id
+        self.call_id = call_id
         self._environment = environment
         self._pipeline = pipeline
         self._children: list[Child] = []
 
     def report(self, text: str, tail: str = "") -> None:
         mask = self.outputs.secrets.mask
-        self._environment.frontend.show(ToolProgress(self._id, mask(text), mask(tail)))
+        self._environment.frontend.show(ToolProgress(self.call_id, mask(text), mask(tail)))
 
     def is_named_in_a_rule(self, url: str) -> bool:
         return self._environment.policy.names_host_of(url)
@@ -110,10 +110,10 @@ class RunningCall:
         return await self._environment.editor.apply(changes)
 
     async def call(self, tool: AnyTool, given: Json) -> ToolResult:
-        return await self._pipeline.run_nested(self._id, tool, given)
+        return await self._pipeline.run_nested(self.call_id, tool, given)
 
     async def expand(self, edits: Sequence[EditCall]) -> list[ToolResult]:
-        return await self._pipeline.run_edits(self._id, edits)
+        return await self._pipeline.run_edits(self.call_id, edits)
 
     async def aclose(self) -> None:
         """End the processes that the call started and did not keep."""

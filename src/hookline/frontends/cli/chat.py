@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -66,6 +67,12 @@ _OPTIONS = (
         type=click.Choice(["text", "stream-json"]),
         default="text",
         help="stream-json prints Kiro's JSON Lines, and is headless.",
+    ),
+    click.option(
+        "--trajectory",
+        type=click.Path(readable=False, path_type=Path),
+        metavar="FILE",
+        help="Write the run to FILE as ATIF when it ends.",
     ),
     click.option("--list-models", is_flag=True, help="List the providers and their models."),
     click.option(

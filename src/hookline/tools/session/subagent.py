@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from hookline.core.events import Outcome
 from hookline.core.text import one_line
-from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
 
 _MOST_DESCRIBED = 20
 
@@ -30,7 +30,7 @@ class InvokeSubagent(Tool[SubagentArguments]):
         self,
         offered: Mapping[str, str],
         resolve: Callable[[str], str],
-        start: Callable[[str, str], Awaitable[Outcome]],
+        start: Callable[[str, str, str], Awaitable[Outcome]],
     ) -> None:
         """`offered` has each agent's description. `resolve` raises `ToolError` for a bad name."""
         self._resolve = resolve
@@ -51,8 +51,8 @@ class InvokeSubagent(Tool[SubagentArguments]):
     def touches(self, args: SubagentArguments, context: ToolContext) -> list[Access]:
         return [Access("subagent", self._resolve(args.name))]
 
-    async def run(self, args: SubagentArguments, context: ToolContext) -> ToolOutput:
-        outcome = await self._start(self._resolve(args.name), args.prompt)
+    async def run(self, args: SubagentArguments, context: RunContext) -> ToolOutput:
+        outcome = await self._start(self._resolve(args.name), args.prompt, context.call_id)
         note = f"[{outcome.explanation}]" if outcome.explanation else ""
         text = "\n".join(filter(None, (outcome.answer, note)))
         return ToolOutput(text, failed=outcome.reason != "end_turn")
