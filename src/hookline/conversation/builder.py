@@ -25,6 +25,7 @@ from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.hooks.inheritance import hooks_of_subagent
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.settings.models import Traits
 from hookline.models.model import Model
 from hookline.policy.policy import Policy
 from hookline.workspace import grants
@@ -81,12 +82,12 @@ class AgentBuilder(Struct, frozen=True):
         approved: Approved,
         state: SessionState,
         transcript: Transcript,
-        window: int | None,
+        traits: Traits,
         delegate: Delegate,
         parent: Parent | None = None,
     ) -> ActiveAgent:
-        """Build the agent for a model with `window` tokens. `delegate` runs its subagents."""
-        agent, workspace = approved.agent, self.workspace
+        """Build the agent for a model with these `traits`. `delegate` runs its subagents."""
+        agent, workspace, window = approved.agent, self.workspace, traits.context_window
         policy, hooks = self._policy(agent, state), workspace.folder.hooks_of(agent)
         frontend, depth = self.frontend, 0
         if parent:
@@ -112,7 +113,7 @@ class AgentBuilder(Struct, frozen=True):
         context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)
         active = ActiveAgent(agent, policy, context, hook_set, runtime)
-        toolset.fill(active, state, delegate)
+        toolset.fill(active, state, delegate, offers_patch=traits.apply_patch)
         return active
 
     def _grants(self, agent: Agent, state: SessionState, model: Model | None) -> Iterator[Grant]:

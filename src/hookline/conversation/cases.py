@@ -23,6 +23,7 @@ from hookline.core.messages import ToolCall
 from hookline.core.text import one_line
 from hookline.kiro.cases import Case, read_cases
 from hookline.kiro.discovery import files_under
+from hookline.kiro.settings.models import Traits
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
 from hookline.sessions.records import Entry
@@ -66,7 +67,7 @@ async def run_cases(
                 agent = workspace.agent(case.agent or suite.agent or options.agent)
                 approved = await builder.approve(agent, state)
                 unwritten = _Unwritten(sessions_of(workspace).new(agent.name, ""))
-                active = builder.build(approved, state, unwritten, None, _no_subagents)
+                active = builder.build(approved, state, unwritten, Traits(), _no_subagents)
                 name = case.name or one_line(
                     f"{case.tool} {' '.join(map(str, case.input.values()))}", 70
                 )

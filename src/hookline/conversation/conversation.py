@@ -327,9 +327,10 @@ class Conversation:
 
     async def _build(self, prepared: _Prepared) -> None:
         approved, self.model, client = prepared
-        window = self._built_window = client.model.traits.context_window
+        traits = client.model.traits
+        self._built_window = traits.context_window
         delegate = self._subagents.delegate_for(self.state, self.model)
-        self.active = self._builder.build(approved, self.state, self._transcript, window, delegate)
+        self.active = self._builder.build(approved, self.state, self._transcript, traits, delegate)
         self._runner = AgentRunner(self.active, client, self.workspace.settings, self._checkpoint)
         await self.services.models.close(keeping=client)
 

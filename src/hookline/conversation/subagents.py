@@ -107,7 +107,7 @@ class Subagents:
                 approved,
                 state,
                 transcript,
-                client.model.traits.context_window,
+                client.model.traits,
                 self.delegate_for(state, model),
                 Parent(parent, SubagentFrontend(parent.frontend, agent.name, log.id), is_task),
             )

@@ -17,7 +17,7 @@ from hookline.core.messages import Todo
 from hookline.core.tool import Access, AnyTool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.mcp.selection import SelectedServer, servers_of
-from hookline.kiro.tool_names import granted_by, guarded_by
+from hookline.kiro.tool_names import PATCH_TOOL, granted_by, guarded_by, may_patch
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.session.disclose import DiscloseContext
 from hookline.tools.session.introspect import Introspect
@@ -50,7 +50,9 @@ class Toolset(Struct, frozen=True):
             most = min(share, settings.tool_search_tokens) if settings.tool_search else math.inf
         return Toolbox(agent, self.services.servers, state.activated, most, frontend.show)
 
-    def fill(self, active: ActiveAgent, state: SessionState, delegate: Delegate) -> None:
+    def fill(
+        self, active: ActiveAgent, state: SessionState, delegate: Delegate, *, offers_patch: bool
+    ) -> None:
         """Put the agent's tools in its toolbox, and start its MCP servers."""
         agent, toolbox = active.agent, active.toolbox
         wanted = set(agent.tool_ids)
@@ -59,6 +61,12 @@ class Toolset(Struct, frozen=True):
         if not any(granted_by(name) == {"use_aws"} for name in agent.tools):
             wanted.discard("use_aws")  # It acts with the user's credentials, so `*` is not enough.
         toolbox.add(t for t in self._built_in(active, state, delegate) if t.name in wanted)
+        taken = [tool.name.partition("/")[2] for tool in self.options.tools]
+        taken += agent.file.tool_aliases.values()
+        if offers_patch and may_patch(wanted) and PATCH_TOOL not in taken:
+            from hookline.tools.files.patch import ApplyPatch
+
+            toolbox.add([ApplyPatch(wanted)])
         if active.context.offered:  # As in Kiro, the loader of skills cannot be excluded.
             toolbox.add([DiscloseContext(active.context.disclose)])
         toolbox.add(self.options.tools)

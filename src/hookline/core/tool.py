@@ -95,6 +95,8 @@ class FileChange(Struct, frozen=True):
     """The text that the file must still have, if the tool and not the model wrote the edit."""
     appends: bool = False
     """Whether the edit only adds to the end, which is then done in place."""
+    moved_from: Path | None = None
+    """The file whose mode and encoding this one takes over."""
 
 
 class ToolOutput(Struct, frozen=True):

@@ -19,7 +19,7 @@ from hookline.hooks.matchers import matches_path, matches_subagent, matches_tool
 from hookline.hooks.runner import clipped
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import FILE_TRIGGERS, Trigger
-from hookline.kiro.tool_names import TASK_OUTCOME_TOOL
+from hookline.kiro.tool_names import EXPANDING_TOOLS, TASK_OUTCOME_TOOL
 
 MAX_FILE_RUNS = 200
 """The most runs of file hooks for one call, since a checkout can change thousands of files."""
@@ -122,6 +122,8 @@ class ToolHooks:
     def _fits(self, hook: Hook, call: Call) -> bool:
         if call.tool == TASK_OUTCOME_TOOL:
             return False  # It only reports, and PostTaskExec hooks are told the outcome.
+        if call.tool in EXPANDING_TOOLS:
+            return False  # Hooks see each of the calls that it expands into.
         if call.tool == "invoke_sub_agent" and matches_subagent(hook, call.arguments["name"]):
             return True
         return matches_tool(hook, self._hooks.dialect(hook), call.tool)

@@ -1,7 +1,7 @@
 """Lists every name by which configuration may refer to a built-in tool."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import filter as filter_names
 from fnmatch import fnmatchcase
 from functools import cache
@@ -64,9 +64,15 @@ TOOLS = {
 TASK_OUTCOME_TOOL = "report_task_outcome"
 """The tool that only a spec's task has. No configuration can grant, exclude or guard it."""
 
+PATCH_TOOL = "apply_patch"
+MULTI_EDIT_TOOL = "multi_edit"
+EXPANDING_TOOLS = (PATCH_TOOL, MULTI_EDIT_TOOL)
+"""The tools that only stand for calls of the file tools. Grants and hooks apply to those calls."""
+
 ALIASES = {
     "fsRead": "fs_read",
     "fsWrite": "fs_write",
+    PATCH_TOOL: "fs_write",
     "execute_cmd": "execute_bash",
     "executeBash": "execute_bash",
     "executeCmd": "execute_bash",
@@ -159,6 +165,11 @@ def selected(names: Iterable[str], excluded: Iterable[str]) -> set[str]:
     """Return the ids of the tools that `names` grant and `excluded` does not take away."""
     whole = (name for name in excluded if not name.startswith("subagent/"))
     return set().union(*map(granted_by, names)).difference(*map(guarded_by, whole))
+
+
+def may_patch(ids: Collection[str]) -> bool:
+    """Tell whether an agent with these tools can make any of the changes in a patch."""
+    return any(id in ids for id in ("fs_write", "str_replace", "delete_file"))
 
 
 def aliased_tool(name: str, aliases: Mapping[str, str]) -> str | None:

@@ -9,7 +9,7 @@ from hookline.core.tool import Access
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.names import is_mcp
-from hookline.kiro.tool_names import TOOLS
+from hookline.kiro.tool_names import PATCH_TOOL, TOOLS
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.policy import Policy
 from hookline.policy.rules import STRICTEST_FIRST, Rule
@@ -24,6 +24,8 @@ def status_of(tool: str, policy: Policy) -> str:
     if is_mcp(tool):
         effect = policy.decide(tool, [Access("mcp", tool[1:])]).effect
         return {"allow": "allowed", "ask": "asks", "deny": "denied"}[effect]
+    if tool == PATCH_TOOL:
+        return "judged as the file tools are"
     capability = TOOLS[tool].capability
     rules = [
         rule

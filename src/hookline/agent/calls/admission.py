@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from hookline.agent.calls.approval import Gate, Verdict
 from hookline.agent.calls.call_context import CallEnvironment
 from hookline.agent.calls.failures import CALL_ERRORS, failure
 from hookline.agent.calls.observers import CallObserver
 from hookline.agent.calls.results import CallRecorder
+from hookline.agent.calls.translation import translate
 from hookline.agent.calls.validation import (
     ValidCall,
     changes_of,
     decode_arguments,
-    find_tool,
     validated,
 )
 from hookline.core.errors import ToolCrashError
@@ -75,8 +77,12 @@ class Admission:
         """Validate a call and put it to the guards and rules. If it may not run, finish it."""
         status: ToolStatus = "invalid"
         try:
-            tool = tool or find_tool(call.name, self._tools)
-            valid = validated(call, tool, decode_arguments(call.arguments), self._environment)
+            if tool:
+                given = decode_arguments(call.arguments)
+            else:
+                name, tool, given = translate(call, self._tools)
+                call = replace(call, name=name)
+            valid = validated(call, tool, given, self._environment)
             self._record.announce(valid)
             status = "failed"
             verdict = await self._gate.verdict(valid, self._environment)

@@ -50,6 +50,8 @@ class _Step(Struct, frozen=True):
     """Whether the model has read the file, or wrote all of it."""
     appended: bytes | None = None
     """The bytes to add, if the change only adds to the end of an existing file."""
+    mode: int | None = None
+    """The permissions that a moved file brings along."""
 
 
 class FileEditor:
@@ -113,7 +115,7 @@ class FileEditor:
         if before and is_unread and change.discards_content and target not in planned:
             warning = _overwrite_warning(before, after)
             report += f" Note that {warning}."
-        file = file or TextFile("")
+        file = TextFile.read(change.moved_from) if change.moved_from else file or TextFile("")
         planned[target] = TextFile(after, file.mark)
         is_models_own = change.made_from is None
         if is_stale and is_models_own:
@@ -129,6 +131,7 @@ class FileEditor:
             is_seen=is_models_own and not is_stale,
             is_read=change.discards_content or not is_unread,
             appended=data[len(file.encode(file.text)) :] if is_append else None,
+            mode=stat.S_IMODE(change.moved_from.stat().st_mode) if change.moved_from else None,
         )
 
     def _for_display(self, change: Change) -> Change:
@@ -150,7 +153,8 @@ class FileEditor:
         last_write = {step.target: i for i, step in enumerate(steps) if step.data is not None}
         with ExitStack() as deletions, ExitStack() as undo:
             for index, step in enumerate(steps):
-                is_last = index == len(steps) - 1  # Nothing can fail after it, so it needs no undo.
+                # Nothing can fail after the last step, so it needs no undo.
+                is_last = index == len(steps) - 1 and all(s.mode is None for s in steps)
                 with self._blaming(index, step.path):
                     if step.data is None and is_last:
                         step.target.unlink(missing_ok=True)
@@ -161,6 +165,11 @@ class FileEditor:
                         old = None if is_last else _bytes_if_present(step.target)
                         self._write(step.target, step.data, steps)
                         undo.callback(self._restore, step.target, old)
+            for index, step in enumerate(steps):
+                if step.mode is not None:
+                    with self._blaming(index, step.path):
+                        undo.callback(step.target.chmod, step.target.stat().st_mode)
+                        step.target.chmod(step.mode)
             undo.pop_all()
         for step in steps:
             if step.is_seen and step.data is not None:

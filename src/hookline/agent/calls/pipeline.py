@@ -11,6 +11,7 @@ from hookline.agent.calls.call_context import CallEnvironment, RunningCall
 from hookline.agent.calls.failures import CALL_ERRORS, failure, tool_code
 from hookline.agent.calls.observers import CallObserver, FinishedCall
 from hookline.agent.calls.results import CallRecorder
+from hookline.agent.calls.translation import tool_meant
 from hookline.agent.calls.validation import (
     ValidCall,
     changes_of,
@@ -94,7 +95,8 @@ class ToolPipeline:
         return [self._record.results[call.id] for call in calls]
 
     def _runs_together(self, call: ToolCall) -> bool:
-        return call.name in self._tools and self._tools[call.name].runs_together
+        tool = tool_meant(call.name, self._tools)
+        return tool is not None and tool.runs_together
 
     async def _observed(
         self,

@@ -30,6 +30,7 @@ class Traits(Shape, kw_only=True):
     temperature: float | None = None
     price: Price | None = None
     images: bool = True
+    apply_patch: bool = False
     parallel_requests: Count = 16
     window_setting: str = "the server's context size"
 

@@ -1,0 +1,165 @@
+"""Converts the arguments of other agents that differ from ours in unit or shape.
+
+A value of an unexpected type is left as it is, so that validation reports it.
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from hookline.core.errors import ToolError
+from hookline.core.text import Json
+
+_RECURSIVE_DEPTH = 20
+_SEARCH_AND_REPLACE = re.compile(
+    r"^[-<]{3,} SEARCH\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE$", re.DOTALL | re.MULTILINE
+)
+
+
+def put(given: Json, name: str, value: Any, written_as: str) -> None:
+    """Set an argument that the model wrote under another name. Two values for it are refused."""
+    if given.get(name) not in (None, value):
+        raise ToolError(f"'{written_as}' disagrees with another argument. Give only '{name}'.")
+    given[name] = value
+
+
+def as_list(value: Any) -> Any:
+    """Return the list that a string holds as JSON, or else the value itself."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def _integer(value: Any) -> int | None:
+    return int(float(value)) if re.fullmatch(r"-?\d{1,15}(\.0)?", str(value)) else None
+
+
+def _is_true(value: Any) -> bool:
+    return value in (True, "true")
+
+
+def _read(given: Json, called: str) -> None:
+    if called in ("Read", "read") and (first := _integer(given.get("offset"))) and first > 0:
+        given["offset"] = first - 1  # Under these names it is the first line's number.
+    match as_list(given.pop("view_range", None)):
+        case [start, end]:
+            put(given, "start_line", start, "view_range")
+            put(given, "end_line", end, "view_range")
+        case None:
+            pass
+        case _:
+            raise ToolError("Give the lines as offset and limit.")
+    if "start_line" in given or "end_line" in given:
+        start, end = _integer(given.pop("start_line", 1)), _integer(given.pop("end_line", -1))
+        if start is None or end is None or start < 0 or end < -1:
+            raise ToolError("Give the lines as offset and limit, counted from the file's start.")
+        skipped = max(start - 1, 0)
+        put(given, "offset", skipped, "start_line")
+        if end != -1:
+            put(given, "limit", end - skipped, "end_line")
+    match given.get("image_paths"):
+        case [path]:
+            del given["image_paths"]
+            put(given, "path", path, "image_paths")
+
+
+def _list(given: Json, called: str) -> None:
+    if called != "list_directory":
+        given.setdefault("path", ".")
+    if called in ("fs_read", "read") and (depth := _integer(given.get("depth"))) is not None:
+        given["depth"] = depth + 1  # Kiro counts the levels beneath the first.
+    if _is_true(given.pop("recursive", False)):
+        given.setdefault("depth", _RECURSIVE_DEPTH)
+
+
+def _grep(given: Json, called: str) -> None:
+    for name in ("-i", "ignoreCase", "case_insensitive"):
+        if name in given:
+            put(given, "caseSensitive", not _is_true(given.pop(name)), name)
+    sides = [_integer(given.pop(name, 0)) or 0 for name in ("-A", "-B", "before", "after")]
+    if any(sides):
+        given["context"] = max(*sides, _integer(given.get("context")) or 0)
+    flags = [_is_true(given.pop(name, False)) for name in ("literal", "fixed_strings")]
+    if (any(flags) or called in ("fs_read", "read")) and isinstance(given.get("query"), str):
+        given["query"] = re.escape(given["query"])
+    if given.get("multiline") is False:
+        del given["multiline"]
+
+
+def _replace(given: Json, called: str) -> None:
+    if given.get("expected_replacements") == 1:
+        del given["expected_replacements"]
+    if isinstance(diff := given.get("diff"), str):
+        blocks = _SEARCH_AND_REPLACE.findall(diff)
+        if not blocks or _SEARCH_AND_REPLACE.sub("", diff).strip():
+            raise ToolError("The diff is not whole SEARCH/REPLACE blocks. Give oldStr and newStr.")
+        del given["diff"]
+        put(given, "edits", [{"oldStr": old, "newStr": new} for old, new in blocks], "diff")
+
+
+def _bash(given: Json, called: str) -> None:
+    words = as_list(given.get("command"))
+    if isinstance(words, list) and all(isinstance(word, str) for word in words):
+        given["command"] = _command_line(words)
+    if (timeout := _integer(given.get("timeout"))) and _is_in_milliseconds(timeout, called):
+        given["timeout"] = timeout / 1000
+    for name in ("timeout_ms", "timeoutMs"):
+        if (milliseconds := _integer(given.get(name))) is not None:
+            del given[name]
+            put(given, "timeout", milliseconds / 1000, name)
+
+
+def _command_line(words: list[str]) -> str:
+    match words:
+        case [line]:
+            return line
+        case [shell, "-c" | "-lc", line] if re.fullmatch("((/usr)?/bin/)?(ba)?sh", shell):
+            return line
+    return shlex.join(words)
+
+
+def _is_in_milliseconds(timeout: int, called: str) -> bool:
+    """Agents differ on the unit under `bash` and `shell`, so there the number must show it."""
+    if called in ("bash", "shell"):
+        return timeout > 3600 or (timeout >= 1000 and timeout % 500 == 0)
+    return called == "Bash"
+
+
+def _job(given: Json, called: str) -> None:
+    if called.lower().startswith("kill"):
+        given["stop"] = True
+
+
+def _todos(given: Json, called: str) -> None:
+    tasks = as_list(given.get("tasks"))
+    if isinstance(tasks, list) and all(isinstance(task, dict) for task in tasks):
+        given["tasks"] = list(map(_task, tasks))
+
+
+def _task(task: Json) -> Json:
+    for name in ("text", "content", "step", "description"):
+        if name in task:
+            return {"text": task[name], "status": task.get("status", "pending")}
+    return task
+
+
+def _fetch(given: Json, called: str) -> None:
+    if "url" in given:
+        given.pop("prompt", None)  # The model gets the page, and can answer that itself.
+
+
+CONVERSIONS: dict[str, Callable[[Json, str], None]] = {
+    "read_file": _read,
+    "list_directory": _list,
+    "grep_search": _grep,
+    "str_replace": _replace,
+    "execute_bash": _bash,
+    "shell_job": _job,
+    "todo_list": _todos,
+    "web_fetch": _fetch,
+}
+"""For each tool, what changes its arguments in place, given the name that the model called."""

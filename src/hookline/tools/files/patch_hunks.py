@@ -1,0 +1,126 @@
+"""Finds the place of each hunk of a patch in a file's text, and applies it there."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from hookline.core.errors import ToolError
+from hookline.tools.files.patch_format import Hunk
+from hookline.tools.files.text_file import UNDECODABLE
+
+_SHOWN_LINES = 20
+_PLAIN_PUNCTUATION = {
+    **dict.fromkeys((*range(0x2010, 0x2016), 0x2212), "-"),
+    **dict.fromkeys(range(0x2018, 0x201C), "'"),
+    **dict.fromkeys(range(0x201C, 0x2020), '"'),
+    **dict.fromkeys((0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000), " "),
+    **dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd"),  # The model sees this for a stray byte.
+}
+
+# Lines are compared in each of these forms in turn, from the strictest to the loosest.
+_FORMS: tuple[Callable[[str], str], ...] = (
+    str,
+    str.rstrip,
+    str.strip,
+    lambda line: line.translate(_PLAIN_PUNCTUATION).strip(),
+)
+
+
+class _Lines:
+    """The lines of a file, with their line ends kept apart."""
+
+    def __init__(self, text: str) -> None:
+        *pieces, rest = re.split(r"(\r?\n)", text)
+        self.texts, self.ends = pieces[::2], pieces[1::2]
+        if rest:
+            self.texts.append(rest)
+            self.ends.append(self.end_near(len(self.ends)))
+        self._forms: dict[Callable[[str], str], list[str]] = {}
+
+    def end_near(self, index: int) -> str:
+        """Return the line end for a line that is inserted before the one at `index`."""
+        return self.ends[max(index - 1, 0)] if self.ends else "\n"
+
+    def between(self, start: int, stop: int) -> list[str]:
+        return [self.texts[index] + self.ends[index] for index in range(start, stop)]
+
+    def find(self, wanted: Sequence[str], start: int) -> int | None:
+        """Return the first place from `start` on that fits, in the strictest form that has one."""
+        for form in _FORMS:
+            if form not in self._forms:
+                self._forms[form] = list(map(form, self.texts))
+            lines, pattern = self._forms[form], list(map(form, wanted))
+            for index in range(start, len(lines) - len(pattern) + 1):
+                if lines[index] == pattern[0] and lines[index : index + len(pattern)] == pattern:
+                    return index
+        return None
+
+    def find_anchor(self, anchor: str, start: int) -> int:
+        """Return the place of a line that an `@@` names, in whole or by its beginning."""
+        if (found := self.find([anchor], start)) is not None:
+            return found
+        beginning = re.compile(rf"\s*{re.escape(anchor.strip())}(?!\w)")
+        for index in range(start, len(self.texts)):
+            if beginning.match(self.texts[index]):
+                return index
+        raise ToolError(f"The line of '@@ {anchor}' was not found{_after(start)}.")
+
+
+def apply_hunks(text: str, hunks: Sequence[Hunk]) -> str:
+    """Return `text` with the hunks applied in order. Context lines stay as the file has them."""
+    added = (line for hunk in hunks for line in hunk.lines if line[0] == "+")
+    if UNDECODABLE.search(text) and not all(line.isascii() for line in added):
+        raise ToolError("The file is not UTF-8, so new text in it must be ASCII.")
+    lines = _Lines(text)
+    result: list[str] = []
+    appended: list[str] = []
+    position = 0
+    for written in hunks:
+        if not written.old and (written.is_at_end or not written.anchors):
+            appended += (line + lines.end_near(len(lines.texts)) for line in written.new)
+            continue
+        start, hunk = _locate(written, lines, position)
+        result += lines.between(position, start)
+        position = start
+        for line in hunk.lines:
+            if line[0] == "+":
+                result.append(line[1:] + lines.end_near(position))
+                continue
+            if line[0] == " ":
+                result += lines.between(position, position + 1)
+            position += 1
+    patched = "".join(result + lines.between(position, len(lines.texts)) + appended)
+    return re.sub(r"\r?\n\Z", "", patched) if text and text[-1] != "\n" else patched
+
+
+def _locate(hunk: Hunk, lines: _Lines, position: int) -> tuple[int, Hunk]:
+    """Return where a hunk starts, and the hunk in the form that fits there."""
+    start = position
+    for number, anchor in enumerate(hunk.anchors):
+        try:
+            start = lines.find_anchor(anchor, start) + 1
+        except ToolError:
+            # Several hunks in one class or function may each name it.
+            if number > 0 or not position:
+                raise
+            lines.find_anchor(anchor, 0)
+    if not hunk.old:
+        return start, hunk
+
+    candidates = [hunk]
+    if hunk.lines[-1] == " " and len(hunk.old) > 1:  # An empty line may only separate hunks.
+        candidates.append(replace(hunk, lines=hunk.lines[:-1]))
+    repeats_anchor = bool(hunk.anchors) and hunk.old[0].strip() == hunk.anchors[-1].strip()
+    first = max(start - 1, position) if repeats_anchor else start
+    for candidate in candidates:
+        at_end = len(lines.texts) - len(candidate.old) if hunk.is_at_end else 0
+        if (found := lines.find(candidate.old, max(first, at_end))) is not None:
+            return found, candidate
+    where = " at the end of the file" if hunk.is_at_end else _after(start)
+    expected = "\n".join(hunk.old[:_SHOWN_LINES])
+    raise ToolError(f"These lines were not found{where}. Read the file again.\n{expected}")
+
+
+def _after(position: int) -> str:
+    return f" after line {position}" if position else ""

@@ -1,0 +1,200 @@
+import codecs
+import difflib
+import json
+import random
+import shlex
+
+import pytest
+
+from hookline.core.errors import ToolError
+from hookline.tools.files.patch_format import parse_patch
+from hookline.tools.files.patch_hunks import apply_hunks
+from tests.support.hooks import hook, install
+from tests.support.script import bash, call
+
+
+def patch(body):
+    return f"*** Begin Patch\n{body}\n*** End Patch"
+
+
+def apply(body):
+    return call("apply_patch", patch=patch(body))
+
+
+def patched(text, hunks):
+    [file] = parse_patch(patch(f"*** Update File: a\n{hunks}"))
+    return apply_hunks(text, file.hunks)
+
+
+def files(project):
+    return {p.name: p.read_text() for p in project.root.iterdir() if p.is_file()}
+
+
+EVERY_KIND = (
+    "*** Add File: new\n+n\n*** Update File: a\n@@\n-a\n+A\n*** Delete File: b\n"
+    "*** Update File: c\n*** Move to: d\n@@\n-c\n+C"
+)
+BEFORE = {"a": "a\n", "b": "b\n", "c": "c\n"}
+
+
+@pytest.fixture
+def three(project):
+    for name, text in BEFORE.items():
+        project.write(name, text)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("before", "hunks", "after"),
+    [
+        ("a\nb\n", " a\n-b\n+c", "a\nc\n"),
+        ("A\n f\n x\nB\n f\n x\n", "@@ B\n@@  f\n- x\n+ y", "A\n f\n x\nB\n f\n y\n"),
+        ("A\nx\ny\n", "@@ A\n-x\n+1\n@@ A\n-y\n+2", "A\n1\n2\n"),
+        ("def f(a):\n x\n", "@@ def f\n- x\n+ y", "def f(a):\n y\n"),
+        ("f\nx\n", "@@ f\n f\n-x\n+y", "f\ny\n"),
+        ("x\ny\nx\n", "@@\n-x\n+z\n*** End of File", "x\ny\nz\n"),
+        ("a\nb\n", "@@\n+z\n@@\n-a\n+A", "A\nb\nz\n"),
+        ("a\nb\n", "@@ a\n+z", "a\nz\nb\n"),
+        ("a\n\nb\n", "@@ -1,3 +1,3 @@\n a\n\n-b\n+c", "a\n\nc\n"),
+        ("a\nb\n", "-a\n+A\n\n@@\n-b\n+B", "A\nB\n"),
+        ("\ta  \nb\n", " a\n-b\n+c", "\ta  \nc\n"),
+        (" x\nx\n", "-x\n+y", " x\ny\n"),
+        ("\u201ca\u201d \u2013 b\nc\n", ' "a" - b\n-c\n+d', "\u201ca\u201d \u2013 b\nd\n"),
+        ("a\r\nb\r\nc\n", " a\n-b\n+x\n+y", "a\r\nx\r\ny\r\nc\n"),
+        ("a\r\nb", " b\n+c", "a\r\nb\r\nc"),
+        ("a\x0cb\n*** End Patch\n", " *** End Patch\n+c", "a\x0cb\n*** End Patch\nc\n"),
+        ("", "+a", "a\n"),
+    ],
+)
+def test_a_hunk_finds_its_place(before, hunks, after):
+    assert patched(before, hunks) == after
+
+
+def test_any_unified_diff_of_distinct_lines_applies():
+    rng = random.Random(1)
+    for _ in range(200):
+        old = [f"line {n}" for n in range(rng.randint(1, 30))]
+        new = [x for line in old for x in rng.choice([[line]] * 6 + [[], [line, "+"], ["@@"]])]
+        if hunks := list(difflib.unified_diff(old, new, lineterm=""))[2:]:
+            end = rng.choice(["\n", "\r\n"])
+            before, after = ("".join(line + end for line in lines) for lines in (old, new))
+            assert patched(before, "\n".join(hunks)) == after
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "first line"),
+        ("*** Begin Patch\n*** Add File: a\n+x", "cut off"),
+        (patch(""), "names no file"),
+        (patch("*** Add File: a\nx"), "Line 3"),
+        (patch("*** Update File: a"), "no lines"),
+        (patch("*** Update File: a\n@@\nx"), "Line 4"),
+        (patch("*** Rename File: a"), "Line 2"),
+    ],
+)
+def test_a_malformed_patch_is_refused(text, message):
+    with pytest.raises(ToolError, match=message):
+        parse_patch(text)
+
+
+def test_guards_see_each_file_as_an_ordinary_call(three):
+    install(three, hook("PreToolUse", "cat >> ~/seen; echo >> ~/seen"))
+    outer, *_ = three.results_of(apply(EVERY_KIND))
+    assert files(three) == {"a": "A\n", "d": "C\n", "new": "n\n"}
+    assert set(outer.changed) == {"new", "a", "b", "c", "d"}
+    seen = [json.loads(line) for line in three.read("~/seen").splitlines() if line]
+    names = [payload["tool_input"]["path"].rpartition("/")[2] for payload in seen]
+    assert names == ["new", "a", "b", "d", "c"]
+
+
+@pytest.mark.parametrize(
+    ("capability", "name"), [*(("fs_write", n) for n in ("new", *"abcd")), ("fs_read", "c")]
+)
+def test_one_denied_file_stops_the_whole_patch(three, capability, name):
+    three.rules(("deny", capability, name))
+    assert three.results_of(apply(EVERY_KIND))[0].status == "refused"
+    assert files(three) == BEFORE
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "*** Update File: new\n-missing",
+        "*** Delete File: missing",
+        "*** Update File: a\n*** Move to: e",
+    ],
+)
+def test_one_failure_stops_the_whole_patch(three, last):
+    outer, *_ = three.results_of(apply(f"{EVERY_KIND}\n{last}"))
+    assert outer.text.startswith("No file was changed.")
+    assert files(three) == BEFORE
+
+
+@pytest.mark.parametrize("answers", [[True] * 5, [True, True, False]])
+def test_each_file_is_approved(three, model, answers):
+    model.script(apply(EVERY_KIND), "Done.")
+    assert len(three.converse(answers=list(answers)).asked) == len(answers)
+    assert (files(three) != BEFORE) == all(answers)
+
+
+def test_a_move_cannot_uncover_a_file_that_a_2x_agent_may_not_read(three):
+    three.agent(toolsSettings={"read": {"deniedPaths": ["c"]}})
+    assert three.results_of(apply(EVERY_KIND), trust_workspace=True)[0].status == "refused"
+    assert files(three) == BEFORE
+
+
+def test_a_patch_needs_the_tools_that_it_stands_for(three):
+    three.agent(tools=["fs_write"])
+    [result] = three.results_of(apply(EVERY_KIND), trust_workspace=True)
+    assert "delete_file" in result.text
+    assert files(three) == BEFORE
+
+
+def test_a_move_keeps_mode_mark_and_line_ends(project):
+    project.write("a", codecs.BOM_UTF8 + b"x\r\ny\r\n").chmod(0o750)
+    project.results_of(apply("*** Update File: a\n*** Move to: d/b\n-x\n+z"))
+    assert project.path("d/b").read_bytes() == codecs.BOM_UTF8 + b"z\r\ny\r\n"
+    assert project.path("d/b").stat().st_mode & 0o777 == 0o750
+    assert not project.path("a").exists()
+
+
+ADD = patch("*** Add File: a\n+$HOME's")
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        bash(f"cd 'd e' && apply_patch <<'EOF'\n{ADD}\nEOF\n"),
+        bash(f"applypatch <<PATCH\n{ADD}\nPATCH", cwd="d e"),
+        bash(f"apply_patch {shlex.quote(ADD)}", cwd="d e"),
+        call("shell", command=["apply_patch", ADD], workdir="d e"),
+        call("shell", cmd=["bash", "-lc", f'apply_patch <<"EOF"\n{ADD}\nEOF'], workdir="d e"),
+    ],
+)
+def test_a_patch_in_the_shell_is_applied_as_one(project, step):
+    project.write("d e/other")
+    assert [result.name for result in project.results_of(step)] == ["apply_patch", "fs_write"]
+    assert project.read("d e/a") == "$HOME's\n"
+
+
+def test_a_command_after_a_patch_is_not_dropped_in_silence(project):
+    [result] = project.results_of(bash(f"apply_patch <<'EOF'\n{ADD}\nEOF\ntouch b"))
+    assert (result.status, files(project)) == ("invalid", {})
+
+
+@pytest.mark.parametrize(("second", "after"), [("x", "y\n"), ("missing", "a\n")])
+def test_edits_are_made_in_order_or_not_at_all(three, second, after):
+    edits = [{"oldStr": "a", "newStr": "x"}, {"oldStr": second, "newStr": "y"}]
+    three.results_of(call("str_replace", path="a", edits=edits))
+    assert three.read("a") == after
+
+
+@pytest.mark.parametrize(("name", "is_offered"), [("gpt-5.6-sol", True), ("m", False)])
+def test_gpt_models_are_offered_patches_within_the_bound_of_the_first_request(
+    project, name, is_offered
+):
+    project.use_api("chat", name)
+    request = project.first_request()
+    assert ("apply_patch" in request.tools) == is_offered
+    assert len(json.dumps(request.body, separators=(",", ":")).encode()) < 7000
