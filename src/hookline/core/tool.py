@@ -237,6 +237,10 @@ EditCall = tuple[EditTool[Any], Json]
 """An editing tool and the arguments for one call of it."""
 
 
+_OBVIOUS_BOUNDS = ("minimum", "exclusiveMinimum", "minLength")
+"""Ours only rule out negative counts and empty text. They are checked, but not sent."""
+
+
 def _plain(schema: Json, definitions: Json) -> Json:
     """Return the schema without references, nulls, or other parts that only cost tokens."""
     if "$ref" in schema:
@@ -247,5 +251,9 @@ def _plain(schema: Json, definitions: Json) -> Json:
         properties = {name: _plain(s, definitions) for name, s in schema["properties"].items()}
         return {"type": "object", "properties": properties, "required": schema["required"]}
     items = {"items": _plain(schema["items"], definitions)} if "items" in schema else {}
-    kept = {key: value for key, value in schema.items() if value or key != "default"}
+    kept = {
+        key: value
+        for key, value in schema.items()
+        if key not in _OBVIOUS_BOUNDS and (value or key != "default")
+    }
     return ({"type": "string"} if "enum" in schema else {}) | kept | items

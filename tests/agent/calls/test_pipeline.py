@@ -7,7 +7,7 @@ from tests.support.script import Call, bash, call
 @pytest.mark.parametrize(
     ("bad", "advice"),
     [
-        (call("readfile", path="a"), "Did you mean 'read_file'?"),
+        (call("read_fiel", path="a"), "Did you mean 'read_file'?"),
         (call("no such tool!"), "The tools are: read_file"),
         (Call("fs_write", '{"path": "a", "text": "x'), "not valid JSON"),
         (Call("fs_write", '["a", "x"]'), "one JSON object"),
@@ -15,7 +15,7 @@ from tests.support.script import Call, bash, call
         (call("fs_write", path="a"), "fs_write(path: string, text: string)"),
         (call("fs_write", path="a", text=["x"]), "Expected `str`"),
         (call("fs_write", path="a\0", text="x"), "NUL"),
-        (bash("touch a", working_dir="sub"), "no argument 'working_dir'"),
+        (bash("touch a", where="sub"), "no argument 'where'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -90,6 +90,7 @@ HABITS = [
         ("str_replace", {"edits": [A | {"oldStr": "x\n", "newStr": "y\n"}]}),
     ),
     # Kiro 2.x and Amazon Q
+    ("read", {"operations": [A | {"mode": "Line", "offset": 2, "limit": 3}]}, PAGE),
     ("fs_read", {"operations": [A | {"mode": "Line", "start_line": 3, "end_line": 5}]}, PAGE),
     ("fs_read", A | {"mode": "Directory", "depth": 0}, ("list_directory", A | {"depth": 1})),
     ("fs_read", A | {"mode": "Search", "pattern": "f("}, grep(r"f\(", **A)),

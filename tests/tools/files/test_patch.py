@@ -190,11 +190,12 @@ def test_edits_are_made_in_order_or_not_at_all(three, second, after):
     assert three.read("a") == after
 
 
+@pytest.mark.parametrize("api", ["chat", "responses"])
 @pytest.mark.parametrize(("name", "is_offered"), [("gpt-5.6-sol", True), ("m", False)])
 def test_gpt_models_are_offered_patches_within_the_bound_of_the_first_request(
-    project, name, is_offered
+    project, api, name, is_offered
 ):
-    project.use_api("chat", name)
+    project.use_api(api, name)
     request = project.first_request()
     assert ("apply_patch" in request.tools) == is_offered
     assert len(json.dumps(request.body, separators=(",", ":")).encode()) < 7000

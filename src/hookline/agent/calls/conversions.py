@@ -70,7 +70,7 @@ def _read(given: Json, called: str) -> None:
 def _list(given: Json, called: str) -> None:
     if called != "list_directory":
         given.setdefault("path", ".")
-    if called in ("fs_read", "read") and (depth := _integer(given.get("depth"))) is not None:
+    if called == "fs_read" and (depth := _integer(given.get("depth"))) is not None:
         given["depth"] = depth + 1  # Kiro counts the levels beneath the first.
     if _is_true(given.pop("recursive", False)):
         given.setdefault("depth", _RECURSIVE_DEPTH)
@@ -84,7 +84,7 @@ def _grep(given: Json, called: str) -> None:
     if any(sides):
         given["context"] = max(*sides, _integer(given.get("context")) or 0)
     flags = [_is_true(given.pop(name, False)) for name in ("literal", "fixed_strings")]
-    if (any(flags) or called in ("fs_read", "read")) and isinstance(given.get("query"), str):
+    if (any(flags) or called == "fs_read") and isinstance(given.get("query"), str):
         given["query"] = re.escape(given["query"])
     if given.get("multiline") is False:
         del given["multiline"]

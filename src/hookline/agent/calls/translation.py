@@ -52,6 +52,8 @@ def translate(call: ToolCall, tools: Tools) -> Translated:
         given = {"patch": call.arguments}
     else:
         given = decode_arguments(call.arguments)
+    # Kiro's `read` counts lines and levels as its `fs_read` does, and unlike other agents' `read`.
+    called = "fs_read" if id == "read_file" and given.keys() & {"operations", "mode"} else call.name
     id, given = _operation(id, {name: v for name, v in given.items() if v is not None})
 
     names = {tool.name: name for name, tool in tools.items()}
@@ -61,7 +63,7 @@ def translate(call: ToolCall, tools: Tools) -> Translated:
     if id not in names and name in tools:
         raise ToolError(f"You have no tool that does what {id} does.")
     tool = find_tool(name, tools)
-    given = _own_arguments(tool, given, call.name)
+    given = _own_arguments(tool, given, called)
 
     command = given.get("command")
     if id == "execute_bash" and isinstance(command, str) and "*** Begin Patch" in command:

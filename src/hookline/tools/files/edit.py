@@ -66,10 +66,7 @@ class WriteFile(_WritesText[TextArguments]):
     """Creates a file, or replaces its content and keeps its line ends."""
 
     name = "fs_write"
-    description = (
-        "Create a file, with its folders, or replace all of one. "
-        "To change part of a file, use str_replace."
-    )
+    description = "Create a file and its folders, or overwrite it. To edit, use str_replace."
     arguments = TextArguments
     verb = "Write"
     discards_content = True
@@ -106,7 +103,7 @@ class AppendFile(_WritesText[TextArguments]):
     """Adds text to the end of a file."""
 
     name = "fs_append"
-    description = "Add text to the end of a file, exactly as given. Creates a missing file."
+    description = "Append exact text to a file, creating it if missing."
     arguments = TextArguments
     verb = "Append to"
 
@@ -123,7 +120,7 @@ class ReplaceText(_WritesText[ReplaceArguments]):
     """Replaces one piece of a file's text, or every occurrence of it."""
 
     name = "str_replace"
-    description = "Replace text in a file. oldStr must fit exactly one place, unless replace_all."
+    description = "Replace oldStr, which must be unique unless replace_all."
     arguments = ReplaceArguments
     verb = "Edit"
 
@@ -152,7 +149,7 @@ class DeleteFile(_ChangesFile[PathArguments]):
     """Deletes a file or a link, but never a folder."""
 
     name = "delete_file"
-    description = "Delete one file. For a symlink, deletes the link."
+    description = "Delete a file, or a symlink itself."
     arguments = PathArguments
     verb = "Delete"
 

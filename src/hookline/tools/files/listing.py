@@ -27,7 +27,7 @@ class ListDirectory(Tool[ListArguments]):
     """Lists a folder to a given depth, without the paths that the rules hide."""
 
     name = "list_directory"
-    description = "List a folder. Folders that git ignores are shown but not entered."
+    description = "List a folder, not entering git-ignored ones."
     arguments = ListArguments
     runs_together = True
 

@@ -37,7 +37,7 @@ class ReadFile(Tool[ReadArguments]):
     """Shows a page of a text file, or an image, and notes that the model has seen it."""
 
     name = "read_file"
-    description = "Read a text file, with line numbers, or look at an image."
+    description = "Read a text file with line numbers, or an image."
     arguments = ReadArguments
     runs_together = True
 

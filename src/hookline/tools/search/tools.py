@@ -80,7 +80,7 @@ class FileSearch(_Search[SearchArguments]):
     """Finds files by a glob, or by a part of their path."""
 
     name = "file_search"
-    description = "Find files by a glob or by part of their path. Skips what git ignores."
+    description = "Find files by glob or partial path, unless git-ignored."
     arguments = SearchArguments
 
     def title(self, args: SearchArguments) -> str:
@@ -107,7 +107,7 @@ class GrepSearch(_Search[GrepArguments]):
     """Finds the lines that match a regular expression."""
 
     name = "grep_search"
-    description = "Find the lines that match a regex. Skips binary files and what git ignores."
+    description = "Find lines by regex, skipping binary and git-ignored files."
     arguments = GrepArguments
 
     def title(self, args: GrepArguments) -> str:

@@ -25,7 +25,7 @@ class Introspect(Tool[IntrospectArguments]):
     """Shows a page of the manual or the loaded configuration, or searches their sections."""
 
     name = "introspect"
-    description = "Search Hookline's own manual. With no query, shows the loaded configuration."
+    description = "Search Hookline's manual. No query shows the loaded configuration."
     arguments = IntrospectArguments
     runs_together = True
 

@@ -41,7 +41,7 @@ class InvokeSubagent(Tool[SubagentArguments]):
             for name, about in offered.items()
         )
         self.description = (
-            "Give a task to an agent, which sees only your prompt and returns its last message. "
+            "Delegate to an agent, which sees only your prompt and returns its last message. "
             f"Calls in one reply run together. Agents: {', '.join(agents)}"
         )
 

@@ -19,7 +19,7 @@ class TodoList(Tool[TodoArguments]):
     """Replaces the session's task list with the one that the model gives."""
 
     name = "todo_list"
-    description = "For work of many steps, keep a task list. Each call replaces the whole list."
+    description = "Keep a task list for long work. Each call replaces it."
     arguments = TodoArguments
 
     def __init__(self, save: Callable[[tuple[Todo, ...]], None]) -> None:
