@@ -232,3 +232,15 @@ def test_overwriting_a_file_that_was_never_read_is_said(project, first, is_said)
     seen = project.converse(answers=[Approval(granted=True)] * 2)
     for text in (seen.asked[-1].reason, seen.results[-1].text):
         assert ("never read, with 2 lines lost" in text) == is_said
+
+
+@pytest.mark.parametrize(
+    ("target", "left"), [("c", "c"), ("a b", "a\xa0b"), ("a\u202fb", "a\xa0b")]
+)
+def test_a_patch_moves_a_look_alike_and_never_loses_it(project, target, left):
+    project.write("a\xa0b", "1\n")
+    patch = (
+        f"*** Begin Patch\n*** Update File: a b\n*** Move to: {target}\n@@\n 1\n+2\n*** End Patch"
+    )
+    project.results_of(call("apply_patch", patch=patch))
+    assert os.listdir(project.root) == [left]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, real_path
+from hookline.core.look_alikes import path_on_disk
 from hookline.core.text import Json, one_line, plural
 from hookline.core.threads import in_thread
 from hookline.core.tool import (
@@ -57,7 +58,7 @@ class ApplyPatch(Tool[PatchArguments]):
 
     def touches(self, args: PatchArguments, context: ToolContext) -> list[Access]:
         # A file that moves is read here. The nested calls declare everything else.
-        moved = (absolute_path(f.path, context.root) for f in self._files(args) if f.move_to)
+        moved = (_source_of(f, context.root) for f in self._files(args) if f.move_to)
         return [Access("fs_read", str(path), needs_allow=False) for path in moved]
 
     async def run(self, args: PatchArguments, context: RunContext) -> ToolOutput:
@@ -134,10 +135,14 @@ class _WriteMoved(WriteFile):
         return Edited(args.text, f"{'Created' if before is None else 'Overwrote'} {args.path}.")
 
 
+def _source_of(file: FilePatch, root: Path) -> Path:
+    return absolute_path(path_on_disk(file.path, root), root)
+
+
 def _calls_for(files: Sequence[FilePatch], root: Path) -> list[EditCall]:
     calls: list[EditCall] = []
     for file in files:
-        source = absolute_path(file.path, root)
+        source = _source_of(file, root)
         if file.action == "Add":
             calls.append((WriteFile(), {"path": file.path, "text": file.text}))
         elif file.action == "Delete":
