@@ -35,7 +35,7 @@ def _misplaced(top: Path) -> Iterator[tuple[Path, str]]:
     for wrong, right in _BELONGS_IN.items():
         if os.path.isfile(top / wrong):
             yield top / wrong, f"Move it to .kiro/{right}."
-    for folder in top.glob("*/"):
+    for folder in filter(os.path.isdir, top.glob("*")):
         if folder.name not in _FOLDERS and (meant := closest(folder.name, _FOLDERS)):
             yield folder, f"Rename it to '{meant}'."
     for path in files_under(top / "agents", (".yaml", ".yml"), Findings(), depth=1):

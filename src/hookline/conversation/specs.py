@@ -1,6 +1,7 @@
 """Finds the specs of a workspace, has the agent write their documents, and runs their tasks."""
 
 import json
+import os
 import re
 import uuid
 from collections.abc import Sequence
@@ -40,7 +41,7 @@ PHASES = tuple(_INSTRUCTIONS)
 
 def spec_names(conversation: Conversation) -> list[str]:
     top = conversation.workspace.homes.workspace_kiro / "specs"
-    return sorted(path.name for path in top.glob("*") if path.is_dir())
+    return sorted(path.name for path in top.glob("*") if os.path.isdir(path))
 
 
 class Spec:

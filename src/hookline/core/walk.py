@@ -28,7 +28,7 @@ class IgnoreRules(Struct, frozen=True):
         rules, repository = cls(), repository_of(top)
         for folder in reversed(top.parents):
             if repository and folder.is_relative_to(repository):
-                names = [name for name in (".git", ".gitignore") if (folder / name).exists()]
+                names = [name for name in (".git", ".gitignore") if os.path.exists(folder / name)]
                 rules = rules.entering(str(folder), names)
         return rules
 
@@ -78,8 +78,8 @@ def walk_folders(top: Path) -> Iterator[Folder]:
         yield Folder(path, rules, entries, names)
         waiting += [
             (entry.path, rules)
-            for entry in filter(os.DirEntry.is_dir, entries)
-            if not entry.is_symlink() and not rules.ignores(entry.path, is_folder=True)
+            for entry in entries
+            if entry.is_dir(follow_symlinks=False) and not rules.ignores(entry.path, is_folder=True)
         ]
 
 

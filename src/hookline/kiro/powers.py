@@ -44,7 +44,7 @@ def _is_inside(path: Path, folder: Path) -> bool:
 
 def load_powers(homes: Homes, findings: Findings) -> dict[str, Power]:
     powers = {}
-    for folder in sorted((homes.kiro / "powers/installed").glob("[!.]*/")):
+    for folder in filter(os.path.isdir, sorted((homes.kiro / "powers/installed").glob("[!.]*"))):
         own = Findings()
         with own.catching():
             powers[folder.name] = read_power(folder, own)

@@ -98,7 +98,7 @@ class PathJudge:
             homes.hookline,
             *(t / name for t in tops for name in ("settings", "agents", "hooks")),
         ]
-        paths = [str(path) for path in own if path.is_relative_to(top) and path.exists()]
+        paths = [str(path) for path in own if path.is_relative_to(top) and os.path.exists(path)]
         found = list(filter(None, (self.restriction("fs_write", path) for path in paths)))
         if self.any_restriction("fs_write", "") and not top.is_symlink():
             # A dependency's own `.vscode` is no reason to ask about removing it.
