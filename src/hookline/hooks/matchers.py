@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from hookline.core.globs import glob_covers
+from hookline.core.regexes import repeats_too_often
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
 from hookline.kiro.hooks.reader import Dialect, Hook
 from hookline.kiro.mcp.names import is_mcp, model_name, selects_tool
@@ -114,6 +115,8 @@ def regex_problem(matcher: str) -> str | None:
     """Return the reason why the matcher is not a valid regex, or None if it is one."""
     import regex
 
+    if repeats_too_often(matcher):
+        return "it repeats too often"
     try:
         regex.compile(matcher)
     except (regex.error, RecursionError) as error:
@@ -124,6 +127,8 @@ def regex_problem(matcher: str) -> str | None:
 def _search(matcher: str, subject: str) -> bool:
     import regex  # It is slow to import, but unlike `re` it has a timeout.
 
+    if repeats_too_often(matcher):
+        return False
     try:
         return bool(regex.search(matcher, subject, timeout=_REGEX_SECONDS))
     except TimeoutError:

@@ -1,9 +1,14 @@
 """Every test runs with ripgrep and without it, and expects the same."""
 
+import os
+import resource
 import shutil
+import subprocess
+import sys
 
 import pytest
 
+from tests.support.project import COMMAND, PATIENCE
 from tests.support.script import call
 
 FILES = {
@@ -108,3 +113,39 @@ def test_many_files_and_long_lines_are_bounded(project):
     assert long.text == f"long:1:…{'x' * 100}needle{'y' * 194}…"
     assert many.text.splitlines()[200:] == ["[Stopped at 200 matches. Narrow the search.]"]
     assert files.text.splitlines()[200:] == ["[Stopped at 200 files. Narrow the search.]"]
+
+
+def test_context_is_shown_as_grep_shows_it(project):
+    project.write("a", "1\nhit\n3\nhit\n5\n6\n7\nhit\n")
+    project.write("b", "hit\r\n2\r\n3\r\n")
+    (result,) = project.results_of(call("grep_search", query="hit", context=1))
+    expected = "a-1-1 a:2:hit a-3-3 a:4:hit a-5-5 -- a-7-7 a:8:hit -- b:1:hit b-2-2"
+    assert result.text.split("\n") == expected.split()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_search_stays_under_a_memory_cap(project, model):
+    project.write(".gitignore", "ignored\n")
+    project.write("large", "hay\n" * 2_000_000 + "needle\n")
+    for name in ("ignored", "sparse"):
+        os.truncate(project.write(name, "hay\n" * 5000 + "needle\n"), 2**36)
+    searches = [{"query": "(a{9999}){999}"}, {"query": "needle"}]
+    searches += [{"query": "needle", "path": path} for path in ("sparse", "large")]
+    model.script(*(call("grep_search", **arguments) for arguments in searches), "Done.")
+
+    subprocess.run(
+        [COMMAND, "chat", "--no-interactive", "--trust-all-tools", "go"],
+        cwd=project.root,
+        env=project.environ,
+        stdin=subprocess.DEVNULL,
+        timeout=PATIENCE,
+        check=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29)),
+    )
+
+    refusal, *found = (
+        record["text"] for record in project.log() if "callId" in record and "text" in record
+    )
+    assert "repeats too often" in refusal
+    large, sparse = "large:2000001:needle", "sparse:5001:needle"
+    assert found == [f"{large}\n{sparse}", sparse, large]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 from msgspec import Meta
 
@@ -16,17 +16,11 @@ from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FoundFiles, FoundLine, FoundLines
 from hookline.tools.files.listing import left_out_note
-from hookline.tools.files.text_file import NotTextError, open_text
 from hookline.tools.search.candidates import Candidates
-
-if TYPE_CHECKING:
-    from regex import Pattern
+from hookline.tools.search.lines import SECONDS_FOR_A_SEARCH, Line, LineSearch, OutOfTimeError
 
 MAX_FILES = 200
 MAX_MATCHES = 200
-_SHOWN_OF_A_LINE = 300
-_SEARCHED_OF_A_LINE = 2**24
-_SECONDS_FOR_A_LINE = 2
 
 
 class SearchArguments(Arguments, frozen=True, rename="camel"):
@@ -38,6 +32,7 @@ class GrepArguments(SearchArguments, frozen=True):
     include_pattern: Annotated[str, Meta(description="A glob, such as *.{c,h}")] = ""
     exclude_pattern: str = ""
     case_sensitive: bool = False
+    context: int = 0
 
 
 T = TypeVar("T")
@@ -99,7 +94,8 @@ class FileSearch(_Search[SearchArguments]):
                     yield path
 
         found, truncated = await _first(find, MAX_FILES)
-        text = _listing(list(map(scope.shown, found)), "files", hidden, truncated=truncated)
+        limit = f"{MAX_FILES} files" if truncated else ""
+        text = _listing(list(map(scope.shown, found)), "files", hidden, limit)
         return ToolOutput(text, data=FoundFiles(found, truncated))
 
 
@@ -114,7 +110,11 @@ class GrepSearch(_Search[GrepArguments]):
         return f"Search for {args.query}" + ("" if args.path == "." else f" in {args.path}")
 
     async def run(self, args: GrepArguments, context: RunContext) -> ToolOutput:
-        pattern = await in_thread(lambda _: _compiled(args))
+        search = await in_thread(
+            lambda _: LineSearch(
+                args.query, case_sensitive=args.case_sensitive, context=args.context
+            )
+        )
         scope = _Scope(args.path, context.root)
         for glob in filter(None, (args.include_pattern, args.exclude_pattern)):
             scope.fits(glob, "any")  # A bad glob is an error even if no file is left to try it on.
@@ -122,57 +122,50 @@ class GrepSearch(_Search[GrepArguments]):
             scope.top, context, args.query, args.case_sensitive
         )
 
-        def find(cancellation: Cancellation) -> Iterator[FoundLine]:
+        def find(cancellation: Cancellation) -> Iterator[tuple[str, Line]]:
             for path in cancellation.watching(paths):
                 included = not args.include_pattern or scope.fits(args.include_pattern, path)
                 if included and not (
                     args.exclude_pattern and scope.fits(args.exclude_pattern, path)
                 ):
-                    for number, line in _matches(Path(path), pattern, cancellation):
-                        yield FoundLine(path, number, line)
+                    yield from ((path, line) for line in search.lines(Path(path), cancellation))
 
-        found, truncated = await _first(find, MAX_MATCHES)
-        lines = [f"{scope.shown(line.path)}:{line.number}:{line.text}" for line in found]
-        text = _listing(lines, "matches", hidden, truncated=truncated)
-        return ToolOutput(text, data=FoundLines(found, truncated))
+        found, limit = await in_thread(lambda stop: _up_to_a_limit(find(stop), args.context))
+        lines = list(_as_grep_prints(found, scope, separates=args.context > 0))
+        matches = [FoundLine(path, line.number, line.text) for path, line in found if line.is_match]
+        text = _listing(lines, "matches", hidden, limit)
+        return ToolOutput(text, data=FoundLines(matches, bool(limit)))
 
 
-def _compiled(args: GrepArguments) -> "Pattern[str]":
-    import regex  # Slow to import; unlike `re`, it can give up on a pattern that never ends.
-
+def _up_to_a_limit(
+    lines: Iterator[tuple[str, Line]], context: int
+) -> tuple[list[tuple[str, Line]], str]:
+    """Return the first matches with their context, and the limit that was reached, if any."""
+    found: list[tuple[str, Line]] = []
+    matches, last_wanted = 0, ("", 0)
     try:
-        return regex.compile(args.query, 0 if args.case_sensitive else regex.IGNORECASE)
-    except (regex.error, RecursionError) as error:
-        fix = "Put a backslash before any of ()[]{}*+?|^$ that is meant literally."
-        raise ToolError(f"query is not a valid regex: {error}. {fix}") from None
-    except (ValueError, KeyError):  # This is how the library reports flags that conflict.
-        problem = "its inline flags cannot be used together or with text"
-        raise ToolError(f"query is not a valid regex: {problem}. Remove them.") from None
+        for path, line in lines:
+            matches += line.is_match
+            if matches > MAX_MATCHES:
+                return found, f"{MAX_MATCHES} matches"
+            if line.is_match:
+                last_wanted = path, line.number + max(context, 0)
+            if matches < MAX_MATCHES or (path, line.number) <= last_wanted:
+                found.append((path, line))
+    except OutOfTimeError:
+        return found, f"{SECONDS_FOR_A_SEARCH} seconds"
+    return found, ""
 
 
-def _matches(
-    path: Path, pattern: "Pattern[str]", cancellation: Cancellation
-) -> Iterator[tuple[int, str]]:
-    try:
-        with open_text(path) as file:
-            number = 1
-            for piece in cancellation.watching(
-                iter(lambda: file.readline(_SEARCHED_OF_A_LINE), "")
-            ):
-                line = piece.removesuffix("\n").removesuffix("\r")
-                if match := pattern.search(line, timeout=_SECONDS_FOR_A_LINE):
-                    yield number, _excerpt(line, match.start())
-                number += piece.endswith("\n")
-    except TimeoutError:
-        raise ToolError(f"The regex takes too long on {path.name}. Simplify it.") from None
-    except (OSError, NotTextError):
-        return
-
-
-def _excerpt(line: str, hit: int) -> str:
-    start = max(0, min(hit - _SHOWN_OF_A_LINE // 3, len(line) - _SHOWN_OF_A_LINE))
-    end = start + _SHOWN_OF_A_LINE
-    return f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
+def _as_grep_prints(
+    found: list[tuple[str, Line]], scope: _Scope, *, separates: bool
+) -> Iterator[str]:
+    previous = None
+    for path, line in found:
+        if separates and previous not in (None, (path, line.number - 1)):
+            yield "--"
+        previous, mark = (path, line.number), ":" if line.is_match else "-"
+        yield f"{scope.shown(path)}{mark}{line.number}{mark}{line.text}"
 
 
 async def _first(find: Callable[[Cancellation], Iterable[T]], limit: int) -> tuple[list[T], bool]:
@@ -181,7 +174,7 @@ async def _first(find: Callable[[Cancellation], Iterable[T]], limit: int) -> tup
     return found[:limit], len(found) > limit
 
 
-def _listing(lines: list[str], noun: str, hidden: int, *, truncated: bool) -> str:
-    if truncated:
-        lines = [*lines, f"[Stopped at {len(lines)} {noun}. Narrow the search.]"]
+def _listing(lines: list[str], noun: str, hidden: int, limit: str) -> str:
+    if limit:
+        lines = [*lines, f"[Stopped at {limit}. Narrow the search.]"]
     return "\n".join((lines or [f"[No {noun} found.]"]) + left_out_note(hidden))
