@@ -1,5 +1,6 @@
 """A conversation: an agent, a model and a session, and everything that they start."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from hookline.conversation.stored_sessions import notices_on_resume, session_to_
 from hookline.conversation.subagents import Subagents
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
+from hookline.core.images import fitted_attachments
 from hookline.core.messages import Image, Prompt, Reply, Text, Usage
 from hookline.core.text import well_formed
 from hookline.core.tool import AnyTool
@@ -149,6 +151,7 @@ class Conversation:
         self, text: str, document: Document | None = None, attached: Sequence[Text | Image] = ()
     ) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
+        attached = await asyncio.to_thread(fitted_attachments, attached) if attached else ()
         await self._fit_to_window()
         active, text = self.active, well_formed(text)
         self.begin(f"/{document.name} {text}" if document else text)

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
+from hookline.core.images import MAX_IMAGE_BYTES
 from hookline.tools.files.listing import MAX_LISTED
-from hookline.tools.files.read import MAX_IMAGE_BYTES
 from tests.support.script import call
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -56,7 +56,7 @@ def test_an_image_is_known_by_its_content(project, model, data, kind):
 
 def test_what_cannot_be_read_is_explained(project):
     project.write("big.png", PNG + bytes(MAX_IMAGE_BYTES))
-    cases = {"big.png": "Scale it down", ".": "Use list_directory", "gone": "gone: No such file"}
+    cases = {"big.png": "is damaged", ".": "Use list_directory", "gone": "gone: No such file"}
     results = project.results_of([call("read_file", path=path) for path in cases])
     for why in cases.values():
         assert any(result.status == "failed" and why in result.text for result in results)

@@ -1,7 +1,5 @@
 """The tool that shows one file."""
 
-import base64
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -10,6 +8,7 @@ from msgspec import Meta
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, open_regular, real_path
+from hookline.core.images import MAX_SOURCE_BYTES, image_format, image_of
 from hookline.core.messages import Image
 from hookline.core.text import plural
 from hookline.core.threads import Cancellation, in_thread
@@ -18,13 +17,7 @@ from hookline.core.tool_data import FileText
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.text_file import open_text
 
-MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the smallest limit among the providers.
 LONGEST_LINE = 2000
-
-_IMAGE_SIGNATURE = re.compile(
-    rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
-    re.DOTALL,
-)
 
 
 class ReadArguments(Arguments, frozen=True):
@@ -68,16 +61,10 @@ class ReadFile(Tool[ReadArguments]):
 
 
 def read_image(path: Path) -> Image | None:
-    """Return the file as an image, or None if it is not one. Raises `ToolError` if too large."""
+    """Return the file as an image that fits, or None if it is not one. Raises `ToolError`."""
     with open_regular(path) as file:
-        signature = _IMAGE_SIGNATURE.match(file.read(12))
-        if not signature:
-            return None
-        file.seek(0)
-        data = file.read(MAX_IMAGE_BYTES + 1)
-    if len(data) > MAX_IMAGE_BYTES:
-        raise ToolError(f"The image is over {MAX_IMAGE_BYTES:,} bytes. Scale it down first.")
-    return Image(f"image/{signature.lastgroup}", base64.b64encode(data).decode())
+        start = file.read(12)
+        return image_of(start + file.read(MAX_SOURCE_BYTES)) if image_format(start) else None
 
 
 def _lines(file: TextIO, cancellation: Cancellation) -> Iterator[str]:

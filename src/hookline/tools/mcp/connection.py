@@ -55,7 +55,8 @@ class Connection:
         """Call one of the server's tools. Raises `ToolError` on failure."""
         from hookline.tools.mcp.results import output_of
 
-        output = output_of(await self._request(self._ready_client().call_tool(tool, arguments)))
+        result = await self._request(self._ready_client().call_tool(tool, arguments))
+        output = await asyncio.to_thread(output_of, result)  # Scaling an image takes a while.
         return replace(output, text=self.launch.without_secrets(output.text))
 
     async def prompt(self, name: str, arguments: dict[str, str]) -> str:
