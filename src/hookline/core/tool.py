@@ -112,6 +112,8 @@ class ToolOutput(Struct, frozen=True):
     """Whether the text says only that the call succeeded, so a front end need not show it."""
     data: ToolData | None = None
     """The facts behind the text, for hooks."""
+    warning: str = ""
+    """A line to add to the text, and to the text of the call that this one is a part of."""
 
     @property
     def status(self) -> ToolStatus:

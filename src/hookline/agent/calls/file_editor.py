@@ -21,6 +21,7 @@ from hookline.core.threads import in_thread, in_thread_to_the_end
 from hookline.core.tool import Change, FileChange, ToolOutput
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.text_file import TextFile
+from hookline.tools.syntax.notes import with_syntax_notes
 
 _SECONDS_FOR_THE_LOCK = 30
 _OTHER_CHANGES_KEPT = " The file has other changes since you read it, which were kept."
@@ -73,7 +74,7 @@ class FileEditor:
         with await _workspace_lock(self._root):
             steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
             await in_thread_to_the_end(lambda: self._commit(steps))
-        return [step.output for step in steps]
+        return await in_thread(lambda _: with_syntax_notes([step.output for step in steps]))
 
     def _plan(self, changes: Iterator[FileChange]) -> list[_Step]:
         """Work out every change. Each one sees the files as those before it would leave them."""

@@ -33,11 +33,14 @@ class CallRecorder:
         self._announced: set[str] = set()
         self._outer_ids: dict[str, str] = {}
         """For the id of each nested call, the id of the call that made it."""
+        self._warnings: dict[str, list[str]] = {}
+        """For the id of a call, the warnings of its nested calls."""
 
     def next_reply(self) -> None:
         self.results.clear()
         self._announced.clear()
         self._outer_ids.clear()
+        self._warnings.clear()
 
     def nested_call(self, outer_id: str, tool_name: str, given: Json) -> ToolCall:
         call = ToolCall(f"{outer_id}.{len(self._outer_ids) + 1}", tool_name, json.dumps(given))
@@ -70,7 +73,10 @@ class CallRecorder:
             if self._outer_ids.get(call_id) == call.id:
                 changed += nested.changed
                 seen |= nested.seen
-        text, read = outputs.bound(output.text), self._files_in(succeeded, "fs_read")
+        text, read = (
+            outputs.bound(self._with_warnings(call, output)),
+            self._files_in(succeeded, "fs_read"),
+        )
         result = ToolResult(call.id, call.name, status, text, output.images, read, changed, seen)
         self.results[call.id] = result
         if call.id not in self._outer_ids:
@@ -92,6 +98,12 @@ class CallRecorder:
         for call in calls:
             if call.id not in self.results:
                 self.finish(call, "not_run", ToolOutput(why))
+
+    def _with_warnings(self, call: ToolCall, output: ToolOutput) -> str:
+        warnings = [*self._warnings.pop(call.id, ()), *filter(None, [output.warning])]
+        if outer_id := self._outer_ids.get(call.id):
+            self._warnings.setdefault(outer_id, []).extend(warnings)
+        return "\n".join((output.text, *(one for one in warnings if one not in output.text)))
 
     def _files_in(self, accesses: Sequence[Access], capability: Capability) -> tuple[str, ...]:
         root = self._environment.root
