@@ -47,10 +47,12 @@ async def open_session(
     max_turns: int | None = None,
     max_tokens: int | None = None,
     max_cost: float | None = None,
+    keep_jobs: bool = False,
 ) -> AsyncIterator["Session"]:
     """Start a conversation in `folder`, as an async context manager.
 
     Leaving it ends the turn that is running, and every process that the session started.
+    With `keep_jobs`, background jobs go on running.
     """
     if any(limit is not None and limit < 1 for limit in (max_turns, max_tokens)):
         raise HooklineError("max_turns and max_tokens must be at least 1.")
@@ -66,6 +68,7 @@ async def open_session(
         max_turns=max_turns,
         max_tokens=max_tokens,
         max_cost=max_cost,
+        keep_jobs=keep_jobs,
     )
     program = _Program(approve)
     async with start_conversation(_workspace(folder), options, program) as conversation:

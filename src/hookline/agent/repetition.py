@@ -17,7 +17,7 @@ _LONGEST_CYCLE = 3
 _SAME_RESULTS = (3, 5)
 """How many rounds of a cycle bring a warning, and how many a stop."""
 _ANY_RESULTS = (10, 20)
-"""The same limits for calls whose results differ. Polling a job is legitimate for a while."""
+"""The same limits for calls whose results differ. Polling is legitimate for a while."""
 
 
 class RepetitionDetector:
@@ -33,7 +33,12 @@ class RepetitionDetector:
         step = tuple(
             (call.name, "" if result.status in ("invalid", "not_run") else call.arguments)
             for call, result in zip(calls, results, strict=True)
+            if not result.follows_a_job
         )
+        if len(step) < len(calls):
+            self._outcomes.clear()  # Time has passed, so the same result is no surprise.
+            if not step:
+                return "fine"
         self._calls.append(hash(step))
         self._outcomes.append(hash((step, *(result.text for result in results))))
         counts = (

@@ -46,6 +46,10 @@ def manual_hooks(conversation: Conversation) -> Iterable[str]:
     return (hook.name for hook in conversation.active.hooks.on("Manual"))
 
 
+def jobs(conversation: Conversation) -> Iterable[str]:
+    return (*map(str, conversation.services.jobs.running()), "all")
+
+
 def sessions(conversation: Conversation) -> Iterable[str]:
     return (session.id for session in conversation.sessions.listing())
 

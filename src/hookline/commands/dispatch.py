@@ -9,6 +9,7 @@ from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.arguments import Arguments, one_of, verbs
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
+from hookline.commands.jobs import jobs_command
 from hookline.commands.mcp import mcp_command, powers_command
 from hookline.commands.model import effort_command, model_command, settings_command, usage_command
 from hookline.commands.sessions import (
@@ -127,6 +128,12 @@ COMMANDS = {
         "Show the hooks and their last runs",
         hooks_command,
         verbs(run=names.manual_hooks),
+    ),
+    "jobs": Command(
+        "[stop N|all]",
+        "List the background jobs, or stop them",
+        jobs_command,
+        verbs("list", stop=names.jobs),
     ),
     "load": Command("PATH", "The same as /chat load", load_command),
     "mcp": Command(

@@ -34,7 +34,7 @@ class Services:
         self.models = ModelClients(
             workspace, frontend.show, needs_price=options.max_cost is not None
         )
-        self.jobs = Jobs()
+        self.jobs = Jobs(frontend.show, are_kept=options.keep_jobs)
         self.processes = ToolProcesses(secrets)
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
@@ -42,7 +42,8 @@ class Services:
             homes, workspace.environ, secrets, milliseconds / 1000, frontend.show
         )
         self.hook_runner = HookRunner(homes.root, secrets)
-        for service in (self.models, self.jobs, self.processes, self.servers, self.hook_runner):
+        # They close in reverse order. Jobs go before processes, which would end those to be kept.
+        for service in (self.models, self.processes, self.jobs, self.servers, self.hook_runner):
             cleanup.push_async_callback(service.close)
 
 

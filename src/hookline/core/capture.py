@@ -37,6 +37,11 @@ class OutputStore:
         path.touch(mode=0o600)
         return path.open("wb", buffering=0)
 
+    def append(self, path: Path, text: str) -> None:
+        """Add text to a file that `new_file` made. A full disk costs only the saved copy."""
+        with suppress(OSError), path.open("ab") as file:
+            file.write(text.encode(errors="replace"))
+
 
 class Capture:
     """Collects one output. It keeps the head and the tail, and writes the whole to a file."""

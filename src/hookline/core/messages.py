@@ -164,6 +164,8 @@ class ToolResult(Record, frozen=True, tag="result"):
     """The files that the call changed. They are recorded because a summary might omit them."""
     seen: dict[str, str] = {}
     """The digests of the call's files as the model now knows them, by their real paths."""
+    follows_a_job: bool = False
+    """Whether the call waited on a live job or moved it on, which is never a repetition."""
 
 
 Message = Prompt | Reply | ToolResult

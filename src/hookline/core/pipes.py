@@ -1,11 +1,20 @@
 """Moves a child's input and output on the event loop, so that neither side can block it."""
 
 import asyncio
+import errno
 import os
+import shutil
+import subprocess
+import termios
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 Sink = Callable[[bytes], None]
+
+TERMINAL_SIZE = (40, 120)
+"""The rows and columns of a child's terminal."""
 
 _CHUNK_BYTES = 2**16
 _LARGEST_PIPE_BYTES = 2**20
@@ -14,9 +23,9 @@ _LARGEST_PIPE_BYTES = 2**20
 class OutputPipe:
     """Hands a child's output to `sink` as it comes. Its end may never come."""
 
-    def __init__(self, sink: Sink) -> None:
+    def __init__(self, sink: Sink, ends: tuple[int, int] | None = None) -> None:
         self._sink = sink
-        self._reader, self.writer = os.pipe()
+        self._reader, self.writer = ends or os.pipe()
         self.closed = asyncio.Event()
         os.set_blocking(self._reader, False)
         asyncio.get_running_loop().add_reader(self._reader, self.drain)
@@ -24,10 +33,33 @@ class OutputPipe:
     def drain(self) -> None:
         with suppress(BlockingIOError):
             for _ in range(_LARGEST_PIPE_BYTES // _CHUNK_BYTES):
-                if self.closed.is_set() or not (chunk := os.read(self._reader, _CHUNK_BYTES)):
+                if self.closed.is_set() or not (chunk := self._read()):
                     self.close()
                     return
                 self._sink(chunk)
+
+    def divert(self, log: Path) -> None:
+        """Have the rest of the output appended to `log`, even after Hookline has exited.
+
+        A `cat` of its own session takes over our end, so the child gets no SIGPIPE or SIGHUP.
+        """
+        if self.closed.is_set():
+            return
+        with log.open("ab") as file:
+            os.set_blocking(self._reader, True)
+            try:
+                relay = subprocess.Popen(
+                    [shutil.which("cat") or "cat", "-u"],
+                    cwd="/",
+                    env={},
+                    stdin=self._reader,
+                    stdout=file,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+            finally:
+                self.close()
+        threading.Thread(target=relay.wait, daemon=True).start()
 
     def close(self) -> None:
         if not self.closed.is_set():
@@ -35,30 +67,53 @@ class OutputPipe:
             asyncio.get_running_loop().remove_reader(self._reader)
             os.close(self._reader)
 
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._reader, _CHUNK_BYTES)
+        except OSError as error:
+            if error.errno == errno.EIO:  # This is how a terminal ends on Linux.
+                return b""
+            raise
+
 
 class InputPipe:
     """Gives a child its input as fast as it reads, which may be never."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = memoryview(data)
-        self.reader, self._writer = os.pipe()
+    def __init__(self, ends: tuple[int, int] | None = None) -> None:
+        self.reader, self._writer = ends or os.pipe()
+        self._data = memoryview(b"")
+        self._is_last = False
         self._open = True
         os.set_blocking(self._writer, False)
-        asyncio.get_running_loop().add_writer(self._writer, self._write)
-        self._write()
+
+    def send(self, data: bytes, *, is_last: bool = False) -> None:
+        """Queue `data`. With `is_last`, the pipe is closed once all of it is written."""
+        if self._open:
+            self._data, self._is_last = memoryview(bytes(self._data) + data), is_last
+            asyncio.get_running_loop().add_writer(self._writer, self._write)
+            self._write()
 
     def _write(self) -> None:
         try:
             self._data = self._data[os.write(self._writer, self._data) :]
         except BlockingIOError:
             return
-        except BrokenPipeError:
+        except OSError:  # Nobody is left to read it.
             self._data = memoryview(b"")
         if not self._data:
-            self.close()
+            asyncio.get_running_loop().remove_writer(self._writer)
+            if self._is_last:
+                self.close()
 
     def close(self) -> None:
         if self._open:
             self._open = False
             asyncio.get_running_loop().remove_writer(self._writer)
             os.close(self._writer)
+
+
+def open_terminal(sink: Sink) -> tuple[OutputPipe, InputPipe]:
+    """Return the screen and the keyboard of a new pseudo-terminal."""
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, TERMINAL_SIZE)
+    return OutputPipe(sink, (ours, theirs)), InputPipe((os.dup(theirs), os.dup(ours)))

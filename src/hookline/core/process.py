@@ -1,18 +1,21 @@
 """Runs child processes so that they can neither hang Hookline nor outlive it."""
 
 import asyncio
+import fcntl
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import termios
+import threading
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hookline.core.pipes import InputPipe, OutputPipe, Sink
+from hookline.core.pipes import InputPipe, OutputPipe, Sink, open_terminal
+from hookline.core.process_table import DaemonFinder, members
 
 _GRACE_SECONDS = 1.0
-_LOOKS_AT_PROCESSES = 5
 
 
 def python_module(name: str, *arguments: str) -> tuple[str, ...]:
@@ -21,17 +24,27 @@ def python_module(name: str, *arguments: str) -> tuple[str, ...]:
 
 
 class Child:
-    """A program and all that it starts, in a session of their own, with no terminal."""
+    """A program and all that it starts, in a session of their own, away from the user's terminal.
+
+    It is not an asyncio subprocess, since those are killed with their event loop.
+    """
 
     def __init__(
-        self, process: asyncio.subprocess.Process, outputs: list[OutputPipe], feed: InputPipe | None
+        self,
+        process: "subprocess.Popen[bytes]",
+        outputs: list[OutputPipe],
+        feed: InputPipe | None,
+        daemons: DaemonFinder | None,
     ) -> None:
         self._process = process
         self._outputs = outputs
         self._feed = feed
+        self._daemons = daemons
         self._gone = False
+        self._exited = asyncio.Event()
         self.is_stopped = False
-        """Whether `stop` or `kill` has finished, so that nothing is left to clean up."""
+        """Whether it was stopped, killed or released, so that nothing is left to clean up."""
+        threading.Thread(target=self._reap, args=[asyncio.get_running_loop()], daemon=True).start()
 
     @classmethod
     async def start(
@@ -43,42 +56,75 @@ class Child:
         sink: Sink,
         error_sink: Sink | None = None,
         stdin: bytes | None = None,
+        tty: bool = False,
+        finds_daemons: bool = False,
     ) -> "Child":
-        """Start a program. Without an `error_sink`, `sink` receives both streams in order."""
-        outputs = [OutputPipe(each) for each in (sink, error_sink) if each]
-        feed = None if stdin is None else InputPipe(stdin)
-        starting = asyncio.ensure_future(
-            asyncio.create_subprocess_exec(
-                *argv,
+        """Start a program. Without an `error_sink`, `sink` receives both streams in order.
+
+        With `tty` it gets a pseudo-terminal, whose output all goes to `sink`.
+        """
+        feed: InputPipe | None
+        if tty:
+            screen, feed = open_terminal(sink)
+            outputs = [screen]
+        else:
+            outputs = [OutputPipe(each) for each in (sink, error_sink) if each]
+            feed = None if stdin is None else InputPipe()
+        daemons = DaemonFinder() if finds_daemons else None
+        if feed:
+            feed.send(stdin or b"", is_last=not tty)
+        try:
+            process = subprocess.Popen(
+                argv,
                 cwd=cwd,
-                env=environ,
+                env={**environ, **daemons.variable} if daemons else environ,
                 stdin=feed.reader if feed else subprocess.DEVNULL,
                 stdout=outputs[0].writer,
                 stderr=outputs[-1].writer,
                 start_new_session=True,
+                preexec_fn=_take_the_terminal if tty else None,
             )
-        )
-        try:
-            return cls(await asyncio.shield(starting), outputs, feed)
-        except asyncio.CancelledError:  # asyncio would end the program, but not what it started.
-            with suppress(OSError):
-                await cls(await starting, outputs, feed).kill()
+        except BaseException:
+            _close(*outputs, feed)
             raise
         finally:
             for output in outputs:
                 os.close(output.writer)
             if feed:
                 os.close(feed.reader)
+        return cls(process, outputs, feed, daemons)
 
     @property
     def exit_code(self) -> int | None:
         return self._process.returncode
 
+    def processes(self) -> set[int]:
+        """Return the ids of the live processes in its session."""
+        return set(self._members())
+
+    def daemons(self) -> set[int]:
+        """Return the ids of its descendants that began sessions of their own.
+
+        `stop` and `kill` leave those alone, since they may be shared, as a tmux server is.
+        """
+        if not self._daemons:
+            return set()
+        was_gone = self._gone
+        found = self._daemons.outside(self._process.pid)
+        if was_gone and not found:
+            self._daemons = None  # Nothing is left that could start one.
+        return found
+
+    def type(self, keys: bytes) -> None:
+        """Send keys to its terminal."""
+        if self._feed:
+            self._feed.send(keys)
+
     async def exits_within(self, seconds: float) -> bool:
         """Wait for the program itself, but not for what it left running."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._process.wait()
+                await self._exited.wait()
         self._drain()
         return self.exit_code is not None
 
@@ -94,7 +140,7 @@ class Child:
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         if await self.exits_within(seconds):
-            while self._groups() and clock() < deadline:
+            while self._members() and clock() < deadline:
                 await asyncio.sleep(poll)
             self._drain()
         return self._gone
@@ -113,54 +159,61 @@ class Child:
         self.disconnect()
         self.is_stopped = True
 
+    async def stop_daemons(self) -> None:
+        """Send SIGTERM to its daemons, then SIGKILL."""
+        clock = asyncio.get_running_loop().time
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            for pid in self.daemons():
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, number)
+            deadline = clock() + _GRACE_SECONDS
+            while self.daemons() and clock() < deadline:
+                await asyncio.sleep(0.01)
+
+    def divert_output(self, log: Path) -> None:
+        """Have all further output appended to `log`, even after Hookline has exited."""
+        for output in self._outputs:
+            output.divert(log)
+
+    def release(self) -> None:
+        """Give it up, so that nothing of ours ends it. Its output should be diverted first."""
+        self.disconnect()
+        self.is_stopped = True
+
     def disconnect(self) -> bool:
         """Close our ends of its pipes, and tell whether everything in it has ended."""
-        for pipe in (*self._outputs, self._feed):
-            if pipe:
-                pipe.close()
-        return not self._groups()
+        _close(*self._outputs, self._feed)
+        return not self._members()
+
+    def _reap(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._process.wait()
+        with suppress(RuntimeError):  # The program has outlived the loop.
+            loop.call_soon_threadsafe(self._exited.set)
 
     def _drain(self) -> None:
         for output in self._outputs:
             output.drain()
 
     def _signal(self, number: signal.Signals) -> None:
-        for group in self._groups():
+        # There can be several groups, since `timeout` and an interactive shell start their own.
+        for group in set(self._members().values()):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, number)
 
-    def _groups(self) -> set[int]:
+    def _members(self) -> dict[int, int]:
         # Once it has ended, its number may be given to somebody else's process.
-        groups = set() if self._gone else _live_groups(self._process.pid)
-        self._gone = not groups and self.exit_code is not None
-        return groups
+        found = {} if self._gone else members(self._process.pid)
+        self._gone = not found and self.exit_code is not None
+        return found
 
 
-def _process_ids() -> Iterator[str]:
-    """Yield every process id. The list is read again, since a process may fork meanwhile."""
-    seen: set[str] = set()
-    for _ in range(_LOOKS_AT_PROCESSES):
-        if not (new := set(filter(str.isdigit, os.listdir("/proc"))) - seen):
-            return
-        seen |= new
-        yield from new
+def _close(*pipes: OutputPipe | InputPipe | None) -> None:
+    for pipe in filter(None, pipes):
+        pipe.close()
 
 
-def _live_groups(session: int) -> set[int]:
-    """Return a session's process groups. There can be several, since `timeout` starts its own."""
-    groups = set()
-    if not os.path.exists("/proc/self/stat"):  # macOS shows only the group that we made.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(session, 0)
-            groups.add(session)
-        return groups
-    for pid in _process_ids():
-        try:
-            if os.getsid(int(pid)) == session:
-                fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
-                state, _, group, *_ = fields.split()
-                if state != b"Z":
-                    groups.add(int(group))
-        except (OSError, ValueError):  # It ended while we looked.
-            continue
-    return groups
+def _take_the_terminal() -> None:
+    """Make stdin the new session's controlling terminal, so that Ctrl-C sends SIGINT."""
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    for number in (signal.SIGINT, signal.SIGQUIT):  # A script's `hookline &` ignores these.
+        signal.signal(number, signal.SIG_DFL)

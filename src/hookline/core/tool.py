@@ -46,6 +46,10 @@ class Access(Struct, frozen=True):
     follows_links: bool = True
     is_deep: bool = False
     """Whether, for a folder, it reaches all that is in it."""
+    typed_into: Literal["shell", "program"] | None = None
+    """What reads the command, if it is input to a job and not the start of a new process."""
+    opens_a_shell: bool = False
+    """Whether the command only starts a shell on a terminal, whose input is judged in its turn."""
 
 
 class Change(Struct, frozen=True, dict=True):
@@ -114,6 +118,8 @@ class ToolOutput(Struct, frozen=True):
     """The facts behind the text, for hooks."""
     warning: str = ""
     """A line to add to the text, and to the text of the call that this one is a part of."""
+    follows_a_job: bool = False
+    """Whether the call waited on a live job or moved it on, which is never a repetition."""
 
     @property
     def status(self) -> ToolStatus:
@@ -166,10 +172,12 @@ class RunContext(ToolContext, Protocol):
         error_sink: Sink | None = None,
         stdin: bytes | None = None,
         cwd: Path | None = None,
+        tty: bool = False,
     ) -> Child:
         """Start a program without model keys, in the workspace by default. It ends with the call.
 
         Without an `error_sink`, `sink` receives both streams in the order they were written.
+        With `tty` the program gets a pseudo-terminal.
         """
 
     def keep_running(self, child: Child) -> None:

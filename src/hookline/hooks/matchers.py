@@ -71,7 +71,7 @@ def tools_matching(matcher: str, dialect: Dialect) -> frozenset[str]:
     found = set[str]().union(*(_tools_named(name.strip(), dialect) for name in names))
     if is_regex(matcher):
         found |= {tool.id for tool in TOOLS.values() if _regex_matches(matcher, tool)}
-    # `shell_job` runs no command, so a script that guards the shell would find none to check.
+    # `shell_job` has no command to check. Its input reaches these guards as `execute_bash`.
     is_meant = "shell_job" in matcher or found == set(TOOLS)
     return frozenset(found if is_meant else found - {"shell_job"})
 

@@ -33,6 +33,8 @@ class Reason(Struct, frozen=True):
     """Whether a deny rule could apply, depending on what is known only when the command runs."""
     command: "Command | None" = None
     """The command within a command line that this reason is about."""
+    is_input: bool = False
+    """Whether it is about input to a job, whose effect nobody can tell from its text alone."""
 
     @classmethod
     def of(cls, rule: Rule, pattern: Pattern | None, resource: str) -> "Reason":
@@ -73,7 +75,7 @@ class Decision:
     def is_answerable(self) -> bool:
         """Tell whether a hook may approve the call in the user's place."""
         reserved = ("kiro", "administration", "session")
-        return not any(reason.in_doubt or reason.scope in reserved for reason in self.deciding)
+        return not any(r.in_doubt or r.is_input or r.scope in reserved for r in self.deciding)
 
     @property
     def explanation(self) -> str:

@@ -149,7 +149,22 @@ class Policy:
         cwd = access.cwd or self.homes.root
         effects = effects_of(access.resource, cwd, self.homes.user, self._environ)
         reasons = list(ShellJudge(self.rules, self.paths(), effects).reasons())
+        if access.typed_into or access.opens_a_shell:
+            return self._of_input(access, reasons)
         return reasons or [Reason("shell", access.resource, "allow")]
+
+    def _of_input(self, access: Access, as_a_command: Sequence[Reason]) -> list[Reason]:
+        """Judge input to a job. Restrictions hold, but only an allow of every command counts."""
+        if access.typed_into == "shell":
+            kept = [r for r in as_a_command if r.capability != "shell" or not r.is_unruled]
+        else:  # This text is Python, an answer or a bare `bash`, so only a real match counts.
+            kept = [r for r in as_a_command if not r.is_unruled and not r.in_doubt]
+        detail = "input to a job needs the whole tool to be trusted"
+        whole = Reason("shell", access.resource, "ask", detail=detail, is_input=True)
+        for rule, pattern in self.rules.candidates("shell", "allow", None):
+            if rule.is_blanket:
+                whole = Reason.of(rule, pattern, access.resource)
+        return [*(reason for reason in kept if reason.effect != "allow"), whole]
 
     def _of_name(self, access: Access) -> Reason:
         name = short = access.resource

@@ -9,8 +9,9 @@ from hookline.tools.files.seen import SeenFiles
 from hookline.tools.search.candidates import Candidates
 from hookline.tools.search.tools import FileSearch, GrepSearch
 from hookline.tools.shell.aws import UseAws
+from hookline.tools.shell.job_tool import ShellJob
 from hookline.tools.shell.jobs import Jobs
-from hookline.tools.shell.tools import ExecuteBash, ShellJob
+from hookline.tools.shell.tools import ExecuteBash
 from hookline.tools.web.fetch import WebFetch
 
 

@@ -32,6 +32,7 @@ class Options(Struct, frozen=True, kw_only=True):
     mcp_servers: dict[str, McpServer] = {}
     """Servers that count like those of `mcp.json`, and replace any of the same name."""
     tools: tuple[AnyTool, ...] = ()
+    keep_jobs: bool = False
     max_turns: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None

@@ -96,9 +96,10 @@ class RunningCall:
         error_sink: Sink | None = None,
         stdin: bytes | None = None,
         cwd: Path | None = None,
+        tty: bool = False,
     ) -> Child:
         child = await self._environment.processes.start(
-            argv, cwd=cwd or self.root, sink=sink, error_sink=error_sink, stdin=stdin
+            argv, cwd=cwd or self.root, sink=sink, error_sink=error_sink, stdin=stdin, tty=tty
         )
         self._children.append(child)
         return child

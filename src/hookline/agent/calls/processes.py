@@ -1,6 +1,7 @@
 """The one place where a tool's process is started."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,15 @@ _UNATTENDED = {
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
+}
+# A wizard needs a terminal that can draw. What the model types stays out of the user's histories.
+_ON_A_TERMINAL = {
+    "TERM": "xterm",
+    "HISTFILE": os.devnull,
+    "NODE_REPL_HISTORY": "",
+    "PYTHON_HISTORY": os.devnull,
+    "PYTHON_BASIC_REPL": "1",
+    "PROMPT_TOOLKIT_NO_CPR": "1",
 }
 
 
@@ -41,11 +51,19 @@ class ToolProcesses:
         sink: Sink,
         error_sink: Sink | None,
         stdin: bytes | None,
+        tty: bool = False,
     ) -> Child:
-        environ = self._secrets.child_environ | _UNATTENDED
+        environ = self._secrets.child_environ | _UNATTENDED | (_ON_A_TERMINAL if tty else {})
         environ.pop("CDPATH", None)  # With it, nobody can tell where `cd src` leads.
         child = await Child.start(
-            argv, cwd=cwd, environ=environ, sink=sink, error_sink=error_sink, stdin=stdin
+            argv,
+            cwd=cwd,
+            environ=environ,
+            sink=sink,
+            error_sink=error_sink,
+            stdin=stdin,
+            tty=tty,
+            finds_daemons=True,
         )
         self._children = [*(other for other in self._children if not other.is_stopped), child]
         return child

@@ -77,7 +77,17 @@ class CallRecorder:
             outputs.bound(self._with_warnings(call, output)),
             self._files_in(succeeded, "fs_read"),
         )
-        result = ToolResult(call.id, call.name, status, text, output.images, read, changed, seen)
+        result = ToolResult(
+            call.id,
+            call.name,
+            status,
+            text,
+            output.images,
+            read,
+            changed,
+            seen,
+            output.follows_a_job,
+        )
         self.results[call.id] = result
         if call.id not in self._outer_ids:
             self._transcript.add(result)

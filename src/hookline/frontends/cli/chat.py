@@ -57,6 +57,7 @@ _OPTIONS = (
     click.option("--trust-tools", multiple=True, metavar="A,B", help="The same, for these tools."),
     click.option("--trust-workspace", is_flag=True, help="Trust this folder for this run."),
     click.option("--require-mcp-startup", is_flag=True, help="Exit with 3 if a server fails."),
+    click.option("--keep-jobs", is_flag=True, help="Leave background jobs running at exit."),
     click.option("--max-turns", type=_COUNT, metavar="N", help="Stop after N model requests."),
     click.option("--max-tokens", type=_COUNT, metavar="N", help="Stop once N tokens are used."),
     click.option(

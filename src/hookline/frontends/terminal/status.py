@@ -4,7 +4,7 @@ from prompt_toolkit.utils import get_cwidth
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.money import dollars
-from hookline.core.text import one_line, printable
+from hookline.core.text import one_line, plural, printable
 from hookline.frontends.terminal.cells import truncated
 
 
@@ -16,6 +16,8 @@ def status_line(conversation: Conversation, width: int) -> str:
     if conversation.active.policy.session.trusts_all:
         names.insert(0, "trust-all")
     numbers = [] if used is None else [f"{used:.0f}% context"]
+    if jobs := conversation.services.jobs.running():
+        numbers.insert(0, plural(len(jobs), "job"))
     numbers.append(f"{tokens / 1000:.1f}k tokens" if tokens >= 1000 else f"{tokens} tokens")
     if usage.cache_read_tokens:
         numbers.append(f"{usage.cached_share:.0%} cached")

@@ -26,6 +26,7 @@ from hookline.tools.shell.tools import BashArguments, ExecuteBash
 
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][\w.-]*\Z")]
 
+_TIMEOUT_SECONDS = 120
 _A_FILE = re.compile(r"fileb?://([^,\]}\"]+)")
 _S3_TRANSFERS = ("cp", "mv", "sync")
 _NAMES_OUTPUT = re.compile(r"--(out[\w-]*file|[\w-]+-outfile|kubeconfig)")
@@ -64,7 +65,9 @@ class UseAws(Tool[AwsArguments]):
         return [*accesses, *_files(args, rest, context.root)]
 
     async def run(self, args: AwsArguments, context: RunContext) -> ToolOutput:
-        return await self._shell.run(BashArguments(shlex.join(_argv(args))), context)
+        # It has a timeout, since an agent with this tool may have no `shell_job`.
+        command = BashArguments(shlex.join(_argv(args)), timeout=_TIMEOUT_SECONDS)
+        return await self._shell.run(command, context)
 
 
 def _files(args: AwsArguments, words: list[str], root: Path) -> Iterator[Access]:
