@@ -49,6 +49,13 @@ def test_a_wizard_is_driven_to_its_end(project):
     assert results[-1].text.endswith("[Exit code 0.]")
 
 
+def test_a_menu_takes_arrows_and_enter(project):
+    menu = "choice('Pick', options=[(1, 'one'), (2, 'two')])"
+    project.write("menu.py", f"from prompt_toolkit import choice\nprint('got', {menu})")
+    steps = bash(f"{sys.executable} menu.py", tty=True), typed("\x1b[B"), typed("\n"), FOLLOW
+    assert "got 2" in text_of(project.results_of(*steps))
+
+
 def test_a_repl_takes_code_and_control_keys_although_there_are_denies(project):
     project.rules(("deny", "shell", "rm *"))
     sleep = typed("import time; print(6 * 7); time.sleep(600)\n")

@@ -16,7 +16,7 @@ from hookline.core.process import Child
 from hookline.core.process_table import command_line, working_folder
 from hookline.core.text import one_line
 from hookline.core.tool import RunContext
-from hookline.tools.shell.keyboard import Echo, Keyboard, is_a_shell
+from hookline.tools.shell.keyboard import Echo, Keyboard, as_sent, is_a_shell
 
 _SECONDS_BETWEEN_LOOKS = 0.02
 
@@ -75,7 +75,7 @@ class Job:
     def type(self, keys: str, *, to_a_shell: bool) -> None:
         self._echo = Echo(keys)
         self.keyboard.record(keys, to_a_shell=to_a_shell)
-        self.child.type(keys.encode(errors="replace"))
+        self.child.type(as_sent(keys))
 
     async def ends_within(self, seconds: float, *, poll: float = 0.01) -> bool:
         """Wait for the command and for everything that it started, daemons included."""

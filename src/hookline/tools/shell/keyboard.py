@@ -36,6 +36,11 @@ def without_keys(text: str) -> str:
     return _KEY.sub("", text)
 
 
+def as_sent(keys: str) -> bytes:
+    """Return the bytes that a keyboard sends. Enter is a carriage return, which menus insist on."""
+    return _with_newlines(keys).replace("\n", "\r").encode(errors="replace")
+
+
 class Keyboard:
     """What has been typed into one job, as far as it bears on what is typed next."""
 
@@ -98,7 +103,7 @@ def _visible(text: str) -> str:
 
 
 def _with_newlines(keys: str) -> str:
-    return keys.replace("\r", "\n")
+    return re.sub(r"\r\n?", "\n", keys)
 
 
 def _edited(typed: str) -> str:
