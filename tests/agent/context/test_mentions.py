@@ -49,3 +49,11 @@ def test_headless_a_mention_reaches_no_further_than_a_read(project, model):
     assert "plum" not in model.last.text
     assert "left out" in outside
     assert "binary" in binary
+
+
+def test_a_mention_that_attaches_nothing_gets_a_notice(project, model):
+    project.write("文档/说明.md", "plum")
+    model.script("ok")
+    [notice] = project.converse("请看@文档/说明.md、@gone.py和我").notices
+    assert "plum" in model.last.text
+    assert notice.startswith("Nothing is attached for @gone.py")

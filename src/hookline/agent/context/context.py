@@ -62,6 +62,9 @@ class Context:
             if skill.path.name.lower() == "skill.md"
         ]
 
+    def warn(self, text: str) -> None:
+        self._warnings.append(text)
+
     def take_warnings(self) -> list[str]:
         """Return the warnings that have gathered since the last call."""
         warnings, self._warnings = self._warnings, []

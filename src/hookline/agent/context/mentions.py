@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from hookline.agent.context.budget import Entry, cut
@@ -10,18 +11,18 @@ from hookline.agent.context.context import Context
 from hookline.agent.context.sources import UnavailableError
 from hookline.core.errors import ToolError
 from hookline.core.files import real_path
+from hookline.core.mention_syntax import mentions_in
 from hookline.core.messages import Image, Prompt, Text
-from hookline.core.text import first_words
+from hookline.core.text import first_words, one_line
 from hookline.kiro.documents import Document
 from hookline.tools.files.read import read_image
 
 MAX_FILE_CHARACTERS = 250_000
 MAX_MENTIONS = 50
+_MOST_LOOKUPS = 200
 _TREE_LEVELS = 3
 _TREE_ENTRIES = 10
 
-_FILE = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|(\S+))')
-_AFTER_A_PATH = re.compile(r"""(?::[\d:-]+|'s)?[.,;:!?)'"]*$""")
 _STEERING = re.compile(r"(?<![^\s(])#([\w.-]*\w)")
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\b|\$\{@\}|\$\{(10|[1-9])\}")
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
@@ -62,7 +63,7 @@ class Mentions:
             raise UnavailableError(entries[0].problem)
         if document.kind == "prompt":
             text = with_arguments(entries[0].text, arguments)
-            return self._prompt(text, mentions_in=arguments)
+            return self._prompt(text, typed=arguments)
         for entry in entries:
             if _PLACEHOLDER.search(entry.text):
                 entry.text = with_arguments(entry.text, arguments)
@@ -75,15 +76,15 @@ class Mentions:
         for document in self._context.library.prompts:
             if name.lower() == f"@{document.name.lower()}":
                 return self.invoke(document, arguments)
-        return self._prompt(message, mentions_in=message)
+        return self._prompt(message, typed=message)
 
-    def _prompt(self, text: str, mentions_in: str, *given: Entry) -> Prompt:
+    def _prompt(self, text: str, typed: str, *given: Entry) -> Prompt:
         context, entries = self._context, list(given)
         images: list[Image] = []
-        paths = self._mentioned_paths(mentions_in)
+        paths = self._mentioned_paths(typed)
         for path in paths:
             entries += self._attached(path, images)
-        names = {name.lower() for name in _STEERING.findall(mentions_in)}
+        names = {name.lower() for name in _STEERING.findall(typed)}
         for document in context.library.steering:
             if names & {document.name.lower(), document.path.stem.lower()}:
                 entries += context.document(document, f"you wrote #{document.name}")
@@ -91,11 +92,15 @@ class Mentions:
         return Prompt((Text(text), *map(Text, filter(None, attached)), *images))
 
     def _mentioned_paths(self, message: str) -> list[Path]:
-        root, paths = self._sources.homes.root, {}
-        for quoted, bare in dict.fromkeys(_FILE.findall(message)):
-            names = filter(None, (quoted or bare, _AFTER_A_PATH.sub("", bare)))
-            if path := next((root / n for n in names if os.path.exists(root / n)), None):
-                paths[real_path(path)] = path
+        """Return what the message mentions, and warn of each mention that attaches nothing."""
+        found = mentions_in(message, self._sources.homes.root)
+        mentions = list(islice(found, _MOST_LOOKUPS))
+        paths = {real_path(path): path for _, path in mentions if path}
+        if missing := dict.fromkeys(f"@{written}" for written, path in mentions if not path):
+            names = one_line(", ".join(missing))
+            self._context.warn(f"Nothing is attached for {names}: there is no such file or folder.")
+        if len(paths) > MAX_MENTIONS or next(found, None):
+            self._context.warn(f"There are too many mentions. At most {MAX_MENTIONS} are attached.")
         return list(paths.values())[:MAX_MENTIONS]
 
     def _attached(self, path: Path, images: list[Image]) -> list[Entry]:

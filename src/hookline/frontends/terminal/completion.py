@@ -11,10 +11,11 @@ from prompt_toolkit.document import Document
 from hookline.commands.dispatch import COMMANDS, command_names
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.mention_paths import names_in, workspace_files
+from hookline.core.mention_syntax import AT_SIGN
 from hookline.core.text import one_line, printable
 
 _MAX_COMPLETIONS = 100
-_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]*)|(\S*))$')
+_MENTION = re.compile(AT_SIGN + r'(?:"([^"\n]*)|(\S*))$')
 
 
 class Completions(Completer):
