@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from hookline.core.encoding import os_bytes
 from hookline.core.pipes import InputPipe, OutputPipe, Sink, open_terminal
 from hookline.core.process_table import DaemonFinder, members
 
@@ -20,7 +21,7 @@ _GRACE_SECONDS = 1.0
 
 def python_module(name: str, *arguments: str) -> tuple[str, ...]:
     """Return the command that runs a module. With -P, no workspace file can stand in for it."""
-    return sys.executable, "-P", "-m", name, *arguments
+    return sys.executable, "-P", "-X", "utf8", "-m", name, *arguments
 
 
 class Child:

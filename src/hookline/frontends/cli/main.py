@@ -1,6 +1,5 @@
 """Defines the root command, and turns errors into messages and exit codes."""
 
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from hookline import __version__
+from hookline.core.encoding import configure_streams, from_terminal
 from hookline.core.errors import HooklineError
 from hookline.frontends.cli.acp import acp_command
 from hookline.frontends.cli.chat import chat, chat_options
@@ -86,8 +86,8 @@ def run(arguments: Sequence[str]) -> int:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It is closed, and the log must not get its number.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    configure_streams()
+    arguments = [from_terminal(argument) for argument in arguments]
     try:
         return int(hookline.main(arguments, "hookline", standalone_mode=False) or 0)
     except click.ClickException as error:  # Kiro's code for bad arguments is 1, not click's 2.

@@ -92,7 +92,7 @@ class Chat:
 
     async def _compose(self, text: str) -> str:
         with tempfile.TemporaryDirectory(prefix="hookline-") as folder:
-            (path := Path(folder, "message.md")).write_text(text)
+            (path := Path(folder, "message.md")).write_text(text, "utf-8", "replace")
             try:
                 await self._console.edit(path)
             finally:

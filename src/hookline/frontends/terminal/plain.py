@@ -184,4 +184,4 @@ async def _read_line() -> str:
         loop.remove_reader(sys.stdin)
     if not (line := os.read(sys.stdin.fileno(), 2**16)):
         raise EOFError
-    return line.decode(errors="replace").rstrip()
+    return line.decode(sys.stdin.encoding, "replace").rstrip()
