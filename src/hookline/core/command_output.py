@@ -1,7 +1,7 @@
 """A command's output as a terminal would have left it, which can be read while it grows."""
 
 from hookline.core.capture import Capture, OutputStore
-from hookline.core.terminal import Terminal, is_plain
+from hookline.core.terminal import Terminal
 
 _BYTES_WATCHED = 2000
 
@@ -15,15 +15,14 @@ class CommandOutput:
     def __init__(self, store: OutputStore, height: int = 24) -> None:
         self._store = store
         self._capture = Capture(store)
-        self._terminal = Terminal(self._keep, height)
+        self._terminal = Terminal(self._keep, height, store.secrets)
         self._taken = b""
         """The part of the terminal's contents that `take` has already returned."""
         self._watched = b""
         self._watched_from = 0
 
     def write(self, data: bytes) -> None:
-        # A key that is partly overwritten could not be recognised afterwards.
-        self._terminal.write(data if is_plain(data) else self._store.secrets.mask_bytes(data))
+        self._terminal.write(data)
 
     def take(self) -> str:
         """Return what is new since the last call, including a line that has not ended.

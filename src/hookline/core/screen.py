@@ -139,7 +139,9 @@ class Screen:
     def _append(self, text: bytes) -> None:
         self._text += text
         if len(self._text) > 2 * REACH_BYTES:
-            final, self._text = self._text[:-REACH_BYTES], self._text[-REACH_BYTES:]
+            cut = len(self._text) - REACH_BYTES
+            cut = self._text.find(b"\n", cut, cut + REACH_BYTES // 2) + 1 or cut
+            final, self._text = self._text[:cut], self._text[cut:]
             self.passed_on += len(final)
             self._sink(final)
 

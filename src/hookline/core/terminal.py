@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from hookline.core.screen import Screen
+from hookline.core.secrets import Secrets
 
 _CONTROLS = b"\x1b\r\b\a\x0e\x0f"
 _CONTROL = re.compile(
@@ -25,7 +26,7 @@ _ALTERNATE_SCREEN = re.compile(rb"\x1b\[\?(?:\d*;)*(?:47|1047|1049)(?:;\d*)*([hl
 _LONGEST_MOVE = 1000
 
 
-def is_plain(data: bytes) -> bool:
+def _is_plain(data: bytes) -> bool:
     """Tell whether `data` holds nothing for a terminal to obey, except tabs and line feeds."""
     return not any(control in data for control in _CONTROLS)
 
@@ -37,7 +38,8 @@ class Terminal:
     A line feed also returns the carriage, as it does once a terminal's driver has seen it.
     """
 
-    def __init__(self, sink: Callable[[bytes], None], height: int) -> None:
+    def __init__(self, sink: Callable[[bytes], None], height: int, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._main = self._screen = Screen(sink, height)
         self._unfinished = b""
         self._saved_cursor = 0, 0
@@ -56,12 +58,12 @@ class Terminal:
 
     def write(self, data: bytes) -> None:
         data = self._finished_part(self._unfinished + data)
-        if not is_plain(data):  # Most output needs no more than this to become plain.
-            data = _COLOUR.sub(b"", data).replace(b"\r\n", b"\n")
-        if is_plain(data):
+        if _is_plain(data):
             self._screen.write(data)
             return
-        for index, piece in enumerate(_CONTROL.split(data)):
+        # A key that is partly overwritten could not be recognised afterwards.
+        data = self._secrets.mask_bytes(_COLOUR.sub(b"", data).replace(b"\r\n", b"\n"))
+        for index, piece in enumerate([data] if _is_plain(data) else _CONTROL.split(data)):
             if index % 2:
                 self._obey(piece)
             elif piece:
