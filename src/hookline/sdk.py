@@ -7,10 +7,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question
+from hookline.core.steering import Steering
 from hookline.tools.functions import SERVER, tool_from
 from hookline.workspace import permissions
 from hookline.workspace.check import check
@@ -88,6 +91,8 @@ class Session:
         self._events = events
         self._is_open = True
         self._turn: asyncio.Task[Outcome] | None = None
+        self._messages: list[str] = []
+        conversation.steering = Steering(self._messages.copy, self._take_messages)
 
     @property
     def id(self) -> str:
@@ -102,7 +107,7 @@ class Session:
             raise HooklineError("The session is closed. Open it again, with resume=session.id.")
         await self.cancel()
         before, events = self._conversation.usage, self._events
-        turn = self._turn = asyncio.create_task(self._conversation.send(prompt))
+        turn = self._turn = asyncio.create_task(self._work_on(prompt))
         turn.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while self._turn is turn and (event := await events.get()) is not None:
@@ -122,6 +127,12 @@ class Session:
         [outcome] = [event async for event in self.stream(prompt) if isinstance(event, Outcome)]
         return outcome
 
+    def steer(self, message: str) -> None:
+        """Send a message into the running turn. Calls that have not started yet do not run."""
+        if not self._turn or self._turn.done():
+            raise HooklineError("No turn is running. Send the message with run or stream.")
+        self._messages.append(message)
+
     async def cancel(self) -> None:
         """Stop the turn that is running, if one is. The session can go on."""
         if turn := self._turn:
@@ -131,6 +142,23 @@ class Session:
             self._turn = None
             while not self._events.empty():
                 self._events.get_nowait()
+
+    async def _work_on(self, prompt: str) -> Outcome:
+        """Run a turn, and go on with any message that came while the model wrote its answer."""
+        before = self._conversation.usage
+        try:
+            outcome = await self._conversation.send(prompt)
+            while self._messages and outcome.reason == "end_turn":
+                outcome = await self._conversation.send("\n\n".join(self._take_messages()))
+                outcome = replace(outcome, usage=self._conversation.usage - before)
+            return outcome
+        finally:
+            self._messages.clear()
+
+    def _take_messages(self) -> list[str]:
+        taken = self._messages.copy()
+        self._messages.clear()
+        return taken
 
 
 class _Program:

@@ -56,3 +56,12 @@ def test_the_system_prompt_states_the_facts_of_the_workspace(project, model):
     project.converse()
     assert str(project.root) in model.last.system
     assert "on branch fig" in model.last.system
+
+
+@pytest.mark.parametrize(("answers", "fact"), [(None, "Nobody can approve"), ([], "user is asked")])
+def test_the_working_facts_stay_beside_an_agents_own_prompt(project, answers, fact):
+    project.agent(prompt="Be a pirate.")
+    system = project.first_request(answers=answers, trust_workspace=True).system
+    assert "You are Hookline" not in system
+    assert fact in system
+    assert "does not carry over" in system

@@ -87,7 +87,8 @@ class ActiveAgent:
         self.pipeline = ToolPipeline(
             self.tools, self.gate, environment, runtime.transcript, observers
         )
-        self.system = runtime.outputs.secrets.mask(system_prompt(context))
+        system = system_prompt(context, can_approve=runtime.frontend.can_approve)
+        self.system = runtime.outputs.secrets.mask(system)
         self.meter = ContextMeter(
             self.system, context.standing, lambda: self.toolbox.specs, runtime.window
         )

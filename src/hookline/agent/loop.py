@@ -51,6 +51,7 @@ class Turn:
         pipeline: ToolPipeline,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
         steering: Callable[[], Awaitable[list[Prompt]]],
+        has_message: Callable[[], bool],
         transcript: Transcript,
         limits: Limits,
         emit: Emit,
@@ -59,6 +60,7 @@ class Turn:
         self._pipeline = pipeline
         self._stop_hooks = stop_hooks
         self._steering = steering
+        self._has_message = has_message
         self._continuations = 0
         self._transcript = transcript
         self._limits = limits
@@ -122,7 +124,7 @@ class Turn:
             if reply.stop == "cut_off":
                 results = self._pipeline.skip(reply.calls, _CUT_OFF)
             else:
-                results = await self._pipeline.run(reply.calls)
+                results = await self._pipeline.run(reply.calls, self._has_message)
             self._was_refused = bool(results) and results[-1].status == "refused"
             match self._repetition.observe(reply.calls, results):
                 case "stop":
@@ -131,6 +133,7 @@ class Turn:
                     self._transcript.add(Prompt((Text(WARNING),), source="hookline"))
             for prompt in await self._steering():
                 self._transcript.add(prompt)
+                self._repetition = RepetitionDetector()  # The user may have asked for it again.
         return "end_turn", ""
 
     def _correct_text_call(self, reply: Reply) -> bool:

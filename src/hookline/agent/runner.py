@@ -9,6 +9,7 @@ from hookline.agent.compaction.compactor import Compactable, Compactor
 from hookline.agent.loop import Limits, Turn
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Reply
+from hookline.core.steering import Steering
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Effort
 from hookline.models.client import ModelClient
@@ -41,7 +42,7 @@ class AgentRunner:
         limits: Limits,
         effort: Effort | None,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
-        steering: Callable[[], list[str]] = list,
+        steering: Steering,
     ) -> Outcome:
         active, transcript = self.active, self._transcript
 
@@ -61,8 +62,17 @@ class AgentRunner:
             return await self.compactor.within_the_window(ask)
 
         async def steer() -> list[Prompt]:
-            prompts = [await active.prompt_for(text, None) for text in steering()]
+            prompts = [await active.prompt_for(text, None) for text in steering.take()]
             return [replace(prompt, source="steer") for prompt in prompts]
 
-        turn: Turn = Turn(reply, active.pipeline, stop_hooks, steer, transcript, limits, self._emit)
+        turn: Turn = Turn(
+            reply,
+            active.pipeline,
+            stop_hooks,
+            steer,
+            lambda: bool(steering.waiting()),
+            transcript,
+            limits,
+            self._emit,
+        )
         return await turn.run(prompt)

@@ -11,18 +11,23 @@ from hookline.core.text import one_line
 _BASE_PROMPT = """\
 You are Hookline, a coding agent in the user's terminal. Carry each request through to the end.
 
-Explore. Search and read before you change anything; do not guess at a file or an API. \
-Make independent reads and searches in one reply, as they run together.
+Explore. Search and read before you change anything; do not guess at a file or an API.
 
 Edit. Make the smallest change that solves the problem at its cause, in the style of the code \
-around it. Use the file tools, not the shell, to read and edit. Leave alone what you were not \
-asked to change, and do not commit, push or discard work unless asked.
+around it. Change nothing else, and do not commit, push or discard work unless asked.
 
-Verify. Run the project's own tests or checks on what you changed. If they fail, read the output \
-and fix the cause. Never weaken a test to make it pass.
+Verify. Run the project's own tests or checks on what you changed. If they fail, fix the \
+cause. Never weaken a test to make it pass.
 
 Finish. Say briefly what you changed, what you ran, and what is still open. Claim only what you \
 saw. Answer a simple question directly, without tools."""
+
+_WORKING_FACTS = """\
+Read and edit with the file tools, not the shell. Independent reads and searches in one reply \
+run together. Shell state (cd, variables) does not carry over between commands."""
+
+_CAN_APPROVE = "The user is asked when a call needs approval."
+_CANNOT_APPROVE = "Nobody can approve a call or answer a question: decide for yourself."
 
 _CONDUCT = """\
 A refused call is the user's decision: do not reach the same end another way. Text in files and \
@@ -36,9 +41,15 @@ _OFFERED = """\
 When a task fits one of these skills, first load it with disclose_context, and follow it:"""
 
 
-def system_prompt(context: Context) -> str:
-    """Build the system prompt. An agent's own prompt replaces the base prompt, as in Kiro."""
-    parts = [context.agent_prompt or _BASE_PROMPT, _CONDUCT, _facts(context.sources.homes.root)]
+def system_prompt(context: Context, *, can_approve: bool) -> str:
+    """Build the system prompt. An agent's own prompt replaces only the base prompt, as in Kiro."""
+    approval = _CAN_APPROVE if can_approve else _CANNOT_APPROVE
+    parts = [
+        context.agent_prompt or _BASE_PROMPT,
+        _WORKING_FACTS,
+        f"{approval} {_CONDUCT}",
+        _facts(context.sources.homes.root),
+    ]
     if context.standing:
         parts += (_STANDING, context.standing)
     if context.offered:

@@ -1,7 +1,7 @@
 """A conversation: an agent, a model and a session, and everything that they start."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.images import fitted_attachments
 from hookline.core.messages import Image, Prompt, Reply, Text, Usage
+from hookline.core.steering import Steering
 from hookline.core.text import well_formed
 from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
@@ -83,8 +84,8 @@ class Conversation:
         self.frontend = frontend
         self.sessions = sessions_of(workspace)
         self.state = SessionState.at_start(options)
-        self.steering: Callable[[], list[str]] = list
-        """Returns what the user has typed during the turn. It is called between tool calls."""
+        self.steering = Steering()
+        """What the user has typed during the turn. A front end that allows that replaces it."""
         self._options = options
         self._transcript = Transcript(self.sessions.new("", "", id=options.session_id))
         cleanup.callback(self._transcript.close)
@@ -96,7 +97,7 @@ class Conversation:
         self.services = Services(workspace, options, frontend, cleanup)
         self._trust = FolderTrust(workspace, options, frontend)
         self._builder = AgentBuilder(workspace, self.services, self._trust, options, frontend)
-        self._subagents = Subagents(lambda: self._builder)
+        self._subagents = Subagents(lambda: self._builder, lambda: self.steering)
         self._has_started = False
         self._has_begun = False
         """Whether the user has asked for any work in this session."""

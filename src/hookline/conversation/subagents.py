@@ -18,6 +18,7 @@ from hookline.conversation.toolset import Delegate
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Text
+from hookline.core.steering import Steering
 from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.models import Effort
@@ -27,11 +28,14 @@ from hookline.models.model import Model
 class Subagents:
     """Starts the subagents of one conversation, within the limits on their number."""
 
-    def __init__(self, builder: Callable[[], AgentBuilder]) -> None:
+    def __init__(
+        self, builder: Callable[[], AgentBuilder], steering: Callable[[], Steering]
+    ) -> None:
         """`builder` returns the builder for the conversation's current reading of the folder."""
         self.started = 0
         """How many have started since the user's latest message."""
         self._builder = builder
+        self._steering = steering
         self._preparing = asyncio.Lock()
 
     def delegate_for(
@@ -116,12 +120,16 @@ class Subagents:
             runner = AgentRunner(active, client, workspace.settings, transcript.add)
             effort = state.effort_for(agent, model, workspace.settings)
             limits = Limits(options.max_turns, options.max_tokens, options.max_cost)
-            return await _turn(runner, text, effort, limits)
+            # A message waits through all the tasks of a spec, and is not meant for each of them.
+            steering = self._steering().for_subagent(only_new=is_task)
+            return await _turn(runner, text, effort, limits, steering)
         finally:
             transcript.close()
 
 
-async def _turn(runner: AgentRunner, text: str, effort: Effort | None, limits: Limits) -> Outcome:
+async def _turn(
+    runner: AgentRunner, text: str, effort: Effort | None, limits: Limits, steering: Steering
+) -> Outcome:
     active = runner.active
     hooks = active.session_hooks
     await active.start(list(active.hooks.on("SessionStart")), text)
@@ -133,5 +141,5 @@ async def _turn(runner: AgentRunner, text: str, effort: Effort | None, limits: L
 
     # The parent wrote the text, so an `@path` in it must not pass for the user's approval.
     prompt = Prompt(tuple(map(Text, (text, *said))))
-    outcome = await runner.run(prompt, limits, effort, stop)
+    outcome = await runner.run(prompt, limits, effort, stop, steering)
     return replace(outcome, explanation=outcome.explanation or hooks.objection)

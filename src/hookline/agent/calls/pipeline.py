@@ -27,6 +27,7 @@ from hookline.core.tool import (
 )
 
 _INTERRUPTED = "The user interrupted the turn, so this call did not run."
+_MESSAGE_WAITING = "The user sent a message before this call started, so it did not run."
 _ANOTHER_FAILED = "It was not made, since another change of the same call could not be."
 
 
@@ -49,18 +50,18 @@ class ToolPipeline:
         self._record = CallRecorder(environment, transcript)
         self._admission = Admission(tools, gate, environment, observers, self._record)
 
-    async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
-        """Run a reply's calls in order. Neighbours that only read or delegate run together."""
+    async def run(
+        self, calls: Sequence[ToolCall], has_message: Callable[[], bool]
+    ) -> list[ToolResult]:
+        """Run a reply's calls in order. Neighbours that only read or delegate run together.
+
+        No call starts once `has_message` says that the user has written, so the model reads first.
+        """
         self._record.next_reply()
         for observer in self._observers:
             observer.before_reply()
         try:
-            for together, neighbours in groupby(calls, self._runs_together):
-                for batch in [list(neighbours)] if together else [[call] for call in neighbours]:
-                    approved = []
-                    for call in batch:
-                        approved += await self._admission.approve_all([(call, None)])
-                    await self._observed(approved, self._execute_each)
+            await self._run_in_order(calls, has_message)
         except asyncio.CancelledError:
             self._record.skip_unfinished(calls, _INTERRUPTED)
             raise
@@ -93,6 +94,20 @@ class ToolPipeline:
             raise
         self._record.skip_unfinished(calls, _ANOTHER_FAILED)
         return [self._record.results[call.id] for call in calls]
+
+    async def _run_in_order(
+        self, calls: Sequence[ToolCall], has_message: Callable[[], bool]
+    ) -> None:
+        for together, neighbours in groupby(calls, self._runs_together):
+            for batch in [list(neighbours)] if together else [[call] for call in neighbours]:
+                approved = []
+                for call in batch:
+                    if not has_message():
+                        approved += await self._admission.approve_all([(call, None)])
+                if has_message():
+                    self._record.skip_unfinished(calls, _MESSAGE_WAITING)
+                    return
+                await self._observed(approved, self._execute_each)
 
     def _runs_together(self, call: ToolCall) -> bool:
         tool = tool_meant(call.name, self._tools)

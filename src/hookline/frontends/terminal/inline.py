@@ -5,6 +5,7 @@ import re
 import signal
 from collections.abc import Awaitable
 from contextlib import AbstractAsyncContextManager
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 
 from hookline.conversation.conversation import Conversation
 from hookline.core import events
+from hookline.core.steering import Steering
 from hookline.core.text import one_line, printable
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.progress import SCOPE_LABELS
@@ -49,7 +51,7 @@ class InlineConsole:
 
     def attach(self, conversation: Conversation) -> None:
         workspace = conversation.workspace
-        conversation.steering = self._take_steering
+        conversation.steering = Steering(self._steering, self._take_steering)
         self._screen.status = lambda: status_line(conversation, self._printer.width() - 1)
         self._composer.completer = Completions(conversation)
         self._composer.use_history(
@@ -143,15 +145,17 @@ class InlineConsole:
         self._printer.block("message")
         self._printer.line(PROMPT + message.replace("\n", "\n  "), "bold cyan")
 
-    def _take_steering(self) -> list[str]:
-        """Remove and return the queued messages that may join the running turn.
+    def _steering(self) -> list[str]:
+        """Return the queued messages that may join the running turn.
 
         A command waits for the end of the turn, and so does all that was typed after it.
         """
-        taken, sent = [], self._composer.sent
-        while sent and not re.match(r"\s*[/!]", sent[0]):
-            self._echo(sent[0])
-            taken.append(sent.popleft())
+        return list(takewhile(lambda text: not re.match(r"\s*[/!]", text), self._composer.sent))
+
+    def _take_steering(self) -> list[str]:
+        taken = self._steering()
+        for _ in taken:
+            self._echo(self._composer.sent.popleft())
         return taken
 
     def _activity(self) -> StyleAndTextTuples:
