@@ -74,11 +74,12 @@ class Child:
         daemons = DaemonFinder() if finds_daemons else None
         if feed:
             feed.send(stdin or b"", is_last=not tty)
+        variables = {**environ, **daemons.variable} if daemons else environ
         try:
             process = subprocess.Popen(
-                argv,
+                list(map(os_bytes, argv)),
                 cwd=cwd,
-                env={**environ, **daemons.variable} if daemons else environ,
+                env={os_bytes(name): os_bytes(value) for name, value in variables.items()},
                 stdin=feed.reader if feed else subprocess.DEVNULL,
                 stdout=outputs[0].writer,
                 stderr=outputs[-1].writer,
