@@ -81,7 +81,8 @@ class Capture:
     def _keep(self, data: bytes) -> None:
         limit, before = self._store.limit, self._size
         self._size += len(data)
-        self._tail = (self._tail + data)[-(limit * 2 // 3) :]
+        kept = limit * 2 // 3
+        self._tail = (self._tail + data[-kept:])[-kept:]
         if self._size <= limit:
             self._head += data
             return

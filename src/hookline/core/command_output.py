@@ -1,6 +1,7 @@
 """A command's output as a terminal would have left it, which can be read while it grows."""
 
 from hookline.core.capture import Capture, OutputStore
+from hookline.core.pipes import TERMINAL_SIZE
 from hookline.core.terminal import Terminal
 
 _BYTES_WATCHED = 2000
@@ -12,7 +13,7 @@ class CommandOutput:
     `height` is the number of rows that the command believes its terminal to have.
     """
 
-    def __init__(self, store: OutputStore, height: int = 24) -> None:
+    def __init__(self, store: OutputStore, height: int = TERMINAL_SIZE[0]) -> None:
         self._store = store
         self._capture = Capture(store)
         self._terminal = Terminal(self._keep, height, store.secrets)
