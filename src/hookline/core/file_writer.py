@@ -28,14 +28,14 @@ class FileWriter:
     def __init__(self, recovery_folder: Path) -> None:
         self._journal = Journal(recovery_folder)
 
-    def write(self, path: Path, data: bytes) -> None:
-        """Replace a file's content, or create the file with its folders."""
+    def write(self, path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
+        """Replace a file's content, or create it with its folders and at most `new_mode`."""
         target = real_path(path)
         try:
             target.stat()
         except FileNotFoundError:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with self._draft(target, 0o666) as draft:
+            with self._draft(target, new_mode) as draft:
                 _publish(draft, data, target)
             return
         with FileIO(target, "r+") as file:

@@ -1,11 +1,13 @@
 import codecs
 import difflib
 import json
+import os
 import random
 import shlex
 
 import pytest
 
+from hookline.core import journal
 from hookline.core.errors import ToolError
 from hookline.tools.files.patch_format import parse_patch
 from hookline.tools.files.patch_hunks import apply_hunks
@@ -157,6 +159,30 @@ def test_a_move_keeps_mode_mark_and_line_ends(project):
     assert project.path("d/b").read_bytes() == codecs.BOM_UTF8 + b"z\r\ny\r\n"
     assert project.path("d/b").stat().st_mode & 0o777 == 0o750
     assert not project.path("a").exists()
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_private_file_stays_private_throughout_a_move(project, monkeypatch, exists):
+    project.write("key", "private\n").chmod(0o600)
+    if exists:
+        project.write("moved", "public\n").chmod(0o644)
+    modes = []
+
+    def write_at(file, offset, data):
+        modes.append(os.fstat(file.fileno()).st_mode & 0o777)
+        journal.write_at(file, offset, data)
+
+    monkeypatch.setattr("hookline.core.file_writer.write_at", write_at)
+    project.results_of(apply("*** Update File: key\n*** Move to: moved"))
+    assert (modes, files(project)) == ([0o600], {"moved": "private\n"})
+
+
+def test_a_failed_move_gives_the_overwritten_file_its_mode_back(three):
+    three.path("a").chmod(0o600)
+    three.path("b").chmod(0o664)
+    clash = "*** Add File: x\n+x\n*** Add File: x/y\n+y"
+    three.results_of(apply(f"*** Update File: a\n*** Move to: b\n{clash}"))
+    assert (files(three), three.path("b").stat().st_mode & 0o777) == (BEFORE, 0o664)
 
 
 ADD = patch("*** Add File: a\n+$HOME's")

@@ -152,10 +152,11 @@ class FileEditor:
     def _commit(self, steps: Sequence[_Step]) -> None:
         """Write each file once, with its final content. A failure undoes what came before it."""
         last_write = {step.target: i for i, step in enumerate(steps) if step.data is not None}
+        modes = {step.target: step.mode for step in steps if step.mode is not None}
         with ExitStack() as deletions, ExitStack() as undo:
             for index, step in enumerate(steps):
                 # Nothing can fail after the last step, so it needs no undo.
-                is_last = index == len(steps) - 1 and all(s.mode is None for s in steps)
+                is_last = index == len(steps) - 1 and not modes
                 with self._blaming(index, step.path):
                     if step.data is None and is_last:
                         step.target.unlink(missing_ok=True)
@@ -164,22 +165,26 @@ class FileEditor:
                     elif index == last_write[step.target]:
                         _remove_new_folders_on(undo, step.target)
                         old = None if is_last else _bytes_if_present(step.target)
-                        self._write(step.target, step.data, steps)
+                        mode = modes.get(step.target)
+                        if mode is not None and old is not None:
+                            # Nobody who could not read the moved text may read it meanwhile.
+                            shared = step.target.stat().st_mode & (mode | stat.S_IRWXU)
+                            _change_mode(step.target, shared, undo)
+                        self._write(step.target, step.data, steps, mode)
                         undo.callback(self._restore, step.target, old)
             for index, step in enumerate(steps):
                 if step.mode is not None:
                     with self._blaming(index, step.path):
-                        undo.callback(step.target.chmod, step.target.stat().st_mode)
-                        step.target.chmod(step.mode)
+                        _change_mode(step.target, step.mode, undo)
             undo.pop_all()
         for step in steps:
             if step.is_seen and step.data is not None:
                 self._seen.remember_content(step.target, step.data, is_read=step.is_read)
 
-    def _write(self, target: Path, data: bytes, steps: Sequence[_Step]) -> None:
+    def _write(self, target: Path, data: bytes, steps: Sequence[_Step], mode: int | None) -> None:
         additions = [step.appended for step in steps if step.target == target]
         if None in additions:
-            self._writer.write(target, data)
+            self._writer.write(target, data, new_mode=0o666 if mode is None else mode)
         else:
             self._writer.append(target, b"".join(filter(None, additions)))
 
@@ -215,6 +220,12 @@ def _overwrite_warning(before: str, after: str) -> str:
     old, new = Counter(before.splitlines()), Counter(after.splitlines())
     lost = plural((old - new).total(), "line")
     return f"this replaces an existing file that was never read, with {lost} lost"
+
+
+def _change_mode(path: Path, mode: int, undo: ExitStack) -> None:
+    before = path.stat().st_mode
+    path.chmod(mode)
+    undo.callback(path.chmod, before)
 
 
 def _remove_new_folders_on(undo: ExitStack, path: Path) -> None:
