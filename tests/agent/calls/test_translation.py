@@ -20,6 +20,7 @@ LIST = "list_directory", A
 WRITE = "fs_write", A | {"text": "x"}
 EDIT = "str_replace", A | {"oldStr": "x", "newStr": "y"}
 EDITS = "str_replace", {"edits": [EDIT[1]]}
+WAIT = "shell_job", {"id": 1, "wait": 30}
 TODO = "todo_list", {"tasks": [{"text": "x", "status": "pending"}]}
 
 
@@ -51,6 +52,11 @@ HABITS = [
     ("TodoWrite", {"todos": [{"content": "x", "status": "pending", "activeForm": "y"}]}, TODO),
     ("Task", {"subagent_type": "a"}, ("invoke_sub_agent", {"name": "a"})),
     ("KillShell", {"shell_id": "1"}, ("shell_job", {"id": "1", "stop": True})),
+    ("TaskStop", {"task_id": "1"}, ("shell_job", {"id": "1", "stop": True})),
+    ("TaskOutput", {"task_id": 1, "block": True, "timeout": 30000}, WAIT),
+    ("shell_job", {"id": 1, "timeout": 30}, WAIT),
+    ("Bash", {"command": "ls", "dangerouslyDisableSandbox": True}, run()),
+    ("Edit", EDIT[1] | {"edits": []}, EDIT),
     ("str_replace_editor", A | {"command": "view", "view_range": [3, 5]}, PAGE),
     # Codex
     ("shell", {"command": ["bash", "-lc", "a | b"], "workdir": "d"}, run("a | b", cwd="d")),
@@ -59,6 +65,8 @@ HABITS = [
     ("shell", {"command": '["ls", "-l"]', "timeout_ms": 1500}, run("ls -l", timeout=1.5)),
     ("shell_command", {"command": "[ -f a ]", "justification": "x"}, run("[ -f a ]")),
     ("exec_command", {"cmd": "ls", "yield_time_ms": 10}, run()),
+    ("exec_command", {"cmd": '[ "$CI" ]', "shell": "/bin/bash"}, run('[ "$CI" ]')),
+    ("write_stdin", {"session_id": 1, "yield_time_ms": 30000}, WAIT),
     ("update_plan", {"plan": [{"step": "x", "status": "pending"}]}, TODO),
     ("list_dir", {"dir_path": "a"}, LIST),
     # Gemini CLI

@@ -194,6 +194,10 @@ ADD = patch("*** Add File: a\n+$HOME's")
         bash(f"cd 'd e' && apply_patch <<'EOF'\n{ADD}\nEOF\n"),
         bash(f"applypatch <<PATCH\n{ADD}\nPATCH", cwd="d e"),
         bash(f"apply_patch {shlex.quote(ADD)}", cwd="d e"),
+        bash(f"set -e\ncd 'd e'\napply_patch <<'EOF'\n{ADD}\nEOF  \n"),
+        bash(f"cd 'd e'; cat <<'EOF' | apply_patch\n{ADD}\nEOF"),
+        call("apply_patch", command=["apply_patch", ADD], workdir="d e"),
+        call("apply_patch", input=f"apply_patch <<'EOF'\n{ADD}\nEOF", workdir="d e"),
         call("shell", command=["apply_patch", ADD], workdir="d e"),
         call("shell", cmd=["bash", "-lc", f'apply_patch <<"EOF"\n{ADD}\nEOF'], workdir="d e"),
     ],
@@ -204,9 +208,25 @@ def test_a_patch_in_the_shell_is_applied_as_one(project, step):
     assert project.read("d e/a") == "$HOME's\n"
 
 
-def test_a_command_after_a_patch_is_not_dropped_in_silence(project):
-    [result] = project.results_of(bash(f"apply_patch <<'EOF'\n{ADD}\nEOF\ntouch b"))
-    assert (result.status, files(project)) == ("invalid", {})
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", "touch b"), ("touch 'b' && ", ""), ("touch b\n", "touch c"), ("cd missing && ", "")],
+)
+def test_a_command_with_a_patch_is_never_run_in_part(project, before, after):
+    [result] = project.results_of(bash(f"{before}apply_patch <<'EOF'\n{ADD}\nEOF\n{after}"))
+    assert (result.status, list(project.root.iterdir())) == ("invalid", [])
+
+
+def test_a_command_that_only_quotes_a_patch_runs(project):
+    text = f"x\napply_patch <<'EOF'\n{ADD}\nEOF\n"
+    project.results_of(
+        bash(f"cat > a <<'END'\n{text}END"), bash(f"printf %s {shlex.quote(text)} >b")
+    )
+    assert files(project) == {"a": text, "b": text}
+
+
+def test_a_new_file_may_end_with_the_end_marker():
+    assert parse_patch(patch("*** Add File: a\n+x\n*** End of File"))[0].text == "x\n"
 
 
 @pytest.mark.parametrize(("second", "after"), [("x", "y\n"), ("missing", "a\n")])

@@ -14,6 +14,9 @@ from hookline.core.errors import ToolError
 from hookline.core.text import Json
 
 _RECURSIVE_DEPTH = 20
+_BASH = "((/usr)?/bin/)?(ba)?sh"
+_SHELL_TEST = re.compile(r'\s*\[ +("[^"]*" +)?\]\s*')
+"""Matches a command such as `[ "$CI" ]`, which only happens to be a JSON array."""
 _SEARCH_AND_REPLACE = re.compile(
     r"^[-<]{3,} SEARCH\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE$", re.DOTALL | re.MULTILINE
 )
@@ -93,6 +96,8 @@ def _grep(given: Json, called: str) -> None:
 def _replace(given: Json, called: str) -> None:
     if given.get("expected_replacements") == 1:
         del given["expected_replacements"]
+    if given.get("edits") == [] and "oldStr" in given:
+        del given["edits"]
     if isinstance(diff := given.get("diff"), str):
         blocks = _SEARCH_AND_REPLACE.findall(diff)
         if not blocks or _SEARCH_AND_REPLACE.sub("", diff).strip():
@@ -102,22 +107,29 @@ def _replace(given: Json, called: str) -> None:
 
 
 def _bash(given: Json, called: str) -> None:
-    words = as_list(given.get("command"))
+    command = given.get("command")
+    words = command if _SHELL_TEST.fullmatch(str(command)) else as_list(command)
     if isinstance(words, list) and all(isinstance(word, str) for word in words):
         given["command"] = _command_line(words)
+    if re.fullmatch(_BASH, str(given.get("shell"))):
+        del given["shell"]
     if (timeout := _integer(given.get("timeout"))) and _is_in_milliseconds(timeout, called):
         given["timeout"] = timeout / 1000
-    for name in ("timeout_ms", "timeoutMs"):
+    _put_seconds(given, "timeout", "timeout_ms", "timeoutMs")
+
+
+def _put_seconds(given: Json, ours: str, *names_in_milliseconds: str) -> None:
+    for name in names_in_milliseconds:
         if (milliseconds := _integer(given.get(name))) is not None:
             del given[name]
-            put(given, "timeout", milliseconds / 1000, name)
+            put(given, ours, milliseconds / 1000, name)
 
 
 def _command_line(words: list[str]) -> str:
     match words:
         case [line]:
             return line
-        case [shell, "-c" | "-lc", line] if re.fullmatch("((/usr)?/bin/)?(ba)?sh", shell):
+        case [shell, "-c" | "-lc", line] if re.fullmatch(_BASH, shell):
             return line
     return shlex.join(words)
 
@@ -130,8 +142,21 @@ def _is_in_milliseconds(timeout: int, called: str) -> bool:
 
 
 def _job(given: Json, called: str) -> None:
-    if called.lower().startswith("kill"):
+    if called.lower().startswith("kill") or called.lower().endswith("stop"):
         given["stop"] = True
+    _put_seconds(given, "wait", "yield_time_ms", "timeout_ms", "timeoutMs")
+    if called == "TaskOutput":
+        _put_seconds(given, "wait", "timeout")
+        if not _is_true(given.pop("block", True)):
+            given["wait"] = 0
+    elif "timeout" in given:
+        put(given, "wait", given.pop("timeout"), "timeout")
+
+
+def _patch(given: Json, called: str) -> None:
+    match as_list(given.get("patch")):
+        case ["apply_patch", patch]:
+            given["patch"] = patch
 
 
 def _todos(given: Json, called: str) -> None:
@@ -157,6 +182,7 @@ CONVERSIONS: dict[str, Callable[[Json, str], None]] = {
     "list_directory": _list,
     "grep_search": _grep,
     "str_replace": _replace,
+    "apply_patch": _patch,
     "execute_bash": _bash,
     "shell_job": _job,
     "todo_list": _todos,

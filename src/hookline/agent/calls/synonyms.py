@@ -46,7 +46,7 @@ SYNONYMS = {
             "excludePattern": "exclude",
             "context": "-C context_lines",
         },
-        "-n output_mode head_limit limit",
+        "-n output_mode head_limit limit offset",
         {
             "type": "Give the kind of file as includePattern, such as *.py.",
             "multiline": "The query is matched within one line.",
@@ -76,12 +76,12 @@ SYNONYMS = {
             "run_in_background": "is_background background",
         },
         "requires_approval justification with_escalated_permissions sandbox_permissions "
-        "prefix_rule login yield_time_ms max_output_tokens",
+        "dangerously_disable_sandbox prefix_rule login yield_time_ms max_output_tokens",
     ),
     "shell_job": Synonyms(
-        "bash_output kill_shell kill_bash write_stdin",
-        {"id": "bash_id shell_id session_id job_id", "input": "chars"},
-        "yield_time_ms max_output_tokens",
+        "bash_output kill_shell kill_bash write_stdin task_output task_stop",
+        {"id": "bash_id shell_id session_id job_id task_id", "input": "chars"},
+        "max_output_tokens",
     ),
     "code": Synonyms("", {"path": "file_path"}),
     "todo_list": Synonyms("todo_write write_todos update_plan", {"tasks": "todos plan"}),

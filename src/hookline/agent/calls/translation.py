@@ -58,7 +58,8 @@ def translate(call: ToolCall, tools: Tools) -> Translated:
 
     names = {tool.name: name for name, tool in tools.items()}
     if id == PATCH_TOOL and may_patch(names):
-        return _patch(given, names)
+        folder = str(given.pop("workdir", ""))
+        return _patch(given, names, folder)
     name = names.get(id) or (id if call.name in tools else call.name)
     if id not in names and name in tools:
         raise ToolError(f"You have no tool that does what {id} does.")

@@ -57,6 +57,8 @@ class ApplyPatch(Tool[PatchArguments]):
         return one_line(f"Patch {', '.join(file.path for file in self._files(args))}")
 
     def touches(self, args: PatchArguments, context: ToolContext) -> list[Access]:
+        if not absolute_path(self._folder or ".", context.root).is_dir():
+            raise ToolError(f"No file was changed. {self._folder} is not a folder.")
         # A file that moves is read here. The nested calls declare everything else.
         moved = (_source_of(f, context.root) for f in self._files(args) if f.move_to)
         return [Access("fs_read", str(path), needs_allow=False) for path in moved]
@@ -183,5 +185,5 @@ async def _expand(
     lines = ["No file was changed."]
     for label, result in zip(labels, results, strict=True):
         if result.status != "not_run":
-            lines.append(f"{label}: {result.text}")
+            lines.append(f"{label}: {result.text.removeprefix(f'{label}: ')}")
     return ToolOutput("\n".join(lines), failed=True, refused="refused" in statuses)

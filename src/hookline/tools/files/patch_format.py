@@ -48,7 +48,8 @@ class FilePatch(Struct):
 def _inner_lines(patch: str) -> list[str]:
     """Return the lines between the patch's opening and closing markers."""
     lines = re.split(r"\r?\n", patch.removeprefix("\ufeff").strip())
-    if len(lines) > 2 and re.fullmatch(rf"<<\s*(['\"]?){re.escape(lines[-1])}\1", lines[0]):
+    opening = rf"(?:apply_patch\s*)?<<\s*(['\"]?){re.escape(lines[-1])}\1"
+    if len(lines) > 2 and re.fullmatch(opening, lines[0]):
         lines = lines[1:-1]  # Some models wrap the argument itself in a here-document.
     if lines[0].strip() != "*** Begin Patch":
         raise ToolError("The first line of a patch must be '*** Begin Patch'.")
@@ -72,7 +73,8 @@ def parse_patch(patch: str) -> list[FilePatch]:
         raise ToolError(f"The patch names no file. Start each with {_HEADERS}.")
 
     for file, body in sections:
-        while body and not body[-1][1]:
+        endings = ("", "*** End of File") if file.action == "Add" else ("",)
+        while body and body[-1][1] in endings:
             body.pop()
         if file.action == "Add":
             file.text = "".join(_added_line(number, line) for number, line in body)
