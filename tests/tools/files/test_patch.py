@@ -177,6 +177,12 @@ def test_a_private_file_stays_private_throughout_a_move(project, monkeypatch, ex
     assert (modes, files(project)) == ([0o600], {"moved": "private\n"})
 
 
+def test_a_file_that_is_deleted_and_added_again_keeps_its_mode(project):
+    project.write("a", "old\n").chmod(0o700)
+    project.results_of(apply("*** Delete File: a\n*** Add File: a\n+new"))
+    assert (project.read("a"), project.path("a").stat().st_mode & 0o777) == ("new\n", 0o700)
+
+
 def test_a_failed_move_gives_the_overwritten_file_its_mode_back(three):
     three.path("a").chmod(0o600)
     three.path("b").chmod(0o664)

@@ -52,7 +52,7 @@ class _Step(Struct, frozen=True):
     appended: bytes | None = None
     """The bytes to add, if the change only adds to the end of an existing file."""
     mode: int | None = None
-    """The permissions that a moved file brings along."""
+    """The permissions that a file keeps when it is moved, or deleted and added again."""
 
 
 class FileEditor:
@@ -117,6 +117,8 @@ class FileEditor:
             warning = _overwrite_warning(before, after)
             report += f" Note that {warning}."
         file = TextFile.read(change.moved_from) if change.moved_from else file or TextFile("")
+        is_added_again = before is None and target.is_file() and not target.is_symlink()
+        predecessor = change.moved_from or (target if is_added_again else None)
         planned[target] = TextFile(after, file.mark)
         is_models_own = change.made_from is None
         if is_stale and is_models_own:
@@ -132,7 +134,7 @@ class FileEditor:
             is_seen=is_models_own and not is_stale,
             is_read=change.discards_content or not is_unread,
             appended=data[len(file.encode(file.text)) :] if is_append else None,
-            mode=stat.S_IMODE(change.moved_from.stat().st_mode) if change.moved_from else None,
+            mode=stat.S_IMODE(predecessor.stat().st_mode) if predecessor else None,
         )
 
     def _for_display(self, change: Change) -> Change:
