@@ -1,0 +1,1 @@
+"""Runs Hookline under Harbor, the harness of Terminal-Bench. See docs/task-success.md."""
