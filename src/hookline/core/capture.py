@@ -51,6 +51,7 @@ class Capture:
         self._held = b""
         self._head = bytearray()
         self._tail = b""
+        self._tail_size = store.limit * 2 // 3
         self._size = 0
         self._file: BinaryIO | None = None
         self._saved = 0
@@ -60,7 +61,7 @@ class Capture:
 
     def write(self, data: bytes) -> None:
         # A key may straddle two chunks, so the end of each waits for the next.
-        data = self._store.secrets.mask_bytes(self._held + data)
+        data = self._skip_to_tail(data) or self._store.secrets.mask_bytes(self._held + data)
         ready = max(0, len(data) - self._store.secrets.longest)
         self._held = data[ready:]
         self._keep(data[:ready])
@@ -78,10 +79,26 @@ class Capture:
         start, end = head.decode(errors="replace"), tail.decode(errors="replace")
         return "\n".join((start.removesuffix("\n"), gap, end))
 
+    def _skip_to_tail(self, data: bytes) -> bytes | None:
+        """Return only the end of `data`, and count the rest, if the rest will never be seen.
+
+        That spares searching it for keys. The end has room to spare on both sides of the tail, so
+        a key that is cut at its start stays out of the tail.
+        """
+        secrets = self._store.secrets
+        needed = self._tail_size + 2 * secrets.longest
+        if self._size <= max(SAVED_OUTPUT_BYTES, self._store.limit) or len(data) <= needed:
+            return None
+        end = data[-needed:]
+        if secrets.mask_bytes(end) != end:  # Masking would use up the room.
+            return None
+        self._size += len(self._held) + len(data) - needed
+        return end
+
     def _keep(self, data: bytes) -> None:
         limit, before = self._store.limit, self._size
         self._size += len(data)
-        kept = limit * 2 // 3
+        kept = self._tail_size
         self._tail = (self._tail + data[-kept:])[-kept:]
         if self._size <= limit:
             self._head += data
