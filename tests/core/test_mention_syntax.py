@@ -20,6 +20,7 @@ def found(project, monkeypatch):
         ("文档", ["看@文档里的内容", "@文档/。"]),
         ("a.py", ["\uff20a.pyを見て", "「@a.py」", "@a.py를", "@a.py和b.py", "@a.py؟", "@a.py—it"]),
         ("a.py", ["`@a.py`", "**@a.py**", "[@a.py]", "@a.py:3-9", "@a.py#L3", "@a.py's", "@a.py."]),
+        ("a.py", ["@[a.py]", "@<a.py>", "@{a.py}", "@(a.py)", "@a.py...and", "*@a.py*."]),
         ("src/b.py", ["@src\\b.py", "@./src/b.py", "@ROOT/src/b.py", "@file://ROOT/src/b.py"]),
         ("my notes.md", ["@my notes.md now", "@my\\ notes.md", "@'my notes.md'", "@“my notes.md”"]),
         ("my notes.md", ["@my%20notes.md", '@"my notes.md"']),
@@ -39,6 +40,17 @@ def test_a_path_is_found_however_it_is_written(project, found, name, texts):
 )
 def test_a_wrong_name_does_not_attach_its_start(found, written):
     assert found(f"see @{written}, please") == [(written, None)]
+
+
+@pytest.mark.parametrize(
+    "written", ["src/*.py", "src/**/*.py", "*.py", "src/[id]/c.py", "(shop)/c.py"]
+)
+def test_a_pattern_or_a_wrong_route_does_not_attach_its_folder(found, written):
+    assert found(f"see @{written}, please") == [(written, None)]
+
+
+def test_brackets_hold_a_mention_only_around_a_path(found):
+    assert found("@[c.py], git log @{u}, @(posedge clk)") == [("c.py", None)]
 
 
 @pytest.mark.parametrize(

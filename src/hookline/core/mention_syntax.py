@@ -20,8 +20,9 @@ _LONGEST_PATH = 400
 _MOST_SPACES = 8
 _START = re.compile(AT_SIGN + r"(?=\S)")
 _QUOTED = re.compile(r'"(.+?)"|\'(.+?)\'|`(.+?)`|“(.+?)”|\u2018(.+?)\u2019|「(.+?)」|«(.+?)»')
-_PATH_LIKE = re.compile(r"(?:[~$]?[\w./\\-]*[\w/])")
-_MORE_OF_A_NAME = re.compile(r"[.+-]*[\w/]|\\[\w ]")
+_BRACKETED = re.compile(r"[(\[{<]([^()\[\]{}<>]*\w[./][^()\[\]{}<>]+)[)\]}>](?!/)")
+_PATH_LIKE = re.compile(r"[~$]?(?:[\w./\\-]|\*(?=[./\w]|\*/)|[(\[][\w.-]+[)\]](?=/))*[\w/]")
+_MORE_OF_A_NAME = re.compile(r"(?!\.{3})[.+-]*[\w/]|\\[\w ]|\*+[./]\S*\w|[(\[][\w.-]+[)\]]/")
 _MORE_OF_A_PATH = re.compile(r"\w*(?:/|\.[A-Za-z0-9])")
 _ENDS_IN_LATIN = re.compile(rf"[{_LATIN}]\Z")
 _OTHER_SCRIPT = re.compile(rf"[.-]?[^\W{_LATIN}]")
@@ -51,6 +52,10 @@ def mentions_in(message: str, root: Path) -> Iterator[Mention]:
         elif mention := _longest_path(rest, root):
             end = start + len(mention.written)
             yield mention
+        elif bracketed := _BRACKETED.match(rest):
+            path = _existing(bracketed[1], root)
+            if path or not any(start in block for block in code):
+                yield Mention(bracketed[1], path)
         elif word := _PATH_LIKE.match(rest):
             is_decorator = rest.startswith("(", word.end())
             if not is_decorator and not any(start in block for block in code):
