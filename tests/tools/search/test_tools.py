@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from hookline.tools.search import candidates
 from tests.support.project import COMMAND, PATIENCE
 from tests.support.script import call
 
@@ -149,3 +150,18 @@ def test_a_search_stays_under_a_memory_cap(project, model):
     assert "repeats too often" in refusal
     large, sparse = "large:2000001:needle", "sparse:5001:needle"
     assert found == [f"{large}\n{sparse}", sparse, large]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.parametrize("has_a_huge_line", [False, True])
+def test_sizes_are_checked_only_when_ripgrep_hits_its_cap(project, monkeypatch, has_a_huge_line):
+    checked = []
+    monkeypatch.setattr(candidates, "_large_files", lambda folder: checked.append(folder) or [])
+    monkeypatch.setattr(candidates, "_SECONDS_FOR_A_CAPPED_RUN", PATIENCE)
+    project.write(".gitignore", "ignored\n")
+    project.write("a", "needle\n")
+    os.truncate(project.write("ignored"), 2**28 * has_a_huge_line)
+    (result,) = project.results_of(call("grep_search", query="needle"))
+    assert result.text == "a:1:needle"
+    has_ripgrep = shutil.which("rg", path=project.environ["PATH"])
+    assert bool(checked) == bool(has_a_huge_line and has_ripgrep)

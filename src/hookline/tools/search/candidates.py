@@ -2,11 +2,15 @@
 
 ripgrep reads ignore files, regexes and encodings a little differently from git and from us. So it
 is given the folders one by one, and may drop only files about which we are sure to agree.
-It holds a whole line in memory, so it gets a large file only if that is known to have short lines.
+
+It holds a whole line in memory. Checking the size of every file would double the time of a search,
+so it is first run with little memory and time. If that is not enough, it is run again, and gets a
+large file only if that is known to have short lines.
 """
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +25,8 @@ from hookline.tools.search.lines import SECONDS_FOR_A_SEARCH
 _BATCH_BYTES = 100_000
 _LARGE_FILE_BYTES = 4 * 2**20
 _SAMPLE_BYTES = 2**16
+_SECONDS_FOR_A_CAPPED_RUN = 2
+_WITH_CAPPED_MEMORY = ("/bin/sh", "-c", 'ulimit -c 0 && ulimit -d 131072 && exec "$@"', "sh")
 _OPTIONS = (
     *("--no-config", "--no-ignore", "--hidden", "--max-depth=1", "--no-mmap"),
     *("--files-with-matches", "--null", "--text", "--encoding=none", "--no-messages"),
@@ -65,29 +71,60 @@ class Candidates:
             return await self.files(top, context)
         rules: dict[str, IgnoreRules] = {}
         hidden: set[str] = set()
-        large: set[str] = set() if top.is_dir() else {str(top)}
 
-        def walk(cancellation: Cancellation) -> list[str]:
+        def walk(cancellation: Cancellation) -> None:
             for folder in cancellation.watching(walk_folders(top)):
                 rules[folder.path] = folder.rules
                 hidden.update(_hidden_files(folder, context))
-                large.update(_large_files(folder))
-            return list(filter(_has_short_lines, cancellation.watching(large - hidden)))
 
-        named = await in_thread(walk)
-        arguments, found = _arguments(pattern, case_sensitive), large.difference(named)
-        for options, paths in (([f"--max-filesize={_LARGE_FILE_BYTES}"], list(rules)), ([], named)):
-            for batch in _batches(paths):
-                command = (self._ripgrep, *options, *arguments, *batch)
-                if (matching := await _matching(command, context)) is None:
-                    return await self.files(top, context)
-                found |= matching
-        wanted = (
-            path
-            for path in found - hidden
-            if path in large or not rules[os.path.dirname(path)].ignores(path, is_folder=False)
-        )
-        return sorted(wanted), len(hidden)
+        def is_ignored(path: str) -> bool:
+            inside = rules.get(os.path.dirname(path))
+            return inside is not None and inside.ignores(path, is_folder=False)
+
+        await in_thread(walk)
+        command, folders = (self._ripgrep, *_arguments(pattern, case_sensitive)), list(rules)
+        found = await _matching_under_a_cap(command, folders, context) if folders else None
+        if found is None:
+            found = await _matching_by_size(command, top, folders, context)
+        if found is None:
+            return await self.files(top, context)
+        return sorted(path for path in found - hidden if not is_ignored(path)), len(hidden)
+
+
+async def _matching_under_a_cap(
+    command: tuple[str, ...], folders: list[str], context: RunContext
+) -> set[str] | None:
+    """Return the files that match, or None if that takes more than a little memory or time."""
+    if sys.platform == "linux":  # No other system enforces the cap.
+        with suppress(TimeoutError):
+            capped = (*_WITH_CAPPED_MEMORY, *command)
+            return await _matching(capped, folders, context, _SECONDS_FOR_A_CAPPED_RUN)
+    return None
+
+
+async def _matching_by_size(
+    command: tuple[str, ...], top: Path, folders: list[str], context: RunContext
+) -> set[str] | None:
+    """Return the files that match and the large ones that ripgrep cannot be given, or None."""
+    large: set[str] = set() if top.is_dir() else {str(top)}
+
+    def walk(cancellation: Cancellation) -> list[str]:
+        for folder in cancellation.watching(walk_folders(top)):
+            large.update(set(_large_files(folder)) - _hidden_files(folder, context))
+        return list(filter(_has_short_lines, cancellation.watching(large)))
+
+    named = await in_thread(walk)
+    found = large.difference(named)
+    for options, paths in (([f"--max-filesize={_LARGE_FILE_BYTES}"], folders), ([], named)):
+        try:
+            matching = await _matching((*command, *options), paths, context, SECONDS_FOR_A_SEARCH)
+        except TimeoutError:
+            problem = f"The search takes over {SECONDS_FOR_A_SEARCH} seconds. Narrow it."
+            raise ToolError(problem) from None
+        if matching is None:
+            return None
+        found |= matching
+    return found
 
 
 def _large_files(folder: Folder) -> Iterator[str]:
@@ -121,7 +158,7 @@ def _arguments(pattern: str, case_sensitive: bool) -> tuple[str, ...]:
     if "$" in pattern:
         patterns.append(r"\r")  # Our `$` also matches before a CRLF.
     case = "--case-sensitive" if case_sensitive else "--ignore-case"
-    return *_OPTIONS, case, *(f"--regexp={one}" for one in patterns), "--"
+    return *_OPTIONS, case, *(f"--regexp={one}" for one in patterns)
 
 
 def _batches(paths: list[str]) -> Iterator[list[str]]:
@@ -134,17 +171,26 @@ def _batches(paths: list[str]) -> Iterator[list[str]]:
             start, size = end, 0
 
 
-async def _matching(command: tuple[str, ...], context: RunContext) -> set[str] | None:
-    """Return the files that ripgrep lists, or None if it fails, as on a regex that it rejects."""
+async def _matching(
+    command: tuple[str, ...], paths: list[str], context: RunContext, seconds: float
+) -> set[str] | None:
+    """Return the files that ripgrep lists, or None if it fails, as on a regex that it rejects.
+
+    Raises `TimeoutError` if a batch of `paths` takes longer than `seconds`.
+    """
     listing, errors = bytearray(), bytearray()
-    try:
-        ripgrep = await context.spawn(command, sink=listing.extend, error_sink=errors.extend)
-    except (OSError, ValueError):
-        return None
-    is_in_time = await ripgrep.exits_within(SECONDS_FOR_A_SEARCH)
-    await ripgrep.kill()  # This frees its pipes, and a large search starts it many times.
-    if not is_in_time:
-        raise ToolError(f"The search takes over {SECONDS_FOR_A_SEARCH} seconds. Narrow it.")
-    # A file that it cannot read makes it exit with 2 too, but silently.
-    has_finished = not errors and ripgrep.exit_code in (0, 1, 2)
-    return set(os.fsdecode(bytes(listing)).split("\0")[:-1]) if has_finished else None
+    for batch in _batches(paths):
+        try:
+            ripgrep = await context.spawn(
+                (*command, "--", *batch), sink=listing.extend, error_sink=errors.extend
+            )
+        except (OSError, ValueError):
+            return None
+        is_in_time = await ripgrep.exits_within(seconds)
+        await ripgrep.kill()  # This frees its pipes, and a large search starts it many times.
+        if not is_in_time:
+            raise TimeoutError
+        # A file that it cannot read makes it exit with 2 too, but silently.
+        if errors or ripgrep.exit_code not in (0, 1, 2):
+            return None
+    return set(os.fsdecode(bytes(listing)).split("\0")[:-1])
