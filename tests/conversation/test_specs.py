@@ -6,6 +6,7 @@ from hookline.agent.specs.outcome import failure_of
 from hookline.agent.specs.schedule import waves_of
 from hookline.core.diagnostics import Findings
 from hookline.core.events import Outcome
+from hookline.core.file_writer import FileWriter
 from hookline.core.messages import Usage
 from hookline.kiro.tasks import mark_task, read_tasks
 from tests.support.hooks import RECORD, hook, install, recorded
@@ -115,7 +116,9 @@ def test_every_real_task_list_parses_and_a_tick_changes_one_byte(project, corpus
         assert len(due) == len(set(due))
         for task in listed.tasks[::5]:
             before = path.read_bytes()
-            mark_task(path, task, "open" if task.status == "done" else "done")
+            mark_task(
+                path, task, "open" if task.status == "done" else "done", FileWriter(project.home)
+            )
             assert sum(a != b for a, b in zip(before, path.read_bytes(), strict=True)) == 1
     assert len(paths) == 11
 

@@ -13,8 +13,10 @@ from pathlib import Path
 import pytest
 
 from hookline.core import file_writer
+from hookline.core.diagnostics import Findings
 from hookline.core.file_writer import FileWriter
 from hookline.core.journal import InPlace, Journal
+from hookline.kiro.tasks import mark_task, read_tasks
 from tests.support.script import call
 
 NOBODY = 65534
@@ -221,3 +223,31 @@ def test_an_append_keeps_a_log_with_its_writer(project):
         project.results_of(call("fs_append", path="log", text="2\n"))
         log.write(b"3\n")
     assert project.read("log") == "1\n2\n3\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "command"),
+    [
+        ("settings/cli.json", "{}", "settings --workspace chat.defaultModel m"),
+        ("settings/mcp.json", "{}", "mcp add --scope workspace --name s --command true"),
+        ("agents/a.json", '{"tools": ["fs_read"], "allowedTools": ["fs_read"]}', "agent upgrade"),
+    ],
+)
+def test_commands_keep_a_hard_link(project, name, content, command):
+    path = project.write(f".kiro/{name}", content)
+    os.link(path, twin := project.path("twin"))
+    project.run(*command.split())
+    assert twin.read_text() == path.read_text() != content
+
+
+def test_ticking_a_task_keeps_a_hard_link(file):
+    file.write_text("- [ ] 1. One\n")
+    os.link(file, twin := file.with_name("twin"))
+    mark_task(file, read_tasks(file, Findings()).tasks[0], "done", FileWriter(recovery(file)))
+    assert twin.read_text() == "- [x] 1. One\n"
+
+
+def test_a_rename_needs_no_journal(file):
+    recovery(file).touch()
+    FileWriter(recovery(file)).write(new := file.with_name("new"), NEW)
+    assert new.read_bytes() == NEW

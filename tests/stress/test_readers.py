@@ -9,6 +9,7 @@ import pytest
 from hookline.agent.specs.schedule import waves_of
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
+from hookline.core.file_writer import FileWriter
 from hookline.kiro.tasks import mark_task, read_tasks
 from hookline.sessions.reader import reload
 from hookline.workspace.check import check
@@ -119,7 +120,7 @@ def test_ticking_a_task_changes_one_box(project, rng):
             due = [t for wave in waves_of(listed, (), optional=True) for lane in wave for t in lane]
             assert len(due) == len(set(due))
             for task in due[:1]:
-                mark_task(path, task, "done")
+                mark_task(path, task, "done", FileWriter(project.home))
                 lines = zip(before.splitlines(), path.read_bytes().splitlines(), strict=True)
                 assert [n for n, (a, b) in enumerate(lines, 1) if a != b] == [task.place.line]
 

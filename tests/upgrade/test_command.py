@@ -18,10 +18,9 @@ def upgrade(project, *flags):
 
 def converted(project, **fields):
     project.agent(**fields)
-    [planned] = plan_upgrades(
-        Workspace(project.root, project.environ), None, UpgradeOptions(v3_only=True)
-    )
-    write_upgrade(planned, backup=False)
+    workspace = Workspace(project.root, project.environ)
+    [planned] = plan_upgrades(workspace, None, UpgradeOptions(v3_only=True))
+    write_upgrade(planned, workspace.homes.writer, backup=False)
     return json.loads(project.read(FILE)), {w.id: w.message for w in planned.report.warnings}
 
 

@@ -18,10 +18,9 @@ STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
 
 def upgraded(project, **options):
-    [planned] = plan_upgrades(
-        Workspace(project.root, project.environ), None, UpgradeOptions(**options)
-    )
-    write_upgrade(planned, backup=False)
+    workspace = Workspace(project.root, project.environ)
+    [planned] = plan_upgrades(workspace, None, UpgradeOptions(**options))
+    write_upgrade(planned, workspace.homes.writer, backup=False)
     return planned
 
 

@@ -20,7 +20,6 @@ from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice
-from hookline.core.file_writer import FileWriter
 from hookline.core.messages import Prompt, Text
 from hookline.core.tool import Access
 from hookline.hooks.hookset import HookSet
@@ -81,7 +80,7 @@ class ActiveAgent:
             runtime.frontend,
             runtime.processes,
             runtime.seen_files,
-            FileWriter(context.sources.homes.recovery),
+            context.sources.homes.writer,
         )
         observers = standard_observers(tool_hooks, context, runtime.transcript, environment)
         self.pipeline = ToolPipeline(

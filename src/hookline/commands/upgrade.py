@@ -51,7 +51,7 @@ async def upgrade_command(
         return "Nothing was written."
     chosen = list(groups.values())[index]
     for upgrade in chosen:
-        write_upgrade(upgrade)
+        write_upgrade(upgrade, workspace.homes.writer)
     if reread:
         await reread()
     return "\n".join((*map(outcome_of, chosen), "A change applies when you swap to the agent."))

@@ -125,7 +125,8 @@ class Spec:
                 conversation.frontend.show(Notice(str(finding)))
             conversation.begin(f"/spec run {self.name}")
             hooks, emit = conversation.active.session_hooks, conversation.frontend.show
-            run = SpecRun(path, hooks, conversation.delegate, emit)
+            writer = conversation.workspace.homes.writer
+            run = SpecRun(path, hooks, conversation.delegate, emit, writer)
             await run.run(waves)
         lines = [
             f"Spec {self.name}: {len(run.done)} in this run; {self.progress()}.",

@@ -8,7 +8,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
@@ -84,14 +84,14 @@ class FileWriter:
     def _draft(self, target: Path, mode: int) -> Iterator[FileIO]:
         remove_old_drafts(target.parent)
         name = temporary_beside(target)
-        with (
-            self._journal.recording(Draft(bytes(name))),
-            FileIO(name, "x", opener=lambda path, flags: os.open(path, flags, mode)) as draft,
-        ):
-            try:
-                yield draft
-            finally:
-                name.unlink(missing_ok=True)
+        with ExitStack() as stack:
+            with suppress(OSError):  # A rename is safe without a record, as in a read-only home.
+                stack.enter_context(self._journal.recording(Draft(bytes(name))))
+            with FileIO(name, "x", opener=lambda path, flags: os.open(path, flags, mode)) as draft:
+                try:
+                    yield draft
+                finally:
+                    name.unlink(missing_ok=True)
 
     @contextmanager
     def _in_place(

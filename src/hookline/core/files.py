@@ -77,7 +77,10 @@ def remove_old_drafts(folder: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
-    """Replace a file's content in one step. A symlink stays a link; mode and owner are kept."""
+    """Replace a file's content in one step. A symlink stays a link; mode and owner are kept.
+
+    Hard links and ACLs are lost, so `FileWriter` is the one to change a file that a user maintains.
+    """
     target = real_path(path)
     try:
         before = target.stat()

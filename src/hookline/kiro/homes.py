@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hookline.core.file_writer import FileWriter
 from hookline.core.files import real_path
 
 Scope = Literal["workspace", "global", "built-in"]
@@ -54,6 +55,10 @@ class Homes(Struct, frozen=True):
     def recovery(self) -> Path:
         """The folder of the journal from which an edit that was cut short is undone."""
         return self.hookline / "recovery"
+
+    @property
+    def writer(self) -> FileWriter:
+        return FileWriter(self.recovery)
 
     @property
     def workspace_kiro(self) -> Path:

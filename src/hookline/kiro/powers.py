@@ -136,4 +136,4 @@ def _update_installed_list(homes: Homes, name: str, *, is_installed: bool) -> No
         own = [{"name": name, "registryId": "user-added"}] if is_installed else []
         return with_block(text, path, "installedPowers", others + own)
 
-    rewrite(path, edited)
+    rewrite(path, edited, homes.writer)

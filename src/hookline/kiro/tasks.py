@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import ConfigError, Findings, Place
 from hookline.core.errors import HooklineError
-from hookline.core.files import short_path, write_atomically
+from hookline.core.file_writer import FileWriter
+from hookline.core.files import short_path
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import read_source
 
@@ -82,14 +83,17 @@ def reread(path: Path, task: Task) -> tuple[Task, list[Task]]:
     raise HooklineError(f"'{task.title}' is no longer in {short_path(path)}.")
 
 
-def mark_task(path: Path, task: Task, status: Status) -> None:
-    """Set the task's checkbox and change nothing else. Raises `HooklineError` if it is gone."""
+def mark_task(path: Path, task: Task, status: Status, writer: FileWriter) -> None:
+    """Set the task's checkbox and change nothing else. Raises `HooklineError` if it cannot."""
     now, _ = reread(path, task)
     box = next(box for box, meaning in _STATUSES.items() if meaning == status)
     lines = path.read_bytes().splitlines(keepends=True)
     line = lines[now.place.line - 1].decode()
     lines[now.place.line - 1] = re.sub(r"\[.?\]", f"[{box}]", line, count=1).encode()
-    write_atomically(path, b"".join(lines))
+    try:
+        writer.write(path, b"".join(lines))
+    except OSError as error:
+        raise HooklineError(f"Cannot write {short_path(path)}: {error.strerror}.") from None
 
 
 def _with_details(tasks: list[Task], lines: list[str]) -> Iterator[Task]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
+from hookline.core.file_writer import FileWriter
 from hookline.core.files import short_path
 from hookline.core.text import Json
 from hookline.kiro.mcp.files import McpFile, McpServer, read_mcp_file
@@ -28,17 +29,19 @@ def file_for(workspace: Workspace, scope: str, agent: str | None) -> Path:
     return (homes.kiro if scope == "global" else homes.workspace_kiro) / "settings/mcp.json"
 
 
-def add_servers(path: Path, entries: Mapping[str, Json], *, force: bool) -> None:
+def add_servers(
+    path: Path, entries: Mapping[str, Json], writer: FileWriter, *, force: bool
+) -> None:
     def edited(text: str) -> str:
         existing = _entries(text, path)
         if not force and (taken := existing.keys() & entries.keys()):
             raise HooklineError(f"'{min(taken)}' is already in {short_path(path)}. Add --force.")
         return _with_entries(text, path, existing | dict(entries))
 
-    rewrite(path, edited)
+    rewrite(path, edited, writer)
 
 
-def remove_server(path: Path, name: str) -> None:
+def remove_server(path: Path, name: str, writer: FileWriter) -> None:
     def edited(text: str) -> str:
         if name not in (existing := _entries(text, path)):
             raise HooklineError(
@@ -48,7 +51,7 @@ def remove_server(path: Path, name: str) -> None:
             text, path, {key: entry for key, entry in existing.items() if key != name}
         )
 
-    rewrite(path, edited)
+    rewrite(path, edited, writer)
 
 
 def entries_in(path: Path) -> dict[str, Json]:

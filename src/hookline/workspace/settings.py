@@ -30,6 +30,7 @@ class SettingsEditor:
             raise HooklineError("The home folder has no workspace settings; they are the global.")
         self._layers: tuple[Layer, ...] = ("workspace",) if in_workspace else ("kiro", "global")
         self._files = files
+        self._writer = workspace.homes.writer
         self.path = files[self._layers[-1]]
 
     def values(self, *, only_mine: bool = False) -> dict[str, tuple[Any, str]]:
@@ -70,7 +71,7 @@ class SettingsEditor:
         if all(problems):
             raise HooklineError(problems[0])
         value = readings[problems.index("")]
-        rewrite(self.path, lambda old: with_key(old, self.path, key, value))
+        rewrite(self.path, lambda old: with_key(old, self.path, key, value), self._writer)
         return self.path
 
     def delete(self, key: str) -> list[Path]:
@@ -81,7 +82,7 @@ class SettingsEditor:
             scope = "in the workspace" if "workspace" in self._layers else "globally"
             raise HooklineError(f"'{key}' is not set {scope}.")
         for path in paths:
-            rewrite(path, partial(without_key, path=path, key=key))
+            rewrite(path, partial(without_key, path=path, key=key), self._writer)
         return paths
 
     def _problem(self, key: str, value: Any) -> str:

@@ -16,6 +16,7 @@ from hookline.check.hooks import check_hooks
 from hookline.check.rules import check_agent_rules
 from hookline.core.diagnostics import ConfigError, Findings, errors_in
 from hookline.core.errors import HooklineError
+from hookline.core.file_writer import FileWriter
 from hookline.core.files import real_path, short_path, write_atomically
 from hookline.core.tool import Change
 from hookline.kiro.agents.agent import Agent, agent_in_json
@@ -76,7 +77,7 @@ def plan_upgrades(
     return upgrades
 
 
-def write_upgrade(upgrade: Upgrade, *, backup: bool = True) -> None:
+def write_upgrade(upgrade: Upgrade, writer: FileWriter, *, backup: bool = True) -> None:
     """Write a pending upgrade and set its status. If one file fails, none is changed."""
     if upgrade.status != "pending":
         return
@@ -97,7 +98,7 @@ def write_upgrade(upgrade: Upgrade, *, backup: bool = True) -> None:
                 last.path.unlink()
             else:
                 encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8"
-                write_atomically(last.path, last.after.encode(encoding))
+                writer.write(last.path, last.after.encode(encoding))
             undo.pop_all()
     except (OSError, HooklineError) as error:
         upgrade.status = "failed"

@@ -9,6 +9,7 @@ from hookline.agent.specs.outcome import failure_of
 from hookline.agent.specs.schedule import Wave, ancestors, descendants, is_optional
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Emit, Notice, Outcome
+from hookline.core.file_writer import FileWriter
 from hookline.core.files import locked_folder, short_path
 from hookline.core.tool import AnyTool
 from hookline.hooks.on_session import SessionHooks
@@ -35,6 +36,7 @@ class SpecRun:
         hooks: SessionHooks,
         delegate: Callable[[str, Sequence[AnyTool]], Awaitable[Outcome]],
         emit: Emit,
+        writer: FileWriter,
     ) -> None:
         self.done: list[Task] = []
         self.problems: list[str] = []
@@ -42,6 +44,7 @@ class SpecRun:
         self._hooks = hooks
         self._delegate = delegate
         self._emit = emit
+        self._writer = writer
 
     async def run(self, waves: Sequence[Wave]) -> None:
         """Run the waves in order, and stop after one with a failed task, which others may need."""
@@ -69,10 +72,10 @@ class SpecRun:
         except HooklineError as refusal:
             return str(refusal)
         self._emit(Notice(f"Starting: {task.title}", "info"))
-        mark_task(self._path, task, "started")
+        mark_task(self._path, task, "started", self._writer)
         prompt = "\n\n".join((self._prompt_for(task), *hook_output))
         problem = await self._attempt(prompt, ReportTaskOutcome())
-        mark_task(self._path, task, "open" if problem else "done")
+        mark_task(self._path, task, "open" if problem else "done", self._writer)
         self._tick_finished_parents(task)
         for instruction in await self._hooks.after_task(fields | {"task_success": not problem}):
             if failure := await self._attempt(instruction):
@@ -110,7 +113,7 @@ class SpecRun:
                 if each.status != "done" and each.identity not in ticked
             ]
             if all(is_optional(each, tasks) for each in unfinished):
-                mark_task(self._path, parent, "done")
+                mark_task(self._path, parent, "done", self._writer)
                 ticked.add(parent.identity)
 
 

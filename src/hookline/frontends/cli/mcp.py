@@ -58,8 +58,9 @@ def add(
         "env": {key: value for key, _, value in pairs},
     }
     entry = {key: value for key, value in (entry | fields).items() if value}
-    path = file_for(Workspace(), scope, agent)
-    add_servers(path, {name: entry}, force=force)
+    workspace = Workspace()
+    path = file_for(workspace, scope, agent)
+    add_servers(path, {name: entry}, workspace.homes.writer, force=force)
     print_out(f"Added {name} to {short_path(path)}.")
 
 
@@ -80,8 +81,9 @@ def remove(name: str, scope: str, agent: str | None) -> None:
     from hookline.workspace.mcp_entries import file_for, remove_server
     from hookline.workspace.workspace import Workspace
 
-    path = file_for(Workspace(), scope, agent)
-    remove_server(path, name)
+    workspace = Workspace()
+    path = file_for(workspace, scope, agent)
+    remove_server(path, name, workspace.homes.writer)
     print_out(f"Removed {name} from {short_path(path)}.")
 
 
@@ -108,9 +110,10 @@ def import_servers(source: Path, scope: str, force: bool) -> None:
     from hookline.workspace.mcp_entries import add_servers, entries_in, file_for
     from hookline.workspace.workspace import Workspace
 
-    path = file_for(Workspace(), scope, None)
+    workspace = Workspace()
+    path = file_for(workspace, scope, None)
     entries = entries_in(source)
-    add_servers(path, entries, force=force)
+    add_servers(path, entries, workspace.homes.writer, force=force)
     print_out(f"Added {', '.join(entries)} to {short_path(path)}.")
 
 

@@ -27,14 +27,15 @@ def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **op
     from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
     from hookline.workspace.workspace import Workspace
 
-    upgrades = plan_upgrades(Workspace(), folder, UpgradeOptions(**options))
+    workspace = Workspace()
+    upgrades = plan_upgrades(workspace, folder, UpgradeOptions(**options))
     for each in upgrades:
         if form == "text":  # The report comes before anything is written.
             for change in each.changes:
                 print_diff(change.diff)
             print_out(described(each))
         if each.status == "pending" and not dry_run:
-            write_upgrade(each, backup=not no_backup)
+            write_upgrade(each, workspace.homes.writer, backup=not no_backup)
             if form == "text":
                 print_out(f"{outcome_of(each)}\n")
     print_out(

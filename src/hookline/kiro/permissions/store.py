@@ -42,6 +42,7 @@ def save_folder_trust(homes: Homes) -> Path:
     """Record that the workspace is trusted, and return the file that was changed."""
     path = permission_file(homes, "workspace")
     _edit(
+        homes,
         path,
         lambda text: with_key(text, path, "workspaceTrusted", True),
         lambda document: document.update(workspaceTrusted=True),
@@ -58,11 +59,13 @@ def save_rule(homes: Homes, scope: StoredScope, rule: dict[str, Any]) -> Path:
             document["rules"] = [rule]  # An empty list was `[]`, which would keep it on one line.
 
     path = permission_file(homes, scope)
-    _edit(path, lambda text: with_item(text, path, "rules", rule), append)
+    _edit(homes, path, lambda text: with_item(text, path, "rules", rule), append)
     return path
 
 
-def _edit(path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], None]) -> None:
+def _edit(
+    homes: Homes, path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], None]
+) -> None:
     """Change a permissions file with whichever of the two functions suits its format.
 
     Raises `HooklineError`, and writes nothing, if the file is malformed before or after the change.
@@ -80,7 +83,7 @@ def _edit(path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], No
         changed = in_json(text) if is_json else _edit_yaml(checked(text), in_yaml)
         return checked(changed)
 
-    rewrite(path, edited)
+    rewrite(path, edited, homes.writer)
 
 
 def _edit_yaml(text: str, change: Callable[[Any], None]) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, config_error, errors_in
 from hookline.core.errors import HooklineError
-from hookline.core.files import locked_folder, make_private_folder, short_path, write_atomically
+from hookline.core.file_writer import FileWriter
+from hookline.core.files import locked_folder, make_private_folder, short_path
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import Node, read_source
 
@@ -17,16 +18,16 @@ _STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*.*?\*/)', re
 _COMMA_AHEAD = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+,", re.DOTALL)
 
 
-def rewrite(path: Path, edit: Callable[[str], str]) -> None:
+def rewrite(path: Path, edit: Callable[[str], str], writer: FileWriter) -> None:
     """Apply `edit` to a file's text under a lock, so that concurrent edits are both kept."""
     try:
         make_private_folder(path.parent)
-        # The folder is locked rather than the file, because the file is replaced.
+        # The folder is locked rather than the file, because the file may be replaced.
         with locked_folder(path.parent, wait=True):
             text = read_source(path) if path.exists() else ""
             has_bom = bool(text) and path.read_bytes().startswith(codecs.BOM_UTF8)
             data = edit(text).encode("utf-8-sig" if has_bom else "utf-8", errors="replace")
-            write_atomically(path, data, new_mode=0o600)
+            writer.write(path, data, new_mode=0o600)
     except OSError as error:
         raise HooklineError(f"Cannot write {short_path(path)}: {error.strerror}.") from None
 
