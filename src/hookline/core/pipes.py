@@ -2,9 +2,11 @@
 
 import asyncio
 import errno
+import fcntl
 import os
 import shutil
 import subprocess
+import sys
 import termios
 import threading
 from collections.abc import Callable
@@ -16,8 +18,19 @@ Sink = Callable[[bytes], None]
 TERMINAL_SIZE = (40, 120)
 """The rows and columns of a child's terminal."""
 
-_CHUNK_BYTES = 2**16
+_CHUNK_BYTES = 2**18
 _LARGEST_PIPE_BYTES = 2**20
+_MOST_READS = 16
+"""Enough to empty a terminal, which gives only a few kilobytes to each read."""
+
+
+def _wide_pipe() -> tuple[int, int]:
+    """Return a pipe that holds a whole chunk, since fewer and larger reads cost less."""
+    reader, writer = os.pipe()
+    if sys.platform == "linux":
+        with suppress(PermissionError):  # The user's pipes have reached their memory limit.
+            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, _CHUNK_BYTES)
+    return reader, writer
 
 
 class OutputPipe:
@@ -25,18 +38,22 @@ class OutputPipe:
 
     def __init__(self, sink: Sink, ends: tuple[int, int] | None = None) -> None:
         self._sink = sink
-        self._reader, self.writer = ends or os.pipe()
+        self._reader, self.writer = ends or _wide_pipe()
         self.closed = asyncio.Event()
         os.set_blocking(self._reader, False)
         asyncio.get_running_loop().add_reader(self._reader, self.drain)
 
     def drain(self) -> None:
+        size = 0
         with suppress(BlockingIOError):
-            for _ in range(_LARGEST_PIPE_BYTES // _CHUNK_BYTES):
+            for _ in range(_MOST_READS):
                 if self.closed.is_set() or not (chunk := self._read()):
                     self.close()
                     return
                 self._sink(chunk)
+                size += len(chunk)
+                if size >= _LARGEST_PIPE_BYTES:
+                    return
 
     def divert(self, log: Path) -> None:
         """Have the rest of the output appended to `log`, even after Hookline has exited.
