@@ -83,7 +83,7 @@ class Conversation:
     ) -> None:
         self.frontend = frontend
         self.sessions = sessions_of(workspace)
-        self.state = SessionState.at_start(options)
+        self.state = SessionState.at_start(options, workspace.folder.sandbox)
         self.steering = Steering()
         """What the user has typed during the turn. A front end that allows that replaces it."""
         self._options = options

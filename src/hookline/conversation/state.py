@@ -12,6 +12,7 @@ from hookline.hooks.hookset import LatestPrompt
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Effort
+from hookline.kiro.settings.sandbox import SandboxSettings
 from hookline.models.effort_defaults import default_effort
 from hookline.models.model import Model
 from hookline.policy.session import SessionTrust
@@ -37,9 +38,9 @@ class SessionState(Struct, kw_only=True):
     latest_prompt: LatestPrompt = field(default_factory=LatestPrompt)
 
     @classmethod
-    def at_start(cls, options: Options) -> "SessionState":
+    def at_start(cls, options: Options, sandbox: SandboxSettings) -> "SessionState":
         model = ModelChoice(options.model, is_pinned=bool(options.model))
-        return cls(model=model, effort=options.effort, trust=trust_from(options))
+        return cls(model=model, effort=options.effort, trust=trust_from(options, sandbox))
 
     def effort_for(self, agent: Agent, model: Model, settings: Settings) -> Effort | None:
         return self.effort or agent.file.effort_level or default_effort(settings, model)
@@ -47,10 +48,12 @@ class SessionState(Struct, kw_only=True):
     def for_next_session(self, options: Options) -> "SessionState":
         """Return the state for a new or resumed session in the same conversation.
 
-        The user's choices of model and effort carry over. So does what the user withheld from
+        The user's choices of model, effort and sandbox carry over. So does what the user withheld from
         tools or saved as a rule, but nothing that was granted for the session only.
         """
-        trust = trust_from(options)
+        trust = trust_from(options, self.trust.sandbox)
+        trust.sandbox = self.trust.sandbox
+        trust.is_autonomous &= self.trust.is_autonomous
         trust.untrusted = set(self.trust.untrusted)
         trust.rules = [rule for rule in self.trust.rules if rule.scope != "session"]
         return SessionState(model=self.model, effort=self.effort, trust=trust)

@@ -15,6 +15,7 @@ from hookline.kiro.hooks.reader import Hook, read_hook_file
 from hookline.kiro.mcp.files import McpServer, read_mcp_file
 from hookline.kiro.permissions.store import STORED_SCOPES, load_permissions, permission_file
 from hookline.kiro.powers import load_powers
+from hookline.kiro.settings.sandbox import load_sandbox
 
 
 class KiroFolder:
@@ -36,6 +37,7 @@ class KiroFolder:
 
         self.powers = load_powers(homes, self.findings)
 
+        self.sandbox = load_sandbox(homes, self.findings)
         self.permissions = load_permissions(homes, self.findings)
         self.permission_files = [permission_file(homes, scope) for scope in STORED_SCOPES]
 

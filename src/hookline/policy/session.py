@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from hookline.kiro.mcp.names import is_mcp, selects_tool
+from hookline.kiro.settings.sandbox import SandboxSettings
 from hookline.kiro.tool_names import granted_by, guarded_by, names_mcp
 from hookline.policy.rules import Rule
 
@@ -17,6 +18,15 @@ class SessionTrust(Struct):
     """The rules that approvals added. One that was also saved to a file has that file's scope."""
     protected_files: set[str] = field(default_factory=set)
     """The files under a built-in protection that the user has approved writing to."""
+    sandbox: SandboxSettings = SandboxSettings()
+    """The sandbox that the files, `--sandbox` and `/sandbox` ask for. See `is_sandboxed`."""
+    is_autonomous: bool = False
+    """Whether sandboxed commands and edits in the workspace need no approval."""
+
+    @property
+    def is_sandboxed(self) -> bool:
+        """Tell whether commands run in the sandbox. Autonomy forces it on."""
+        return self.sandbox.enabled or self.is_autonomous
 
     def trust(self, name: str) -> None:
         self.trusted |= _covered(name, granted_by(name))

@@ -22,6 +22,9 @@ class Options(Struct, frozen=True, kw_only=True):
     trust_all_tools: bool = False
     trust_tools: tuple[str, ...] = ()
     trust_workspace: bool = False
+    sandbox: bool = False
+    """Whether to run commands in the sandbox, whatever the files say, or else not to start."""
+    autonomous: bool = False
     resume: bool = False
     resume_id: str | None = None
     resume_picker: bool = False

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookline.core.diagnostics import ConfigError, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import absolute_path
@@ -9,6 +11,7 @@ from hookline.core.text import caseless
 from hookline.core.tool import Access, Capability
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.permissions.files import CAPABILITIES
+from hookline.kiro.settings.sandbox import SandboxSettings
 from hookline.kiro.syntax.keywords import keyword
 from hookline.kiro.tool_names import TOOLS, granted_by, known_names, names_mcp
 from hookline.policy.decision import Decision, Reason
@@ -32,7 +35,9 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
         raise HooklineError("Give a command, a path or a name to decide on.")
     if known.startswith("fs_"):
         resource = str(absolute_path(resource, workspace.homes.root))
-    policy = policy_for(workspace, agent, trust_from(options), trusted=True)
+    policy = policy_for(
+        workspace, agent, trust_from(options, workspace.folder.sandbox), trusted=True
+    )
     if known == "mcp":
         tool = "@" + (resource := resource.removeprefix("@"))
     decision = policy.decide(tool, [Access(known, resource)])
@@ -66,9 +71,13 @@ def policy_for(
     return Policy(agent, rules, session, workspace.homes, workspace.environ)
 
 
-def trust_from(options: Options) -> SessionTrust:
-    """Return the session trust that the flags give."""
-    session = SessionTrust(trusts_all=options.trust_all_tools)
+def trust_from(options: Options, sandbox: SandboxSettings) -> SessionTrust:
+    """Return the session trust that the flags give, with the `sandbox` that is set up."""
+    session = SessionTrust(
+        trusts_all=options.trust_all_tools,
+        sandbox=replace(sandbox, enabled=sandbox.enabled or options.sandbox),
+        is_autonomous=options.autonomous,
+    )
     for name in options.trust_tools:
         session.trust(name)
     return session
