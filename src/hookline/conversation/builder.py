@@ -128,8 +128,7 @@ class AgentBuilder(Struct, frozen=True):
         yield from grants.standalone_hook_grants(workspace)
         servers = Toolset(workspace, self.services, self.options).servers_of(agent)
         yield from grants.server_grants(servers, workspace)
-        # The model never sees this context.
-        unused = SessionState.at_start(self.options, state.trust.sandbox)
+        unused = SessionState.at_start(self.options)  # The model never sees this context.
         untrusted = self._context(agent, self._policy(agent, state), None, unused, False)
         yield from grants.outside_file_grants(untrusted.sources.withheld)
 

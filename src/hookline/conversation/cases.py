@@ -61,7 +61,7 @@ async def run_cases(
         services = Services(workspace, options, frontend, cleanup)
         trust = FolderTrust(workspace, options, frontend)
         builder = AgentBuilder(workspace, services, trust, options, frontend)
-        state = SessionState.at_start(options)
+        state = SessionState.at_start(options, workspace.folder.sandbox)
         for suite in suites:
             for case in suite.cases:
                 agent = workspace.agent(case.agent or suite.agent or options.agent)

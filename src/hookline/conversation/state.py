@@ -12,7 +12,7 @@ from hookline.hooks.hookset import LatestPrompt
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.settings.files import Settings
 from hookline.kiro.settings.models import Effort
-from hookline.kiro.settings.sandbox import SandboxSettings
+from hookline.kiro.settings.sandbox import NO_SANDBOX, SandboxSettings
 from hookline.models.effort_defaults import default_effort
 from hookline.models.model import Model
 from hookline.policy.session import SessionTrust
@@ -38,7 +38,7 @@ class SessionState(Struct, kw_only=True):
     latest_prompt: LatestPrompt = field(default_factory=LatestPrompt)
 
     @classmethod
-    def at_start(cls, options: Options, sandbox: SandboxSettings) -> "SessionState":
+    def at_start(cls, options: Options, sandbox: SandboxSettings = NO_SANDBOX) -> "SessionState":
         model = ModelChoice(options.model, is_pinned=bool(options.model))
         return cls(model=model, effort=options.effort, trust=trust_from(options, sandbox))
 
@@ -48,8 +48,8 @@ class SessionState(Struct, kw_only=True):
     def for_next_session(self, options: Options) -> "SessionState":
         """Return the state for a new or resumed session in the same conversation.
 
-        The user's choices of model, effort and sandbox carry over. So does what the user withheld from
-        tools or saved as a rule, but nothing that was granted for the session only.
+        The user's choices of model, effort and sandbox carry over. So does what the user withheld
+        from tools or saved as a rule, but nothing that was granted for the session only.
         """
         trust = trust_from(options, self.trust.sandbox)
         trust.sandbox = self.trust.sandbox

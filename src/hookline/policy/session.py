@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from hookline.kiro.mcp.names import is_mcp, selects_tool
-from hookline.kiro.settings.sandbox import SandboxSettings
+from hookline.kiro.settings.sandbox import NO_SANDBOX, SandboxSettings
 from hookline.kiro.tool_names import granted_by, guarded_by, names_mcp
 from hookline.policy.rules import Rule
 
@@ -18,7 +18,7 @@ class SessionTrust(Struct):
     """The rules that approvals added. One that was also saved to a file has that file's scope."""
     protected_files: set[str] = field(default_factory=set)
     """The files under a built-in protection that the user has approved writing to."""
-    sandbox: SandboxSettings = SandboxSettings()
+    sandbox: SandboxSettings = NO_SANDBOX
     """The sandbox that the files, `--sandbox` and `/sandbox` ask for. See `is_sandboxed`."""
     is_autonomous: bool = False
     """Whether sandboxed commands and edits in the workspace need no approval."""

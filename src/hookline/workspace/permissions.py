@@ -11,7 +11,7 @@ from hookline.core.text import caseless
 from hookline.core.tool import Access, Capability
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.permissions.files import CAPABILITIES
-from hookline.kiro.settings.sandbox import SandboxSettings
+from hookline.kiro.settings.sandbox import NO_SANDBOX, SandboxSettings
 from hookline.kiro.syntax.keywords import keyword
 from hookline.kiro.tool_names import TOOLS, granted_by, known_names, names_mcp
 from hookline.policy.decision import Decision, Reason
@@ -71,7 +71,7 @@ def policy_for(
     return Policy(agent, rules, session, workspace.homes, workspace.environ)
 
 
-def trust_from(options: Options, sandbox: SandboxSettings) -> SessionTrust:
+def trust_from(options: Options, sandbox: SandboxSettings = NO_SANDBOX) -> SessionTrust:
     """Return the session trust that the flags give, with the `sandbox` that is set up."""
     session = SessionTrust(
         trusts_all=options.trust_all_tools,

@@ -38,6 +38,9 @@ class SandboxSettings(Struct, frozen=True, kw_only=True):
     """Whether the project opened the network, which it can do if the user has chosen no mode."""
 
 
+NO_SANDBOX = SandboxSettings()
+
+
 def sandbox_files(homes: Homes) -> dict[Scope, Path]:
     return {scope: folder / "sandbox.json" for scope, folder in homes.folders("settings")}
 
