@@ -1,0 +1,98 @@
+"""Starts the process that holds the namespaces which a conversation's commands share."""
+
+import asyncio
+import errno
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from hookline.core.errors import HooklineError
+
+_SECONDS_TO_ANSWER = 30
+_OPTIONS = (
+    *("--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--as-pid-1"),
+    *("--cap-drop", "ALL", "--dev-bind", "/", "/", "--proc", "/proc"),
+)
+
+
+class SandboxError(HooklineError):
+    """The sandbox cannot protect a command, so the command is not run."""
+
+
+class Holder:
+    """An idle process that owns a network, a process table and an IPC namespace.
+
+    Commands join these, so a later one can reach an earlier one's server. The holder exits when its
+    socket to Hookline closes, even after a SIGKILL, and the kernel then ends every command.
+    """
+
+    def __init__(self, pid: int, bwrap: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
+        self.pid = pid
+        self._bwrap = bwrap
+        self._channel = channel
+
+    @classmethod
+    async def start(cls, bwrap: str) -> "Holder":
+        """Start a holder with this program. Raises `SandboxError` with what the program said."""
+        return await asyncio.to_thread(cls._start, bwrap)
+
+    @classmethod
+    def _start(cls, bwrap: str) -> "Holder":
+        python = (os.path.realpath(sys.executable), "-I", "-S")
+        script = Path(__file__).with_name("holder_main.py")
+        ours, theirs = socket.socketpair()
+        reader, writer = os.pipe()
+        with open(reader, "rb") as info:
+            with theirs, open(writer, "wb"):
+                process = subprocess.Popen(
+                    [bwrap, *_OPTIONS, "--info-fd", str(writer), *python, script],
+                    cwd="/",
+                    env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
+                    stdin=theirs,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.PIPE,
+                    pass_fds=[writer],
+                    start_new_session=True,
+                )
+            assert process.stderr
+            with process.stderr:
+                if _is_readable(ours, _SECONDS_TO_ANSWER) and ours.recv(1):
+                    ours.settimeout(_SECONDS_TO_ANSWER)
+                    return cls(json.load(info)["child-pid"], process, ours)
+                ours.close()
+                process.kill()
+                said = process.communicate()[1].decode(errors="replace").strip()
+        raise SandboxError(said or f"{bwrap} ended without starting anything")
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether `pid` is still the holder, which never writes unasked."""
+        return self._channel.fileno() != -1 and not _is_readable(self._channel, 0)
+
+    async def new_socket(self, family: socket.AddressFamily) -> socket.socket:
+        """Return a new non-blocking TCP socket in the sandbox's network. Raises `OSError`."""
+        # The holder answers at once. With no await in between, no answer can reach another caller.
+        self._channel.send(bytes([family]))
+        answer, descriptors, _, _ = socket.recv_fds(self._channel, 1, 1)
+        if not descriptors:
+            number = answer[0] if answer else errno.EPIPE
+            raise OSError(number, os.strerror(number))
+        made = socket.socket(fileno=descriptors[0])
+        made.set_inheritable(False)
+        made.setblocking(False)
+        return made
+
+    async def close(self) -> None:
+        """End the holder, and with it everything that runs in the sandbox."""
+        self._channel.close()
+        await asyncio.to_thread(self._bwrap.wait)
+
+
+def _is_readable(channel: socket.socket, seconds: float) -> bool:
+    poll = select.poll()
+    poll.register(channel, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
