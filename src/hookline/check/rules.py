@@ -59,7 +59,9 @@ def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Finding
     for rule in rules:
         for pattern in (*rule.match, *rule.exclude):
             _check_pattern(rule, pattern, findings)
-        if rule.effect != "deny":
+        if rule.capability == "sandbox_network":
+            _check_order(rule, findings)
+        elif rule.effect != "deny":
             _check_overruled(rule, denies, findings)
 
 
@@ -127,11 +129,34 @@ def _why_never_matches(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]
             yield "V3 patterns are globs, and this is a regex", "Use * and plain text."
         if rule.capability == "web_fetch" and "/" in text:
             yield "the pattern sees only the host", "Leave out the scheme and the path."
+        if rule.capability == "sandbox_network" and not _is_host_pattern(text):
+            yield "the pattern sees only the host", "Write a host or *.suffix, with no port."
         if rule.capability == "mcp" and text.startswith("@"):
             yield "the pattern sees 'server/tool'", "Leave out the @."
     is_allowed_glob = isinstance(pattern, Glob) and rule.capability == "shell" and not pattern.wide
     if is_allowed_glob and re.search(r" (\|\|?|;|>>?) |; ", text) and not re.search("['\"]", text):
         yield "each command, and each redirection, is judged alone", "Allow each part."
+
+
+def _is_host_pattern(text: str) -> bool:
+    from hookline.core.hosts import canonical_host
+
+    return canonical_host(text.replace("*", "a")) is not None
+
+
+def _check_order(rule: Rule, findings: Findings) -> None:
+    """Report each pattern of a `sandbox_network` rule that an earlier rule always answers for."""
+    opposed = [each for each in rule.earlier if each.effect != rule.effect and not each.exclude]
+    if not opposed:
+        return
+    from hookline.policy.hosts import matches_host
+
+    for text in [pattern.text for pattern in rule.match] or [Sourced("*", rule.place)]:
+        sample = text.lower().replace("*", "\0")
+        if first := next((each for each in opposed if matches_host(each, sample)), None):
+            message = f"'{text}' can never apply, since the rule at {first.place} matches first."
+            fix = "Move this rule above that one."
+            findings.warning("dead-rule", text.place, message, fix, is_loss=rule.effect != "allow")
 
 
 def _check_overruled(rule: Rule, denies: RuleSet, findings: Findings) -> None:

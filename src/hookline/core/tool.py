@@ -31,6 +31,7 @@ Capability = Literal[
     "context",
     "diagnostics",
     "aws",
+    "sandbox_network",
 ]
 
 

@@ -11,7 +11,7 @@ from hookline.kiro.homes import Homes
 from hookline.kiro.permissions.files import CAPABILITIES, RuleEntry
 from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
 from hookline.policy.path_patterns import PathPattern
-from hookline.policy.text_patterns import Glob, TextPattern
+from hookline.policy.text_patterns import Glob, HostGlob, TextPattern
 
 Effect = Literal["deny", "ask", "allow"]
 RuleScope = Literal["kiro", "administration", "user", "workspace", "agent", "session", "default"]
@@ -38,6 +38,8 @@ class Rule(Struct, frozen=True, eq=False):
     """Whether `web_fetch` patterns match the whole URL, as in 2.x, and not only the host."""
     label: str = ""
     """A description to show where the patterns alone do not explain the rule."""
+    earlier: tuple["Rule", ...] = ()
+    """The `sandbox_network` rules above this one in its file, any of which decides before it."""
 
     @property
     def is_blanket(self) -> bool:
@@ -66,7 +68,8 @@ def make_rule(
         sourced = (text if isinstance(text, Sourced) else Sourced(text, place) for text in texts)
         if capability.startswith("fs_"):
             return tuple(PathPattern(text, homes, wide=wide) for text in sourced)
-        return tuple(Glob(text, wide=wide) for text in sourced)
+        kind = HostGlob if capability == "sandbox_network" else Glob
+        return tuple(kind(text, wide=wide) for text in sourced)
 
     restricts = effect != "allow"
     excluded = patterns(exclude, not restricts) if exclude else ()

@@ -18,6 +18,8 @@ class SessionTrust(Struct):
     """The rules that approvals added. One that was also saved to a file has that file's scope."""
     protected_files: set[str] = field(default_factory=set)
     """The files under a built-in protection that the user has approved writing to."""
+    hosts: dict[str, bool] = field(default_factory=dict)
+    """Whether the user let sandboxed commands reach each host that they were asked about."""
     sandbox: SandboxSettings = NO_SANDBOX
     """The sandbox that the files, `--sandbox` and `/sandbox` ask for. See `is_sandboxed`."""
     is_autonomous: bool = False
@@ -44,6 +46,7 @@ class SessionTrust(Struct):
         self.trusted = set()
         self.untrusted = set()
         self.protected_files = set()
+        self.hosts = {}
         self.rules = [rule for rule in self.rules if rule.scope != "session"]
 
     def trusts(self, tool: str) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.homes import Homes
@@ -17,8 +19,14 @@ from hookline.policy.text_patterns import LITERAL_STAR
 def rules_of_permissions(
     permissions: Permissions, scope: RuleScope, homes: Homes
 ) -> Iterator[Rule]:
+    host_rules: list[Rule] = []
     for entry in permissions.rules:
-        yield from rules_of_entry(entry, scope, homes)
+        for rule in rules_of_entry(entry, scope, homes):
+            if rule.capability == "sandbox_network":
+                host_rules.append(replace(rule, earlier=tuple(host_rules)))
+            else:
+                yield rule
+    yield from host_rules
     for preset in permissions.policies:
         yield from preset_rules(preset, scope, homes)
 

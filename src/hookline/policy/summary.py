@@ -67,6 +67,8 @@ def session_trust(agent: Agent, policy: Policy) -> Iterator[str]:
             else:
                 yield f"{rule.capability}: {text}{kept}"
     yield from (f"fs_write: {path} (protected)" for path in sorted(policy.session.protected_files))
+    for host, is_allowed in policy.session.hosts.items():
+        yield f"sandbox_network: {host}" + ("" if is_allowed else " (refused)")
 
 
 def _as_regex(glob: str) -> str:

@@ -3,6 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -92,6 +93,25 @@ class Glob(TextPattern):
             pieces[0].startswith(start) or (len(pieces) > 1 and start.startswith(pieces[0]))
             for pieces in self.forms
         )
+
+
+class HostGlob(Glob):
+    """A glob for hosts, in which letter case, a final dot and an address's spelling are ignored."""
+
+    def __init__(self, text: Sourced, *, wide: bool) -> None:
+        super().__init__(text, wide=wide)
+        self.needle = ""
+
+    @cached_property
+    def forms(self) -> list[list[str]]:
+        from hookline.core.hosts import canonical_host
+
+        text = self.text.strip().lower().removesuffix(".")
+        if "*" not in text:
+            return [[canonical_host(text) or text]]
+        with suppress(UnicodeError):
+            text = text.encode("idna").decode()
+        return [text.split("*")]
 
 
 def _matches_pieces(subject: str, pieces: list[str]) -> bool:

@@ -40,7 +40,12 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
     )
     if known == "mcp":
         tool = "@" + (resource := resource.removeprefix("@"))
-    decision = policy.decide(tool, [Access(known, resource)])
+    if known == "sandbox_network":
+        from hookline.policy.hosts import HostJudge
+
+        decision = Decision([HostJudge(policy).reason(resource)])
+    else:
+        decision = policy.decide(tool, [Access(known, resource)])
     decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known)
     return decision
 

@@ -16,13 +16,13 @@ from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
 from hookline.kiro.syntax.yaml_reader import parse_yaml
 from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by
 
-_ALL: tuple[Capability, ...] = get_args(Capability)
+_ALL: tuple[Capability, ...] = tuple(c for c in get_args(Capability) if c != "sandbox_network")
 CAPABILITIES: dict[str, tuple[Capability, ...]] = {
     **{name: (name,) for name in _ALL},
     "filesystem": ("fs_read", "fs_write"),
     "builtin": tuple(name for name in _ALL if name != "mcp"),
     "all": _ALL,
-    "sandbox_network": (),
+    "sandbox_network": ("sandbox_network",),
 }
 PRESETS = (
     *("allow-all", "read-workspace", "edit-workspace", "read-all"),

@@ -3,13 +3,13 @@
 import asyncio
 import re
 import socket
-from ipaddress import IPv6Address, ip_address, ip_network
 from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx2
 
 from hookline import __version__
 from hookline.core.errors import ToolError
+from hookline.core.hosts import is_public
 from hookline.core.process import python_module
 from hookline.core.tool import RunContext, ToolOutput
 
@@ -19,7 +19,6 @@ _HTML_CONVERTED = 2**20
 _TEXT = re.compile(r"text/|json|xml|javascript|yaml|^$")
 # A server reads /%73ecret as /secret, so a rule must too.
 _NEEDLESS_ESCAPE = re.compile("%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)", re.IGNORECASE)
-_NAT64 = ip_network("64:ff9b::/96")
 
 
 async def download(url: httpx2.URL, context: RunContext) -> ToolOutput | str:
@@ -59,14 +58,6 @@ async def resolved(host: str) -> list[str]:
     return [str(address[0]) for *_, address in sorted(found, key=lambda entry: entry[0])]
 
 
-def _is_public(text: str) -> bool:
-    address = ip_address(text)
-    if isinstance(address, IPv6Address):
-        inside = ip_address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or inside or address
-    return address.is_global and not address.is_multicast
-
-
 async def _address_of(url: httpx2.URL, context: RunContext) -> str:
     """Return the IP address to connect to. A private one needs a rule that names its host."""
     host = url.raw_host.decode()
@@ -74,7 +65,7 @@ async def _address_of(url: httpx2.URL, context: RunContext) -> str:
         addresses = await resolved(host)
     except socket.gaierror:
         raise ToolError(f"There is no host {host}.") from None
-    if not all(map(_is_public, addresses)) and not context.is_named_in_a_rule(str(url)):
+    if not all(map(is_public, addresses)) and not context.is_named_in_a_rule(str(url)):
         raise ToolError(
             f"Refused: {host} is a private or local address. "
             "The user can allow it with a web_fetch rule that names this host."
@@ -87,7 +78,7 @@ async def _get(url: httpx2.URL, address: str) -> tuple[httpx2.Response, bytes]:
     headers = {"host": url.netloc.decode(), "user-agent": f"hookline/{__version__}"}
     async with (
         httpx2.AsyncClient(
-            timeout=None, verify=url.scheme == "https", trust_env=_is_public(address)
+            timeout=None, verify=url.scheme == "https", trust_env=is_public(address)
         ) as http,
         http.stream(
             "GET",
