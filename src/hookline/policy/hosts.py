@@ -7,11 +7,11 @@ that an agent cannot open what the user has closed.
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hookline.core.events import Keep
+from hookline.core.events import Keep, Tier
 from hookline.core.hosts import HostRuling, canonical_host
-from hookline.kiro.permissions.store import save_rule
 from hookline.policy.decision import Reason
 from hookline.policy.rules import STRICTEST_FIRST, Rule
+from hookline.policy.tiers import remember
 
 if TYPE_CHECKING:
     from hookline.policy.policy import Policy
@@ -52,8 +52,8 @@ class HostJudge:
     def remember(self, host: str, keep: Keep | None) -> None:
         self._policy.session.hosts[host] = keep is not None
         if keep and keep != "session":
-            rule = {"capability": "sandbox_network", "effect": "allow", "match": [host]}
-            save_rule(self._policy.homes, keep, rule)
+            remember(self._policy, Tier(host, (("sandbox_network", (host,)),), ()), keep)
+            del self._policy.session.hosts[host]  # The saved rule stands in its place.
 
     def _by_rules(self, host: str) -> Reason:
         reasons = [

@@ -1,0 +1,62 @@
+"""Asks the user whether sandboxed commands may reach a new host."""
+
+import asyncio
+
+from hookline.core.errors import HooklineError
+from hookline.core.events import Frontend, Keep, Notice, Option, Question
+from hookline.core.hosts import HostRules, is_loopback
+from hookline.sandbox.network.outside import Target
+
+_OPTIONS: dict[Keep | None, Option] = {
+    "session": Option("Yes, for this session"),
+    "workspace": Option("Yes, always in this workspace", "accept_always"),
+    "user": Option("Yes, always and everywhere", "accept_always"),
+    None: Option("No", "decline"),
+}
+
+
+class HostQuestions:
+    """Asks about one host at a time. Connections to that host wait for the same answer."""
+
+    def __init__(self, frontend: Frontend) -> None:
+        self._frontend = frontend
+        self._lock = asyncio.Lock()
+        self._pending: set[asyncio.Task[None]] = set()
+        self._is_paused = False
+
+    async def settle(self, target: Target, rules: HostRules) -> None:
+        """Have `rules` remember the user's answer, if there is someone to give one."""
+        if self._is_paused or not self._frontend.can_ask:
+            return
+        asking = asyncio.create_task(self._ask(target, rules))
+        self._pending.add(asking)
+        asking.add_done_callback(self._pending.discard)
+        await asyncio.wait([asking])
+
+    def pause(self) -> None:
+        """Withdraw the open questions and ask no more, so that no job interrupts the user."""
+        self._is_paused = True
+        for asking in self._pending:
+            asking.cancel()
+
+    def resume(self) -> None:
+        self._is_paused = False
+
+    async def _ask(self, target: Target, rules: HostRules) -> None:
+        async with self._lock:
+            ruling = rules.ruling(target.host)
+            if ruling and ruling.effect != "ask":
+                return
+            details = [f"It asked for port {target.port}. Your answer holds for every port."]
+            if is_loopback(target.host):
+                details.append("That is this machine, with all the services that listen on it.")
+            if ruling:
+                details.append(f"{ruling.explanation}.")
+            keeps = [*rules.keeps(target.host), None]
+            options = tuple(_OPTIONS[keep] for keep in keeps)
+            text = f"Let sandboxed commands reach {target.host}?"
+            index = await self._frontend.choose(Question(text, options, tuple(details)))
+            try:
+                rules.remember(target.host, None if index is None else keeps[index])
+            except HooklineError as error:
+                self._frontend.show(Notice(f"The rule holds for this session only. {error}"))
