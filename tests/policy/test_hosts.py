@@ -102,3 +102,18 @@ def test_check_reports_rules_that_never_apply(project, rules, dead):
 @pytest.mark.parametrize("text", ["", "a b", "a..b", "a\0.test", "a@b", "fe80::1%lo", "a" * 64])
 def test_what_is_not_a_host(text):
     assert canonical_host(text) is None
+
+
+@pytest.mark.parametrize(
+    ("mode", "effects"),
+    [
+        ("DEFAULT_BLOCKED", ["ask", "ask", "deny"]),
+        ("COMMON_DEPENDENCIES", ["allow", "ask", "deny"]),
+        ("DEFAULT_ALLOWED", ["allow", "allow", "deny"]),
+    ],
+)
+def test_why_follows_the_network_mode(project, mode, effects):
+    project.environ |= {"PATH": "", "PIP_INDEX_URL": "https://mirror.test/simple"}
+    project.write("~/.kiro/settings/sandbox.json", {"enabled": True, "networkAccess": mode})
+    project.rules(("deny", NET, "no.test"))
+    assert list(map(project.judge(NET), ["mirror.test", "new.test", "no.test"])) == effects

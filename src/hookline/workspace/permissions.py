@@ -41,9 +41,9 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
     if known == "mcp":
         tool = "@" + (resource := resource.removeprefix("@"))
     if known == "sandbox_network":
-        from hookline.policy.hosts import HostJudge
+        from hookline.workspace.hosts import why_host
 
-        decision = Decision([HostJudge(policy).reason(resource)])
+        decision = Decision([why_host(workspace, policy, resource)])
     else:
         decision = policy.decide(tool, [Access(known, resource)])
     decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known)

@@ -118,7 +118,7 @@ class PlainConsole:
 
     async def _trust(self, tiers: tuple[Tier, ...]) -> Approval | None:
         options = options_from(f"{tier.label:<20} → {', '.join(tier.patterns)}" for tier in tiers)
-        if (index := await self.choose(Question("Trust what?", options))) is None:
+        if (index := await self._choose(Question("Trust what?", options))) is None:
             return None
         tier = tiers[index]
         rules = tuple(
@@ -127,12 +127,16 @@ class PlainConsole:
         keeps = (
             SCOPE_LABELS[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps
         )
-        index = await self.choose(Question("Keep this rule for:", options_from(keeps), rules))
+        index = await self._choose(Question("Keep this rule for:", options_from(keeps), rules))
         return (
             None if index is None else Approval(granted=True, tier=tier, keep=tier.keeps[index][0])
         )
 
     async def choose(self, question: Question) -> int | None:
+        async with self._question_lock:
+            return await self._choose(question)
+
+    async def _choose(self, question: Question) -> int | None:
         self.line(question.text)
         lines = [f"    {detail}" for detail in question.details]
         answers = {"": question.default}

@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, get_args
 
+from msgspec import Meta
+
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import closest, did_you_mean
 from hookline.core.text import caseless
@@ -36,7 +38,7 @@ class RuleEntry(Shape, kw_only=True):
     closed: ClassVar[bool] = True
     ignored_keys: ClassVar[tuple[str, ...]] = ()
 
-    capability: Sourced
+    capability: Annotated[Sourced, Meta(extra_json_schema={"examples": list(CAPABILITIES)})]
     effect: Literal["deny", "ask", "allow", "evaluate"]
     match: tuple[Sourced, ...] = ()
     exclude: tuple[Sourced, ...] = ()
