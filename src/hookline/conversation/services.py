@@ -1,7 +1,8 @@
-"""What lasts as long as the process: jobs, MCP servers, running hooks and model clients."""
+"""What lasts as long as the process: jobs, MCP servers, hooks, the sandbox and model clients."""
 
 import shutil
 from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
 
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.errors import HooklineError
@@ -16,6 +17,9 @@ from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.shell.jobs import Jobs
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hookline.sandbox.sandbox import Sandbox
 
 
 class Services:
@@ -35,7 +39,10 @@ class Services:
             workspace, frontend.show, needs_price=options.max_cost is not None
         )
         self.jobs = Jobs(frontend.show, are_kept=options.keep_jobs)
-        self.processes = ToolProcesses(secrets)
+        self._workspace = workspace
+        self._frontend = frontend
+        self._sandbox: Sandbox | None = None
+        self.processes = ToolProcesses(secrets, lambda: self.sandbox)
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
         self.servers = ServerPool(
@@ -43,8 +50,23 @@ class Services:
         )
         self.hook_runner = HookRunner(homes.root, secrets)
         # They close in reverse order. Jobs go before processes, which would end those to be kept.
+        cleanup.push_async_callback(self._close_sandbox)
         for service in (self.models, self.processes, self.jobs, self.servers, self.hook_runner):
             cleanup.push_async_callback(service.close)
+
+    @property
+    def sandbox(self) -> "Sandbox":
+        """The sandbox, which is imported and made only if something asks for it."""
+        if not self._sandbox:
+            from hookline.sandbox.sandbox import Sandbox
+
+            workspace = self._workspace
+            self._sandbox = Sandbox(workspace.homes, workspace.environ, self._frontend.show)
+        return self._sandbox
+
+    async def _close_sandbox(self) -> None:
+        if self._sandbox:
+            await self._sandbox.close()
 
 
 class ModelClients:

@@ -43,6 +43,7 @@ class Child:
         self._daemons = daemons
         self._gone = False
         self._exited = asyncio.Event()
+        self.is_sandboxed = False
         self.is_stopped = False
         """Whether it was stopped, killed or released, so that nothing is left to clean up."""
         threading.Thread(target=self._reap, args=[asyncio.get_running_loop()], daemon=True).start()

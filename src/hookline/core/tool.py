@@ -174,11 +174,13 @@ class RunContext(ToolContext, Protocol):
         stdin: bytes | None = None,
         cwd: Path | None = None,
         tty: bool = False,
+        unsandboxed: bool = False,
     ) -> Child:
         """Start a program without model keys, in the workspace by default. It ends with the call.
 
         Without an `error_sink`, `sink` receives both streams in the order they were written.
-        With `tty` the program gets a pseudo-terminal.
+        With `tty` the program gets a pseudo-terminal. If the sandbox is on, the program runs in it,
+        unless it is `unsandboxed`: a helper of Hookline's own, or a command approved as such.
         """
 
     def keep_running(self, child: Child) -> None:

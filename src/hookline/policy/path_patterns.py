@@ -62,6 +62,11 @@ class PathPattern:
         names = re.findall(r"[^*?\\/ ]+", folded(self._forms[0]))
         return names[-1] if names and names[-1] != "." else ""
 
+    @property
+    def forms(self) -> list[str]:
+        """The pattern's alternatives, each absolute, anchored by `./`, or as git would read it."""
+        return self._forms
+
     def matches(self, path: str) -> bool:
         """Tell whether the pattern matches `path`, which must be absolute and have no `..`."""
         path = self._fold(path)

@@ -104,10 +104,12 @@ class Policy:
         """
         restriction = paths.restriction("fs_read", path)
         return (
-            restriction
-            if restriction and self._with_tool_trust(restriction, "read_file").effect != "allow"
-            else None
+            restriction if restriction and self.still_restricts(restriction, "read_file") else None
         )
+
+    def still_restricts(self, restriction: Reason, tool: str) -> bool:
+        """Tell whether a deny or an ask stands, given what the user has trusted `tool` with."""
+        return self._with_tool_trust(restriction, tool).effect != "allow"
 
     def names_host_of(self, url: str) -> bool:
         """Tell whether an allow matches `url` and names its host literally, not by a wildcard."""

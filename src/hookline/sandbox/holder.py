@@ -36,23 +36,27 @@ class Holder:
         self._channel = channel
 
     @classmethod
-    async def start(cls, bwrap: str) -> "Holder":
-        """Start a holder with this program. Raises `SandboxError` with what the program said."""
-        return await asyncio.to_thread(cls._start, bwrap)
+    async def start(cls, bwrap: str, temporary_folder: Path | None = None) -> "Holder":
+        """Start a holder with this program. Raises `SandboxError` with what the program said.
+
+        In the holder's view, `temporary_folder` is in memory, so nothing in it outlasts the holder.
+        """
+        mount = ("--tmpfs", str(temporary_folder)) if temporary_folder else ()
+        return await asyncio.to_thread(cls._start, bwrap, (*_OPTIONS, *mount))
 
     @classmethod
-    def _start(cls, bwrap: str) -> "Holder":
+    def _start(cls, bwrap: str, options: tuple[str, ...]) -> "Holder":
         python = (os.path.realpath(sys.executable), "-I", "-S")
-        script = Path(__file__).with_name("holder_main.py")
+        script = str(Path(__file__).with_name("holder_main.py"))
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
         with open(reader, "rb") as info:
             with theirs, open(writer, "wb"):
                 process = subprocess.Popen(
-                    [bwrap, *_OPTIONS, "--info-fd", str(writer), *python, script],
+                    [bwrap, *options, "--info-fd", str(writer), *python, script],
                     cwd="/",
                     env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.PIPE,
                     pass_fds=[writer],
@@ -72,6 +76,13 @@ class Holder:
     def is_alive(self) -> bool:
         """Whether `pid` is still the holder, which never writes unasked."""
         return self._channel.fileno() != -1 and not _is_readable(self._channel, 0)
+
+    def orphans(self) -> set[str]:
+        """Return the ids of the processes that outlived their parents, which the holder adopts."""
+        try:
+            return set(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split())
+        except OSError:
+            return set()
 
     async def new_socket(self, family: socket.AddressFamily) -> socket.socket:
         """Return a new non-blocking TCP socket in the sandbox's network. Raises `OSError`."""

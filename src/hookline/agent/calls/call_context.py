@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from hookline.agent.calls.file_editor import FileEditor
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.capture import OutputStore
@@ -16,6 +18,7 @@ from hookline.core.pipes import Sink
 from hookline.core.process import Child
 from hookline.core.text import Json
 from hookline.core.tool import AnyTool, EditCall, FileChange, ToolOutput
+from hookline.core.tool_data import CommandResult
 from hookline.policy.policy import Policy
 from hookline.tools.files.seen import SeenFiles
 
@@ -80,6 +83,7 @@ class RunningCall:
         self._environment = environment
         self._pipeline = pipeline
         self._children: list[Child] = []
+        self._ran_unconfined = False
 
     def report(self, text: str, tail: str = "") -> None:
         mask = self.outputs.secrets.mask
@@ -97,9 +101,19 @@ class RunningCall:
         stdin: bytes | None = None,
         cwd: Path | None = None,
         tty: bool = False,
+        unsandboxed: bool = False,
     ) -> Child:
+        policy = self._environment.policy
+        is_confined = policy.session.is_sandboxed and not unsandboxed
+        self._ran_unconfined |= not is_confined
         child = await self._environment.processes.start(
-            argv, cwd=cwd or self.root, sink=sink, error_sink=error_sink, stdin=stdin, tty=tty
+            argv,
+            cwd=cwd or self.root,
+            sink=sink,
+            error_sink=error_sink,
+            stdin=stdin,
+            tty=tty,
+            confined_by=policy if is_confined else None,
         )
         self._children.append(child)
         return child
@@ -108,6 +122,8 @@ class RunningCall:
         self._children.remove(child)
 
     async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
+        if sandbox := self._environment.processes.sandbox:
+            sandbox.approve(change.path for change in changes)
         return await self._environment.editor.apply(changes)
 
     async def call(self, tool: AnyTool, given: Json) -> ToolResult:
@@ -115,6 +131,19 @@ class RunningCall:
 
     async def expand(self, edits: Sequence[EditCall]) -> list[ToolResult]:
         return await self._pipeline.run_edits(self.call_id, edits)
+
+    async def with_sandbox_notes(self, output: ToolOutput) -> ToolOutput:
+        """Undo what sandboxed commands have planted, and add what the model should know of them."""
+        sandbox = self._environment.processes.sandbox
+        if not sandbox:
+            return output
+        result = output.data if isinstance(output.data, CommandResult) else None
+        await sandbox.inspect(approves=bool(result) and self._ran_unconfined)
+        notes = sandbox.take_news()
+        is_confined = self._environment.policy.session.is_sandboxed and not self._ran_unconfined
+        if result and output.failed and is_confined:
+            notes.append(sandbox.note(result.output))
+        return replace(output, text="\n".join([output.text, *(f"[{note}]" for note in notes)]))
 
     async def aclose(self) -> None:
         """End the processes that the call started and did not keep."""

@@ -148,6 +148,7 @@ class ToolPipeline:
             async with aclosing(running):
                 with tool_code():
                     output = await valid.tool.run(valid.args, running)
+            output = await running.with_sandbox_notes(output)
         except CALL_ERRORS as error:
             output = failure(error, self.environment)
         except asyncio.CancelledError as cancellation:

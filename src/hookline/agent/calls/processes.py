@@ -2,12 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from hookline.core.errors import HooklineError, ToolError
 from hookline.core.pipes import Sink
 from hookline.core.process import Child
 from hookline.core.secrets import Secrets
+from hookline.policy.policy import Policy
+
+if TYPE_CHECKING:
+    from hookline.sandbox.sandbox import Sandbox, Wrapped
 
 # Nothing may wait for a person, and nothing should hold output back or colour it.
 _UNATTENDED = {
@@ -39,7 +45,10 @@ class ToolProcesses:
     Their environment is free of model keys. A tool cannot choose another environment.
     """
 
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: Secrets, get_sandbox: Callable[[], "Sandbox"]) -> None:
+        self._get_sandbox = get_sandbox
+        self.sandbox: Sandbox | None = None
+        """The sandbox, once a command has been sent to it."""
         self._secrets = secrets
         self._children: list[Child] = []
 
@@ -52,21 +61,43 @@ class ToolProcesses:
         error_sink: Sink | None,
         stdin: bytes | None,
         tty: bool = False,
+        confined_by: Policy | None = None,
     ) -> Child:
+        """Start a program, in the sandbox if it is `confined_by` an agent's policy."""
         environ = self._secrets.child_environ | _UNATTENDED | (_ON_A_TERMINAL if tty else {})
         environ.pop("CDPATH", None)  # With it, nobody can tell where `cd src` leads.
+        wrapped = None
+        if confined_by:
+            wrapped = await self._wrap(argv, cwd, confined_by, tty)
+        elif self.sandbox:  # A sandboxed job may have planted something that this program obeys.
+            await self.sandbox.inspect()
         child = await Child.start(
-            argv,
+            wrapped.argv if wrapped else argv,
             cwd=cwd,
-            environ=environ,
+            environ=environ | wrapped.variables if wrapped else environ,
             sink=sink,
             error_sink=error_sink,
             stdin=stdin,
             tty=tty,
             finds_daemons=True,
         )
+        if wrapped:
+            child.is_sandboxed = True
+            self._get_sandbox().watch(wrapped.baseline, child)
         self._children = [*(other for other in self._children if not other.is_stopped), child]
         return child
+
+    async def _wrap(self, argv: Sequence[str], cwd: Path, policy: Policy, tty: bool) -> "Wrapped":
+        from hookline.policy.file_rules import file_rules
+
+        self.sandbox = self._get_sandbox()
+        is_open = policy.session.sandbox.network == "DEFAULT_ALLOWED"
+        try:
+            return await self.sandbox.wrap(
+                argv, cwd, file_rules(policy), is_network_open=is_open, tty=tty
+            )
+        except HooklineError as error:
+            raise ToolError(f"The command was not run. {error}") from None
 
     async def close(self) -> None:
         await asyncio.gather(*(child.stop() for child in self._children if not child.is_stopped))

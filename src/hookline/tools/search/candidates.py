@@ -182,7 +182,10 @@ async def _matching(
     for batch in _batches(paths):
         try:
             ripgrep = await context.spawn(
-                (*command, "--", *batch), sink=listing.extend, error_sink=errors.extend
+                (*command, "--", *batch),
+                sink=listing.extend,
+                error_sink=errors.extend,
+                unsandboxed=True,
             )
         except (OSError, ValueError):
             return None

@@ -70,6 +70,8 @@ class Job:
     def folders(self) -> list[Path]:
         """Return the folders in which typed commands may run, the likeliest first."""
         actual = filter(None, map(working_folder, sorted(self.child.processes(), reverse=True)))
+        if self.child.is_sandboxed:  # The programs that hold the sandbox open wait in `/`.
+            actual = filter(lambda folder: folder != Path("/"), actual)
         return list(dict.fromkeys((*actual, self.keyboard.folder)))
 
     def type(self, keys: str, *, to_a_shell: bool) -> None:
@@ -171,7 +173,7 @@ class Jobs:
 
     def keep(self, job: Job, context: RunContext) -> int:
         """Let a job outlast its call, and return the number by which the model can follow it."""
-        if self._are_kept:
+        if self._are_kept and not job.child.is_sandboxed:
             job.open_log()
         context.keep_running(job.child)
         number = next(self._numbers)
@@ -199,6 +201,10 @@ class Jobs:
     async def _leave(self, number: int, job: Job) -> None:
         child = job.child
         name = f"Job {number} ({job.shown_command})"
+        if child.is_sandboxed:
+            await job.stop()
+            self._emit(Notice(f"{name} was ended with the sandbox, which no job can outlast."))
+            return
         survivors = child.daemons() | (child.processes() if self._are_kept else set())
         if not survivors:
             await child.stop()

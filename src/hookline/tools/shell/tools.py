@@ -101,7 +101,12 @@ class ExecuteBash(Tool[BashArguments]):
     def _keep(self, job: Job, state: str, context: RunContext) -> ToolOutput:
         """Make a job of a command, and tell the model what will become of it."""
         number = self._jobs.keep(job, context)
-        if job.log:
+        if job.child.is_sandboxed:
+            fate = (
+                "It is ended with this session's sandbox. "
+                "Only an unsandboxed job can be kept, if Hookline was started with --keep-jobs."
+            )
+        elif job.log:
             fate = f"It will outlast this session, with its output in {job.log}"
         elif job.child.daemons():
             fate = "What it detached will outlast this session, unless you stop the job."

@@ -108,6 +108,7 @@ async def _readable(response: httpx2.Response, body: bytes, url: str, context: R
         sink=markdown.extend,
         error_sink=lambda _: None,
         stdin=body[:_HTML_CONVERTED],
+        unsandboxed=True,
     )
     try:
         await converter.exits_within(SECONDS)

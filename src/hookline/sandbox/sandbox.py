@@ -1,0 +1,244 @@
+"""The sandbox of one conversation: it starts at first use, wraps commands, and looks after them."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from hookline.core.events import Emit, Notice
+from hookline.core.file_rules import FileRules
+from hookline.core.files import real_path, short_path
+from hookline.core.git import project_root
+from hookline.core.process import Child
+from hookline.core.threads import in_thread_to_the_end
+from hookline.kiro.homes import Homes
+from hookline.sandbox.bubblewrap import Bubblewrap
+from hookline.sandbox.caches import cache_variables, make_cache
+from hookline.sandbox.git import shared_git_folders
+from hookline.sandbox.holder import SandboxError
+from hookline.sandbox.index import BoundaryIndex, Mode
+from hookline.sandbox.layout import Layout
+from hookline.sandbox.quarantine import Baseline, quarantine
+from hookline.sandbox.seatbelt import Seatbelt
+
+_MOST_IDLE_INDEXES = 3
+_MOST_PATHS_NAMED = 8
+
+
+class Wrapped(NamedTuple):
+    """A command line that runs a program in the sandbox, and the variables to add for it."""
+
+    argv: list[str]
+    variables: dict[str, str]
+    baseline: Baseline
+
+
+class Sandbox:
+    """Confines commands to their agent's file rules. It never lets one run unprotected."""
+
+    def __init__(self, homes: Homes, environ: Mapping[str, str], emit: Emit) -> None:
+        self._homes = homes
+        self._environ = environ
+        self._emit = emit
+        self._folder = homes.hookline / "sandbox"
+        self._shared_git = shared_git_folders(homes.root)  # Read before a command can redirect it.
+        self._lock = asyncio.Lock()
+        self._kernel: Bubblewrap | Seatbelt | None = None
+        self._resources = AsyncExitStack()
+        self._variables: dict[str, str] = {}
+        self._indexes: dict[Hashable, BoundaryIndex] = {}
+        self._watched: list[Baseline] = []
+        self._untold: list[str] = []
+        self._layout = Layout({})
+        self._orphans_before: set[str] = set()
+
+    async def require(self) -> None:
+        """Start the sandbox unless it runs. Raises `SandboxError`, which names the cure."""
+        async with self._lock:
+            await self._running()
+
+    async def wrap(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        rules: FileRules,
+        *,
+        is_network_open: bool,
+        tty: bool = False,
+    ) -> Wrapped:
+        """Return how to run `argv` in the sandbox. Raises `SandboxError` if it cannot be."""
+        async with self._lock:
+            kernel = await self._running()
+            await self._inspect()
+            self._reserve_kiro_folder()
+            baseline, self._layout = await self._lay_out(kernel, rules)
+            command = kernel.command(
+                argv, real_path(cwd), self._layout, is_network_open=is_network_open, tty=tty
+            )
+            self._orphans_before = kernel.holder.orphans() if kernel.holder else set()
+            return Wrapped(command, dict(self._variables), baseline)
+
+    def watch(self, baseline: Baseline, child: Child) -> None:
+        """Have `inspect` look for what a command plants, until all that it started has ended."""
+        holder = self._kernel.holder if self._kernel else None
+        older = self._orphans_before
+
+        def is_running() -> bool:
+            if not child.is_stopped and (child.exit_code is None or child.processes()):
+                return True
+            return bool(holder and holder.orphans() - older)
+
+        baseline.is_running = is_running
+        self._watched.append(baseline)
+
+    def approve(self, paths: Iterable[Path]) -> None:
+        """Keep `inspect` from blaming a running job for files that a file tool writes."""
+        real = [str(real_path(path.parent) / path.name) for path in paths]
+        for baseline in self._watched:
+            baseline.approve(real)
+
+    async def inspect(self, *, approves: bool = False) -> None:
+        """Move away the protected paths that commands have made.
+
+        With `approves` they stay, since the user let a command run outside the sandbox.
+        """
+        async with self._lock:
+            for baseline in self._watched if approves else ():
+                baseline.approve(await in_thread_to_the_end(baseline.planted))
+            with suppress(SandboxError):  # It has been told, and it stops the next command.
+                await self._inspect()
+
+    def take_news(self) -> list[str]:
+        """Return what has happened that the model has not been told yet."""
+        untold, self._untold = self._untold, []
+        return untold
+
+    def note(self, output: str) -> str:
+        """Return what to tell the model about the sandbox when a command fails with `output`."""
+        closed = [
+            f"{short_path(Path(path), self._homes.root)} is {mode}"
+            for path, mode in self._ruled_paths(self._layout)
+            if mode != "writable" and os.path.basename(path) in output
+        ]
+        facts = ["only the workspace and a private /tmp are writable", *closed[:_MOST_PATHS_NAMED]]
+        return (
+            f"It ran in the sandbox, where {', and '.join(facts)}. "
+            "If that is why it failed, run it with unsandboxed, which asks the user."
+        )
+
+    async def describe(self, rules: FileRules) -> list[str]:
+        """Return lines that list what is writable, read-only and hidden. Raises `SandboxError`."""
+        async with self._lock:
+            _, layout = await self._lay_out(await self._running(), rules)
+        listed: dict[Mode, list[str]] = {"writable": [], "read-only": [], "hidden": []}
+        for path, mode in self._ruled_paths(layout):
+            listed[mode].append(short_path(Path(path), self._homes.root))
+        listed["writable"] += ["a private /tmp", "this workspace's package caches"]
+        listed["read-only"].append("everything else")
+        return [f"{mode.capitalize()}: {', '.join(paths)}" for mode, paths in listed.items()]
+
+    async def close(self) -> None:
+        """End everything that runs in the sandbox, and take a last look at what it left."""
+        await self._resources.aclose()
+        await self.inspect()
+        for index in self._indexes.values():
+            index.close()
+
+    async def _running(self) -> Bubblewrap | Seatbelt:
+        if self._kernel and not self._kernel.is_alive:
+            self._kernel = None
+            await self._resources.aclose()
+            self._tell("The sandbox was killed, with its jobs and its /tmp. A new one is started.")
+        if not self._kernel:
+            try:
+                self._kernel = await self._start()
+            except OSError as error:
+                await self._resources.aclose()
+                raise SandboxError(f"The sandbox cannot start: {error}") from None
+        return self._kernel
+
+    async def _start(self) -> Bubblewrap | Seatbelt:
+        """Start the kernel's part. What is pushed on `_resources` lasts as long as that does."""
+        self._homes.hookline.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        kernel: Bubblewrap | Seatbelt
+        if sys.platform == "darwin":
+            kernel = await Seatbelt.start()
+        else:
+            kernel = await Bubblewrap.start(self._search_path(), self._folder)
+        self._resources.push_async_callback(kernel.close)
+        self._cache = make_cache(self._folder, self._homes, self._environ)
+        self._variables = cache_variables(self._cache) | {"TMPDIR": kernel.temporary_folder}
+        return kernel
+
+    def _search_path(self) -> str:
+        """Return PATH without the folders in which a command could have put its own `bwrap`."""
+        folders = map(Path, os.get_exec_path(self._environ))
+        root = self._homes.root
+        safe = (f for f in folders if f.is_absolute() and not real_path(f).is_relative_to(root))
+        return os.pathsep.join(map(str, safe))
+
+    def _reserve_kiro_folder(self) -> None:
+        """Make an empty `.kiro` for a mount to cover. Git does not show an empty folder."""
+        folder = self._homes.workspace_kiro
+
+        def remove() -> None:
+            with suppress(OSError):  # Somebody has put it to use.
+                folder.rmdir()
+
+        with suppress(OSError):  # It exists, or the workspace is read-only.
+            folder.mkdir()
+            self._resources.callback(remove)
+
+    async def _lay_out(
+        self, kernel: Bubblewrap | Seatbelt, rules: FileRules
+    ) -> tuple[Baseline, Layout]:
+        homes, index = self._homes, self._index_for(rules)
+        boundaries = await in_thread_to_the_end(index.boundaries)
+        layout = kernel.base_layout(
+            [str(homes.user), str(project_root(homes.root)), str(homes.root)]
+        )
+        layout.add(boundaries, index.git, str(homes.root))
+        layout.reveal(rules.always_readable)
+        layout.modes[str(self._cache)] = "writable"
+        layout.hidden_globs, layout.protected_globs = rules.hidden_globs, rules.protected_globs
+        return Baseline(index, boundaries, layout), layout
+
+    def _index_for(self, rules: FileRules) -> BoundaryIndex:
+        index = self._indexes.pop(rules.key, None)
+        in_use = [baseline.index for baseline in self._watched]
+        idle = [key for key, other in self._indexes.items() if other not in in_use]
+        for key in idle[:-_MOST_IDLE_INDEXES]:
+            self._indexes.pop(key).close()
+        self._indexes[rules.key] = index or BoundaryIndex(self._homes, rules, self._shared_git)
+        return self._indexes[rules.key]
+
+    def _ruled_paths(self, layout: Layout) -> Iterable[tuple[str, Mode]]:
+        """Yield the paths of a layout that are there because of a rule."""
+        for path, mode in layout.in_order():
+            above = layout.mode_of(os.path.dirname(path))
+            is_revealed = (above, mode) == ("hidden", "read-only")
+            if mode != above and not is_revealed and path not in ("/tmp", "/run", str(self._cache)):
+                yield path, mode
+
+    async def _inspect(self) -> None:
+        for baseline in list(self._watched):
+            has_ended = not baseline.is_running()
+            moves = quarantine(baseline, self._folder / "quarantine", self._homes.root)
+            try:
+                while sentence := await in_thread_to_the_end(partial(next, moves, "")):
+                    self._tell(sentence)
+            except OSError as error:
+                message = f"A sandboxed command made a protected path that cannot be moved: {error}"
+                self._tell(message)
+                raise SandboxError(message) from None
+            if has_ended:
+                self._watched.remove(baseline)
+
+    def _tell(self, sentence: str) -> None:
+        self._emit(Notice(sentence))
+        self._untold.append(sentence)
