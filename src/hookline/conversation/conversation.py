@@ -161,7 +161,8 @@ class Conversation:
         limits = Limits(self._options.max_turns, self._options.max_tokens, self._options.max_cost)
         stop = active.session_hooks.stop
         try:
-            return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
+            with self.services.working():
+                return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
         finally:
             asked = self._runner.client.model
             if self.model.substitutes and asked.name != self.model.name:
@@ -180,7 +181,8 @@ class Conversation:
         delegate = self._subagents.delegate_for(
             self.state, self.model, is_task=True, extra_tools=extra_tools
         )
-        return await delegate(self.active, self.agent.name, prompt, None)
+        with self.services.working():
+            return await delegate(self.active, self.agent.name, prompt, None)
 
     def note(self, text: str) -> None:
         """Tell the model, at its next turn, what happened without it."""

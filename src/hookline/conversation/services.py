@@ -1,7 +1,8 @@
 """What lasts as long as the process: jobs, MCP servers, hooks, the sandbox and model clients."""
 
 import shutil
-from contextlib import AsyncExitStack
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from hookline.agent.calls.processes import ToolProcesses
@@ -41,6 +42,7 @@ class Services:
         self.jobs = Jobs(frontend.show, are_kept=options.keep_jobs)
         self._workspace = workspace
         self._frontend = frontend
+        self._turns = 0
         self._sandbox: Sandbox | None = None
         self.processes = ToolProcesses(secrets, lambda: self.sandbox)
         is_watched = frontend.can_ask and not options.require_mcp_startup
@@ -58,11 +60,26 @@ class Services:
     def sandbox(self) -> "Sandbox":
         """The sandbox, which is imported and made only if something asks for it."""
         if not self._sandbox:
+            from hookline.sandbox.network.questions import HostQuestions
             from hookline.sandbox.sandbox import Sandbox
 
             workspace = self._workspace
-            self._sandbox = Sandbox(workspace.homes, workspace.environ, self._frontend.show)
+            questions = HostQuestions(self._frontend, lambda: self._turns > 0)
+            self._sandbox = Sandbox(
+                workspace.homes, workspace.environ, self._frontend.show, questions
+            )
         return self._sandbox
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Let the sandbox ask about new hosts in this block, while the user expects questions."""
+        self._turns += 1
+        try:
+            yield
+        finally:
+            self._turns -= 1
+            if self._sandbox and not self._turns:
+                self._sandbox.network.questions.withdraw()
 
     async def _close_sandbox(self) -> None:
         if self._sandbox:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import termios
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,6 +44,8 @@ class Child:
         self._gone = False
         self._exited = asyncio.Event()
         self.is_sandboxed = False
+        self.take_network_note: Callable[[], str] = lambda: ""
+        """Returns a sentence about the hosts that the sandbox has closed to it since the last."""
         self.is_stopped = False
         """Whether it was stopped, killed or released, so that nothing is left to clean up."""
         threading.Thread(target=self._reap, args=[asyncio.get_running_loop()], daemon=True).start()

@@ -13,15 +13,20 @@ from hookline.core.events import Emit, Notice
 from hookline.core.file_rules import FileRules
 from hookline.core.files import real_path, short_path
 from hookline.core.git import project_root
+from hookline.core.hosts import HostRules
 from hookline.core.process import Child
 from hookline.core.threads import in_thread_to_the_end
 from hookline.kiro.homes import Homes
+from hookline.kiro.settings.sandbox import NetworkAccess
 from hookline.sandbox.bubblewrap import Bubblewrap
 from hookline.sandbox.caches import cache_variables, make_cache
 from hookline.sandbox.git import shared_git_folders
 from hookline.sandbox.holder import SandboxError
 from hookline.sandbox.index import BoundaryIndex, Mode
 from hookline.sandbox.layout import Layout
+from hookline.sandbox.network.command import CommandNetwork
+from hookline.sandbox.network.network import Network
+from hookline.sandbox.network.questions import HostQuestions
 from hookline.sandbox.quarantine import Baseline, quarantine
 from hookline.sandbox.seatbelt import Seatbelt
 
@@ -35,12 +40,17 @@ class Wrapped(NamedTuple):
     argv: list[str]
     variables: dict[str, str]
     baseline: Baseline
+    network: CommandNetwork | None
+    """Its way out through the proxy, or None if it has the machine's own network."""
 
 
 class Sandbox:
     """Confines commands to their agent's file rules. It never lets one run unprotected."""
 
-    def __init__(self, homes: Homes, environ: Mapping[str, str], emit: Emit) -> None:
+    def __init__(
+        self, homes: Homes, environ: Mapping[str, str], emit: Emit, questions: HostQuestions
+    ) -> None:
+        self.network = Network(homes, environ, emit, questions)
         self._homes = homes
         self._environ = environ
         self._emit = emit
@@ -66,21 +76,24 @@ class Sandbox:
         argv: Sequence[str],
         cwd: Path,
         rules: FileRules,
+        hosts: HostRules,
+        mode: NetworkAccess,
         *,
-        is_network_open: bool,
         tty: bool = False,
     ) -> Wrapped:
         """Return how to run `argv` in the sandbox. Raises `SandboxError` if it cannot be."""
         async with self._lock:
             kernel = await self._running()
             await self._inspect()
+            network = await self.network.for_command(mode, hosts)
             self._reserve_kiro_folder()
             baseline, self._layout = await self._lay_out(kernel, rules)
             command = kernel.command(
-                argv, real_path(cwd), self._layout, is_network_open=is_network_open, tty=tty
+                argv, real_path(cwd), self._layout, is_network_open=not network, tty=tty
             )
             self._orphans_before = kernel.holder.orphans() if kernel.holder else set()
-            return Wrapped(command, dict(self._variables), baseline)
+            variables = self._variables | (network.variables if network else {})
+            return Wrapped(command, variables, baseline, network)
 
     def watch(self, baseline: Baseline, child: Child) -> None:
         """Have `inspect` look for what a command plants, until all that it started has ended."""
@@ -171,6 +184,8 @@ class Sandbox:
         else:
             kernel = await Bubblewrap.start(self._search_path(), self._folder)
         self._resources.push_async_callback(kernel.close)
+        self._resources.push_async_callback(self.network.close)
+        await self.network.start(kernel.holder)
         self._cache = make_cache(self._folder, self._homes, self._environ)
         self._variables = cache_variables(self._cache) | {"TMPDIR": kernel.temporary_folder}
         return kernel

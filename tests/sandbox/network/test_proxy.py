@@ -13,6 +13,7 @@ from hookline.policy.session import SessionTrust
 from hookline.sandbox.network import outside
 from hookline.sandbox.network.network import Network
 from hookline.sandbox.network.outside import Target, UpstreamProxy
+from hookline.sandbox.network.questions import HostQuestions
 from hookline.workspace.permissions import policy_for
 from hookline.workspace.workspace import Workspace
 from tests.support.project import PATIENCE, Recorder
@@ -65,7 +66,9 @@ class Client:
 async def client_of(project, mode="DEFAULT_BLOCKED", frontend=None):
     workspace = Workspace(project.root, project.environ)
     policy = policy_for(workspace, workspace.agent(None), SessionTrust(), trusted=True)
-    network = Network(workspace.homes, project.environ, frontend or Recorder(None))
+    frontend = frontend or Recorder(None)
+    questions = HostQuestions(frontend, lambda: True)
+    network = Network(workspace.homes, project.environ, frontend.show, questions)
     await network.start(None)
     try:
         async with asyncio.timeout(PATIENCE):
@@ -213,8 +216,8 @@ def test_a_withdrawn_question_refuses_and_is_not_an_answer(project, site):
     async def work(client):
         waiting = asyncio.create_task(client.get(address))
         await Absent.shown.wait()
-        client.network.questions.pause()
-        assert [status(await waiting), status(await client.get(address))] == [403, 403]
+        client.network.questions.withdraw()
+        assert status(await waiting) == 403
         assert client.command.rules.ruling("new.lan.test") is None
 
     through_proxy(project, work, frontend=Absent([]))

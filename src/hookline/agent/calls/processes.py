@@ -83,19 +83,20 @@ class ToolProcesses:
         )
         if wrapped:
             child.is_sandboxed = True
+            if wrapped.network:
+                child.take_network_note = wrapped.network.take_note
             self._get_sandbox().watch(wrapped.baseline, child)
         self._children = [*(other for other in self._children if not other.is_stopped), child]
         return child
 
     async def _wrap(self, argv: Sequence[str], cwd: Path, policy: Policy, tty: bool) -> "Wrapped":
         from hookline.policy.file_rules import file_rules
+        from hookline.policy.hosts import HostJudge
 
         self.sandbox = self._get_sandbox()
-        is_open = policy.session.sandbox.network == "DEFAULT_ALLOWED"
+        hosts, mode = HostJudge(policy), policy.session.sandbox.network
         try:
-            return await self.sandbox.wrap(
-                argv, cwd, file_rules(policy), is_network_open=is_open, tty=tty
-            )
+            return await self.sandbox.wrap(argv, cwd, file_rules(policy), hosts, mode, tty=tty)
         except HooklineError as error:
             raise ToolError(f"The command was not run. {error}") from None
 

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Mapping
 from functools import partial
 
-from hookline.core.events import Frontend
+from hookline.core.events import Emit
 from hookline.core.hosts import HostRules
 from hookline.kiro.homes import Homes
 from hookline.kiro.settings.sandbox import NetworkAccess
@@ -27,13 +27,15 @@ class Network:
     its result names the hosts that it found closed.
     """
 
-    def __init__(self, homes: Homes, environ: Mapping[str, str], frontend: Frontend) -> None:
-        self.questions = HostQuestions(frontend)
+    def __init__(
+        self, homes: Homes, environ: Mapping[str, str], emit: Emit, questions: HostQuestions
+    ) -> None:
+        self.questions = questions
         self.port = 0
         """The proxy's port, on the loopback that commands see."""
         self._homes = homes
         self._environ = environ
-        self._emit = frontend.show
+        self._emit = emit
         self._commands: dict[str, CommandNetwork] = {}
         self._proxy = Listener(partial(proxy.serve, connector_for=self._commands.get))
         self._ports: PortForwarder | None = None
@@ -65,11 +67,10 @@ class Network:
         self._commands[password] = CommandNetwork(
             rules, registries, is_open, self.questions, self._ports, self._environ, url
         )
-        self.questions.resume()
         return self._commands[password]
 
     async def close(self) -> None:
-        self.questions.pause()
+        self.questions.withdraw()
         await self._proxy.close()
         if self._ports:
             await self._ports.close()

@@ -1,6 +1,7 @@
 """Asks the user whether sandboxed commands may reach a new host."""
 
 import asyncio
+from collections.abc import Callable
 
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Keep, Notice, Option, Question
@@ -18,29 +19,26 @@ _OPTIONS: dict[Keep | None, Option] = {
 class HostQuestions:
     """Asks about one host at a time. Connections to that host wait for the same answer."""
 
-    def __init__(self, frontend: Frontend) -> None:
+    def __init__(self, frontend: Frontend, is_working: Callable[[], bool]) -> None:
+        """Unless the agent `is_working` nothing is asked, so that no job interrupts the user."""
+        self._is_working = is_working
         self._frontend = frontend
         self._lock = asyncio.Lock()
         self._pending: set[asyncio.Task[None]] = set()
-        self._is_paused = False
 
     async def settle(self, target: Target, rules: HostRules) -> None:
         """Have `rules` remember the user's answer, if there is someone to give one."""
-        if self._is_paused or not self._frontend.can_ask:
+        if not (self._frontend.can_ask and self._is_working()):
             return
         asking = asyncio.create_task(self._ask(target, rules))
         self._pending.add(asking)
         asking.add_done_callback(self._pending.discard)
         await asyncio.wait([asking])
 
-    def pause(self) -> None:
-        """Withdraw the open questions and ask no more, so that no job interrupts the user."""
-        self._is_paused = True
+    def withdraw(self) -> None:
+        """Take back the open questions. Their connections are refused, for this once."""
         for asking in self._pending:
             asking.cancel()
-
-    def resume(self) -> None:
-        self._is_paused = False
 
     async def _ask(self, target: Target, rules: HostRules) -> None:
         async with self._lock:

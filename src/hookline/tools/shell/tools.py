@@ -122,6 +122,8 @@ class ExecuteBash(Tool[BashArguments]):
 async def _finish(job: Job) -> ToolOutput:
     await job.child.stop()
     if job.child.exit_code == 0:
+        if closed := job.child.take_network_note():  # `curl -s` succeeds even when it is refused.
+            return report(job, f"{job.ending} {closed}")
         output = job.take_output()
         text = output or f"[{job.ending}]"
         return ToolOutput(text, is_silent=not output, data=_result(job, output))
@@ -131,6 +133,7 @@ async def _finish(job: Job) -> ToolOutput:
 def report(job: Job, note: str, *, failed: bool = False) -> ToolOutput:
     """Return the job's new output, with `note` after it."""
     output = job.take_output()
+    note = f"{note} {job.child.take_network_note()}".rstrip()
     shown = output.removesuffix("\n")
     text = f"{shown}\n[{note}]" if shown else f"[{note}]"
     return ToolOutput(text, failed=failed, data=_result(job, output))
