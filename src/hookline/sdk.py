@@ -51,11 +51,14 @@ async def open_session(
     max_tokens: int | None = None,
     max_cost: float | None = None,
     keep_jobs: bool = False,
+    sandbox: bool = False,
+    autonomous: bool = False,
 ) -> AsyncIterator["Session"]:
     """Start a conversation in `folder`, as an async context manager.
 
     Leaving it ends the turn that is running, and every process that the session started.
-    With `keep_jobs`, background jobs go on running.
+    With `keep_jobs`, background jobs go on running. `sandbox` and `autonomous` are the flags of
+    those names, and raise `HooklineError` if the sandbox cannot start.
     """
     if any(limit is not None and limit < 1 for limit in (max_turns, max_tokens)):
         raise HooklineError("max_turns and max_tokens must be at least 1.")
@@ -72,6 +75,8 @@ async def open_session(
         max_tokens=max_tokens,
         max_cost=max_cost,
         keep_jobs=keep_jobs,
+        sandbox=sandbox,
+        autonomous=autonomous,
     )
     program = _Program(approve)
     async with start_conversation(_workspace(folder), options, program) as conversation:

@@ -67,21 +67,6 @@ def test_changing_agent_names_only_the_new_agents_losses(project):
     assert (said.count("everyones.sh"), said.count("gone.md")) == (1, 1)
 
 
-@pytest.mark.parametrize("folder", [".kiro", "~/.kiro"])
-@pytest.mark.parametrize(
-    ("text", "is_named"),
-    [
-        ('{"enabled": true}', True),
-        ('\ufeff{\r\n// Ours.\r\n"Enabled": true,\r\n}', True),
-        ('{"enabled": tru', True),
-        ('{"enabled": false}', False),
-    ],
-)
-def test_a_sandbox_that_is_asked_for_is_a_loss(project, folder, text, is_named):
-    project.write(f"{folder}/settings/sandbox.json", text)
-    assert ("Hookline has none" in notices(project)) == is_named
-
-
 def test_a_definition_that_another_hides_is_a_loss(project):
     write_agent(project, "dev", tools=["read", "shell"])
     project.write(".kiro/agents/dev.md", "---\ntools: [read]\n---\nI read.")

@@ -3,6 +3,7 @@
 import pytest
 
 from hookline.agent.compaction.summariser import SYSTEM
+from hookline.kiro.settings.sandbox import SandboxSettings
 from tests.support.hooks import hook, install
 from tests.support.script import bash, call
 from tests.support.servers import configure, stub
@@ -19,8 +20,17 @@ EVERYTHING = {
     "context changes",
     "latest prompt",
     "folder trust",
+    "sandbox",
+    "autonomy",
 }
-OF_THE_SESSION = {"seen files", "trusted tools", "active powers", "found tools", "context changes"}
+OF_THE_SESSION = {
+    "seen files",
+    "trusted tools",
+    "active powers",
+    "found tools",
+    "context changes",
+    "autonomy",
+}
 
 
 def resume_first(conversation):
@@ -105,6 +115,16 @@ def test_a_command_ends_only_the_state_that_it_is_meant_to(team, model, name, fl
         install(team, hook("PreToolUse", "touch untrusted"), name=".kiro/hooks/new.json")
         model.requests.clear()
 
+    def switch_on(conversation):
+        """Set the state directly, since this machine need not have a sandbox."""
+        trust = conversation.state.trust
+        trust.sandbox, trust.is_autonomous = SandboxSettings(network="DEFAULT_ALLOWED"), True
+
+    def look_at_sandbox(conversation):
+        trust = conversation.active.policy.session
+        state["network"], state["autonomy"] = trust.sandbox.network, trust.is_autonomous
+        trust.is_autonomous = False
+
     def look(conversation):
         state["effort"] = conversation.effort
         state["tools"] = list(conversation.active.tools)
@@ -114,7 +134,9 @@ def test_a_command_ends_only_the_state_that_it_is_meant_to(team, model, name, fl
         *("/tools trust execute_bash", "/tools untrust list_directory"),
         *("/powers install pay", "/powers activate pay", "prepare", "more talk"),
         user_works,
+        switch_on,
         *commands,
+        look_at_sandbox,
         "probe",
         look,
         answers=[None] * 9,
@@ -132,6 +154,8 @@ def test_a_command_ends_only_the_state_that_it_is_meant_to(team, model, name, fl
         "found tools": "mcp_big_refundinvoice" in model.last.tools,
         "context changes": "ADDED-TO-CONTEXT" in model.last.system,
         "latest prompt": team.read("prompt.txt") == "probe\n",
+        "sandbox": state["network"] == "DEFAULT_ALLOWED",
+        "autonomy": state["autonomy"],
         "folder trust": not team.path("untrusted").exists(),
     }
     assert {piece for piece, is_kept in holds.items() if is_kept} == EVERYTHING - ended

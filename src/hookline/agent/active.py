@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hookline.agent.calls.approval import Gate
+from hookline.agent.calls.approval import Autonomy, Gate
 from hookline.agent.calls.call_context import CallEnvironment
 from hookline.agent.calls.observers import standard_observers
 from hookline.agent.calls.pipeline import ToolPipeline
@@ -45,6 +45,7 @@ class Runtime(Struct, frozen=True):
     window: int | None
     depth: int
     """How many agents are above it."""
+    autonomy: Autonomy
 
 
 class ActiveAgent:
@@ -69,7 +70,7 @@ class ActiveAgent:
         self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
         self.policy.always_readable = [runtime.outputs.folder]
         tool_hooks = ToolHooks(hooks, lambda: runtime.transcript.history.todos)
-        self.gate = Gate(self.policy, tool_hooks, runtime.frontend)
+        self.gate = Gate(self.policy, tool_hooks, runtime.frontend, runtime.autonomy)
         self.mentions = Mentions(context, self._refusal_of_mention)
         self.toolbox = runtime.toolbox
         self.tools = runtime.toolbox.tools

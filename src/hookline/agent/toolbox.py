@@ -17,7 +17,9 @@ from hookline.kiro.mcp.names import is_mcp, model_name
 from hookline.kiro.mcp.selection import SelectedServer, has_tool
 from hookline.kiro.powers import Power
 from hookline.kiro.tool_names import aliased_tool, is_free_alias
+from hookline.policy.session import SessionTrust
 from hookline.tools.mcp.connection import Connection
+from hookline.tools.mcp.launch import Wrap
 from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.mcp.tool import OutsideTool
 from hookline.tools.mcp.tool_search import ToolSearch
@@ -42,6 +44,7 @@ class Toolbox:
         agent: Agent,
         servers: ServerPool,
         activated: ActivatedTools,
+        session: SessionTrust,
         most_tokens: float,
         emit: Emit,
     ) -> None:
@@ -50,6 +53,8 @@ class Toolbox:
         """Every tool that can be called, whether or not `specs` shows it to the model."""
         self.specs: list[ToolSpec] = []
         self.connections: dict[str, Connection] = {}
+        self.wrap: Wrap | None = None
+        """How a server is put in the sandbox, when the session asks for that."""
         self._entries: dict[str, tuple[SelectedServer, Path | None]] = {}
         self._agent = agent
         self._servers = servers
@@ -57,6 +62,7 @@ class Toolbox:
         self._emit = emit
         self._own: list[AnyTool] = []
         self._activated = activated
+        self._session = session
         self._seen: list[object] | None = None
 
     def add(self, tools: Iterable[AnyTool]) -> None:
@@ -64,9 +70,12 @@ class Toolbox:
         self._seen = None
 
     def start(self, selected: Sequence[SelectedServer], plugin: Path | None = None) -> None:
+        wrap = self.wrap if self._session.sandboxes_servers else None
         for each in selected:
             self._entries[each.name] = each, plugin
-            self.connections[each.name] = self._servers.connect(each, plugin)
+            self.connections[each.name] = self._servers.connect(
+                each, plugin, self._agent.name, wrap
+            )
 
     async def restart(self, name: str) -> None:
         selected, plugin = self._entries[name]
@@ -97,6 +106,10 @@ class Toolbox:
 
     async def settle(self) -> None:
         """Wait until each MCP server has started or failed, and take up the tools on offer."""
+        for name, connection in list(self.connections.items()):
+            launch = connection.launch
+            if launch.server.command and bool(launch.wrap) != self._session.sandboxes_servers:
+                await self.restart(name)
         for connection in list(self.connections.values()):
             if not connection.settled.is_set():
                 self._emit(Waiting(f"Starting the MCP server {connection.name}"))
@@ -104,8 +117,9 @@ class Toolbox:
         self.refresh()
 
     def refresh(self) -> None:
-        """Rebuild `tools` and `specs` if a server's list of tools has changed."""
+        """Rebuild `tools` and `specs` if a server's tools have changed, or the sandbox's state."""
         lists: list[object] = [connection.tools for connection in self.connections.values()]
+        lists.append(self._session.is_sandboxed)
         if self._seen is not None and list(map(id, lists)) == list(map(id, self._seen)):
             return
         self._seen = lists

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hookline.check.sandbox import check_sandbox
 from hookline.core.diagnostics import Diagnostic, Findings, Place, errors_in
 from hookline.core.files import real_path, short_path
 from hookline.core.git import folders_above
@@ -17,6 +16,7 @@ from hookline.kiro.folder import load_hooks
 from hookline.kiro.homes import Homes
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import GUARDS
+from hookline.kiro.settings.sandbox import read_sandbox_file, sandbox_files
 
 _DENY_SETTINGS = (
     *("deny_by_default", "denied_commands", "denied_paths", "denied_services"),
@@ -52,10 +52,9 @@ def _guards_off(folder: Path, homes: Homes, ide_hooks: bool) -> Iterator[str]:
         """Tell whether a file is unused. The workspace may link to it under the same name."""
         return real_path(homes.root / file.relative_to(folder)) != real_path(file)
 
-    check_sandbox(replace(homes, root=folder), sandboxes := Findings())
-    for file in (found.place.file for found in sandboxes):
-        if file.is_relative_to(folder / ".kiro") and is_off(file):
-            yield "the sandbox"
+    sandbox = sandbox_files(replace(homes, root=folder))["workspace"]
+    if read_sandbox_file(sandbox, Findings()).enabled and is_off(sandbox):
+        yield "the sandbox"
     problems = Findings()
     for hook in _guard_hooks(load_hooks(folder / ".kiro/hooks", problems, ide_hooks)):
         if is_off(hook.place.file):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from hookline.check.documents import check_references
 from hookline.check.layout import check_layout
 from hookline.check.outer import outer_workspaces
-from hookline.check.sandbox import check_sandbox
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.kiro.agents.agent import Agent
@@ -24,7 +23,6 @@ def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
     for document in folder.steering:
         check_references(document, homes, findings)
     check_layout(homes, findings)
-    check_sandbox(homes, findings)
     findings += outer_workspaces(homes, ide_hooks=settings.ide_hooks)
     if (name := settings.default_agent) and name not in folder.agents:
         fix = did_you_mean(name, folder.agents).strip() or "Create it, or remove the setting."

@@ -12,6 +12,7 @@ from hookline.commands.hooks import hooks_command
 from hookline.commands.jobs import jobs_command
 from hookline.commands.mcp import mcp_command, powers_command
 from hookline.commands.model import effort_command, model_command, settings_command, usage_command
+from hookline.commands.sandbox import autonomous_command, sandbox_arguments, sandbox_command
 from hookline.commands.sessions import (
     chat_command,
     clear_command,
@@ -51,9 +52,9 @@ _TERMINAL_COMMANDS = {
     "quit": "Leave",
 }
 _KIRO_ONLY_COMMANDS = (
-    *("autonomous", "changelog", "checkpoint", "code", "config", "experiment", "feedback"),
+    *("changelog", "checkpoint", "code", "config", "experiment", "feedback"),
     *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "memories", "paste"),
-    *("reply", "sandbox", "sessions", "spawn", "stats", "tangent", "theme"),
+    *("reply", "sessions", "spawn", "stats", "tangent", "theme"),
     *("title", "voice", "workflow"),
 )
 _KEYS = (
@@ -107,6 +108,9 @@ COMMANDS = {
         agent_command,
         verbs("list", "create", swap=names.agents, edit=names.agents),
     ),
+    "autonomous": Command(
+        "[on|off]", "Work in the sandbox without asking", autonomous_command, verbs("on", "off")
+    ),
     "chat": Command(
         "[new|resume|save|load]",
         "Change to another session, or copy one",
@@ -157,6 +161,12 @@ COMMANDS = {
         verbs("list", get=names.prompts, details=names.prompts),
     ),
     "rewind": Command("[N]", "Undo your last N messages, in a new session", rewind_command),
+    "sandbox": Command(
+        "[on|off|project|network]",
+        "Show or change what commands can reach",
+        sandbox_command,
+        sandbox_arguments,
+    ),
     "save": Command("[-f] PATH", "The same as /chat save", save_command),
     "session-id": Command("", "Show the id that --resume-id takes", session_id_command),
     "settings": Command(

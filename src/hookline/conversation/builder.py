@@ -13,6 +13,7 @@ from hookline.agent.context.library import library_of
 from hookline.agent.context.sources import Sources
 from hookline.agent.transcript import Transcript
 from hookline.conversation.models import is_workspaces_choice, model_for_agent
+from hookline.conversation.sandbox_switch import SandboxSwitch
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.toolset import Delegate, Toolset
@@ -109,12 +110,18 @@ class AgentBuilder(Struct, frozen=True):
             state.seen_files,
             window,
             depth,
+            self.sandbox_switch(state),
         )
         context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)
         active = ActiveAgent(agent, policy, context, hook_set, runtime)
         toolset.fill(active, state, delegate, offers_patch=traits.apply_patch)
         return active
+
+    def sandbox_switch(self, state: SessionState) -> SandboxSwitch:
+        return SandboxSwitch(
+            state.trust, self.workspace.homes, self.services, self.trust, self.frontend.show
+        )
 
     def _grants(self, agent: Agent, state: SessionState, model: Model | None) -> Iterator[Grant]:
         """Yield what the workspace would run or grant while `agent` runs."""

@@ -16,6 +16,7 @@ from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder, Approved
 from hookline.conversation.greeting import start_notices
 from hookline.conversation.models import ModelChoice, model_for_agent, named_model
+from hookline.conversation.sandbox_switch import SandboxSwitch
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
@@ -124,6 +125,10 @@ class Conversation:
     @property
     def agent(self) -> Agent:
         return self.active.agent
+
+    @property
+    def sandbox_switch(self) -> SandboxSwitch:
+        return self._builder.sandbox_switch(self.state)
 
     @property
     def usage(self) -> Usage:
@@ -278,6 +283,7 @@ class Conversation:
 
     async def _start(self) -> None:
         options = self._options
+        await self.sandbox_switch.start(is_required=options.sandbox or options.autonomous)
         session_id = await session_to_resume(self.sessions, options, self.frontend)
         if session_id is not None:
             await self.resume(session_id, options.agent)

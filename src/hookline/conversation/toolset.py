@@ -48,7 +48,9 @@ class Toolset(Struct, frozen=True):
         if settings.tool_search is not None:
             share = window * settings.tool_search_percent / 100 if window else math.inf
             most = min(share, settings.tool_search_tokens) if settings.tool_search else math.inf
-        return Toolbox(agent, self.services.servers, state.activated, most, frontend.show)
+        return Toolbox(
+            agent, self.services.servers, state.activated, state.trust, most, frontend.show
+        )
 
     def fill(
         self, active: ActiveAgent, state: SessionState, delegate: Delegate, *, offers_patch: bool
@@ -70,6 +72,7 @@ class Toolset(Struct, frozen=True):
         if active.context.offered:  # As in Kiro, the loader of skills cannot be excluded.
             toolbox.add([DiscloseContext(active.context.disclose)])
         toolbox.add(self.options.tools)
+        toolbox.wrap = partial(self.services.processes.wrap_server, active.policy)
         toolbox.start(self.servers_of(agent))
         self._restore_powers(active, state, may_use_powers="kiro_powers" in wanted)
         toolbox.refresh()
@@ -97,7 +100,11 @@ class Toolset(Struct, frozen=True):
 
         workspace, services, agent = self.workspace, self.services, active.agent
         yield from builtin_tools(
-            services.jobs, services.ripgrep, state.seen_files, may_rewrite=agent.may_rewrite_code
+            services.jobs,
+            services.ripgrep,
+            state.seen_files,
+            lambda: state.trust.is_sandboxed,
+            may_rewrite=agent.may_rewrite_code,
         )
         yield from (TodoList(save_todos), Introspect(partial(overview, workspace, active)))
         if search := WebSearch.configured(workspace.settings, workspace.environ):

@@ -194,6 +194,8 @@ class ApprovalRequest(Struct, frozen=True):
     reason: str
     change: Change | None
     tiers: tuple[Tier, ...] = ()
+    offers_autonomy: bool = False
+    """Whether the answer may also make the session autonomous."""
 
 
 class Approval(Struct, frozen=True):
@@ -204,6 +206,8 @@ class Approval(Struct, frozen=True):
     """The user's reason for a refusal, which the model reads."""
     tier: Tier | None = None
     keep: Keep = "session"
+    autonomous: bool = False
+    """Whether the user takes up the offer of autonomy. The call then runs in the sandbox."""
 
 
 OptionKind = Literal["accept", "accept_always", "decline"]

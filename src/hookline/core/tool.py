@@ -51,6 +51,8 @@ class Access(Struct, frozen=True):
     """What reads the command, if it is input to a job and not the start of a new process."""
     opens_a_shell: bool = False
     """Whether the command only starts a shell on a terminal, whose input is judged in its turn."""
+    unsandboxed: bool = False
+    """Whether the command runs outside the sandbox, even if that is on."""
 
 
 class Change(Struct, frozen=True, dict=True):

@@ -16,6 +16,7 @@ from hookline.core.messages import ToolResult, Usage
 from hookline.core.money import dollars
 from hookline.core.text import one_line
 
+AUTONOMY_LABEL = "Go autonomous: sandbox commands, and stop asking about them and workspace edits"
 SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
 _SMALLEST_DOWNLOAD_SHOWN = 10_000_000
 

@@ -12,6 +12,7 @@ from hookline.kiro.hooks.shapes import HookFile
 from hookline.kiro.mcp.files import McpFile
 from hookline.kiro.permissions.files import Permissions
 from hookline.kiro.settings.files import Settings
+from hookline.kiro.settings.sandbox import SandboxFile
 from hookline.kiro.syntax.shapes import Shape, annotation_of
 
 SHAPES: dict[str, type[Shape]] = {
@@ -19,6 +20,7 @@ SHAPES: dict[str, type[Shape]] = {
     "hooks": HookFile,
     "mcp": McpFile,
     "permissions": Permissions,
+    "sandbox": SandboxFile,
     "settings": Settings,
     "steering": SteeringFields,
 }

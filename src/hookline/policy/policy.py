@@ -16,6 +16,7 @@ from hookline.core.tool import Access
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.homes import Homes
 from hookline.kiro.tool_names import granted_by, guarded_by
+from hookline.policy.autonomy import asks_to_leave, runs_autonomously, with_autonomy
 from hookline.policy.decision import Decision, Reason
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.path_judge import PathJudge
@@ -94,8 +95,14 @@ class Policy:
 
     def decide(self, tool: str, accesses: Sequence[Access]) -> Decision:
         """Decide whether `tool` may make all of these accesses."""
-        reasons = (reason for access in accesses for reason in self._by_rules(tool, access))
-        return Decision([self._with_tool_trust(reason, tool) for reason in reasons])
+        reasons = [
+            with_autonomy(
+                self._with_tool_trust(reason, tool), access, self.session, self.homes.root
+            )
+            for access in accesses
+            for reason in self._by_rules(tool, access)
+        ]
+        return Decision([*reasons, *asks_to_leave(accesses, self.session)])
 
     def why_hidden(self, path: str, paths: PathJudge) -> Reason | None:
         """Return why `path` must be left out of listings and searches, or None if it may be shown.
@@ -150,6 +157,8 @@ class Policy:
 
         cwd = access.cwd or self.homes.root
         effects = effects_of(access.resource, cwd, self.homes.user, self._environ)
+        if runs_autonomously(access, self.session):  # The kernel judges what is known only later.
+            effects.files = [use for use in effects.files if use.path]
         reasons = list(ShellJudge(self.rules, self.paths(), effects).reasons())
         if access.typed_into or access.opens_a_shell:
             return self._of_input(access, reasons)

@@ -24,11 +24,16 @@ class SessionTrust(Struct):
     """The sandbox that the files, `--sandbox` and `/sandbox` ask for. See `is_sandboxed`."""
     is_autonomous: bool = False
     """Whether sandboxed commands and edits in the workspace need no approval."""
+    was_offered_autonomy: bool = False
 
     @property
     def is_sandboxed(self) -> bool:
         """Tell whether commands run in the sandbox. Autonomy forces it on."""
         return self.sandbox.enabled or self.is_autonomous
+
+    @property
+    def sandboxes_servers(self) -> bool:
+        return self.is_sandboxed and self.sandbox.mcp_sandboxing
 
     def trust(self, name: str) -> None:
         self.trusted |= _covered(name, granted_by(name))

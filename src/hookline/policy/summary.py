@@ -17,6 +17,10 @@ from hookline.policy.sources import rules_of_agent
 from hookline.policy.text_patterns import LITERAL_STAR
 
 _REGEX_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+_WHEN_AUTONOMOUS = {
+    "shell": "allowed in the sandbox",
+    "fs_write": "allowed in the workspace, else asks",
+}
 
 
 def status_of(tool: str, policy: Policy) -> str:
@@ -46,6 +50,8 @@ def status_of(tool: str, policy: Policy) -> str:
         status = "allowed"
     elif status == "asks" and policy.session.trusts(tool):
         status = "trusted"
+    elif status == "asks" and policy.session.is_autonomous and capability in _WHEN_AUTONOMOUS:
+        status = _WHEN_AUTONOMOUS[capability]
     elif capability == "fs_read":
         status = f"allowed in the workspace, else {status}"
     counts = Counter[str]()

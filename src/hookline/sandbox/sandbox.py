@@ -95,12 +95,17 @@ class Sandbox:
             variables = self._variables | (network.variables if network else {})
             return Wrapped(command, variables, baseline, network)
 
-    def watch(self, baseline: Baseline, child: Child) -> None:
-        """Have `inspect` look for what a command plants, until all that it started has ended."""
+    def watch(self, baseline: Baseline, child: Child | None) -> None:
+        """Have `inspect` look for what a command plants, until all that it started has ended.
+
+        Without a `child`, the program is taken to run for as long as the sandbox does.
+        """
         holder = self._kernel.holder if self._kernel else None
         older = self._orphans_before
 
         def is_running() -> bool:
+            if not child:
+                return True
             if not child.is_stopped and (child.exit_code is None or child.processes()):
                 return True
             return bool(holder and holder.orphans() - older)

@@ -1,5 +1,7 @@
 """Lists the built-in tools that do not depend on the agent that has them."""
 
+from collections.abc import Callable
+
 from hookline.core.tool import AnyTool
 from hookline.tools.code.tool import Code
 from hookline.tools.files.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
@@ -16,9 +18,15 @@ from hookline.tools.web.fetch import WebFetch
 
 
 def builtin_tools(
-    jobs: Jobs, ripgrep: str | None, seen: SeenFiles, *, may_rewrite: bool
+    jobs: Jobs,
+    ripgrep: str | None,
+    seen: SeenFiles,
+    is_sandboxed: Callable[[], bool],
+    *,
+    may_rewrite: bool,
 ) -> list[AnyTool]:
     candidates = Candidates(ripgrep)
+    shell = ExecuteBash(jobs, is_sandboxed)
     return [
         ReadFile(seen),
         ListDirectory(),
@@ -28,9 +36,9 @@ def builtin_tools(
         AppendFile(),
         ReplaceText(),
         DeleteFile(),
-        ExecuteBash(jobs),
+        shell,
         ShellJob(jobs),
-        UseAws(ExecuteBash(jobs)),
+        UseAws(shell),
         WebFetch(),
         Code(candidates, may_rewrite=may_rewrite),
     ]

@@ -4,8 +4,10 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
+from hookline.agent.calls.processes import ToolProcesses
 from hookline.agent.toolbox import Toolbox
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
@@ -14,10 +16,11 @@ from hookline.core.text import plural
 from hookline.kiro.mcp.files import McpServer, read_mcp_file
 from hookline.kiro.mcp.selection import SelectedServer
 from hookline.tools.mcp.connection import Connection
-from hookline.tools.mcp.launch import Launch
+from hookline.tools.mcp.launch import Launch, Wrap
 from hookline.tools.mcp.pool import ServerPool
 from hookline.workspace.grants import server_grants
 from hookline.workspace.options import Options
+from hookline.workspace.permissions import policy_for, trust_from
 from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Agent, Workspace
 
@@ -88,6 +91,22 @@ async def try_server(
         servers = ServerPool(
             workspace.homes, workspace.environ, workspace.secrets, startup_timeout, frontend.show
         )
+        wrap = _sandbox_wrap(workspace, options, frontend, cleanup)
         cleanup.push_async_callback(servers.close)
-        await (connection := servers.connect(selected)).settled.wait()
+        await (connection := servers.connect(selected, None, "", wrap)).settled.wait()
         return connection
+
+
+def _sandbox_wrap(
+    workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
+) -> Wrap | None:
+    """Return what puts a server in the default agent's sandbox, if the files ask for that."""
+    session = trust_from(options, workspace.folder.sandbox)
+    if not session.sandboxes_servers:
+        return None
+    from hookline.sandbox.sandbox import Sandbox
+
+    sandbox = Sandbox(workspace.homes, workspace.environ, frontend.show)
+    cleanup.push_async_callback(sandbox.close)
+    policy = policy_for(workspace, workspace.agent(), session, trusted=False)
+    return partial(ToolProcesses(workspace.secrets, lambda: sandbox).wrap_server, policy)

@@ -20,6 +20,7 @@ from hookline.policy.session import SessionTrust
 from hookline.policy.sources import all_rules
 from hookline.policy.summary import session_trust, status_of
 from hookline.workspace.options import Options
+from hookline.workspace.sandbox_view import SandboxView, sandbox_view
 from hookline.workspace.workspace import Workspace
 
 __all__ = ["Decision", "Reason", "session_trust", "status_of", "unknown_tool", "why"]
@@ -48,6 +49,16 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
         decision = policy.decide(tool, [Access(known, resource)])
     decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known)
     return decision
+
+
+def sandbox_for(workspace: Workspace, options: Options) -> SandboxView | None:
+    """Return the sandbox in which the agent's commands would run, or None if it is off."""
+    session = trust_from(options, workspace.folder.sandbox)
+    if not session.is_sandboxed:
+        return None
+    return sandbox_view(
+        policy_for(workspace, workspace.agent(options.agent), session, trusted=True)
+    )
 
 
 def _tool_for(name: str) -> tuple[str, Capability]:

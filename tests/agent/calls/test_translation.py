@@ -12,7 +12,7 @@ from hookline.tools.session.todos import TodoList
 from tests.support.script import call
 
 OTHERS = [TodoList(None), InvokeSubagent({}, None, None)]
-TOOLS = {t.name: t for t in [*builtin_tools(None, None, None, may_rewrite=True), *OTHERS]}
+TOOLS = {t.name: t for t in [*builtin_tools(None, None, None, bool, may_rewrite=True), *OTHERS]}
 A = {"path": "a"}
 READ = "read_file", A
 PAGE = "read_file", A | {"offset": 2, "limit": 3}
@@ -55,10 +55,13 @@ HABITS = [
     ("TaskStop", {"task_id": "1"}, ("shell_job", {"id": "1", "stop": True})),
     ("TaskOutput", {"task_id": 1, "block": True, "timeout": 30000}, WAIT),
     ("shell_job", {"id": 1, "timeout": 30}, WAIT),
-    ("Bash", {"command": "ls", "dangerouslyDisableSandbox": True}, run()),
+    ("Bash", {"command": "ls", "dangerouslyDisableSandbox": True}, run(unsandboxed=True)),
     ("Edit", EDIT[1] | {"edits": []}, EDIT),
     ("str_replace_editor", A | {"command": "view", "view_range": [3, 5]}, PAGE),
     # Codex
+    ("shell", {"command": "ls", "with_escalated_permissions": True}, run(unsandboxed=True)),
+    ("shell", {"command": "ls", "sandbox_permissions": "require_escalated"}, run(unsandboxed=True)),
+    ("shell", {"command": "ls", "sandbox_permissions": "use_default"}, run(unsandboxed=False)),
     ("shell", {"command": ["bash", "-lc", "a | b"], "workdir": "d"}, run("a | b", cwd="d")),
     ("shell", {"command": ["echo", "a b", "$(c);"]}, run("echo 'a b' '$(c);'")),
     ("shell", {"command": ["sh", "-c", "echo $0", "a"]}, run("sh -c 'echo $0' a")),

@@ -9,7 +9,7 @@ from tests.models.asking import use_preset
 from tests.support.project import KEY
 from tests.support.script import Call, Failure, Say, Stream, bash
 
-LINES = ["model", "address", "key", "streaming", "tools", "window", "caching"]
+LINES = ["model", "address", "key", "streaming", "tools", "window", "caching", "sandbox"]
 HEALTHY = ("One, two, three.", bash("touch ran"), "It printed plum.")
 
 
@@ -46,7 +46,7 @@ def test_a_healthy_model_and_nothing_of_the_workspace(project, model, api):
     model.script(*HEALTHY)
     done = project.run("doctor", "--agent", "dev")
     lines = [line.split()[:2] for line in done.stdout.splitlines() if line[0] != " "]
-    assert lines == [*(["ok", name] for name in LINES[:-1]), ["warning", "caching"]]
+    assert lines[:-1] == [*(["ok", name] for name in LINES[:-2]), ["warning", "caching"]]
     assert (done.returncode, "Fix: " in done.stdout) == (0, True)
     assert not any("quince" in request.text for request in model.requests)
     assert not project.path("ran").exists()
@@ -61,6 +61,17 @@ def test_cached_tokens_are_reported(doctor, model):
     assert results["caching"]["message"].startswith("5,120 of 5,400")
     assert results["window"]["status"] == "warning"
     assert "contextWindow" in results["window"]["fix"]
+
+
+@pytest.mark.parametrize(("enabled", "status"), [(False, "warning"), (True, "failed")])
+def test_a_missing_sandbox_fails_only_where_it_is_asked_for(
+    doctor, project, model, enabled, status
+):
+    project.environ["PATH"] = str(project.home)
+    project.write(".kiro/settings/sandbox.json", {"enabled": enabled})
+    model.script(*HEALTHY)
+    result = doctor()["sandbox"]
+    assert (result["status"], "bubblewrap" in result["fix"]) == (status, True)
 
 
 def refusal(status, message):

@@ -1,7 +1,7 @@
 """Decides whether a call may run: the pre-hooks first, then the rules, then the user."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -38,13 +38,25 @@ class Verdict(Struct, frozen=True):
         return self.outcome == "asked" or any(reason.scope == "kiro" for reason in reasons)
 
 
+class Autonomy(Protocol):
+    """The part of the sandbox's switch that the gate uses."""
+
+    async def go_autonomous(self) -> None:
+        """Make the session autonomous, or raise `HooklineError`."""
+
+    async def end_autonomy_if_unprotected(self) -> None: ...
+
+
 class Gate:
     """Judges an agent's calls by its hooks and rules, and asks the user where they require it."""
 
-    def __init__(self, policy: Policy, hooks: ToolHooks, frontend: Frontend) -> None:
+    def __init__(
+        self, policy: Policy, hooks: ToolHooks, frontend: Frontend, autonomy: Autonomy
+    ) -> None:
         self.policy = policy
         self.hooks = hooks
         self._frontend = frontend
+        self._autonomy = autonomy
 
     async def verdict(self, valid: ValidCall, tools: ToolContext) -> Verdict:
         """Settle all that can be settled without the user. A hook never beats a deny."""
@@ -52,6 +64,7 @@ class Gate:
         def validate(arguments: Json) -> Json:
             return validated(valid.call, valid.tool, arguments, tools).given
 
+        await self._autonomy.end_autonomy_if_unprotected()
         name = valid.tool.name
         guarded = await self.hooks.guard("PreToolUse", name, valid.given, validate)
         verdict = self._after(guarded, valid, tools)
@@ -105,10 +118,17 @@ class Gate:
         reason = verdict.message
         if change and change.warning:
             reason += f"; {change.warning}"
-        request = ApprovalRequest(valid.call.id, name, valid.title, reason, change, tiers)
+        offers = self._takes_turn_to_offer_autonomy(valid)
+        request = ApprovalRequest(valid.call.id, name, valid.title, reason, change, tiers, offers)
         approval = await self._frontend.approve(request)
         if not approval.granted:
             return f"The user refused this. {approval.message}".strip()
+        if approval.autonomous and offers:
+            try:
+                await self._autonomy.go_autonomous()
+            except HooklineError as error:  # The yes was for a command in the sandbox.
+                self._frontend.show(Notice(str(error), "error"))
+                return await self._ask(verdict, change)
         if approval.tier and decision:
             try:
                 remember(self.policy, approval.tier, approval.keep)
@@ -116,3 +136,12 @@ class Gate:
                 remember(self.policy, approval.tier, "session")
                 self._frontend.show(Notice(f"The rule holds for this session only. {error}"))
         return None
+
+    def _takes_turn_to_offer_autonomy(self, valid: ValidCall) -> bool:
+        """Tell whether this is the session's first question about a command, and note if so."""
+        session = self.policy.session
+        is_command = any(a.capability == "shell" and not a.unsandboxed for a in valid.accesses)
+        if not is_command or session.is_autonomous or session.was_offered_autonomy:
+            return False
+        session.was_offered_autonomy = True
+        return True

@@ -17,6 +17,12 @@ _RECURSIVE_DEPTH = 20
 _BASH = "((/usr)?/bin/)?(ba)?sh"
 _SHELL_TEST = re.compile(r'\s*\[ +("[^"]*" +)?\]\s*')
 """Matches a command such as `[ "$CI" ]`, which only happens to be a JSON array."""
+_CODEX_PERMISSIONS = {
+    "use_default": False,
+    "require_escalated": True,
+    "with_additional_permissions": True,
+}
+"""Whether each value of Codex's `sandbox_permissions` asks for more than the sandbox gives."""
 _SEARCH_AND_REPLACE = re.compile(
     r"^[-<]{3,} SEARCH\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE$", re.DOTALL | re.MULTILINE
 )
@@ -116,6 +122,8 @@ def _bash(given: Json, called: str) -> None:
     if (timeout := _integer(given.get("timeout"))) and _is_in_milliseconds(timeout, called):
         given["timeout"] = timeout / 1000
     _put_seconds(given, "timeout", "timeout_ms", "timeoutMs")
+    if (wanted := str(given.get("unsandboxed"))) in _CODEX_PERMISSIONS:
+        given["unsandboxed"] = _CODEX_PERMISSIONS[wanted]
 
 
 def _put_seconds(given: Json, ours: str, *names_in_milliseconds: str) -> None:

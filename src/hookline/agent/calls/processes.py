@@ -89,6 +89,14 @@ class ToolProcesses:
         self._children = [*(other for other in self._children if not other.is_stopped), child]
         return child
 
+    async def wrap_server(
+        self, policy: Policy, argv: Sequence[str], cwd: Path
+    ) -> tuple[list[str], dict[str, str]]:
+        """Return the command line and the variables that run an MCP server in the sandbox."""
+        wrapped = await self._wrap(argv, cwd, policy, tty=False)
+        self._get_sandbox().watch(wrapped.baseline, None)
+        return wrapped.argv, wrapped.variables
+
     async def _wrap(self, argv: Sequence[str], cwd: Path, policy: Policy, tty: bool) -> "Wrapped":
         from hookline.policy.file_rules import file_rules
         from hookline.policy.hosts import HostJudge

@@ -74,9 +74,11 @@ SYNONYMS = {
             "command": "cmd",
             "cwd": "workdir working_dir working_directory dir_path directory",
             "run_in_background": "is_background background",
+            "unsandboxed": "dangerously_disable_sandbox with_escalated_permissions "
+            "sandbox_permissions",
         },
-        "requires_approval justification with_escalated_permissions sandbox_permissions "
-        "dangerously_disable_sandbox prefix_rule login yield_time_ms max_output_tokens",
+        "requires_approval justification additional_permissions prefix_rule login yield_time_ms "
+        "max_output_tokens",
     ),
     "shell_job": Synonyms(
         "bash_output kill_shell kill_bash write_stdin task_output task_stop",

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from hookline.conversation.doctor.model import check_model
 from hookline.conversation.doctor.results import Check, Result, Setup
+from hookline.conversation.doctor.sandbox import check_sandbox
 
-CHECKS: tuple[Check, ...] = (check_model,)
+CHECKS: tuple[Check, ...] = (check_model, check_sandbox)
 """The checks in the order of the report. Each runs whether or not an earlier one failed."""
 
 

@@ -12,7 +12,7 @@ from hookline.core.text import Json, one_line, well_formed
 from hookline.core.tool import Change
 from hookline.frontends.acp.updates import call_update, session_update, text_content
 from hookline.frontends.output import print_err
-from hookline.frontends.progress import SCOPE_LABELS, ProgressFormatter
+from hookline.frontends.progress import AUTONOMY_LABEL, SCOPE_LABELS, ProgressFormatter
 
 _PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
     "accept": "allow_once",
@@ -69,6 +69,9 @@ class EditorFrontend:
                 name = f"Trust for {SCOPE_LABELS[keep]}: {', '.join(tier.patterns)}"
                 option = events.Option(name, "accept_always")
                 choices.append((option, events.Approval(True, "", tier, keep)))
+        if request.offers_autonomy:
+            option = events.Option(AUTONOMY_LABEL, "accept_always")
+            choices.append((option, events.Approval(granted=True, autonomous=True)))
         choices.append((events.Option("Refuse", "decline"), events.Approval(granted=False)))
         content = [text_content(f"Needs approval: {request.reason}.")]
         content += [_diff(request.change)] if request.change else []

@@ -13,6 +13,8 @@ _SHARED_WITH_CHAT = (
     "trust_all_tools",
     "trust_tools",
     "trust_workspace",
+    "sandbox",
+    "autonomous",
     "agent_engine",
 )
 

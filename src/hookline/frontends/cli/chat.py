@@ -56,6 +56,12 @@ _OPTIONS = (
     click.option("-a", "--trust-all-tools", is_flag=True, help="Approve what would be asked."),
     click.option("--trust-tools", multiple=True, metavar="A,B", help="The same, for these tools."),
     click.option("--trust-workspace", is_flag=True, help="Trust this folder for this run."),
+    click.option("--sandbox", is_flag=True, help="Run commands in the sandbox, or do not start."),
+    click.option(
+        "--autonomous",
+        is_flag=True,
+        help="The same, and do not ask about commands or edits in the workspace.",
+    ),
     click.option("--require-mcp-startup", is_flag=True, help="Exit with 3 if a server fails."),
     click.option("--keep-jobs", is_flag=True, help="Leave background jobs running at exit."),
     click.option("--max-turns", type=_COUNT, metavar="N", help="Stop after N model requests."),

@@ -26,7 +26,8 @@ def check(paths: tuple[Path, ...], strict: bool, style: str) -> int:
 
 @click.command()
 @click.argument(
-    "kind", type=click.Choice(["agent", "hooks", "mcp", "permissions", "settings", "steering"])
+    "kind",
+    type=click.Choice(["agent", "hooks", "mcp", "permissions", "sandbox", "settings", "steering"]),
 )
 def schema(kind: str) -> None:
     """Print the JSON Schema of a kind of file."""

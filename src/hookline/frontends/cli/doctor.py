@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--trust-workspace", is_flag=True, help="Use a provider that only this folder names.")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 def doctor(style: str, **choices: Any) -> int:
-    """Try the model with three short requests, and say how to fix what fails.
+    """Try the model with three short requests, and the sandbox, and say how to fix what fails.
 
     No tool runs, and nothing from this folder is sent. Exits with 1 if a check fails.
     """

@@ -27,8 +27,6 @@ def kiro_only_options() -> list[click.Option]:
     """Return hidden options for Kiro's flags, which are either refused or ignored."""
 
     def refuse(_: click.Context, option: click.Parameter, value: object) -> None:
-        if value and option.name == "sandbox":
-            raise HooklineError("Hookline has no sandbox. Run it in a container instead.")
         if value:
             raise _refusal(option.opts[0])
 
@@ -41,7 +39,6 @@ def kiro_only_options() -> list[click.Option]:
     return [
         option("--cloud", refused=True),
         option("--repo", is_flag=False, refused=True),
-        option("--sandbox", refused=True),
         option("--tui", "--classic", "--legacy-ui"),
         option("--wrap", is_flag=False),
         option("-v", "--verbose"),

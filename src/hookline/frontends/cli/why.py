@@ -1,7 +1,7 @@
 """Defines `hookline why`, which explains a permission decision."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,37 +19,43 @@ if TYPE_CHECKING:
 @click.option("--agent", metavar="NAME", help="Instead of the default agent.")
 @click.option("-a", "--trust-all-tools", is_flag=True, help="Decide as a run with this flag would.")
 @click.option("--trust-tools", multiple=True, metavar="A,B", help="The same.")
+@click.option("--sandbox", is_flag=True, help="The same.")
+@click.option("--autonomous", is_flag=True, help="The same.")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 def why(
     capability: str,
     resource: str,
-    agent: str | None,
-    trust_all_tools: bool,
     trust_tools: tuple[str, ...],
     style: str,
+    **choices: Any,
 ) -> None:
     """Say whether a call would run, and which rule decides.
 
     For example: hookline why shell 'git push origin main'
     """
+    import msgspec
+
     from hookline.workspace import permissions
     from hookline.workspace.options import Options
     from hookline.workspace.workspace import Workspace
 
-    names = tool_names(trust_tools)
-    options = Options(agent=agent, trust_all_tools=trust_all_tools, trust_tools=names)
-    decision = permissions.why(Workspace(), capability, resource, options)
+    workspace, options = Workspace(), Options(trust_tools=tool_names(trust_tools), **choices)
+    decision = permissions.why(workspace, capability, resource, options)
+    is_command = any(reason.capability == "shell" for reason in decision.reasons)
+    sandbox = permissions.sandbox_for(workspace, options) if is_command else None
     if style == "json":
         reasons = list(map(_as_json, decision.reasons))
         left_out = list(map(_left_out_as_json, decision.left_out))
         answer = {"effect": decision.effect, "reasons": reasons, "left_out": left_out}
-        print_out(json.dumps(answer, indent=2))
+        print_out(json.dumps(answer | {"sandbox": msgspec.to_builtins(sandbox)}, indent=2))
         return
     print_out(decision.effect)
     for line in dict.fromkeys(f"  {reason.effect:<5}  {reason}" for reason in decision.reasons):
         print_out(line)
     for finding in decision.left_out:
         print_out(f"  left out  {finding}")
+    if sandbox:
+        print_out(f"\n{sandbox}")
 
 
 def _left_out_as_json(finding: "Diagnostic") -> dict[str, object]:

@@ -11,6 +11,8 @@ from hookline.frontends.terminal.screen import Screen
 
 async def ask_for_approval(screen: Screen, request: ApprovalRequest) -> Approval:
     choices = {"y": "once", "n": "no"} | ({"t": "trust"} if request.tiers else {})
+    if request.offers_autonomy:
+        choices["a"] = "autonomous (sandbox, no more asking)"
     at_once = False
     while True:
         try:
@@ -27,8 +29,8 @@ async def _answer_for_key(key: str, screen: Screen, request: ApprovalRequest) ->
     """Return the answer that a key leads to, or None if the user goes back."""
     if key == "t":
         return await _trust(screen, request.tiers)
-    if key == "y":
-        return Approval(granted=True)
+    if key in ("y", "a"):
+        return Approval(granted=True, autonomous=key == "a")
     message = await screen.ask(TextDialog("Tell the agent why, or just press Enter:"), at_once=True)
     return None if message is None else Approval(granted=False, message=message)
 

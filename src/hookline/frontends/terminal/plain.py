@@ -26,7 +26,7 @@ from hookline.core.events import (
 from hookline.core.files import short_path
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.output import print_out
-from hookline.frontends.progress import SCOPE_LABELS, ProgressFormatter, usage_line
+from hookline.frontends.progress import AUTONOMY_LABEL, SCOPE_LABELS, ProgressFormatter, usage_line
 from hookline.frontends.signals import SignalError, until_signal
 
 T = TypeVar("T")
@@ -102,6 +102,8 @@ class PlainConsole:
     async def _approve(self, request: ApprovalRequest) -> Approval:
         self.line(request.change.diff if request.change else request.title)
         print_out(f"This needs your approval: {request.reason}.")
+        if request.offers_autonomy:
+            print_out(f"[a] {AUTONOMY_LABEL}.")
         question = f"Allow? [y]es, {'[t]rust, ' if request.tiers else ''}or [n]o and a reason: "
         with suppress(EOFError):
             while True:
@@ -109,6 +111,8 @@ class PlainConsole:
                 word, _, message = answer.partition(" ")
                 if answer.lower() in ("y", "yes"):
                     return Approval(granted=True)
+                if answer.lower() in ("a", "autonomous") and request.offers_autonomy:
+                    return Approval(granted=True, autonomous=True)
                 if word.lower().rstrip(",.:") in ("n", "no"):
                     return Approval(granted=False, message=message.strip())
                 wants_trust = answer.lower() in ("t", "trust") and request.tiers

@@ -13,7 +13,10 @@ def status_line(conversation: Conversation, width: int) -> str:
     used, usage = conversation.context_used, conversation.usage
     tokens = usage.total
     names = [conversation.agent.name, f"{conversation.model} {conversation.effort or ''}"]
-    if conversation.active.policy.session.trusts_all:
+    session = conversation.active.policy.session
+    if session.is_sandboxed:
+        names.insert(0, "autonomous" if session.is_autonomous else "sandbox")
+    if session.trusts_all:
         names.insert(0, "trust-all")
     numbers = [] if used is None else [f"{used:.0f}% context"]
     if jobs := conversation.services.jobs.running():

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings, errors_in
+from hookline.core.file_writer import FileWriter
 from hookline.kiro.homes import Homes, Scope
+from hookline.kiro.syntax.json_editor import rewrite, with_key
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shape_reader import read_shape
@@ -16,6 +19,7 @@ from hookline.kiro.syntax.shapes import RESTRICTS, Shape
 NetworkAccess = Literal["DEFAULT_BLOCKED", "COMMON_DEPENDENCIES", "DEFAULT_ALLOWED"]
 NETWORK_MODES: tuple[NetworkAccess, ...] = get_args(NetworkAccess)
 """The modes, from the tightest to the loosest."""
+_MEANWHILE = "Until then the sandbox is on, with no network."
 
 
 class SandboxFile(Shape, kw_only=True):
@@ -75,7 +79,21 @@ def read_sandbox_file(path: Path, findings: Findings) -> SandboxFile:
     with problems.catching():
         document = parse_json(read_source(path), path, problems)
         file = read_shape(SandboxFile, document, problems, restricts=True)
-    findings += problems
+    findings.extend(
+        replace(found, fix=f"{found.fix} {_MEANWHILE}") if found.severity == "error" else found
+        for found in problems
+    )
     if file is None or errors_in(problems):
         return SandboxFile(enabled=True, network_access="DEFAULT_BLOCKED", mcp_sandboxing=True)
     return file
+
+
+def save_sandbox(path: Path, key: str, value: bool | NetworkAccess, writer: FileWriter) -> None:
+    """Set one key of a file, and keep the rest as it is written. Raises `HooklineError`."""
+
+    def edit(text: str) -> str:
+        if not text.strip():  # Kiro requires this key.
+            text = with_key(text, path, "enabled", False)
+        return with_key(text, path, key, value)
+
+    rewrite(path, edit, writer)

@@ -65,13 +65,15 @@ async def connected(
             pipe = OutputPipe(stderr.write)
             for step in (pipe.close, stderr.kill, pipe.drain):
                 stack.callback(step)
-            environ = {**launch.environ, **launch.filled_values(launch.server.env)}
+            argv, folder = launch.argv, launch.working_directory()
+            argv, variables = await launch.wrap(argv, folder) if launch.wrap else (argv, {})
+            environ = {**launch.environ, **variables, **launch.filled_values(launch.server.env)}
             log = stack.enter_context(os.fdopen(pipe.writer, "w"))
             parameters = StdioServerParameters(
                 command="sh",
-                args=["-c", _WATCHDOG_SCRIPT, "sh", *launch.argv],
+                args=["-c", _WATCHDOG_SCRIPT, "sh", *argv],
                 env=environ,
-                cwd=launch.working_directory(),
+                cwd=folder,
             )
             transport = stdio_client(parameters, log)
         else:

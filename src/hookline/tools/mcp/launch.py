@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,6 +18,10 @@ _SOUNDS_SECRET = re.compile(r"key|tok|secret|pass|auth|cred|cookie|pat$", re.IGN
 _SHORTEST_SECRET = 8
 
 
+Wrap = Callable[[Sequence[str], Path], Awaitable[tuple[list[str], dict[str, str]]]]
+"""Turns a command line and its folder into one for the sandbox, and the variables that it needs."""
+
+
 class Launch(Struct, frozen=True):
     """An MCP server's configuration, with the variables and the folder that it starts with."""
 
@@ -26,6 +30,7 @@ class Launch(Struct, frozen=True):
     """The values for `${VAR}`. They include model keys, which a server gets only by naming them."""
     environ: Mapping[str, str]
     cwd: Path
+    wrap: Wrap | None = None
 
     def filled(self, text: str) -> str:
         """Return `text` with each `${VAR}` replaced. Raises `HooklineError` if one is not set."""

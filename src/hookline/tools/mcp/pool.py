@@ -9,7 +9,7 @@ from hookline.core.secrets import Secrets
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.selection import SelectedServer
 from hookline.tools.mcp.connection import Connection
-from hookline.tools.mcp.launch import Launch
+from hookline.tools.mcp.launch import Launch, Wrap
 
 _WORKSPACE_VARIABLES = ("workspaceFolder", "workspaceRoot")
 
@@ -32,11 +32,17 @@ class ServerPool:
         self._emit = emit
         self._connections: dict[tuple[object, ...], Connection] = {}
 
-    def connect(self, selected: SelectedServer, plugin: Path | None = None) -> Connection:
-        """Return the connection to a server, starting it in the background if it is new."""
+    def connect(
+        self, selected: SelectedServer, plugin: Path | None, agent: str, wrap: Wrap | None
+    ) -> Connection:
+        """Return the connection to a server, starting it in the background if it is new.
+
+        With `wrap` a local server runs under the `agent`'s file rules, so no other shares it.
+        """
         server = selected.server
         key = (
             selected.name,
+            agent if wrap and server.command else None,
             server.url,
             server.command,
             server.args,
@@ -49,7 +55,7 @@ class ServerPool:
             if plugin:
                 variables["PLUGIN_ROOT"] = str(plugin)
             launch = Launch(
-                server, variables, self._secrets.child_environ, plugin or self._homes.root
+                server, variables, self._secrets.child_environ, plugin or self._homes.root, wrap
             )
             tokens = self._homes.hookline / "oauth"
             self._connections[key] = Connection(

@@ -130,7 +130,13 @@ class JobInput(Tool[BashArguments]):
         if self._job.keyboard.unfinished:  # A prompt may have taken the earlier keys by itself.
             texts.append(without_keys(self._keys_for(args).replace("\r", "\n")))
         return [
-            Access("shell", text, folder, typed_into="shell" if self._to_a_shell else "program")
+            Access(
+                "shell",
+                text,
+                folder,
+                typed_into="shell" if self._to_a_shell else "program",
+                unsandboxed=not self._job.child.is_sandboxed,
+            )
             for text in texts
             for folder in self._job.folders()
         ]

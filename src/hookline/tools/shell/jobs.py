@@ -150,14 +150,18 @@ class Job:
         return self.latest_output
 
 
-async def start_job(command: str, cwd: Path, context: RunContext, *, tty: bool) -> Job:
+async def start_job(
+    command: str, cwd: Path, context: RunContext, *, tty: bool, unsandboxed: bool
+) -> Job:
     """Start a command. Its streams share a pipe, and so keep order, unless a hook needs both."""
     job = Job(command, context.outputs, context.report)
     job.keyboard, job.has_terminal = Keyboard(cwd), tty
     sink = job.separate_sink("stdout") if context.separates_streams else job.write
     error_sink = job.separate_sink("stderr") if context.separates_streams else None
     argv = ("bash", "-c", "--", command)
-    job.child = await context.spawn(argv, cwd=cwd, sink=sink, error_sink=error_sink, tty=tty)
+    job.child = await context.spawn(
+        argv, cwd=cwd, sink=sink, error_sink=error_sink, tty=tty, unsandboxed=unsandboxed
+    )
     return job
 
 

@@ -2,12 +2,15 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
+from hookline.core.messages import ToolSpec
 from hookline.core.tool import (
     Access,
     Arguments,
@@ -23,6 +26,10 @@ from hookline.tools.shell.jobs import Job, Jobs, start_job
 LONGEST_TIMEOUT_SECONDS = 3600
 MAX_COMMAND_BYTES = 120_000  # Linux refuses an argument over 128 KiB.
 _BARE_SHELL = re.compile(r"(/usr)?(/bin/)?(ba|da)?sh( +(-i|--norc|--noprofile))*")
+_IN_A_SANDBOX = (
+    "It runs in a sandbox, which limits files and the network. "
+    "Set unsandboxed only if the work needs what is closed; the user is then asked."
+)
 _SECONDS_FOR_STRAGGLERS = 0.05
 _SECONDS_TO_FAIL_EARLY = 0.2
 _SECONDS_UNTIL_A_JOB = 120.0
@@ -36,6 +43,7 @@ class BashArguments(Arguments, frozen=True):
     timeout: Annotated[float, Meta(gt=0, description="Seconds")] | None = None
     run_in_background: bool = False
     tty: bool = False
+    unsandboxed: bool = False
 
 
 class ExecuteBash(Tool[BashArguments]):
@@ -48,11 +56,21 @@ class ExecuteBash(Tool[BashArguments]):
     )
     arguments = BashArguments
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, is_sandboxed: Callable[[], bool]) -> None:
+        """`is_sandboxed` tells whether the sandbox is on, which can change during a turn."""
         self._jobs = jobs
+        self._is_sandboxed = is_sandboxed
+
+    def spec(self) -> ToolSpec:
+        spec = super().spec()
+        if self._is_sandboxed():
+            return replace(spec, description=f"{spec.description} {_IN_A_SANDBOX}")
+        del spec.schema["properties"]["unsandboxed"]
+        return spec
 
     def title(self, args: BashArguments) -> str:
-        return f"Run {args.command}" + ("" if args.cwd == "." else f" (in {args.cwd})")
+        verb = "Run outside the sandbox:" if args.unsandboxed and self._is_sandboxed() else "Run"
+        return f"{verb} {args.command}" + ("" if args.cwd == "." else f" (in {args.cwd})")
 
     def touches(self, args: BashArguments, context: ToolContext) -> list[Access]:
         cwd = absolute_path(args.cwd, context.root)
@@ -61,11 +79,21 @@ class ExecuteBash(Tool[BashArguments]):
         if len(args.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
             raise ToolError("The command is too long. Write it to a file, and run that.")
         opens_a_shell = args.tty and bool(_BARE_SHELL.fullmatch(args.command))
-        return [Access("shell", args.command, cwd, opens_a_shell=opens_a_shell)]
+        return [
+            Access(
+                "shell",
+                args.command,
+                cwd,
+                opens_a_shell=opens_a_shell,
+                unsandboxed=args.unsandboxed,
+            )
+        ]
 
     async def run(self, args: BashArguments, context: RunContext) -> ToolOutput:
         cwd = absolute_path(args.cwd, context.root)
-        job = await start_job(args.command, cwd, context, tty=args.tty)
+        job = await start_job(
+            args.command, cwd, context, tty=args.tty, unsandboxed=args.unsandboxed
+        )
         try:
             if args.run_in_background:
                 return await self._leave(job, context)
