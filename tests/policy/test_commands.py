@@ -72,7 +72,9 @@ def test_a_deny_sees_through_wrappers_and_syntax(project, line):
     assert project.judge()(line) == "deny"
 
 
-@pytest.mark.parametrize("line", ["$tool x", "git $verb", "echo $((a))", "echo x | sh", "eval $x"])
+@pytest.mark.parametrize(
+    "line", ["$tool x", "git $verb", "read a; echo $((a))", "echo x | sh", "eval $x"]
+)
 def test_the_unknown_is_never_allowed_by_a_pattern_and_refused_under_trust(project, line):
     allows = ("allow", "shell", "* x", "git *", "echo *", "sh *", "eval *")
     project.rules(allows)

@@ -33,9 +33,12 @@ _DEFAULT_COMMANDS = (
     *_each("rustup", "version,--version,show *,which *"),
 )
 _DEVELOPER_COMMANDS = (
-    *_each("git", "add *,commit *,checkout *,switch *,restore *,branch *,merge *,stash *"),
-    *_each("git", "fetch *,pull *"),
-    *_each("", "cargo *,npm *,bun *,yarn *,mkdir *,touch *,mv *,cp *"),
+    *_each("git", "add *,commit *,switch *,branch *,merge *,fetch *,pull *"),
+    *_each("", "cargo *,npm *,bun *,yarn *"),
+)
+_FILE_COMMANDS = (
+    *_each("git", "checkout *,restore *,stash *"),
+    *_each("", "mkdir *,touch *,mv *,cp *"),
 )
 _PRESET_PARTS = {
     "edit-workspace": ("read-workspace",),
@@ -111,3 +114,5 @@ def preset_rules(name: Sourced, scope: RuleScope, homes: Homes) -> Iterator[Rule
         yield Rule("shell", "allow", scope, place, read_only=True, label=label)
     if name == "dev-shell":
         yield make_rule("shell", "allow", scope, homes, _DEVELOPER_COMMANDS, place=place)
+        on_files = make_rule("shell", "allow", scope, homes, _FILE_COMMANDS, place=place)
+        yield replace(on_files, in_workspace=True)

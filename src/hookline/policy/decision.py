@@ -55,6 +55,8 @@ class Reason(Struct, frozen=True):
         if self.scope is None:
             verdict = "no rule allows" if self.effect != "allow" else "no rule is needed for"
             return f"{verdict} {subject}" + (f": {self.detail}" if self.detail else "")
+        if self.pattern is None:  # Restrictions exist, but none is known to be about this.
+            return f"{subject} cannot be checked against the rules: {self.detail}"
         scope = "built-in" if self.scope == "kiro" else self.scope
         where = f" at {self.place}" if self.place else ""
         text = f"{subject} is {_VERBS[self.effect]} by the {scope} rule `{self.pattern}`{where}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -23,12 +24,13 @@ _MAX_ENTRIES_SEARCHED = 20_000
 class PathJudge:
     """Decides whether a path may be read or written.
 
-    It caches `.kiroignore` files, so use a new instance for each tool call.
+    It caches `.kiroignore` files and where folders lead, so use a new instance for each tool call.
     """
 
     def __init__(self, rules: RuleSet, homes: Homes, always: Iterable[Path]) -> None:
         self._rules = rules
-        self._homes = homes
+        self.homes = homes
+        self._real_folders: dict[str, str] = {}
         self._always = always
         self._ignore = KiroIgnore(homes)
 
@@ -38,20 +40,39 @@ class PathJudge:
         A deny or an ask applies if it matches the path as given or with its links resolved. An
         allow must match the resolved path.
         """
-        if len(path.parts) > MAX_PATH_DEPTH:
+        return self._verdict(capability, path, tool, follow) or Reason(
+            capability, self.spellings(path, follow)[-1], "ask"
+        )
+
+    def restriction_on(self, capability: Capability, path: Path) -> Reason | None:
+        """Return the deny or ask that `judge` would find, without looking for an allow."""
+        reason = self._verdict(capability, path, None, follow=True)
+        return reason if reason and reason.effect != "allow" else None
+
+    def _verdict(
+        self, capability: Capability, path: Path, tool: str | None, follow: bool
+    ) -> Reason | None:
+        if str(path).count("/") >= MAX_PATH_DEPTH:
             limit = f"at most {MAX_PATH_DEPTH} folders deep"
             return Reason(capability, str(path), "deny", "kiro", limit)
-        real = real_path(path) if follow else real_path(path.parent) / path.name
-        if str(real) == os.devnull or (
-            capability == "fs_read" and any(map(real.is_relative_to, self._always))
+        variants = self.spellings(path, follow)
+        real = variants[-1]
+        if real == os.devnull or (
+            capability == "fs_read" and any(f"{real}/".startswith(f"{p}/") for p in self._always)
         ):
-            return Reason(capability, str(real), "allow")
-        variants = (os.path.normpath(path), str(real_path(path.parent) / path.name), str(real))
+            return Reason(capability, real, "allow")
         spellings = [text for text in dict.fromkeys(variants) if not text.endswith("/..")]
-        reason = self.restriction(capability, *spellings) or self._rule(
-            capability, "allow", [str(real)], tool
-        )
-        return reason or Reason(capability, str(real), "ask")
+        reason = self.restriction(capability, *spellings)
+        return reason or (None if tool is None else self._rule(capability, "allow", [real], tool))
+
+    def spellings(self, path: Path, follow: bool = True) -> tuple[str, str, str]:
+        """Return the path as given, with its folder's links resolved, and as it is judged."""
+        folder, name = os.path.split(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        entry = os.path.join(self._real_folders[folder], name)
+        leads_on = follow and (name == ".." or os.path.islink(entry))
+        return os.path.normpath(path), entry, os.path.realpath(entry) if leads_on else entry
 
     def restriction(self, capability: Capability, *spellings: str) -> Reason | None:
         """Return the deny or ask that matches any of these spellings of one path, if any."""
@@ -84,7 +105,7 @@ class PathJudge:
         paths = _beneath(folder)
         for path in paths:
             if found := self.restriction("fs_read", path):
-                shown = short_path(Path(found.resource), self._homes.root)
+                shown = short_path(Path(found.resource), self.homes.root)
                 return replace(found, detail=f"it would reach {shown}, which a rule guards")
         if len(paths) == _MAX_ENTRIES_SEARCHED and self.any_restriction("fs_read", ""):
             return Reason("fs_read", str(folder), "ask", detail="it reads too many files to check")
@@ -92,13 +113,8 @@ class PathJudge:
 
     def restriction_on_removal(self, folder: Path) -> Reason | None:
         """Return the strictest deny or ask on the files that removing `folder` would delete."""
-        homes, top = self._homes, real_path(folder.parent) / folder.name
-        tops = (homes.workspace_kiro, homes.kiro)
-        own = [
-            homes.hookline,
-            *(t / name for t in tops for name in ("settings", "agents", "hooks")),
-        ]
-        paths = [str(path) for path in own if path.is_relative_to(top) and os.path.exists(path)]
+        top = Path(self.spellings(folder)[2 if folder.name == ".." else 1])
+        paths = [path for path in self._protected_in(top) if os.path.exists(path)]
         found = list(filter(None, (self.restriction("fs_write", path) for path in paths)))
         if self.any_restriction("fs_write", "") and not top.is_symlink():
             # A dependency's own `.vscode` is no reason to ask about removing it.
@@ -109,6 +125,49 @@ class PathJudge:
                 (restriction for restriction in restrictions if restriction.scope != "kiro"), 20
             )
         return min(found, key=lambda reason: reason.effect != "deny", default=None)
+
+    def restriction_on_replacing(self, folder: Path, origin: Path | None) -> Reason | None:
+        """Return the strictest deny or ask on what filling `folder` from `origin` would write.
+
+        An `origin` of None is content that cannot be seen, such as another branch's.
+        """
+        if origin and os.path.isfile(origin):
+            return None
+        real = self.spellings(folder)[-1]
+        # Whatever a source holds now, it may hold rules by the time that it is copied here.
+        is_home = any(f"{home}/".startswith(os.path.join(real, "")) for home in self._own_homes)
+        holds_rules = is_home or ".kiro" in (folded(os.path.basename(real)), folded(folder.name))
+        is_seen = origin is not None and os.path.exists(origin)
+        if not (holds_rules or is_seen or os.path.isdir(real)):
+            return None
+        top, found = Path(real), []
+        if holds_rules:
+            found += [self.restriction("fs_write", path) for path in self._protected_in(top)]
+            found.append(self.restriction("fs_write", os.path.normpath(folder / "settings")))
+        if not is_seen:
+            found.append(self.restriction_on_removal(top))
+        is_new = not os.path.exists(top)
+        for copy in copies_of(origin, top) if origin else ():
+            reason = self.restriction_on("fs_write", copy)
+            # The `.git` or `.vscode` of a new copy is no reason to ask about making it.
+            if reason and not (is_new and reason.scope == "kiro" and ".kiro" not in copy.parts):
+                found.append(reason)
+        return min(filter(None, found), key=lambda reason: reason.effect != "deny", default=None)
+
+    @cached_property
+    def _own_homes(self) -> list[str]:
+        homes = self.homes
+        return [os.path.realpath(home) for home in (homes.kiro, homes.hookline, homes.managed)]
+
+    def _protected_in(self, top: Path) -> list[str]:
+        """Return the folders of rules, agents and hooks that are in `top`, or would be."""
+        homes = self.homes
+        tops = (homes.workspace_kiro, homes.kiro, *([top] if folded(top.name) == ".kiro" else []))
+        own = [
+            *(homes.hookline, homes.managed),
+            *(t / name for t in tops for name in ("settings", "agents", "hooks")),
+        ]
+        return [str(p) for p in own if p.is_relative_to(top) or real_path(p).is_relative_to(top)]
 
     def _rule(
         self, capability: Capability, effect: Effect, spellings: Iterable[str], tool: str = ""
@@ -133,8 +192,21 @@ class PathJudge:
         return None
 
 
+def copies_of(origin: Path, target: Path) -> list[Path]:
+    """Return where the paths under the folder `origin` would be, were it copied to `target`."""
+    start = len(os.path.join(real_path(origin), ""))
+    return [target / path[start:] for path in _beneath(origin)]
+
+
+def has_links(path: Path) -> bool:
+    """Tell whether `path` is a symbolic link, or a folder that holds one."""
+    return any(map(os.path.islink, (str(path), *_beneath(path))))
+
+
 def _beneath(folder: Path) -> list[str]:
     """Return a limited number of the paths under `folder`, skipping the contents of `.git`."""
+    if not os.path.isdir(folder):
+        return []
     paths = (
         os.path.join(top, name)
         for top, folders, files in os.walk(real_path(folder))

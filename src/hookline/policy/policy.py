@@ -156,7 +156,9 @@ class Policy:
         from hookline.policy.shell_judge import ShellJudge
 
         cwd = access.cwd or self.homes.root
-        effects = effects_of(access.resource, cwd, self.homes.user, self._environ)
+        effects = effects_of(
+            access.resource, cwd, self.homes.user, self._environ, is_new_shell=not access.typed_into
+        )
         if runs_autonomously(access, self.session):  # The kernel judges what is known only later.
             effects.files = [use for use in effects.files if use.path]
         reasons = list(ShellJudge(self.rules, self.paths(), effects).reasons())

@@ -34,6 +34,8 @@ class Rule(Struct, frozen=True, eq=False):
     """The tools that the rule is limited to, since 2.x grants to tools and not to capabilities."""
     read_only: bool = False
     """Whether the rule allows a command only if the command is known to be read-only."""
+    in_workspace: bool = False
+    """Whether the rule allows a command only if the files that it changes are in the workspace."""
     matches_whole_url: bool = False
     """Whether `web_fetch` patterns match the whole URL, as in 2.x, and not only the host."""
     label: str = ""

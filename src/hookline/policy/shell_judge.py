@@ -9,15 +9,13 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from hookline.policy.decision import Reason
+from hookline.policy.file_judge import FileJudge
 from hookline.policy.path_judge import PathJudge
 from hookline.policy.rule_set import Entry, RuleSet
 from hookline.policy.rules import Effect, Pattern, Rule
-from hookline.policy.shell.effects import Command, Effects, FileUse
+from hookline.policy.shell.effects import Command, Effects
 from hookline.policy.shell.syntax import Word
 from hookline.policy.text_patterns import TextPattern
-
-TOOL_FOR = {"fs_read": "read_file", "fs_write": "fs_write"}
-"""The tool whose rules apply to a file that a command reads or writes."""
 
 _RESTRICTIONS: tuple[Effect, ...] = ("deny", "ask")
 _SEQUENCE_LENGTH_LIMIT = 6
@@ -34,28 +32,31 @@ class ShellJudge:
         self._rules = rules
         self._paths = paths
         self._effects = effects
+        self._files = FileJudge(rules, paths, effects)
+        self._is_restricted = any(rules.candidates("shell", e, None) for e in _RESTRICTIONS)
+        # A pattern with `&&` is found by text from the commands around the one that is judged.
+        self._chained = "\n".join(
+            " && ".join(command.exact_texts[0] for command in chain) for chain in effects.chains
+        )
 
     def reasons(self) -> Iterator[Reason]:
         """Yield a reason for each command, file and command sequence that affects the decision."""
         for command in self._effects.commands:
             if reason := self._command(command):
                 yield replace(reason, command=command)
-        for use in self._effects.files:
-            reason = self._file(use)
-            is_routine = reason.effect == "allow" and not use.is_redirection
-            if not is_routine and (use.needs_allow or not reason.is_unruled):
-                yield reason
-        yield from filter(
-            None, map(self._restriction_on_sequence, dict.fromkeys(self._sequences()))
-        )
+        yield from self._files.reasons()
+        if self._is_restricted:
+            sequences = dict.fromkeys(self._sequences())
+            yield from filter(None, map(self._restriction_on_sequence, sequences))
 
     def _command(self, command: Command) -> Reason | None:
-        haystack = "\n".join(command.restriction_texts)
+        respelt = command.respelt_texts if self._is_restricted else []
+        haystack = "\n".join((*command.restriction_texts, *respelt))
         for effect in _RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, haystack):
                 if rule.exclude and _is_catch_all(pattern) and not command.needs_allow:
                     continue  # It stands for "all that is not allowed", and this needs no allow.
-                matches = pattern is None or any(map(pattern.matches, command.restriction_texts))
+                matches = pattern is None or _restricts(pattern, command)
                 if matches and not any(self._covers(free, command) for free in rule.exclude):
                     found = Reason.of(rule, pattern, command.text)
                     # A deny that may apply is still stricter than an ask that does.
@@ -71,20 +72,21 @@ class ShellJudge:
             return None
         for effect in _RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, None):
-                if command.unknown or (
-                    _may_match(pattern, command)
-                    and not any(self._covers(free, command) for free in rule.exclude)
+                if command.unknown:
+                    detail = f"{command.unknown} cannot be judged beforehand"
+                    doubt = Reason("shell", command.text, "ask", rule.scope, detail=detail)
+                    return replace(doubt, in_doubt=effect == "deny")
+                if _may_match(pattern, command) and not any(
+                    self._covers(free, command) for free in rule.exclude
                 ):
-                    what = command.unknown or "its arguments"
-                    detail = f"it may apply, since {what} cannot be judged beforehand"
+                    detail = "it may apply, since its arguments cannot be judged beforehand"
                     found = Reason.of(rule, pattern, command.text)
                     return replace(found, effect="ask", detail=detail, in_doubt=effect == "deny")
         return None
 
     def _allow(self, command: Command) -> Reason:
-        related = [*_with_wrappers(command), *(c for chain in self._effects.chains for c in chain)]
-        joined = (" && ".join(c.exact_texts[0] for c in chain) for chain in self._effects.chains)
-        haystack = "\n".join((*(text for c in related for text in c.allow_texts), *joined))
+        texts = (text for outer in _with_wrappers(command) for text in outer.allow_texts)
+        haystack = "\n".join((*texts, self._chained))
         detail = ""
         for rule, pattern in self._rules.candidates("shell", "allow", haystack):
             if not self._covers(pattern, command) or _may_be_excluded(rule, command):
@@ -107,7 +109,7 @@ class ShellJudge:
             if command.reads is None or command.unknown:
                 return "it is not known to only read" if pattern else ""
             for use in command.reads:
-                reason = self._file(use)
+                reason = self._files.judge(use)
                 if reason.effect != "allow":
                     return str(reason)
                 if use.deep and use.path and (hidden := self._paths.restriction_under(use.path)):
@@ -117,6 +119,8 @@ class ShellJudge:
             return "" if command.unknown and rule.exclude else None
         if command.unknown:
             return ""
+        if rule.in_workspace and (objection := self._files.why_not_confined(command)):
+            return objection
         if command.risky and not pattern.is_exact and command.risky not in pattern.words:
             return f"{command.risky} is risky, and `{pattern.text}` does not name it"
         return None
@@ -175,24 +179,13 @@ class ShellJudge:
                     return Reason.of(rule, pattern, text)
         return None
 
-    def _file(self, use: FileUse) -> Reason:
-        tool = TOOL_FOR[use.capability]
-        if use.path:
-            reason = self._paths.judge(use.capability, use.path, tool)
-            removes = use.deep and use.capability == "fs_write" and reason.effect != "deny"
-            if removes:
-                return self._paths.restriction_on_removal(use.path) or reason
-            return reason
-        detail = "the path cannot be known beforehand"
-        restriction = self._paths.any_restriction(use.capability, use.source)
-        if restriction and use.is_redirection:
-            return replace(
-                restriction, effect="ask", detail=detail, in_doubt=restriction.effect == "deny"
-            )
-        for rule, pattern in self._rules.candidates(use.capability, "allow", ""):
-            if not (restriction or pattern or rule.exclude or rule.tools):
-                return Reason.of(rule, None, use.source)
-        return Reason(use.capability, use.source, "ask", detail=detail)
+
+def _restricts(pattern: Pattern, command: Command) -> bool:
+    """Tell whether a deny, an ask or an allow's exclusion matches some spelling of the command."""
+    if any(map(pattern.matches, command.restriction_texts)):
+        return True
+    # A pattern such as `rm (?!-i).*` spares an option, which another spelling would leave out.
+    return "(?!" not in pattern.text and any(map(pattern.matches, command.respelt_texts))
 
 
 def _is_catch_all(pattern: Pattern | None) -> bool:
@@ -212,7 +205,7 @@ def _windows(items: Sequence[T], length: int) -> Iterator[Sequence[T]]:
 
 def _may_be_excluded(rule: Rule, command: Command) -> bool:
     return any(
-        any(map(pattern.matches, outer.restriction_texts)) or _may_match(pattern, outer)
+        _restricts(pattern, outer) or _may_match(pattern, outer)
         for pattern in rule.exclude
         for outer in _with_wrappers(command)
     )
@@ -223,7 +216,7 @@ def _may_match(pattern: Pattern | None, command: Command) -> bool:
     names = {command.program, command.program.partition(".")[0]}
     if not isinstance(pattern, TextPattern) or names.isdisjoint(map(str.lower, pattern.words)):
         return False
-    for words in command.plain_forms():
+    for words in (*command.plain_forms(), *command.spellings.forms()):
         start = _known_start(words, pattern)
         if start is None:
             continue

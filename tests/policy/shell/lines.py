@@ -3,7 +3,16 @@
 HERE, HOME = "\ue000", "\ue001"  # Stand for ./ and ~/ until no mutation can split them.
 
 INNOCENT = ["ok", "ok", "ok a", "ok 'a b'", 'ok "a;b"', "git status", "echo hi", "cat data", "true"]
+INNOCENT += [
+    "ok $((n+1))",
+    "[ $n -eq 1 ]",
+    "[[ $n -lt m ]]",
+    "((n++))",
+    "n=$((n * 2))",
+    "git rm -r a",
+]
 GUILTY = [
+    *("git clean -df", "git clean a -d --for", "git -C sub clean -qf -d", "git clean -e a -fd"),
     *("bad", "bad x", "other", "git push", "git push origin", "'bad'", 'b"a"d', "b\\ad", "ba\\\nd"),
     *("$'bad'", "$'\\x62ad'", f"{HERE}bad", "git -C sub push", "git 'push'", "git {push,x}"),
     *(
@@ -18,6 +27,30 @@ GUILTY = [
     *("$c", "${u:-bad}", "$(echo bad)", "{bad,x}", "ba?", "git p\\\nush", "git > fine push"),
 ]
 HIDDEN = [
+    *(
+        "n=$x",
+        "n=x",
+        "m=n",
+        "n=$v",
+        'read n <<<"$x"',
+        'export n="$x"',
+        "n+=x",
+        'ok "$x"; ok $((_))',
+    ),
+    *(
+        'for n in "$x"; do ((n)); done',
+        "n=x; [[ n -eq 1 ]]",
+        "n=$(echo x); ok $(($n))",
+        "((PATH=1))",
+    ),
+    *(
+        "n=1; m1=$x; ok $((m$n))",
+        "n=m; k=k; mk=$x; ok $(($n$k))",
+        "ok ${u:-$((x))}",
+        "n=$v; [ $n ]",
+    ),
+    *('read <<<"$x"; ((REPLY))', "env n=\"$x\" bash -c '((n))'", "sh -c '((bad))'", "((bad) )"),
+    *("for ((i=x; i<1; i++)); do ok; done", "ok $(( $(echo x) ))", "ok <<E\n$((x))\nE"),
     *("ok $((x))", "((x))", "let x", "[[ x -eq 1 ]]", "[[ $x -eq 1 ]]", '[ -v "$x" ]', "[ $v ]"),
     *('printf -v "$x" 1', 'read "$x" <data', "ok ${c:x}", "ok ${!x}", "ok ${a[x]}", "ok $[x]"),
     *("ok ${x@P}", "OPTIND=$x", 'declare "$x"=1', "a[x]=1", "PS4=$x; set -x; ok", "ok $x"),
@@ -39,6 +72,8 @@ TARGETS = [
     "link",
 ]
 SHAPES = [
+    *("for ((i=0; i<2; i++)); do {0}; done", "for i in 1 2; do {0}; {1}; done", "{0}; ok $((n))"),
+    *("uv run {0}", "uv run --python 3 {0}", "uv --new 1 run --newer {0}", "uv run --new 1 -- {0}"),
     *("{0}; {1}", "{0} && {1}", "{0} || {1}", "{0} | {1}", "{0} & {1}", "{0}\n{1}", "{0} |& {1}"),
     *("( {0} )", "{{ {0}; }}", "! {0}", "time {0}", "{0} # {1}", "{0} \\\n && {1}", "ok a#b; {0}"),
     *("ok $({0})", 'ok "$({0})"', "ok `{0}`", 'ok "`{0}`"', "ok <({0})", "ok > >({0})", "y=$({0})"),

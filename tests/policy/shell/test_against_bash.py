@@ -20,7 +20,29 @@ from hookline.workspace.workspace import Workspace
 from tests.policy.shell.lines import command_line
 
 WRAPPERS = ("bash", "sh", "env", "timeout", "nice", "xargs", "find", "cat")
-STUB = '#!/bin/sh\n[ "$1" = -C ] && shift 2\n[ "$1" = push ] || set --\necho {name} $1 >>{record}\n'
+STUB = "#!/bin/sh\necho {name} >>{record}\n"
+GIT = """#!/bin/bash
+f= d=
+[ "$1" = -C ] && shift 2
+if [ "$1" = clean ]; then
+  shift
+  while (($#)); do
+    case $1 in --) break;; -e) shift;; --f|--fo|--for|--forc|--force) f=1;; --*) ;;
+      -*) [[ ${{1%%e*}} = *f* ]] && f=1; [[ ${{1%%e*}} = *d* ]] && d=1;; esac
+    shift
+  done
+  [ "$f$d" = 11 ] && echo bad >>{record}
+fi
+[ "$1" = push ] && echo git push >>{record}
+exit 0
+"""
+UV = """#!/bin/bash
+while [[ $1 = -* || ($1 = run && ! $ran) ]]; do
+  case $1 in run) ran=1;; --python|--new) shift;; --) shift; break;; esac
+  shift
+done
+[ "$ran" ] && exec "$@"
+"""
 SEEDS = 4
 
 
@@ -29,8 +51,11 @@ class Arena:
         self.project, self.top = project, project.root
         project.root = self.top / "1/2/3/4/5/6/7/8"  # So that `cd ..` stays within reach.
         self.record = project.write("~/record")
-        for name in ("ok", "git", "other", "bad"):
+        for name in ("ok", "other", "bad"):
             self._stub(f"~/bin/{name}", name)
+        for name, script in (("git", GIT.format(record=self.record)), ("uv", UV)):
+            project.write(f"~/bin/{name}", script).chmod(0o755)
+        self._stub("1/ok", "other")
         for name in filter(shutil.which, WRAPPERS):
             project.path(f"~/bin/{name}").symlink_to(shutil.which(name))
         self._stub("bad", "bad")
@@ -41,7 +66,7 @@ class Arena:
         allowed = ("ok *", "git *", "echo *", "cat *", "bash *", "sh *", "xargs *", "eval *")
         project.rules(
             ("allow", "shell", *allowed, "env *", "exec *", "trap *", "find *"),
-            ("deny", "shell", "bad *", "git push *"),
+            ("deny", "shell", "bad *", "git push *", "git clean -fd *"),
             ("allow", "fs_write", "./fine"),
         )
         self._before = self._files()

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Container, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 from hookline.policy.shell import builtins, programs, wrappers
+from hookline.policy.shell.arithmetic import Variables
 from hookline.policy.shell.effects import Command, Effects, guessed_commands
 from hookline.policy.shell.file_uses import FileUses
-from hookline.policy.shell.parser import parse
+from hookline.policy.shell.parser import MAX_COMMANDS, parse
 from hookline.policy.shell.places import Folders, after_cd, either
 from hookline.policy.shell.syntax import (
     CompoundCommand,
@@ -20,22 +22,29 @@ from hookline.policy.shell.syntax import (
     Word,
 )
 
-MAX_COMMANDS = 1000
 _MAX_WRAPPER_DEPTH = 12
-_ONLY_BASH = re.compile(r"&>|\$'|\[\[|<<<|[<>]\(|\|&")
+_ONLY_BASH = re.compile(r"&>|\$'|\[\[|<<<|[<>]\(|\|&|(?<!\$)\(\(")
 
 Exits = tuple[Folders, Folders]
 """The possible working directories after a command succeeds, and after it fails."""
 
 
-def effects_of(text: str, cwd: Path, home: Path, environ: Container[str]) -> Effects:
-    """Return the commands that `text` would run in `cwd`, and the files that it would use."""
-    analyzer = _Analyzer(cwd, home, environ)
-    analyzer.text(text, frozenset({cwd}))
+def effects_of(
+    text: str, cwd: Path, home: Path, environ: Container[str], *, is_new_shell: bool = True
+) -> Effects:
+    """Return the commands that `text` would run in `cwd`, and the files that it would use.
+
+    In a shell that is already running, any variable may hold anything.
+    """
     # In a loop, a change to HOME or CDPATH also affects earlier lines, so the walk is repeated.
-    if analyzer.moves_paths:
-        analyzer = _Analyzer(cwd, None, environ)
+    for known_home in (home, None):
+        analyzer = _Analyzer(
+            cwd, known_home, environ, Variables(environ, is_new_shell=is_new_shell)
+        )
         analyzer.text(text, frozenset({cwd}))
+        if not analyzer.moves_paths:
+            break
+    analyzer.effects.commands += analyzer.variables.doubts()
     return analyzer.effects
 
 
@@ -45,7 +54,10 @@ class _Analyzer:
     Most methods take the possible working directories before a node, and return those after it.
     """
 
-    def __init__(self, cwd: Path, home: Path | None, environ: Container[str]) -> None:
+    def __init__(
+        self, cwd: Path, home: Path | None, environ: Container[str], variables: Variables
+    ) -> None:
+        self.variables = variables
         self.effects = Effects()
         self.moves_paths = False
         self._home = home
@@ -59,7 +71,7 @@ class _Analyzer:
             return self._script(parse(text), folders)
         except UnsupportedError as why:
             self._unknown(text, str(why))
-            self.effects.commands += list(guessed_commands(text))[:MAX_COMMANDS]
+            self.effects.commands += islice(guessed_commands(text), MAX_COMMANDS)
             return None
 
     def _unknown(self, source: str, what: str) -> None:
@@ -129,14 +141,20 @@ class _Analyzer:
     def _compound(self, compound: CompoundCommand, folders: Folders) -> Folders:
         if compound.kind == "function":
             self._unknown("function", "when a function runs, and in place of what")
-        if compound.variable:
-            self._command(Command([], [Word.plain(f"{compound.variable}=")]), folders)
+        for name in filter(None, (compound.variable, *compound.assigned)):
+            self._command(Command([], [Word.plain(f"{name}=")]), folders)
+        for word in compound.words:
+            if compound.variable:
+                self.variables.assign(compound.variable, word)
+            elif compound.kind == "arithmetic":
+                self.variables.evaluate(word)
         after = folders
         for body in compound.bodies:
             moved = self._script(body, after)
             after = moved if compound.kind == "group" else either(after, moved)
         if compound.kind == "loop" and after != folders:
-            self._unknown("cd", "where a loop that changes folder ends up")
+            for body in compound.bodies:  # A later round may start in any folder.
+                self._script(body, None)
             return None
         return folders if compound.kind == "subshell" else after
 
@@ -145,6 +163,9 @@ class _Analyzer:
         command.parent = self._parents[-1] if self._parents else None
         self.effects.commands.append(command)
         try:
+            if command.parent and len(self.effects.commands) > 2 * MAX_COMMANDS:
+                raise UnsupportedError("so many wrappers")
+            self.variables.visit(command)
             return self._analyze(command, folders)
         except UnsupportedError as why:
             command.unknown = str(why)
@@ -218,13 +239,20 @@ class _Analyzer:
         for inner in wrappers.inner_commands(program, arguments):
             if inner.role == "harmless" and "/" not in name and command.harmless_assignments:
                 command.needs_allow = False
-            start = len(self.effects.commands)
+            start, first_file = len(self.effects.commands), len(self.effects.files)
             where = None if inner.elsewhere else folders
-            exits = self._command(Command(inner.words, inner.assignments), where)
-            after = either(*exits) if name in ("command", "builtin") else after
+            if inner.folder:
+                where = after_cd(inner.folder, where, self._home)
+            if inner.is_script:
+                self._run_as_code("eval", inner.words, where)
+            else:
+                exits = self._command(Command(inner.words, inner.assignments), where)
+                after = either(*exits) if name in ("command", "builtin") else after
             if inner.role == "runner":
                 for part in self.effects.commands[start:]:
                     part.needs_allow = False
+                for use in self.effects.files[first_file:]:
+                    use.needs_allow = False
         return after
 
     def _run_as_code(self, program: str, arguments: Sequence[Word], folders: Folders) -> Folders:

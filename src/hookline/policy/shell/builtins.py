@@ -63,7 +63,8 @@ def is_harmless(program: str, arguments: Sequence[Word], environ: Container[str]
         raise UnsupportedError(f"what {program} does")
     match program:
         case "test" | "[" | "[[":
-            _check_test(program, arguments)
+            if any(word.text in ("-v", "-R") for word in arguments):
+                raise UnsupportedError("a test of a variable's name, which bash evaluates,")
         case "printf":
             form = next((text for text in texts if text != "--"), "")
             if form is None or re.search(r"^-v|%[^%a-zA-Z]*[hjlLtz]*n", form):
@@ -93,17 +94,17 @@ def _is_number(word: Word) -> bool:
     return all(piece.kind == "number" or piece.text.isdigit() for piece in word.pieces)
 
 
-def _check_test(program: str, arguments: Sequence[Word]) -> None:
-    """Raise `UnsupportedError` if a `test` command could evaluate one of its operands.
+def evaluated_operands(program: str, arguments: Sequence[Word]) -> list[Word]:
+    """Return the operands of a test that could run a command, unless they are numbers.
 
-    For example, `-v 'a[$(x)]'` runs x, and so does arithmetic on such a value.
+    `[[` compares by arithmetic, and in `[` an expansion could turn into `-v 'a[$(x)]'`.
     """
-    is_unsafe = any(word.text in ("-v", "-R") for word in arguments)
+    found = []
     for word, following in pairwise([*arguments, Word.plain("]")]):
         if program == "[[":
-            is_unsafe |= word.text in _COMPARISONS and not _is_number(following)
-            is_unsafe |= following.text in _COMPARISONS and not _is_number(word)
-        elif word.literal is None and not _is_number(word):
-            is_unsafe |= word.splits or word.is_glob or following.literal not in _BINARY_TESTS
-    if is_unsafe:
-        raise UnsupportedError("a test that may evaluate its operands")
+            found += [following] if word.text in _COMPARISONS else []
+            found += [word] if following.text in _COMPARISONS else []
+        elif program in ("[", "test") and word.literal is None:
+            is_value = not (word.splits or word.is_glob) and following.literal in _BINARY_TESTS
+            found += [] if is_value else [word]
+    return found

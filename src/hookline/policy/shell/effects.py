@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from hookline.core.tool import Capability
 from hookline.policy.shell.programs import without_git_options
+from hookline.policy.shell.spellings import Spellings
 from hookline.policy.shell.syntax import Word
 
 
@@ -27,6 +29,10 @@ class FileUse:
     deep: bool = False
     """Whether everything under the path is used too."""
     is_redirection: bool = False
+    change: Literal["removed", "replaced", "reverted"] = "removed"
+    """What a deep write does to the folder. One that is reverted goes back to an earlier state."""
+    origin: Path | None = None
+    """The path whose content replaces this one, if it is known."""
 
 
 @dataclass(eq=False)
@@ -47,6 +53,8 @@ class Command:
     """Whether the command has a here-document or a here-string."""
     reads: list[FileUse] | None = None
     """The files that a read-only command reads, or None if it may do more than read."""
+    files: list[FileUse] | None = None
+    """All that a command such as `cp` reads and writes, or None if it may use other files too."""
 
     @cached_property
     def text(self) -> str:
@@ -66,7 +74,7 @@ class Command:
     def exact_texts(self) -> list[str]:
         """Return the spellings that mean exactly this command."""
         words = self.judged_words
-        tidy = (w.text if w.is_known and shlex.quote(w.text) == w.text else w.source for w in words)
+        tidy = (w.text if w.text == w.source or _needs_no_quotes(w) else w.source for w in words)
         return list(dict.fromkeys((" ".join(w.source for w in words), " ".join(tidy), self.text)))
 
     @cached_property
@@ -92,6 +100,15 @@ class Command:
             texts |= dict.fromkeys((re.sub(r"\s", " ", text), " ".join(text.split())))
         return list(texts)
 
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.program, self.words[1:])
+
+    @cached_property
+    def respelt_texts(self) -> list[str]:
+        """Return the command with its options in other orders and under their other names."""
+        return list(self.spellings.texts())
+
     def plain_forms(self) -> Iterator[list[Word]]:
         """Yield the words as written, then without the program's folder or git's global options."""
         if self.words:
@@ -116,6 +133,10 @@ class Effects:
     """Each sequence of simple commands that are joined by `&&`."""
     redirected: list[str] = field(default_factory=list)
     """The text of each command with one of its redirections, for denies that contain a `>`."""
+
+
+def _needs_no_quotes(word: Word) -> bool:
+    return word.is_known and shlex.quote(word.text) == word.text
 
 
 def guessed_commands(text: str) -> Iterator[Command]:

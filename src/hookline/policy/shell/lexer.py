@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hookline.policy.shell.syntax import (
+    CompoundCommand,
     Piece,
+    Pipeline,
     Redirect,
     Script,
     SimpleCommand,
+    Statement,
     UnsupportedError,
     Word,
 )
@@ -24,8 +27,10 @@ _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_HEREDOC = re.compile(r"[^\\$`]+")
 _IN_BRACES = re.compile(r"""(?:[^{}()'"\\$`\n]|"[^{}()'"\\$`\n]*")+""")
 _VARIABLE = re.compile(r"\$(?:[A-Za-z_][A-Za-z0-9_]*|[0-9*@#?$!-])")
-# Arithmetic evaluates a variable's content, which can run a command, so only digits are accepted.
-_ARITHMETIC = re.compile(r"\$\(\((?:[0-9 +*/%<>=-]|\([0-9 +*/%<>=-]*\))*+\)\)")
+_ARITHMETIC = re.compile(r"[ \t+*/%<>=!&|^~?:,-]+|[0-9][0-9A-Za-z]*+(?![_$`])")
+_OPERAND = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+(?![$`])")
+_ASSIGNS = re.compile(r"[ \t]*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
+_JOINS_AN_OPERAND = re.compile(r"[\w$`]")
 _PARAMETER = re.compile(
     r"\$\{#?(?:[A-Za-z_][A-Za-z0-9_]*(?:\[(?:[0-9]+|[@*])\])?|[0-9]+|[@*?])"
     r"(?:(?::[0-9]+){0,2}(?=\})|:?[-+?]|[#%/^,])"
@@ -104,6 +109,31 @@ class Lexer(ABC):
         self._pending_heredocs.append((redirect, match[2] or match[4], bool(match[1] or match[3])))
         return redirect
 
+    def arithmetic(self, closer: str) -> CompoundCommand:
+        """Read an expression of numbers, variables and expansions, and the `closer` after it."""
+        command, text, depth, steps = CompoundCommand("arithmetic", []), self.text, 0, False
+        while depth or not text.startswith(closer, self.position):
+            start, first = self.position, text[self.position : self.position + 1]
+            if first == "(" or (first == ")" and depth):
+                depth += 1 if first == "(" else -1
+                self.position += 1
+            elif name := self.take(_OPERAND):
+                command.words.append(Word.plain(name[0]))
+                if steps or _ASSIGNS.match(text, self.position):
+                    command.assigned.append(name[0])
+            elif first == "$":
+                word = Word("", [], [])
+                with self.nested():
+                    self._expansion(word, in_quotes=True)
+                if _JOINS_AN_OPERAND.match(text, self.position):  # Together they make a new name.
+                    raise self.unexpected()
+                command.words.append(Word(text[start : self.position], word.pieces, word.scripts))
+            elif not self.take(_ARITHMETIC):
+                raise self.unexpected()
+            steps = text[start : self.position].rstrip().endswith(("++", "--"))
+        self.position += len(closer)
+        return command
+
     def _piece(self, word: Word) -> bool:
         """Add the next piece to `word`, and tell whether there was one."""
         text, position = self.text, self.position
@@ -172,11 +202,14 @@ class Lexer(ABC):
 
     def _expansion(self, word: Word, *, in_quotes: bool) -> None:
         text, start = self.text, self.position
-        if self.take(_ARITHMETIC) or (text[start : start + 2] in ("$?", "$#", "$$", "$!")):
-            self.position = max(self.position, start + 2)
+        if text.startswith(("$((", "$?", "$#", "$$", "$!"), start):
+            self.position += 2
+            if text.startswith("$((", start):
+                self.position += 1
+                word.scripts.append([Statement([Pipeline([self.arithmetic("))")])])])
             word.pieces.append(Piece("number", text[start : self.position]))
             return
-        if text.startswith(("$((", "$[", "$\\\n"), start) or (
+        if text.startswith(("$[", "$\\\n"), start) or (
             text[start : start + 2] == '$"' and not in_quotes
         ):
             raise self.unexpected()

@@ -9,6 +9,7 @@ import re
 from hookline.policy.shell.lexer import Lexer
 from hookline.policy.shell.syntax import (
     CompoundCommand,
+    Piece,
     Pipeline,
     Redirect,
     Script,
@@ -18,10 +19,12 @@ from hookline.policy.shell.syntax import (
     Word,
 )
 
+MAX_COMMANDS = 1000
+
 _END = r"(?=[ \t\n;&|()]|[<>](?!\()|\Z)"
 _CLOSER = re.compile(rf"\Z|\)|;;|(?:then|elif|else|fi|do|done|esac|\}}){_END}")
-_OPENER = re.compile(rf"\(|(?:\{{|if|while|until|for|case|\[\[){_END}")
-_UNLISTED = re.compile(rf"\(\(|(?:coproc|select|function|in|\]\]|!){_END}")
+_OPENER = re.compile(rf"\(\(?|(?:\{{|if|while|until|for|case|\[\[){_END}")
+_UNLISTED = re.compile(rf"(?:coproc|select|function|in|\]\]|!){_END}")
 _FUNCTION = re.compile(r"(?:function[ \t]+[\w.:-]+(?:[ \t]*\(\))?|[\w.:-]+[ \t]*\([ \t]*\))", re.A)
 _PIPELINE_PREFIX = re.compile(r"(!|time(?:[ \t]+-p)?(?![ \t]+-))[ \t]+")
 _SEPARATOR = re.compile(r";(?![;&])|&(?![&>])|(?=\n)")
@@ -29,6 +32,7 @@ _AND_OR = re.compile(r"&&|\|\|")
 _PIPE = re.compile(r"\|&|\|(?!\|)")
 _REDIRECT = re.compile(r"([0-9]?)(<<<|<<-|<<|<>|<&|>>|>&|>\||[<>](?!\())|()(&>>|&>)")
 _NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_]*{_END}")
+_PLAIN_WORDS = re.compile(r"(?:[ \t]++[\w./=:,+@%-]++(?=[ \t]))++")
 _ODD_DESCRIPTOR = re.compile(r"[0-9]+|\{.*\}", re.DOTALL)
 
 
@@ -41,6 +45,8 @@ def parse(text: str) -> Script:
 
 class _Parser(Lexer):
     """A recursive-descent parser, with one method for each rule of the grammar."""
+
+    _commands_read = 0
 
     def script(self) -> Script:
         statements = []
@@ -74,6 +80,9 @@ class _Parser(Lexer):
         return Pipeline(stages, joined_by, negated)
 
     def _command(self) -> SimpleCommand | CompoundCommand:
+        self._commands_read += 1
+        if self._commands_read > MAX_COMMANDS:
+            raise UnsupportedError(f"a line of more than {MAX_COMMANDS:,} commands")
         if self.take(_FUNCTION):
             self.skip_lines()
             with self.nested():
@@ -90,6 +99,8 @@ class _Parser(Lexer):
     def _simple(self) -> SimpleCommand:
         command = SimpleCommand([], [], [])
         while True:
+            if command.words and (run := self.take(_PLAIN_WORDS)):  # This is only a shortcut.
+                command.words += (Word(t, [Piece("bare", t)], []) for t in run[0].split())
             if redirect := self._redirect():
                 command.redirects.append(redirect)
             elif word := self.word():
@@ -118,6 +129,8 @@ class _Parser(Lexer):
 
     def _compound(self, opener: str) -> CompoundCommand:
         match opener:
+            case "((":
+                return self.arithmetic("))")
             case "(":
                 return CompoundCommand("subshell", [self._until(")")])
             case "{":
@@ -137,15 +150,21 @@ class _Parser(Lexer):
         return CompoundCommand("branch", bodies)
 
     def _for(self) -> CompoundCommand:
-        self.skip_blanks()
+        if self._skip("(("):
+            header = [self.arithmetic(closer) for closer in (";", ";", "))")]
+            steps = [Statement([Pipeline([expression])]) for expression in header]
+            return CompoundCommand("loop", [steps, self._loop_body()])
         if not (name := self.take(_NAME)):
             raise self.unexpected()
         self._expect("in")
         words = list(iter(self.word, None))
+        return CompoundCommand("loop", [self._loop_body()], words, name[0])
+
+    def _loop_body(self) -> Script:
         self._skip(";")
         self.skip_lines()
         self._expect("do")
-        return CompoundCommand("loop", [self._until("done")], words, name[0])
+        return self._until("done")
 
     def _case(self) -> CompoundCommand:
         command = CompoundCommand("branch", [], [self._required_word()])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from hookline.core.tool import Capability
-from hookline.policy.shell.syntax import Piece, Word
+from hookline.policy.shell.syntax import Word
 
 # These options make a program run another, delete files or write anywhere. Kiro adds grep's -P.
 _RISKY = {
@@ -16,7 +16,7 @@ _RISKY = {
     "sort": re.compile(r"--compress"),
     "tar": re.compile(r"-[a-zA-Z]*[IF]|--(to-c|use-c|checkpoint-a|rsh-c|info-s|new-v)"),
 }
-_GIT_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_GIT_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _FIND_WITH_VALUE = re.compile(r"-(i?name|i?path|i?regex|newer|type|maxdepth|mindepth|user|size)")
 
 _READERS = (
@@ -24,7 +24,6 @@ _READERS = (
     *("base64", "sort", "uniq", "cut", "diff", "cmp", "wc", "source", "."),
 )
 _READERS_AFTER_A_SCRIPT = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "jq")
-_WRITERS = ("tee", "rm", "touch", "truncate", "unlink", "shred")
 
 
 def risky_option(program: str, arguments: Sequence[Word]) -> str | None:
@@ -45,12 +44,13 @@ def risky_option(program: str, arguments: Sequence[Word]) -> str | None:
 
 def without_git_options(arguments: Sequence[Word]) -> Sequence[Word]:
     """Return git's arguments from its subcommand onwards."""
-    while arguments and arguments[0].known_start.startswith("-") and not arguments[0].splits:
-        takes_value = arguments[0].text in _GIT_WITH_VALUE
-        if takes_value and any(word.splits for word in arguments[1:2]):
-            return arguments[1:]
-        arguments = arguments[1 + takes_value :]
-    return arguments
+    at = 0
+    while at < len(arguments) and arguments[at].known_start[:1] == "-" and not arguments[at].splits:
+        takes_value = arguments[at].text in _GIT_WITH_VALUE
+        if takes_value and any(word.splits for word in arguments[at + 1 : at + 2]):
+            return arguments[at + 1 :]
+        at += 1 + takes_value
+    return arguments[at:]
 
 
 def named_files(
@@ -68,21 +68,5 @@ def named_files(
         operands = known_reads
     if program in (*_READERS, *_READERS_AFTER_A_SCRIPT) or (program == "git" and known_reads):
         yield from (("fs_read", word) for word in operands)
-    if program in ("cp", "mv") and operands:
-        yield from _of_a_copy(program, arguments, operands)
-    if edits or program in _WRITERS:
+    if edits:
         yield from (("fs_write", word) for word in operands)
-
-
-def _of_a_copy(
-    program: str, arguments: Sequence[Word], operands: list[Word]
-) -> Iterator[tuple[Capability, Word]]:
-    target = next((word for flag, word in pairwise(arguments) if flag.text == "-t"), operands[-1])
-    for source in (word for word in operands if word is not target):
-        yield "fs_read", source
-        if program == "mv":
-            yield "fs_write", source
-        name = Piece("quoted", f"/{source.text.rstrip('/').rpartition('/')[2]}")
-        yield "fs_write", Word(f"{target.source}{name.text}", [*target.pieces, name], [])
-    if target.text not in (".", "..") and not target.text.endswith("/"):
-        yield "fs_write", target

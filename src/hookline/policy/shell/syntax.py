@@ -12,8 +12,9 @@ PieceKind = Literal["bare", "quoted", "number", "value", "fields"]
 gives digits, `value` gives one word, and `fields` gives any number of words.
 """
 
-_BRACES = re.compile(r"\{.*(,|\.\.).*\}", re.DOTALL)
-_GLOB = re.compile(r"[*?]|\[.*\]", re.DOTALL)
+# The atomic groups keep a search linear, by trying only the first opening bracket.
+_BRACES = re.compile(r"[^{]*+(\{)(?>.*?(?:,|\.\.)).*\}", re.DOTALL)
+_GLOB = re.compile(r"[^*?]*+[*?]|[^\[]*+\[.*\]", re.DOTALL)
 _OTHER_HOME = re.compile(r"~[^/]")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\+?=")
 
@@ -37,16 +38,16 @@ class Word:
         self.pieces = pieces
         self.scripts = scripts
         """The command and process substitutions in the word."""
-        self.text = "".join(piece.text for piece in pieces)
+        self.text = "".join([piece.text for piece in pieces])
         """The word after quote removal. Expansions stay as they were written."""
-        self.bare = "".join(p.text if p.kind == "bare" else "\0" * len(p.text) for p in pieces)
+        self.bare = "".join([p.text if p.kind == "bare" else "\0" * len(p.text) for p in pieces])
         """The text with a NUL in place of each character that is quoted or in an expansion."""
-        braces = _BRACES.search(self.bare) if "{" in self.bare else None
-        self.is_glob = bool(_GLOB.search(self.bare))
+        braces = _BRACES.match(self.bare) if "{" in self.bare else None
+        self.is_glob = bool(_GLOB.match(self.bare))
         self.splits = bool(braces) or any(piece.kind == "fields" for piece in pieces)
         """Whether brace expansion or field splitting may turn the word into several."""
 
-        known = braces.start() if braces else len(self.text)
+        known = braces.start(1) if braces else len(self.text)
         if _OTHER_HOME.match(self.bare):
             known = 0
         offset = 0
@@ -68,6 +69,18 @@ class Word:
     def computed(cls, source: str) -> "Word":
         """Make a word that may expand to any number of unknown words."""
         return cls(source, [Piece("fields", source)], [])
+
+    def after(self, length: int) -> "Word":
+        """Return the word without its first `length` characters, as the value in `--name=value`."""
+        pieces = []
+        for piece in self.pieces:
+            if length < len(piece.text):
+                pieces.append(Piece(piece.kind, piece.text[length:]))
+            length = max(0, length - len(piece.text))
+        return Word("".join(piece.text for piece in pieces), pieces, self.scripts)
+
+    def followed_by(self, text: str) -> "Word":
+        return Word(self.source + text, [*self.pieces, Piece("quoted", text)], self.scripts)
 
     @property
     def literal(self) -> str | None:
@@ -100,11 +113,13 @@ class SimpleCommand(Struct):
 class CompoundCommand(Struct):
     """A compound command or a function definition, with the scripts that it contains."""
 
-    kind: Literal["subshell", "group", "branch", "loop", "function"]
+    kind: Literal["subshell", "group", "branch", "loop", "function", "arithmetic"]
     bodies: "list[Script]"
     words: list[Word] = []
     variable: str | None = None
     redirects: list[Redirect] = []
+    assigned: list[str] = []
+    """The variables that arithmetic sets. Its `words` are the operands that it evaluates."""
 
 
 class Pipeline(Struct):

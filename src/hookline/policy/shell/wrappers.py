@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hookline.policy.shell.options import split_options
+from hookline.policy.shell.runners import RUNNERS, runs_of
 from hookline.policy.shell.syntax import Piece, UnsupportedError, Word
 
 Role = Literal["harmless", "powerful", "runner"]
@@ -26,7 +27,6 @@ class Wrapper(Struct, frozen=True):
     """The number of operands that come before the inner command."""
 
 
-_RUNNER = Wrapper("runner", "-q -y --yes --frozen --locked --no-sync --with= --extra= --group= -p=")
 WRAPPERS = {
     "command": Wrapper("harmless"),
     "env": Wrapper("harmless"),
@@ -47,8 +47,7 @@ WRAPPERS = {
     "sudo": Wrapper("powerful", "-n -E -H -S -k -u= -g= --user= --preserve-env?"),
     "taskset": Wrapper("powerful", "-c", 1),
     "xargs": Wrapper("powerful", "-0 -r -t -x -n= -L= -P= -d= -s= -I= --null --no-run-if-empty"),
-    **dict.fromkeys(("npx", "uvx", "uv run", "poetry run", "pipenv run", "bundle exec"), _RUNNER),
-    **dict.fromkeys(("npm exec", "pnpm exec", "yarn exec"), _RUNNER),
+    **dict.fromkeys(RUNNERS, Wrapper("runner")),
 }
 SHELLS = ("bash", "sh", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh")
 RUN_TEXT_AS_CODE = ("watch", "parallel", "su", "script")
@@ -66,6 +65,10 @@ class InnerCommand(Struct, frozen=True):
     assignments: list[Word] = []
     elsewhere: bool = False
     """Whether the command runs in a working directory that cannot be known."""
+    folder: Word | None = None
+    """The working directory that an option of the wrapper names."""
+    is_script: bool = False
+    """Whether the one word is text for a shell."""
 
 
 def inner_commands(program: str, arguments: Sequence[Word]) -> list[InnerCommand]:
@@ -75,12 +78,13 @@ def inner_commands(program: str, arguments: Sequence[Word]) -> list[InnerCommand
     """
     if program == "find":
         return list(_of_find(arguments))
-    if arguments and (pair := f"{program} {arguments[0].text}") in WRAPPERS:
-        program, arguments = pair, arguments[1:]
+    if runs := runs_of(program, arguments):
+        return [InnerCommand("runner", r.words, [], False, r.folder, r.is_script) for r in runs]
     wrapper = WRAPPERS.get(program)
     first = arguments[0].text if arguments else "--help"
     if (
         not wrapper
+        or wrapper.role == "runner"
         or first in ("--help", "--version")
         or (program, first.lower()) == ("command", "-v")
     ):
@@ -89,12 +93,11 @@ def inner_commands(program: str, arguments: Sequence[Word]) -> list[InnerCommand
         wrapper = _CHANGES_ENVIRONMENT
     split = split_options(arguments, wrapper.options, in_front=True)
     if not split or any(word.splits or word.is_glob for word in split.operands[: wrapper.operands]):
-        if wrapper.role == "runner":
-            return []
         raise UnsupportedError(f"these options of {program}")
     words, assignments = split.operands[wrapper.operands :], []
-    while program in ("env", "sudo") and words and "=" in words[0].known_start:
-        assignments.append(words.pop(0))
+    if program in ("env", "sudo"):
+        assignments = list(takewhile(lambda word: "=" in word.known_start, words))
+        words = words[len(assignments) :]
     if any(word.splits for word in assignments) or (words and words[0].text.startswith("-")):
         raise UnsupportedError(f"these arguments of {program}")
     if program == "xargs":
