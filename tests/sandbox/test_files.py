@@ -269,3 +269,22 @@ def test_searching_starts_no_sandbox(project):
     [result] = run(project, call("grep_search", query="needle"))
     assert "needle" in result.text
     assert not project.path("~/.hookline/sandbox").exists()
+
+
+def test_hooklines_own_helpers_cannot_be_planted_on_the_path(project):
+    project.environ["PATH"] = f"{project.path('.venv/bin')}:{project.environ['PATH']}"
+    run(project, "mkdir -p .venv/bin; cd .venv/bin; touch rg bash pytest")
+    assert os.listdir(project.path(".venv/bin")) == ["pytest"]
+
+
+def test_only_the_command_gets_the_loaders_variables(project):
+    project.environ["LD_LIBRARY_PATH"] = str(project.path("lib"))
+    project.write("lib/libcap.so.2", "No program can load this.")
+    [result] = run(project, "echo $LD_LIBRARY_PATH")
+    assert result.text.strip() == str(project.path("lib"))
+
+
+def test_a_denied_link_to_a_device_closes_nothing(project):
+    project.rules(("deny", "fs_read", ".env"))
+    project.path(".env").symlink_to(os.devnull)
+    assert run(project, "echo > /dev/null")[0].status == "ok"

@@ -5,6 +5,7 @@ Folders are listed once, and again only when they change, so a large tree costs 
 
 import os
 from collections.abc import Iterable, Sequence
+from threading import Event
 from typing import Literal, NamedTuple
 
 from hookline.core.file_rules import FileRules, PathRules, Restriction
@@ -15,7 +16,9 @@ from hookline.sandbox.watcher import FolderWatcher
 Mode = Literal["writable", "read-only", "hidden"]
 
 _UNRESTRICTED = Restriction(is_hidden=False, is_protected=False, is_anchored=False)
-_KERNELS_FOLDERS = ("/proc", "/sys", "/dev")
+KERNELS_FOLDERS = ("/proc", "/sys", "/dev")
+_OWN_HELPERS = ("bash", "sh", "cat", "git", "rg", "aws", "hookline")
+"""The programs that Hookline may start outside the sandbox, having found them on PATH."""
 
 
 class Boundary(NamedTuple):
@@ -38,15 +41,21 @@ class _Listing(NamedTuple):
 class BoundaryIndex:
     """The boundaries that one set of rules draws in the workspace and in the places it names."""
 
-    def __init__(self, homes: Homes, rules: FileRules, shared_git: Sequence[str]) -> None:
+    def __init__(
+        self,
+        homes: Homes,
+        rules: FileRules,
+        shared_git: Sequence[str],
+        search_path: Iterable[str] = (),
+    ) -> None:
+        self._search_path = {os.path.realpath(homes.root / folder) for folder in search_path}
+        self._cancellation = Event()
         self._root = str(homes.root)
         self._rules = rules
         self._open = (self._root, *shared_git)
         self.git = GitFolders(self._root, shared_git)
         named = map(os.path.realpath, (*rules.writable, *rules.guarded))
-        self._tops = sorted(
-            {*self._open, *(p for p in named if not is_within(p, _KERNELS_FOLDERS))}
-        )
+        self._tops = sorted({*self._open, *(p for p in named if not is_within(p, KERNELS_FOLDERS))})
         # A pattern such as `.env` holds everywhere, but only these other folders are looked at.
         near = (homes.user, *(p for p in homes.root.parents if p.is_relative_to(homes.user)))
         self._shallow = {str(p) for p in near if p.name and not is_within(str(p), self._tops)}
@@ -60,8 +69,12 @@ class BoundaryIndex:
         self._unlistable: set[str] = set()
         self._boundaries: dict[str, Boundary] = {}
 
-    def boundaries(self) -> dict[str, Boundary]:
-        """Return the boundaries as they are now, by path."""
+    def boundaries(self, cancellation: Event | None = None) -> dict[str, Boundary]:
+        """Return the boundaries as they are now, by path.
+
+        After a `cancellation`, the folders that were not reached are hidden until the next call.
+        """
+        self._cancellation = cancellation or Event()
         found = self._update()
         versions = _versions((*self._outer_ignore_files, *self._ignore_files))
         if self._ignore_versions not in (None, versions):
@@ -113,7 +126,7 @@ class BoundaryIndex:
             except OSError as error:
                 boundaries, subfolders = {}, {}
                 is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
-                if not is_gone and folder not in self._shallow:
+                if not is_gone and (folder not in self._shallow or self._cancellation.is_set()):
                     self._unlistable.add(folder)
             self._boundaries |= boundaries
             self._listings[folder] = _Listing(mode, subfolders, list(boundaries))
@@ -127,6 +140,8 @@ class BoundaryIndex:
         self, folder: str, mode: Mode, rules: PathRules
     ) -> tuple[dict[str, Boundary], dict[str, int]]:
         """Return the boundaries among a folder's entries, and the subfolders to list."""
+        if self._cancellation.is_set():
+            raise InterruptedError
         with os.scandir(folder) as listing:
             entries = list(listing)
         is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
@@ -155,6 +170,8 @@ class BoundaryIndex:
 
     def _own_protections(self, folder: str, is_folder: dict[str, bool]) -> Iterable[str]:
         yield from self.git.protected_in(folder, is_folder)
+        if folder in self._search_path:
+            yield from (n for n in _OWN_HELPERS if is_folder.get(n) is False)
         # All of `.kiro` is closed, so that no `hooks` can be made in it. Its free parts open again.
         if folder == self._root and ".kiro" in is_folder:
             yield ".kiro"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hookline.sandbox.git import GitFolders
-from hookline.sandbox.index import Boundary, Mode
+from hookline.sandbox.index import KERNELS_FOLDERS, Boundary, Mode, is_within
 
 
 class Layout:
@@ -41,7 +41,8 @@ class Layout:
             if boundary.link is not None and os.path.exists(path):
                 target = os.path.realpath(path)
                 is_hidden = target in wanted and wanted[target].mode == "hidden"
-                if not is_hidden and os.path.commonpath((target, root)) != target:
+                is_vital = is_within(root, [target]) or is_within(target, KERNELS_FOLDERS)
+                if not is_hidden and not is_vital:
                     restriction = boundary.restriction._replace(is_anchored=True)
                     wanted[target] = boundary._replace(restriction=restriction)
         for path, boundary in sorted(wanted.items()):

@@ -15,14 +15,14 @@ from hookline.core.files import real_path, short_path
 from hookline.core.git import project_root
 from hookline.core.hosts import HostRules
 from hookline.core.process import Child
-from hookline.core.threads import in_thread_to_the_end
+from hookline.core.threads import Cancellation, in_thread_to_the_end
 from hookline.kiro.homes import Homes
 from hookline.kiro.settings.sandbox import NetworkAccess
 from hookline.sandbox.bubblewrap import Bubblewrap
 from hookline.sandbox.caches import cache_variables, make_cache
 from hookline.sandbox.git import shared_git_folders
 from hookline.sandbox.holder import SandboxError
-from hookline.sandbox.index import BoundaryIndex, Mode
+from hookline.sandbox.index import Boundary, BoundaryIndex, Mode
 from hookline.sandbox.layout import Layout
 from hookline.sandbox.network.command import CommandNetwork
 from hookline.sandbox.network.network import Network
@@ -30,6 +30,7 @@ from hookline.sandbox.network.questions import HostQuestions
 from hookline.sandbox.quarantine import Baseline, quarantine
 from hookline.sandbox.seatbelt import Seatbelt
 
+_LOADER = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT")
 _MOST_IDLE_INDEXES = 3
 _MOST_PATHS_NAMED = 8
 
@@ -88,12 +89,16 @@ class Sandbox:
             network = await self.network.for_command(mode, hosts)
             self._reserve_kiro_folder()
             baseline, self._layout = await self._lay_out(kernel, rules)
+            # The wrappers run outside the sandbox, so they must load no library made in it.
+            loader = {name: self._environ[name] for name in _LOADER if name in self._environ}
+            if loader:
+                argv = ["env", *(f"{name}={value}" for name, value in loader.items()), *argv]
             command = kernel.command(
                 argv, real_path(cwd), self._layout, is_network_open=not network, tty=tty
             )
             self._orphans_before = kernel.holder.orphans() if kernel.holder else set()
             variables = self._variables | (network.variables if network else {})
-            return Wrapped(command, variables, baseline, network)
+            return Wrapped(command, variables | dict.fromkeys(loader, ""), baseline, network)
 
     def watch(self, baseline: Baseline, child: Child | None) -> None:
         """Have `inspect` look for what a command plants, until all that it started has ended.
@@ -218,7 +223,7 @@ class Sandbox:
         self, kernel: Bubblewrap | Seatbelt, rules: FileRules
     ) -> tuple[Baseline, Layout]:
         homes, index = self._homes, self._index_for(rules)
-        boundaries = await in_thread_to_the_end(index.boundaries)
+        boundaries = await _boundaries(index)
         layout = kernel.base_layout(
             [str(homes.user), str(project_root(homes.root)), str(homes.root)]
         )
@@ -234,7 +239,9 @@ class Sandbox:
         idle = [key for key, other in self._indexes.items() if other not in in_use]
         for key in idle[:-_MOST_IDLE_INDEXES]:
             self._indexes.pop(key).close()
-        self._indexes[rules.key] = index or BoundaryIndex(self._homes, rules, self._shared_git)
+        self._indexes[rules.key] = index or BoundaryIndex(
+            self._homes, rules, self._shared_git, os.get_exec_path(self._environ)
+        )
         return self._indexes[rules.key]
 
     def _ruled_paths(self, layout: Layout) -> Iterable[tuple[str, Mode]]:
@@ -262,3 +269,14 @@ class Sandbox:
     def _tell(self, sentence: str) -> None:
         self._emit(Notice(sentence))
         self._untold.append(sentence)
+
+
+async def _boundaries(index: BoundaryIndex) -> dict[str, Boundary]:
+    """Update an index in a thread. Ctrl-C cuts that short, and waits until the thread lets go."""
+    cancellation = Cancellation()
+    work = asyncio.ensure_future(asyncio.to_thread(index.boundaries, cancellation))
+    try:
+        return await asyncio.shield(work)
+    finally:
+        cancellation.set()
+        await asyncio.wait([work])
