@@ -1,6 +1,26 @@
-from benchmarks import agent_loop, autonomy, decisions, hooks, scale, sessions, terminal, upgrade
+from benchmarks import (
+    agent_loop,
+    autonomy,
+    decisions,
+    hooks,
+    sandbox,
+    scale,
+    sessions,
+    terminal,
+    upgrade,
+)
 
 print("| Measure | Result |\n|---|--:|")
-for benchmark in (agent_loop, autonomy, decisions, hooks, scale, sessions, terminal, upgrade):
+for benchmark in (
+    agent_loop,
+    autonomy,
+    decisions,
+    hooks,
+    sandbox,
+    scale,
+    sessions,
+    terminal,
+    upgrade,
+):
     for name, result in benchmark.measure():
         print(f"| {name} | {result} |", flush=True)
