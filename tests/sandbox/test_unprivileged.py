@@ -15,7 +15,8 @@ from tests.support.script import bash
 
 SCRIPT = """id -u > user; cat a/.env > copy; touch ~/outside; mkdir .vscode
 git init -q && git -c user.name=n -c user.email=n@example.com commit -q --allow-empty -m one
-chmod 0 a"""
+mkdir -p b/c; touch b/c/mcp.json; echo /tmp > .git/commondir
+chmod 0 a; chmod 100 b/c b .git; chmod 400 d"""
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run unprivileged")
@@ -31,8 +32,9 @@ def test_the_rules_hold_for_nobody(model):
         project.write("~/.kiro/settings/sandbox.json", {"enabled": True})
         project.rules(("deny", "fs_read", ".env"))
         project.write("a/.env", "s3cret")
+        project.write("d/.env", "s3cret")
         project.write("first", SCRIPT)
-        project.write("second", "chmod 755 a; cat a/.env >> copy")
+        project.write("second", "chmod 755 a d; cat a/.env d/.env >> copy")
         subprocess.run(["chown", "-R", str(nobody.pw_uid), folder], check=True)
         model.script(bash("sh first"), bash("sh second"), "Done.")
         command = [*become, COMMAND, "chat", "--no-interactive", "-a", "go"]
@@ -40,5 +42,6 @@ def test_the_rules_hold_for_nobody(model):
         assert project.read("user").strip() == str(nobody.pw_uid)
         assert not project.read("copy")
         assert not project.path("~/outside").exists()
-        assert not project.path(".vscode").exists()
+        for planted in (".vscode", "b/c/mcp.json", ".git/commondir"):
+            assert not project.path(planted).exists()
         assert os.listdir(project.path(".git/refs/heads"))

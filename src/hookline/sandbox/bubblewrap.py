@@ -116,7 +116,7 @@ class Bubblewrap:
             elif os.path.isdir(path):
                 yield from ("--tmpfs", path)
                 emptied.append(path)
-            elif os.path.lexists(path):
+            elif _exists(path):
                 # If it read as empty, `git add` would stage the loss of its content in silence.
                 yield from ("--ro-bind", str(self._folder / "unreadable"), path)
             if path == "/":
@@ -133,6 +133,17 @@ class Bubblewrap:
         )
         if result.returncode:
             raise SandboxError(result.stderr.decode(errors="replace").strip())
+
+
+def _exists(path: str) -> bool:
+    """Unlike `os.path.lexists`, this does not take a path that it cannot reach for absent."""
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise SandboxError(f"The sandbox cannot hide {path}: {error.strerror}.") from None
+    return True
 
 
 def _sockets() -> Iterator[str]:

@@ -31,6 +31,10 @@ class Boundary(NamedTuple):
     """What it points to, if it is a symbolic link."""
 
 
+UNLISTABLE = Boundary("hidden")
+"""What is in a folder that we cannot list is unknown, and a command could `chmod` it."""
+
+
 class _Listing(NamedTuple):
     mode: Mode
     subfolders: dict[str, int]
@@ -108,8 +112,7 @@ class BoundaryIndex:
             self._top_inodes[top] = inode
             if top not in self._listings and mode != "hidden" and os.path.isdir(top):
                 self._scan(top, mode, rules)
-        # What is in a folder that we cannot list is unknown, and a command could `chmod` it.
-        return tops | self._boundaries | dict.fromkeys(self._unlistable, Boundary("hidden"))
+        return tops | self._boundaries | dict.fromkeys(self._unlistable, UNLISTABLE)
 
     def _scan(self, top: str, mode: Mode, rules: PathRules) -> None:
         """List a folder, and every folder beneath it that is not known yet."""
@@ -142,6 +145,7 @@ class BoundaryIndex:
         """Return the boundaries among a folder's entries, and the subfolders to list."""
         if self._cancellation.is_set():
             raise InterruptedError
+        os.stat(f"{folder}/.")  # Without the right to enter it, its entries cannot be masked.
         with os.scandir(folder) as listing:
             entries = list(listing)
         is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}

@@ -6,6 +6,7 @@ left open, and is looked for afterwards.
 
 import os
 import shutil
+import stat
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.files import short_path
-from hookline.sandbox.index import Boundary, BoundaryIndex, is_within
+from hookline.sandbox.index import UNLISTABLE, Boundary, BoundaryIndex, is_within
 from hookline.sandbox.layout import Layout
 
 
@@ -38,7 +39,7 @@ class Baseline:
         """Return the protected paths that are new, and that the command could have made."""
         moved = {(os.path.basename(path), each.inode) for path, each in self._known.items()}
         found: set[str] = set()
-        for path, boundary in sorted(self.index.boundaries().items()):
+        for path, boundary in sorted(self._all_boundaries().items()):
             known = self._known.get(path)
             if not boundary.restriction.is_protected or (known and known.link == boundary.link):
                 continue
@@ -60,6 +61,21 @@ class Baseline:
                 folder = os.path.dirname(path)
                 if self._layout.mode_of(path) == "writable" and os.path.realpath(folder) == folder:
                     yield path, known.link
+
+    def _all_boundaries(self) -> dict[str, Boundary]:
+        """Return the boundaries, after reopening the folders that the command closed to us."""
+        tried = {path for path, known in self._known.items() if known == UNLISTABLE}
+        while True:
+            boundaries = self.index.boundaries()
+            closed = {path for path, each in boundaries.items() if each == UNLISTABLE} - tried
+            if not closed:
+                return boundaries
+            tried |= closed
+            for path in closed:
+                with suppress(OSError):  # It is another user's, and stays hidden.
+                    mode = os.lstat(path).st_mode
+                    if stat.S_ISDIR(mode) and self._layout.mode_of(path) == "writable":
+                        os.chmod(path, mode | stat.S_IRUSR | stat.S_IXUSR)
 
 
 def quarantine(baseline: Baseline, folder: Path, root: Path) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Tells which folders have gained or lost entries, without a look at each of them."""
+"""Tells which folders have changed their entries or their mode, without a look at each of them."""
 
 import ctypes
 import os
@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _ENTRIES_CHANGED = 0x40 | 0x80 | 0x100 | 0x200 | 0x400  # Moved out or in, made, deleted, gone.
+_MODE_CHANGED = 0x4
 _QUEUE_OVERFLOWED = 0x4000
 _EVENT = struct.Struct("iIII")
 _TIMESTAMP_STEP_NS = 2 * 10**9
@@ -34,7 +35,9 @@ class FolderWatcher:
         """Report the folder's next change. Call this each time, before listing it."""
         if len(self._watched) < self._most_watches:
             name = os.fsencode(folder)
-            watch = self._libc.inotify_add_watch(self._inotify, name, _ENTRIES_CHANGED)
+            watch = self._libc.inotify_add_watch(
+                self._inotify, name, _ENTRIES_CHANGED | _MODE_CHANGED
+            )
             if watch >= 0:
                 self._watched[watch] = folder
                 return
@@ -54,7 +57,7 @@ class FolderWatcher:
                     offset += _EVENT.size + name_length
                     if mask & _QUEUE_OVERFLOWED:
                         changed.update(self._watched.values())
-                    elif watch in self._watched:
+                    elif watch in self._watched and not (mask & _MODE_CHANGED and name_length):
                         changed.add(self._watched[watch])
         return changed
 
