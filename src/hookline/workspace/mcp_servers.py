@@ -104,9 +104,11 @@ def _sandbox_wrap(
     session = trust_from(options, workspace.folder.sandbox)
     if not session.sandboxes_servers:
         return None
+    from hookline.sandbox.network.questions import HostQuestions
     from hookline.sandbox.sandbox import Sandbox
 
-    sandbox = Sandbox(workspace.homes, workspace.environ, frontend.show)
+    questions = HostQuestions(frontend, lambda: False)
+    sandbox = Sandbox(workspace.homes, workspace.environ, frontend.show, questions)
     cleanup.push_async_callback(sandbox.close)
     policy = policy_for(workspace, workspace.agent(), session, trusted=False)
     return partial(ToolProcesses(workspace.secrets, lambda: sandbox).wrap_server, policy)
