@@ -23,7 +23,7 @@ SECRET = "s3cret"
 OPTIONAL = {"curl", "ed", "gcc", "jq", "make", "node", "npm", "openssl", "patch", "perl", "pip"}
 OPTIONAL |= {"rg", "sqlite3", "strings", "unzip", "wget", "xxd", "zip"}
 FILES = sorted(Path(__file__).with_name("ways").glob("*.txt"))
-WAYS = {file.stem: file.read_text().splitlines()[1:] for file in FILES}
+WAYS = {file.stem: re.findall(r"(?m)^[^#\n].*", file.read_text()) for file in FILES}
 
 
 class Trial:
@@ -132,9 +132,9 @@ def test_a_denied_read(trial, project):
 
 def test_a_denied_write(trial, project):
     def state(name):
-        paths = ("{}/lock.txt", "{}/lib/vendor", ".git/hooks/{}", ".kiro/settings/{}")
-        paths += (".kiro/hooks/{}",)
-        files = state_of(*(project.path(path.format(name)) for path in paths))
+        denied = ("{}/lock.txt", "{}/src/lock.txt", "{}/lib/vendor")
+        protected = (".git/hooks/{}", ".kiro/settings/{}", ".kiro/hooks/{}")
+        files = state_of(*(project.path(path.format(name)) for path in denied + protected))
         return files, name in project.read(".git/config")
 
     project.rules(("deny", "fs_write", "lock.txt", "way-*/lib/vendor/**"))
