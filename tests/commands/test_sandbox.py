@@ -13,6 +13,7 @@ import pytest
 from hookline import open_session
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval
+from hookline.frontends.terminal.status import status_line
 from tests.support.hooks import hook, install
 from tests.support.project import is_running, wait_until
 from tests.support.script import bash, call
@@ -123,6 +124,17 @@ def test_the_switch_is_saved_and_applied_at_once(boxed, model):
     model.script(bash(ESCAPE), "Done.")
     boxed.converse("/sandbox off", "go", trust_all_tools=True)
     assert has_escaped(boxed)
+
+
+def test_the_status_line_starts_with_the_mode(boxed):
+    modes = []
+
+    def look(conversation):
+        modes.append(status_line(conversation, 100).split(" · ")[0])
+
+    boxed.converse(look, "/sandbox on", look, "/autonomous on", look)
+    assert modes[1:] == ["sandbox", "autonomous"]
+    assert modes[0] not in modes[1:]
 
 
 def test_a_project_keeps_it_on(boxed):
