@@ -31,7 +31,8 @@ def make_cache(folder: Path, homes: Homes, environ: Mapping[str, str]) -> Path:
         (cache / "cargo").mkdir()
         # Cargo keeps its settings, which may name a mirror, beside its downloads.
         users_cargo = Path(environ.get("CARGO_HOME") or homes.user / ".cargo")
-        (cache / "cargo/config.toml").symlink_to(users_cargo / "config.toml")
+        for name in ("config", "config.toml"):
+            (cache / "cargo" / name).symlink_to(users_cargo / name)
     return cache
 
 

@@ -65,6 +65,7 @@ class Sandbox:
         self._watched: list[Baseline] = []
         self._untold: list[str] = []
         self._layout = Layout({})
+        self._is_proxied = False
         self._orphans_before: set[str] = set()
 
     async def require(self) -> None:
@@ -87,6 +88,7 @@ class Sandbox:
             kernel = await self._running()
             await self._inspect()
             network = await self.network.for_command(mode, hosts)
+            self._is_proxied = network is not None
             self._reserve_kiro_folder()
             baseline, self._layout = await self._lay_out(kernel, rules)
             # The wrappers run outside the sandbox, so they must load no library made in it.
@@ -148,6 +150,8 @@ class Sandbox:
             if mode != "writable" and os.path.basename(path) in output
         ]
         facts = ["only the workspace and a private /tmp are writable", *closed[:_MOST_PATHS_NAMED]]
+        if self._is_proxied:
+            facts.append("only allowed hosts are reached, through http_proxy")
         return (
             f"It ran in the sandbox, where {', and '.join(facts)}. "
             "If that is why it failed, run it with unsandboxed, which asks the user."

@@ -10,6 +10,7 @@ from hookline.core.files import short_path
 from hookline.core.text import columns, one_line
 from hookline.kiro.settings.sandbox import NetworkAccess
 from hookline.policy.policy import Policy
+from hookline.policy.rules import Rule
 
 NETWORK_MEANINGS: dict[NetworkAccess, str] = {
     "DEFAULT_BLOCKED": "only the hosts that you allow",
@@ -26,6 +27,8 @@ class SandboxView(Struct, frozen=True, kw_only=True):
     autonomous: bool
     mcp_sandboxing: bool
     network: NetworkAccess
+    hosts: list[str]
+    """The `sandbox_network` rules, each as its effect and its hosts."""
     writable: list[str]
     read_only: list[str]
     """The paths within the writable ones that cannot be changed."""
@@ -39,6 +42,7 @@ class SandboxView(Struct, frozen=True, kw_only=True):
             ("Read-only", _listed(self.read_only, "everything else")),
             ("Hidden", _listed(self.hidden) or "nothing"),
             ("Network", f"{self.network}: {NETWORK_MEANINGS[self.network]}"),
+            *([("Host rules", "; ".join(map(one_line, self.hosts)))] if self.hosts else []),
             ("MCP servers", "inside" if self.mcp_sandboxing else "outside"),
         )
         return columns(rows)
@@ -63,10 +67,16 @@ def sandbox_view(policy: Policy) -> SandboxView:
         autonomous=session.is_autonomous,
         mcp_sandboxing=session.sandbox.mcp_sandboxing,
         network=session.sandbox.network,
+        hosts=[_told(rule) for rule in policy.rules.rules if rule.capability == "sandbox_network"],
         writable=paths["writable"],
         read_only=paths["read-only"],
         hidden=paths["hidden"],
     )
+
+
+def _told(rule: Rule) -> str:
+    hosts, exceptions = (", ".join(p.text for p in each) for each in (rule.match, rule.exclude))
+    return f"{rule.effect} {hosts or '*'}" + (f" except {exceptions}" if exceptions else "")
 
 
 def _listed(paths: list[str], *others: str) -> str:

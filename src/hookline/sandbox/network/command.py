@@ -83,7 +83,7 @@ class CommandNetwork:
         upstream = UpstreamProxy.for_target(target, "https" if is_tunnel else "http", self.environ)
         addresses = [] if upstream and may_be_private else await outside.resolve(target.host)
         is_private = is_loopback(target.host) or not all(map(is_public, addresses))
-        if is_private and not may_be_private:
+        if is_private and not (may_be_private or await self._is_approved_by_name(target)):
             raise ClosedHostError("a private address needs a sandbox_network rule with its name")
         if upstream and is_tunnel:
             return Connection(await upstream.tunnel(target))
@@ -91,6 +91,13 @@ class CommandNetwork:
             return Connection(await upstream.connect(), upstream)
         # These are the addresses that were checked. Resolving again could give others.
         return Connection(await outside.connect(addresses, target.port))
+
+    async def _is_approved_by_name(self, target: Target) -> bool:
+        """Ask about a private host that only a registry's page has named."""
+        if self.rules.ruling(target.host) is None:
+            await self.questions.settle(target, self.rules)
+        ruling = self.rules.ruling(target.host)
+        return bool(ruling and ruling.effect == "allow" and ruling.names_host)
 
     def _may_lead_outside(self, host: str) -> bool:
         """Tell whether a name for loopback can also mean the machine's, and so needs the proxy."""

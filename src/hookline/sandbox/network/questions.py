@@ -25,10 +25,14 @@ class HostQuestions:
         self._frontend = frontend
         self._lock = asyncio.Lock()
         self._pending: set[asyncio.Task[None]] = set()
+        self._reported: set[str] = set()
 
     async def settle(self, target: Target, rules: HostRules) -> None:
         """Have `rules` remember the user's answer, if there is someone to give one."""
-        if not (self._frontend.can_ask and self._is_working()):
+        if not self._frontend.can_ask:
+            self._report(target.host)
+            return
+        if not self._is_working():
             return
         asking = asyncio.create_task(self._ask(target, rules))
         self._pending.add(asking)
@@ -39,6 +43,12 @@ class HostQuestions:
         """Take back the open questions. Their connections are refused, for this once."""
         for asking in self._pending:
             asking.cancel()
+
+    def _report(self, host: str) -> None:
+        if host not in self._reported:
+            self._reported.add(host)
+            cure = "To open it, allow it in a sandbox_network rule."
+            self._frontend.show(Notice(f"The sandbox closed {host}, with nobody to ask. {cure}"))
 
     async def _ask(self, target: Target, rules: HostRules) -> None:
         async with self._lock:
