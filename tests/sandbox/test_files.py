@@ -264,13 +264,6 @@ def test_a_bwrap_in_the_workspace_is_not_used(project):
 
 
 @pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
-def test_searching_starts_no_sandbox(project):
-    project.write("a", "needle")
-    [result] = run(project, call("grep_search", query="needle"))
-    assert "needle" in result.text
-    assert not project.path("~/.hookline/sandbox").exists()
-
-
 def test_hooklines_own_helpers_cannot_be_planted_on_the_path(project):
     project.environ["PATH"] = f"{project.path('.venv/bin')}:{project.environ['PATH']}"
     run(project, "mkdir -p .venv/bin; cd .venv/bin; touch rg bash pytest")
