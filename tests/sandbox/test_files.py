@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 from itertools import count
 
 import pytest
@@ -281,3 +282,14 @@ def test_a_denied_link_to_a_device_closes_nothing(project):
     project.rules(("deny", "fs_read", ".env"))
     project.path(".env").symlink_to(os.devnull)
     assert run(project, "echo > /dev/null")[0].status == "ok"
+
+
+@pytest.mark.skipif(not os.access("/run", os.W_OK), reason="It makes a folder in /run.")
+def test_a_program_is_found_through_a_link_in_run(project):
+    program = project.write("~/versions/bin/greet", "#!/bin/sh\necho hello\n")
+    program.chmod(0o755)
+    with tempfile.TemporaryDirectory(dir="/run") as folder:
+        os.symlink(program.parent.parent, f"{folder}/current")
+        project.environ["PATH"] += f":{folder}/current/bin"
+        (result,) = run(project, "greet")
+    assert "hello" in result.text

@@ -13,7 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookline.sandbox.holder import Holder, SandboxError
-from hookline.sandbox.index import Mode
 from hookline.sandbox.layout import Layout
 
 _PACKAGES = {"bwrap": "bubblewrap", "nsenter": "util-linux", "env": "coreutils"}
@@ -35,8 +34,11 @@ _MOST_MOUNTS = 400
 class Bubblewrap:
     """The system's `bwrap` and `nsenter`, with a running holder."""
 
-    def __init__(self, programs: dict[str, str], holder: Holder, folder: Path) -> None:
+    def __init__(
+        self, programs: dict[str, str], holder: Holder, folder: Path, search_path: str
+    ) -> None:
         self._programs = programs
+        self._search_path = search_path
         self.holder = holder
         self._folder = folder
         self.temporary_folder = "/tmp"
@@ -57,7 +59,7 @@ class Bubblewrap:
             (folder / "unreadable").touch(mode=0, exist_ok=False)
         try:
             holder = await Holder.start(programs["bwrap"], folder / "tmp")
-            started = cls(programs, holder, folder)
+            started = cls(programs, holder, folder, search_path)
             try:
                 await started._probe()
             except BaseException:
@@ -98,16 +100,16 @@ class Bubblewrap:
         return [
             *(*enter, "--preserve-credentials"),
             *(programs["bwrap"], "--unshare-user", "--cap-drop", "ALL"),
-            *self._mounts(layout.in_order()),
+            *self._mounts(layout),
             *("--chdir", str(cwd), "--", *argv),
         ]
 
     async def close(self) -> None:
         await self.holder.close()
 
-    def _mounts(self, modes: list[tuple[str, Mode]]) -> Iterator[str]:
+    def _mounts(self, layout: Layout) -> Iterator[str]:
         emptied = []
-        for path, mode in modes:
+        for path, mode in layout.in_order():
             if mode != "hidden":
                 # A path that has just been deleted has nothing left to protect.
                 yield from ("--bind-try" if mode == "writable" else "--ro-bind-try", path, path)
@@ -121,8 +123,17 @@ class Bubblewrap:
                 yield from ("--ro-bind", str(self._folder / "unreadable"), path)
             if path == "/":
                 yield from ("--dev", "/dev")
+        yield from self._program_links(layout)
         for path in emptied:
             yield from ("--remount-ro", path)
+
+    def _program_links(self, layout: Layout) -> Iterator[str]:
+        """Restore the folders of PATH that are links out of `/run`, as those of fnm are."""
+        for folder in dict.fromkeys(self._search_path.split(os.pathsep)):
+            if folder.startswith("/run/") and layout.mode_of(folder) == "hidden":
+                target = os.path.realpath(folder)
+                if layout.mode_of(target) != "hidden":
+                    yield from ("--symlink", target, folder)
 
     async def _probe(self) -> None:
         layout = self.base_layout([self._programs["env"]])
