@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,6 +33,8 @@ class FileJudge:
         self._paths = paths
         self._effects = effects
         self._root = real_path(paths.homes.root)
+        self._judge_path = cache(paths.judge)  # A long line names the same path many times.
+        self._confined: set[tuple[object, ...]] = set()
 
     def reasons(self) -> Iterator[Reason]:
         """Yield a reason for each file that affects the decision."""
@@ -51,7 +53,7 @@ class FileJudge:
     def judge(self, use: FileUse) -> Reason:
         """Return the effect of using the path itself, whatever is under it."""
         if use.path:
-            return self._paths.judge(use.capability, use.path, TOOL_FOR[use.capability])
+            return self._judge_path(use.capability, use.path, TOOL_FOR[use.capability])
         restriction = self._paths.any_restriction(use.capability, use.source)
         if restriction and use.is_redirection:
             doubt = Reason(use.capability, use.source, "ask", restriction.scope)
@@ -75,7 +77,12 @@ class FileJudge:
         """Return why a file command may reach beyond the workspace and the allowed paths."""
         if command.files is None:
             return "its options hide which files it uses"
-        return next(filter(None, map(self._why_unconfined, command.files)), None)
+        for use in command.files:
+            if (key := _identity(use)) not in self._confined:
+                if objection := self._why_unconfined(use):
+                    return objection
+                self._confined.add(key)
+        return None
 
     def _why_unconfined(self, use: FileUse) -> str | None:
         if use.path is None:

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.support.script import bash
+
 FILES = ("a", "src/b", "t/settings/permissions.yaml", "plain/c", "p/.kiro/agents/x.json", "~/notes")
 
 
@@ -65,8 +67,12 @@ def test_a_protection_holds_for_the_folder_around_it_even_under_trust(presets):
         *("git checkout other -- .kiro", "git checkout other .kiro", "git restore -sother .kiro"),
         *("git -C .kiro restore --source other .", "git stash push .kiro", "mkdir .kiro/settings"),
         *("git checkout other -- '.kiro/*'", "install -t .kiro/settings a"),
+        *("tar -xf a -C ~/.kiro", "tar xzf a --directory=.kiro", "unzip a -d .kiro/settings"),
+        *("chmod -R 000 ~/.kiro", "git clean -fx .kiro"),
     )
+    spared = ("tar -xf a -C .", "tar -cf a -C .kiro .", "chmod -R u+w .", "git clean -n .kiro")
     effect = presets.judge(trust_all_tools=True)
+    assert [line for line in spared if effect(line) != "allow"] == []
     assert [line for line in denied if effect(line) != "deny"] == []
     assert {effect("cp -r p/. ."), effect("git checkout other -- ."), effect("mv .kiro k")} == {
         "ask"
@@ -102,3 +108,12 @@ def test_no_allowed_copy_or_move_changes_what_is_protected_or_outside(presets, t
             shutil.rmtree(presets.root)
             shutil.copytree(saved, presets.root, symlinks=True)
     assert ran > 15
+
+
+def test_a_real_run_copies_within_the_workspace_and_keeps_the_users_rules(presets, model):
+    rules = presets.read("~/.kiro/settings/permissions.yaml")
+    model.script(*map(bash, ("cp a b", "cp ~/notes n", "cp -r t/. ~/.kiro")), "Ok.")
+    presets.chat("go")
+    assert presets.read("b") == "a"
+    assert not presets.path("n").exists()
+    assert presets.read("~/.kiro/settings/permissions.yaml") == rules

@@ -29,6 +29,8 @@ SPELLINGS = [
     ("git branch -D *", "git branch --delete --force b; git branch -fd b", "git branch -d b"),
     ("git commit --no-verify*", "git commit -anm x; git commit -m x -n", "git commit -m -n"),
     ("chmod 777 *", "chmod -R 777 x; chmod 0777 x; chmod a+rwx x", "chmod 755 x"),
+    ("chmod 777 *", "chmod a+xwr x; chmod u=rwx,go=rwx x; chmod +rwx x", "chmod u+rwx x"),
+    ("chmod 0755 *", "chmod 755 x; chmod u=rwx,go=rx x; chmod a=rwx,go-w x", "chmod a+rx x"),
     ("chmod -R 777 *", "chmod 777 -R x; chmod --recursive 777 x", "chmod 777 x"),
     ("kubectl delete *", "kubectl -n prod delete pod x", "kubectl -n delete get pods"),
     ("docker system prune -a*", "docker -H h system prune -f --all", "docker system prune"),
@@ -82,6 +84,8 @@ def test_a_deny_matches_just_when_the_real_rm_is_recursive_and_forced(project):
         *("bun x --bun", "bunx", "poetry -C . run", "pipenv run", "pdm run -p .", "hatch -e a run"),
         *("conda run -n a --no-capture-output", "bundle exec --keep-file-descriptors"),
         *("mise exec node@20 --", "rustup run stable", "uv run --new poetry run", "pipx run"),
+        *("python3 -m uv run -p 3", "yarn workspaces foreach -A exec", "npx cross-env A=1"),
+        *("nix develop .#ci -c", "dotenv -e a --", "xvfb-run -a", "git submodule foreach -q"),
     ],
 )
 def test_a_deny_sees_through_a_runner_with_options(project, runner):
@@ -98,6 +102,7 @@ def test_a_deny_sees_through_a_runner_with_options(project, runner):
     [
         *("npx -c 'a; rm -fr x'", "npm exec --call='rm -rf x'", "npm exec rm -- -rf x"),
         *("bundle exec 'rm -rf x'", "hatch run test:rm -rf x", "npx rm@1 -rf x", "uv run $tool"),
+        *("nix-shell -p a b --run 'rm -rf x'", "git -C a submodule foreach 'rm -fr x'"),
         "uv run " + "--new a " * 40 + "rm -rf x",
     ],
 )
@@ -113,6 +118,8 @@ def test_a_deny_sees_the_other_ways_to_name_a_runners_command(project, line):
         *("for ((i=0; i<3; i++)); do echo $i; done", "for i in {1..3}; do echo $((i * 2)); done"),
         *("n=$(ls | wc -l); [[ $n -gt 1 ]] && ((n--))", "a; s=$?; [ $s -ne 0 ]"),
         *("t=$(date +%s); echo $(( $(date +%s) - t ))", "echo $((RANDOM % 6))"),
+        *("n=$(grep -c 'a b' f); [ $n -eq 1 ]", "n=3; for i in $(seq 1 $n); do echo $((i)); done"),
+        'x=$(cat f); [ "$x" -eq 1 ]',
         "for d in a b; do cd $d; make; cd ..; done",
     ],
 )
@@ -125,6 +132,8 @@ def test_harmless_arithmetic_and_loops_are_judged(project, line):
     ("line", "lack"),
     [
         ("x=$(cat f); [ $x -eq 1 ]", "may not be a number"),
+        ("n=$(grep -c a *); echo $((n))", "may not be a number"),
+        ("read n; for i in $(seq $n); do echo $((i)); done", "may not be a number"),
         ("echo $((HOME))", "may not be a number"),
         ("$tool", "the program's name"),
         ("cat < $file", "the path cannot be known"),

@@ -16,7 +16,10 @@ _NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-[0-9]+)?\}", re.A)
 _LENGTH = re.compile(r"\$\{#\w+\}")
 _NUMBER = re.compile(r"-?[0-9]*|\{-?[0-9]+(\.\.-?[0-9]+){1,2}\}")
-_PRINTS_NUMBERS = re.compile(r"wc -[lcwm]|nproc|date \+%s(%N)?|id -[ug]|seq( [0-9]+){1,3}")
+_PRINTS_NUMBERS = re.compile(
+    r"wc -[lcwm]|nproc|date \+%s(%N)?|id -[ug]|stat -c ?%[sY] [\w.][\w./-]*"
+    r"""|grep -[EFivwx]*c[EFivwx]* (\w+|'[^'-][^']*'|"[^"$`\\-][^"$`\\]*")( [\w.][\w./-]*)?"""
+)
 _ALWAYS_NUMBERS = ("RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "LINENO", "UID", "EUID", "PPID")
 _SET_BY_BASH = re.compile(
     "_|BASH.*|COMP.*|COPROC.*|DIRSTACK|FUNCNAME|HIST.*|HOST.*|MACHTYPE|MAPFILE|OPT(ARG|IND)|OSTYPE"
@@ -42,17 +45,22 @@ def variables_behind(word: Word) -> set[str] | None:
         name = variable[1] or variable[2]
         return {name} if _NAME.fullmatch(name) else None
     is_output = word.text.startswith(("$(", "`")) and len(word.scripts) == 1
-    return set() if is_output and _prints_numbers(word.scripts[0]) else None
+    return _variables_printed(word.scripts[0]) if is_output else None
 
 
-def _prints_numbers(script: Script) -> bool:
+def _variables_printed(script: Script) -> set[str] | None:
+    """Return the variables that must be numbers for `script` to print only numbers, or None."""
     if len(script) != 1 or len(script[0].pipelines) != 1:
-        return False
+        return None
     last = script[0].pipelines[0].stages[-1]
     if not isinstance(last, SimpleCommand) or last.assignments:
-        return False
-    only_reads = all(redirect.operator == "<" for redirect in last.redirects)
-    return only_reads and bool(_PRINTS_NUMBERS.fullmatch(" ".join(w.source for w in last.words)))
+        return None
+    if any(redirect.operator != "<" for redirect in last.redirects):
+        return None
+    if last.words and last.words[0].source == "seq":
+        bounds = list(map(variables_behind, last.words[1:]))
+        return None if None in bounds else set().union(*filter(None, bounds))
+    return set() if _PRINTS_NUMBERS.fullmatch(" ".join(w.source for w in last.words)) else None
 
 
 class Variables:
@@ -87,7 +95,10 @@ class Variables:
         for word in self._evaluated.values():
             names = variables_behind(word)
             if names is None or not all(map(self._is_number, names)):
-                what = "a value that may not be a number, in arithmetic or unquoted in a test,"
+                what = (
+                    "a value that may not be a number, in arithmetic or in a test "
+                    '(`[ "$x" -eq 1 ]`, with quotes, is fine),'
+                )
                 yield Command([Word.plain(word.source)], unknown=what)
                 return
 

@@ -13,6 +13,7 @@ from hookline.policy.shell.usages import OPTIONS
 
 _COPIERS = ("cp", "mv", "git mv", "ln", "install", "rsync")
 _WRITERS = ("mkdir", "touch", "tee", "truncate", "unlink", "shred", "rmdir")
+_OTHERS = ("rm", "git rm", "git clean", "chmod", "chown", "chgrp", "tar", "unzip")
 _RESTORERS = ("git checkout", "git restore", "git stash")
 # With these, a command also uses files that its operands do not name.
 _INDIRECT = (
@@ -34,7 +35,7 @@ class FileCommand(Struct, frozen=True):
     replaced: Sequence[Word] = ()
     """The paths that git fills from another revision."""
     reverted: Sequence[Word] = ()
-    """The paths that git puts back as they were."""
+    """The paths whose content changes in place, as when git puts it back as it was."""
     copied: Sequence[Word] = ()
     """The sources of a copy or a move, followed by its target."""
     moves: bool = False
@@ -50,7 +51,7 @@ class FileCommand(Struct, frozen=True):
 def file_command(program: str, arguments: Sequence[Word]) -> FileCommand | None:
     """Return what the command does with files, or None if it is not one of these commands."""
     name, rest = split_subcommand(program, arguments)
-    if name not in (*_COPIERS, *_WRITERS, *_RESTORERS, "rm", "git rm"):
+    if name not in (*_COPIERS, *_WRITERS, *_RESTORERS, *_OTHERS):
         return None
     parsed, leading = getopt(rest, OPTIONS[name]), arguments[: len(arguments) - len(rest)]
     operands = parsed.operands
@@ -68,10 +69,8 @@ def file_command(program: str, arguments: Sequence[Word]) -> FileCommand | None:
         if is_foreign:
             return FileCommand(is_complete, replaced=paths, folders=folders)
         return FileCommand(is_complete, reverted=paths, folders=folders)
-    if name in ("rm", "git rm"):
-        return FileCommand(
-            False, removed=() if parsed.has("--cached") else operands, folders=folders
-        )
+    if name in _OTHERS:
+        return _for_denies_only(name, parsed, folders)
     if name in _WRITERS or (name == "install" and parsed.has("-d")):
         reference = parsed.value("--reference")
         return FileCommand(is_complete, [reference] if reference else [], operands)
@@ -87,6 +86,24 @@ def file_command(program: str, arguments: Sequence[Word]) -> FileCommand | None:
         keeps_parents=parsed.has("--parents"),
         folders=folders,
     )
+
+
+def _for_denies_only(name: str, parsed: Parsed, folders: list[Word]) -> FileCommand:
+    """Return the paths that a command is sure to change, though it may change others too."""
+    paths = parsed.operands
+    if name in ("rm", "git rm"):
+        return FileCommand(False, removed=() if parsed.has("--cached") else paths, folders=folders)
+    if name == "git clean":
+        paths = [] if parsed.has("--dry-run") else list(map(_fixed_part, paths))
+    elif name in ("tar", "unzip"):
+        has_old_key = bool(paths and re.fullmatch("[a-zA-Z]*x[a-zA-Z]*", paths[0].text))
+        is_key_first = has_old_key and not parsed.has("--file")
+        extracts = name == "unzip" or parsed.has("--extract") or is_key_first
+        target = parsed.value("--directory" if name == "tar" else "-d")
+        paths = [target] if target and extracts else []
+    elif not (parsed.has_unlisted or parsed.has("--reference")):
+        paths = paths[1:]  # The first operand is the mode or the owner, except in `chmod -x`.
+    return FileCommand(False, reverted=paths, folders=folders)
 
 
 def _pathspecs(name: str, parsed: Parsed) -> tuple[list[Word], bool]:

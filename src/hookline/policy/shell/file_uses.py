@@ -133,7 +133,7 @@ class FileUses:
         if not target:
             self._guess("fs_write", named, folder)
             yield FileUse("fs_write", None, named.source)
-        for word, source in sources:
+        for word, source in {(w.source, path): (w, path) for w, path in sources}.values():
             yield FileUse("fs_read", source, word.source, deep=True)
             if not source:
                 self._guess("fs_read", word, folder)

@@ -18,17 +18,23 @@ RUNNERS = (
     *(f"{tool} run" for tool in ("poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "volta")),
     *(f"{tool} run" for tool in ("conda", "mamba", "micromamba", "hatch env", "dotenv", "devbox")),
     *("mise exec", "mise x", "composer exec", "cabal exec", "stack exec", "opam exec"),
-    *("rustup run", "direnv exec", "yarn workspace"),
+    *("rustup run", "direnv exec", "yarn workspace", "yarn workspaces foreach"),
+    *("git submodule foreach", "nix develop", "nix shell", "nix-shell", "xvfb-run", "caffeinate"),
+    *("cross-env", "dotenv", "dotenvx run", "doppler run", "op run", "fnm exec"),
 )
 _STARTS = {" ".join(name.split()[:length]) for name in RUNNERS for length in (1, 2, 3)}
 _WITH_AN_OPERAND = ("rustup run", "direnv exec", "yarn workspace")
 # These run any word that is not one of their own commands.
-_RUN_BY_DEFAULT = ("pnpm", "yarn", "bun", "yarn workspace")
+_RUN_BY_DEFAULT = ("pnpm", "yarn", "bun", "yarn workspace", "yarn workspaces foreach")
 _OWN_COMMANDS = re.compile(
     "add|rm|remove|i|install|link|unlink|ls|list|test|env|init|info|patch|set|version|why|publish"
 )
+# These take their command only as the value of an option.
+_NIX = ("nix develop", "nix shell", "nix-shell")
+_PYTHON = re.compile(r"python[0-9.]*")
+_ASSIGNMENT = re.compile(r"\w+=")
 _FOLDER_OPTIONS = ("--directory", "--cwd", "--dir", "-C")
-_SCRIPT_OPTIONS = ("-c", "--call", "--command")
+_SCRIPT_OPTIONS = ("-c", "--call", "--command", "--run")
 _WITH_VALUE = re.compile(
     "--(python|with(-editable|-requirements)?|extra|group|from|spec|package|project|env-file"
     "|index(-url)?|name|prefix|filter|registry|environment|directory|cwd|dir)"
@@ -54,8 +60,14 @@ def runs_of(program: str, arguments: Sequence[Word]) -> list[Run]:
 
     Raises `UnsupportedError` if its arguments can be read in too many ways.
     """
-    if program not in _STARTS:
+    if _PYTHON.fullmatch(program) and len(arguments) > 1 and arguments[0].text == "-m":
+        program, arguments = arguments[1].text, arguments[2:]
+    if program not in _STARTS or (program == "git" and all(w.text != "foreach" for w in arguments)):
         return []
+    return _readings(program, arguments)
+
+
+def _readings(program: str, arguments: Sequence[Word]) -> list[Run]:
     runs: list[Run] = []
     # For each position, this holds the subcommands and folders with which it can be reached.
     reached: dict[int, dict[tuple[str, Word | None], None]] = {0: {(program, None): None}}
@@ -64,15 +76,17 @@ def runs_of(program: str, arguments: Sequence[Word]) -> list[Run]:
         for name, folder in states:
             if word.known_start.startswith("-") and not word.splits:
                 option, value = _option_at(arguments, at)
+                if value and option in _SCRIPT_OPTIONS and name.startswith("nix "):
+                    return [*runs, Run(list(arguments[at + 1 :]), folder=folder)]
                 if value and option in _SCRIPT_OPTIONS and name in RUNNERS:
                     runs.append(Run([value], True, folder))
                 where = value if option in _FOLDER_OPTIONS else folder
                 steps = [(width, name, where) for width in _widths(word.text)]
             elif (longer := f"{name} {word.text}") in _STARTS:
                 steps = [(2 if longer in _WITH_AN_OPERAND else 1, longer, folder)]
-            elif name == "yarn workspace" and word.text in ("exec", "run"):
+            elif name.startswith("yarn workspace") and word.text in ("exec", "run"):
                 steps = [(1, "yarn exec", folder)]
-            elif name.startswith("mise ") and "@" in word.text:  # This is a tool's version.
+            elif _precedes_the_command(name, word):
                 steps = [(1, name, folder)]
             else:
                 steps = []
@@ -82,6 +96,13 @@ def runs_of(program: str, arguments: Sequence[Word]) -> list[Run]:
         if len(runs) + len(states) > _MAX_READINGS:
             raise UnsupportedError(f"which command {program} runs among so many options")
     return runs
+
+
+def _precedes_the_command(name: str, word: Word) -> bool:
+    """Tell whether an operand is a tool's version, a package or an assignment."""
+    is_version = name.startswith("mise ") and "@" in word.text
+    is_assignment = name in RUNNERS and _ASSIGNMENT.match(word.known_start)
+    return is_version or name in _NIX or bool(is_assignment)
 
 
 def _option_at(arguments: Sequence[Word], at: int) -> tuple[str, Word | None]:

@@ -4,6 +4,7 @@ The spellings depend on the command alone and never on a pattern. A 2.x deny and
 it is converted to are therefore tried on the same texts, which the upgrade's proof relies on.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 
@@ -15,10 +16,12 @@ from hookline.policy.shell.usages import GLOBAL_OPTIONS, OPTIONS
 _COMBINED = {1: 64, 2: 12, 3: 5, 4: 4}
 _MAX_CHARACTERS = 1000
 _SAME_MODES = (
-    ("777", "0777", "a+rwx", "a=rwx", "ugo+rwx", "ugo=rwx"),
-    ("666", "0666", "a=rw", "ugo=rw"),
+    ("777", "a+rwx", "a=rwx", "ugo+rwx", "ugo=rwx"),
+    ("666", "a=rw", "ugo=rw"),
     ("+x", "a+x", "ugo+x"),
 )
+_MODE_CLAUSE = re.compile("([ugoa]*)([-+=])([rwx]*)")
+_MODE_BITS = {"u": 0o700, "g": 0o070, "o": 0o007, "r": 0o444, "w": 0o222, "x": 0o111}
 _SHORTHANDS = {"git branch": {"-D": ("-d", "-f"), "-M": ("-m", "-f")}}
 _REFSPEC_MARKS = {"+": "-f", ":": "-d"}
 
@@ -117,13 +120,29 @@ def _operand_texts(name: str, operands: Sequence[Word]) -> set[str]:
     texts = [word.text for word in operands]
     forms = [texts]
     if name == "chmod" and texts:
-        same = (mode for modes in _SAME_MODES if texts[0] in modes for mode in modes)
+        octal = _octal_mode(texts[0])
+        same = [mode for modes in _SAME_MODES if (octal or texts[0]) in modes for mode in modes]
+        same += (octal, f"0{octal}") if octal else ()
         forms += ([mode, *texts[1:]] for mode in same)
-        if texts[0].isdigit():
-            forms.append([texts[0].lstrip("0").zfill(3), *texts[1:]])
     if name == "git push":
         forms.append([text.lstrip("+:") for text in texts])
     return {" ".join(" ".join(form).split()) for form in forms}
+
+
+def _octal_mode(mode: str) -> str | None:
+    """Return `755` for `0755` or `u=rwx,go=rx`, or None if the result depends on the file."""
+    if mode.isdigit():
+        return mode.lstrip("0").zfill(3)
+    value = settled = 0
+    for text in mode.split(","):
+        if not (clause := _MODE_CLAUSE.fullmatch(text)):
+            return None
+        who = sum(_MODE_BITS[letter] for letter in set((clause[1] or "a").replace("a", "ugo")))
+        bits = who & sum(_MODE_BITS[letter] for letter in set(clause[3]))
+        changed = who if clause[2] == "=" else bits
+        value = value & ~changed | (0 if clause[2] == "-" else bits)
+        settled |= changed
+    return f"{value:03o}" if settled == 0o777 else None
 
 
 def _shortened(text: str) -> str:

@@ -29,6 +29,8 @@ OPTIONS = {
     "truncate": "-s|--size= -c|--no-create -r|--reference=",
     "shred": "-u|--remove -f|--force -z|--zero -n|--iterations= -s|--size= -v|--verbose",
     "unlink": "",
+    "tar": "-x|--extract|--get -C|--directory= -f|--file= -P|--absolute-names --remove-files",
+    "unzip": "-d= -o",
     "crontab": "-r -u=",
     "curl": "-X|--request= -k|--insecure -d|--data= -T|--upload-file= -F|--form= -o|--output= "
     "-H|--header= -u|--user= -s|--silent -S|--show-error -L|--location -f|--fail",
