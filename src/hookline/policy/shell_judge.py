@@ -35,9 +35,9 @@ class ShellJudge:
         self._files = FileJudge(rules, paths, effects)
         self._is_restricted = any(rules.candidates("shell", e, None) for e in _RESTRICTIONS)
         # A pattern with `&&` is found by text from the commands around the one that is judged.
-        self._chained = "\n".join(
-            " && ".join(command.exact_texts[0] for command in chain) for chain in effects.chains
-        )
+        chains = "\n".join(" && ".join(c.exact_texts[0] for c in chain) for chain in effects.chains)
+        found = rules.candidates("shell", "allow", chains) if chains else ()
+        self._chained = "\n".join(p.needle for _, p in found if p and "&&" in p.text)
 
     def reasons(self) -> Iterator[Reason]:
         """Yield a reason for each command, file and command sequence that affects the decision."""
