@@ -264,3 +264,30 @@ def test_why_shows_what_a_command_can_reach(project):
     assert str(project.root) in answer["sandbox"]["writable"]
     assert str(project.path(".env")) in answer["sandbox"]["hidden"]
     assert ".env" in project.run("why", "shell", "make", "--sandbox").stdout
+
+
+@pytest.mark.parametrize("capability", ["shell", "sandbox_network"])
+@pytest.mark.parametrize(
+    ("users", "projects", "cause"),
+    [
+        ({"enabled": "true"}, {"enabled": True}, "must be true or false"),
+        ({"enabled": True}, {"enabled": True, "networkAccess": "DEFAULT_ALLOWED"}, "cannot loosen"),
+    ],
+)
+def test_why_names_a_setting_that_does_not_count(project, capability, users, projects, cause):
+    project.write(USERS, users)
+    project.write(PROJECTS, projects)
+    assert cause in project.run("why", capability, "example.com").stdout
+
+
+def test_leaving_the_sandbox_is_not_blamed_on_a_missing_allow(boxed, model):
+    model.script(bash("touch made", unsandboxed=True), "Done.")
+    (request,) = boxed.converse(autonomous=True, answers=[False]).asked
+    assert "outside the sandbox" in request.reason
+    assert "no rule allows" not in request.reason
+
+
+def test_a_headless_run_shows_how_a_sandboxed_command_ended(boxed, model):
+    model.script(bash("exit 3"), "Done.")
+    assert "> Run exit 3\n  Exit code 3.\n" in boxed.chat("--autonomous", "go").stderr
+    assert "It ran in the sandbox" in model.last.results[-1]

@@ -7,6 +7,7 @@ from hookline.core.tool import Capability
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.tools_settings import read_tools_settings
 from hookline.kiro.folder import KiroFolder
+from hookline.kiro.settings.sandbox import sandbox_files
 from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.tool_names import TOOLS, granted_by
 from hookline.policy.legacy import legacy_allows_count, written_legacy_rules
@@ -29,12 +30,15 @@ def rules_left_out(
     allowed_tools = {name.place for name in agent.allowed_tools}
     files = {agent.place.file, *folder.permission_files}
     left_out = [*_unread_settings(agent), *_unused_allows(agent, folder, capability)]
+    is_about_the_sandbox = capability in ("shell", "sandbox_network")
+    sandbox_settings = list(sandbox_files(folder.homes).values()) if is_about_the_sandbox else []
     for found in findings:
         if found.code in ("bad-pattern", "dead-rule") and found.place in irrelevant:
             continue
         is_about_a_rule = found.code in _ABOUT_A_RULE and found.place.file in files
         is_unknown_allow = found.code == "unknown-tool" and found.place in allowed_tools
-        if is_about_a_rule or is_unknown_allow or found.code == "unread-permissions":
+        is_unread = found.code == "unread-permissions" or found.place.file in sandbox_settings
+        if is_about_a_rule or is_unknown_allow or is_unread:
             left_out.append(found)
     return in_order(left_out)
 

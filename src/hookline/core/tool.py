@@ -34,6 +34,9 @@ Capability = Literal[
     "sandbox_network",
 ]
 
+SANDBOX_HINT = "It ran in the sandbox"
+"""How the hint begins that the model gets whenever a sandboxed command fails, for any reason."""
+
 
 class Access(Struct, frozen=True):
     """One thing that a call would do. For a file, `resource` is its absolute path."""

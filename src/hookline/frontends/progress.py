@@ -15,6 +15,7 @@ from hookline.core.events import (
 from hookline.core.messages import ToolResult, Usage
 from hookline.core.money import dollars
 from hookline.core.text import one_line
+from hookline.core.tool import SANDBOX_HINT
 
 AUTONOMY_LABEL = "Go autonomous: sandbox commands, and stop asking about them and workspace edits"
 SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
@@ -62,7 +63,8 @@ def _problem(result: ToolResult) -> str:
     """Return the one line that best explains why a call did not succeed."""
     if result.status == "refused":
         return one_line(result.text, 1000)
-    lines = result.text.strip().splitlines() or [result.status]
+    told = result.text.strip().splitlines()
+    lines = [line for line in told if not line.startswith(f"[{SANDBOX_HINT}")] or [result.status]
     ends_in_note = lines[-1].startswith("[")
     return one_line(lines[-1].strip("[]") if ends_in_note else lines[0], 500)
 

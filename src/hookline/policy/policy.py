@@ -102,7 +102,10 @@ class Policy:
             for access in accesses
             for reason in self._by_rules(tool, access)
         ]
-        return Decision([*reasons, *asks_to_leave(accesses, self.session)])
+        if leaving := list(asks_to_leave(accesses, self.session)):
+            # No allow would spare this question, so the lack of one is no reason for it.
+            reasons = [r for r in reasons if not (r.is_unruled and r.capability == "shell")]
+        return Decision([*reasons, *leaving])
 
     def why_hidden(self, path: str, paths: PathJudge) -> Reason | None:
         """Return why `path` must be left out of listings and searches, or None if it may be shown.

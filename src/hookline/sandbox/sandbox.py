@@ -16,6 +16,7 @@ from hookline.core.git import project_root
 from hookline.core.hosts import HostRules
 from hookline.core.process import Child
 from hookline.core.threads import Cancellation, in_thread_to_the_end
+from hookline.core.tool import SANDBOX_HINT
 from hookline.kiro.homes import Homes
 from hookline.kiro.settings.sandbox import NetworkAccess
 from hookline.sandbox.bubblewrap import Bubblewrap
@@ -153,7 +154,7 @@ class Sandbox:
         if self._is_proxied:
             facts.append("only allowed hosts are reached, through http_proxy")
         return (
-            f"It ran in the sandbox, where {', and '.join(facts)}. "
+            f"{SANDBOX_HINT}, where {', and '.join(facts)}. "
             "If that is why it failed, run it with unsandboxed, which asks the user."
         )
 
