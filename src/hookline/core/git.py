@@ -33,7 +33,7 @@ def project_root(folder: Path) -> Path:
         return folder
     outer = repository_of(repository.parent)
     if outer and outer != repository:
-        submodules = _SUBMODULE_PATH.findall(_read(outer / ".gitmodules"))
+        submodules = _SUBMODULE_PATH.findall(small_text(outer / ".gitmodules"))
         if any(outer / path == repository for path in submodules):
             return project_root(outer)
     return repository
@@ -47,8 +47,8 @@ def folders_above(folder: Path) -> list[Path]:
 
 def common_git_folder(repository: Path) -> Path:
     """Return the folder that all worktrees of a repository share, which holds `info/exclude`."""
-    folder = _git_folder(repository)
-    return folder / _read(folder / "commondir")
+    folder = git_folder(repository)
+    return folder / small_text(folder / "commondir")
 
 
 def current_branch(repository: Path) -> str | None:
@@ -65,16 +65,16 @@ def detached_commit(repository: Path) -> str | None:
 
 
 def _head(repository: Path) -> str:
-    return _read(_git_folder(repository) / "HEAD")
+    return small_text(git_folder(repository) / "HEAD")
 
 
-def _git_folder(repository: Path) -> Path:
+def git_folder(repository: Path) -> Path:
     """Return the git folder. In a worktree or a submodule, `.git` is a file that points to it."""
-    pointer = _read(repository / ".git").removeprefix("gitdir:").strip()
+    pointer = small_text(repository / ".git").removeprefix("gitdir:").strip()
     return repository / (pointer or ".git")
 
 
-def _read(path: Path) -> str:
+def small_text(path: Path) -> str:
     """Return the text of a small file, or "" if it cannot be read."""
     try:
         with open_regular(path) as file:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hookline.policy.decision import Reason
 from hookline.policy.file_judge import FileJudge
 from hookline.policy.path_judge import PathJudge
+from hookline.policy.read_only_judge import ReadOnlyJudge
 from hookline.policy.rule_set import Entry, RuleSet
 from hookline.policy.rules import Effect, Pattern, Rule
 from hookline.policy.shell.effects import Command, Effects
@@ -32,6 +33,7 @@ class ShellJudge:
         self._rules = rules
         self._paths = paths
         self._effects = effects
+        self._read_only = ReadOnlyJudge(paths, effects)
         self._files = FileJudge(rules, paths, effects)
         self._is_restricted = any(rules.candidates("shell", e, None) for e in _RESTRICTIONS)
         # A pattern with `&&` is found by text from the commands around the one that is judged.
@@ -112,9 +114,7 @@ class ShellJudge:
                 reason = self._files.judge(use)
                 if reason.effect != "allow":
                     return str(reason)
-                if use.deep and use.path and (hidden := self._paths.restriction_under(use.path)):
-                    return hidden.detail
-            return None
+            return self._read_only.objection(command)
         if not isinstance(pattern, TextPattern) or pattern.matches_everything:
             return "" if command.unknown and rule.exclude else None
         if command.unknown:

@@ -63,7 +63,7 @@ class _Analyzer:
         self._home = home
         self._environ = environ
         self._parents: list[Command] = []
-        self._files = FileUses(self.effects, cwd, home)
+        self._files = FileUses(self.effects, cwd, home, environ)
         self._has_run_a_program = False
 
     def text(self, text: str, folders: Folders) -> Folders:

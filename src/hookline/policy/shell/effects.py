@@ -11,6 +11,7 @@ from typing import Literal
 
 from hookline.core.tool import Capability
 from hookline.policy.shell.programs import without_git_options
+from hookline.policy.shell.read_only import FilesRead
 from hookline.policy.shell.spellings import Spellings
 from hookline.policy.shell.syntax import Word
 
@@ -53,6 +54,10 @@ class Command:
     """Whether the command has a here-document or a here-string."""
     reads: list[FileUse] | None = None
     """The files that a read-only command reads, or None if it may do more than read."""
+    reading: FilesRead | None = None
+    """How a read-only command reads those files."""
+    folders: frozenset[Path] | None = None
+    """The folders that a read-only command may run in, or None if they cannot be known."""
     files: list[FileUse] | None = None
     """All that a command such as `cp` reads and writes, or None if it may use other files too."""
 

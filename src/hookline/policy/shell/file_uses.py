@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +22,10 @@ _WORDS_SHOWN = 50
 class FileUses:
     """Adds the files that redirections and programs use to an `Effects`."""
 
-    def __init__(self, effects: Effects, cwd: Path, home: Path | None) -> None:
+    def __init__(
+        self, effects: Effects, cwd: Path, home: Path | None, environ: Container[str]
+    ) -> None:
+        self._configures_ripgrep = "RIPGREP_CONFIG_PATH" in environ
         self._effects = effects
         self._cwd = cwd
         self._home = home
@@ -62,10 +65,11 @@ class FileUses:
             if folder not in self._visited or not self._visited[folder].needs_allow:
                 self._visited[folder] = FileUse("fs_read", folder, "the folder that it runs in")
                 files.append(self._visited[folder])
-        reading = files_read_by(command.words)
+        reading = files_read_by(command.words, None if self._configures_ripgrep else self._home)
         if reading and command.harmless_assignments:
-            uses = (self._uses("fs_read", w, folders, deep=reading.deep) for w in reading.paths)
+            uses = (self._uses("fs_read", w, folders) for w in reading.paths)
             command.reads = [use for each in uses for use in each]
+            command.reading, command.folders = reading, folders
         named = programs.named_files(
             command.program, command.words[1:], reading.paths if reading else None
         )

@@ -13,6 +13,8 @@ class Arguments(Struct, frozen=True):
 
     options: dict[str, str]
     operands: list[Word]
+    in_order: list[tuple[str, str]] = []
+    """Every option with its value, as often and in the order that it was given."""
 
 
 def split_options(words: Sequence[Word], known: str, *, in_front: bool = False) -> Arguments | None:
@@ -33,12 +35,12 @@ def split_options(words: Sequence[Word], known: str, *, in_front: bool = False) 
             return None
         if not word.text.startswith("-") or word.text == "-":
             found.operands.append(word)
-        elif not word.is_known or not _take_option(word.text, kinds, rest, found.options):
+        elif not word.is_known or not _take_option(word.text, kinds, rest, found):
             return None
     return found
 
 
-def _take_option(text: str, kinds: dict[str, str], rest: list[Word], found: dict[str, str]) -> bool:
+def _take_option(text: str, kinds: dict[str, str], rest: list[Word], found: Arguments) -> bool:
     """Add the options in one word to `found`, and tell whether all of them are valid."""
     if re.fullmatch("-[0-9]+", text) and "-#" in kinds:
         return True
@@ -54,7 +56,8 @@ def _take_option(text: str, kinds: dict[str, str], rest: list[Word], found: dict
             if not rest or rest[-1].splits or rest[-1].is_glob:
                 return False
             given = rest.pop().text
-        found[name] = (given or "") if kinds[name] in "=?" else ""
+        found.options[name] = (given or "") if kinds[name] in "=?" else ""
+        found.in_order.append((name, found.options[name]))
         if kinds[name] in "=?":
             break
     return True

@@ -1,141 +1,26 @@
-"""Lists the read-only commands, each with the options that are known to keep it read-only."""
+"""Tells whether a command only reads, and if so, what it reads."""
 
 import os
+import re
 from collections.abc import Sequence
-from typing import Literal
+from pathlib import Path
 
 from msgspec import Struct
 
-from hookline.policy.shell.options import split_options
+from hookline.core.globs import expand_braces
+from hookline.policy.shell import scripts
+from hookline.policy.shell.git_queries import GitQuery, git_query, is_commit_id, paths_named
+from hookline.policy.shell.options import Arguments, split_options
+from hookline.policy.shell.read_only_commands import READ_ONLY_COMMANDS
+from hookline.policy.shell.searches import FindSearch, GrepSearch, RipgrepSearch, Search
 from hookline.policy.shell.syntax import Word
 
-Operands = Literal["none", "text", "names", "files", "one file", "search", "revisions"]
-"""What a command's operands are.
-
-`names` are paths whose content is not shown. `search` is a pattern that is followed by files.
-"""
-
-
-class ReadOnlyUsage(Struct, frozen=True):
-    """The operands and options with which a command is read-only."""
-
-    operands: Operands
-    options: str = ""
-    """The permitted options, in the notation of `split_options`."""
-
-
-class FilesRead(Struct, frozen=True):
-    """The paths that a read-only command reads."""
-
-    paths: list[Word]
-    deep: bool = False
-    """Whether the command also reads or lists what is under a folder."""
-
-
-def _letters(letters: str) -> str:
-    return " ".join(f"-{letter}" for letter in letters)
-
-
-_GREP = f"{_letters('EFGHILabchilnoqrsvwxz')} -e= -m= -A= -B= -C= -# --color? --include= "
-_GREP += "--exclude= --exclude-dir= --line-number --ignore-case --count --files-with-matches"
-_RG = f"{_letters('FHINSUclinoqsvwx')} -e= -g= -t= -T= -m= -A= -B= -C= --color= --glob= --type= "
-_RG += "--files --hidden --no-ignore --no-heading --line-number --count --json --files-with-matches"
-_DIFF = "-p -s -w -b -z -M? -U? --patch --stat? --numstat --shortstat --summary --name-only "
-_DIFF += "--name-status --color? --no-color --no-ext-diff --word-diff? --unified= --diff-filter= "
-_LOG = f"{_DIFF} -# -i -n= -S= -G= --max-count= --skip= --oneline --graph --decorate? --all "
-_LOG += "--pretty? --format? --date= --since= --until= --after= --before= --author= --grep= "
-_LOG += "--reverse --merges --no-merges --first-parent --follow --abbrev-commit --left-right "
-_REFS = "--sort= --format= --contains? --merged? --no-merged? --points-at= --color? -l --list"
-_KUBECTL = "-A -n= -l= -o= -c= --all-namespaces --namespace= --selector= --output= --tail= --since="
-_NPM = "-g -l --json --long --all --global --depth= --omit="
-
-READ_ONLY_COMMANDS: dict[str, ReadOnlyUsage] = {
-    **dict.fromkeys(("pwd", "whoami", "groups", "tty", "uptime", "nproc"), ReadOnlyUsage("none")),
-    **dict.fromkeys(("basename", "dirname", "sleep", "seq", "cal"), ReadOnlyUsage("text")),
-    **dict.fromkeys(("which", "type"), ReadOnlyUsage("text", "-a")),
-    "command -v": ReadOnlyUsage("text"),
-    "date": ReadOnlyUsage("text", "-u -R -I? --iso-8601? --utc"),
-    "df": ReadOnlyUsage("names", _letters("hikT")),
-    "free": ReadOnlyUsage("none", _letters("bghkm")),
-    "id": ReadOnlyUsage("text", _letters("Ggnu")),
-    "lsb_release": ReadOnlyUsage("none", _letters("acdirs")),
-    "uname": ReadOnlyUsage("none", _letters("amnoprsv")),
-    "cat": ReadOnlyUsage("files", _letters("AETbenstv")),
-    "cmp": ReadOnlyUsage("files", "-l -s"),
-    "cut": ReadOnlyUsage("files", "-s -b= -c= -d= -f="),
-    "diff": ReadOnlyUsage("files", f"{_letters('Nbiqruwy')} -U= --brief --color?"),
-    "du": ReadOnlyUsage("names", f"{_letters('achkms')} -d= --max-depth="),
-    "file": ReadOnlyUsage("files", "-b -i --mime-type"),
-    "grep": ReadOnlyUsage("search", _GREP),  # -R is left out, since it follows links.
-    "head": ReadOnlyUsage("files", "-q -n= -c= -#"),
-    "ls": ReadOnlyUsage("names", f"{_letters('1AFRSadghilnoprstu')} --color?"),
-    "nl": ReadOnlyUsage("files", "-b= -w="),
-    "realpath": ReadOnlyUsage("names"),
-    "readlink": ReadOnlyUsage("names", "-f"),
-    "rg": ReadOnlyUsage("search", _RG),
-    "sort": ReadOnlyUsage("files", f"{_letters('Vbfghnrsu')} -k= -t="),
-    "stat": ReadOnlyUsage("names", "-c= --format="),
-    "tail": ReadOnlyUsage("files", "-q -n= -c= -#"),
-    "tr": ReadOnlyUsage("text", "-c -d -s"),
-    "tree": ReadOnlyUsage("names", "-a -d -f -L= -I= -P= --dirsfirst"),
-    "uniq": ReadOnlyUsage("one file", "-c -d -i -u"),  # It would write to a second file.
-    "wc": ReadOnlyUsage("files", _letters("Lclmw")),
-    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum"), ReadOnlyUsage("files")),
-    "git blame": ReadOnlyUsage("revisions", "-e -l -s -w -L= --date= --porcelain"),
-    "git branch": ReadOnlyUsage("none", f"-a -r -v --all --remotes --show-current {_REFS}"),
-    "git describe": ReadOnlyUsage(
-        "text", "--tags --always --long --all --dirty? --abbrev? --match="
-    ),
-    "git diff": ReadOnlyUsage(
-        "revisions", f"{_DIFF} --cached --staged --check --quiet --exit-code"
-    ),
-    "git log": ReadOnlyUsage("revisions", _LOG),
-    "git ls-files": ReadOnlyUsage(
-        "names", f"{_letters('cdmosz')} --cached --others --exclude-standard"
-    ),
-    "git ls-tree": ReadOnlyUsage("text", "-d -l -r -t --name-only"),
-    "git merge-base": ReadOnlyUsage("text", "--all --is-ancestor --fork-point"),
-    "git name-rev": ReadOnlyUsage("text", "--name-only --tags"),
-    "git reflog": ReadOnlyUsage("none", "-# -n= --date="),
-    "git reflog show": ReadOnlyUsage("revisions", _LOG),
-    "git remote": ReadOnlyUsage("none", "-v"),
-    "git remote show": ReadOnlyUsage("text", "-n"),
-    "git rev-list": ReadOnlyUsage("revisions", f"{_LOG} --count --max-parents="),
-    "git rev-parse": ReadOnlyUsage(
-        "text", "-q --abbrev-ref? --short? --verify --show-toplevel --git-dir"
-    ),
-    "git shortlog": ReadOnlyUsage("revisions", "-e -n -s --all --since= --no-merges"),
-    "git show": ReadOnlyUsage("revisions", _LOG),
-    "git stash list": ReadOnlyUsage("none"),
-    "git status": ReadOnlyUsage("names", "-b -s -u? --short --branch --porcelain? --ignored"),
-    "git tag": ReadOnlyUsage("none", f"-n? {_REFS}"),
-    "cargo metadata": ReadOnlyUsage("none", "--no-deps --format-version= --locked --offline"),
-    "cargo search": ReadOnlyUsage("text", "--limit="),
-    "cargo tree": ReadOnlyUsage("none", "-d -e= -i= -p= --depth= --duplicates --workspace"),
-    **{f"npm {verb}": ReadOnlyUsage("text", _NPM) for verb in ("list", "ls", "outdated", "search")},
-    **{f"npm {verb}": ReadOnlyUsage("text", "--json") for verb in ("view", "info", "show")},
-    "npm audit": ReadOnlyUsage("none", f"{_NPM} --audit-level="),
-    **{
-        f"docker {verb}": ReadOnlyUsage(
-            "text", "-a -q -n= -t --all --format= --filter= --tail= --since= --no-stream"
-        )
-        for verb in ("ps", "images", "inspect", "logs", "top", "stats", "port", "history", "diff")
-    },
-    **{
-        f"kubectl {v}": ReadOnlyUsage("text", _KUBECTL)
-        for v in ("get", "describe", "logs", "top", "explain")
-    },
-    **dict.fromkeys(("rustup show", "rustup which"), ReadOnlyUsage("text")),
-    **dict.fromkeys(("cargo locate-project", "npm whoami", "docker info"), ReadOnlyUsage("none")),
-    **dict.fromkeys(("kubectl cluster-info", "kubectl api-resources"), ReadOnlyUsage("none")),
-    **{
-        f"{program} {word}": ReadOnlyUsage("none", "--client")
-        for program in ("git", "cargo", "docker", "kubectl", "rustup")
-        for word in ("version", "--version")
-    },
-    "npm --version": ReadOnlyUsage("none"),
+_ONLY_PRINTS = {
+    "sed": scripts.sed_only_prints,
+    "awk": scripts.awk_only_prints,
+    "jq": scripts.jq_only_prints,
 }
-
+_FILTER_WITH_BRACES = re.compile(r"--(include|exclude|exclude-dir)=[\w.*-]*\{[\w.*,-]+\}")
 _FIND_TESTS = ("-print", "-print0", "-prune", "-empty", "-quit", "-depth", "-executable", "-not")
 _FIND_OPERATORS = ("-o", "-or", "-a", "-and", "!", "(", ")")
 _FIND_WITH_VALUE = (
@@ -145,51 +30,147 @@ _FIND_WITH_VALUE = (
 _HERE = Word.plain(".")
 
 
-def files_read_by(words: Sequence[Word]) -> FilesRead | None:
-    """Return what the command reads, or None if it may do more than read."""
+class FilesRead(Struct, frozen=True):
+    """What a read-only command reads."""
+
+    paths: list[Word]
+    search: Search | None = None
+    """What the command reaches under a folder, or None if it is not recursive."""
+    git: GitQuery | None = None
+    """What the command asks of a repository, if it is git."""
+
+
+def files_read_by(words: Sequence[Word], home: Path | None = None) -> FilesRead | None:
+    """Return what the command reads, or None if it may do more than read.
+
+    Pass `home` only if ripgrep has no configuration file, which could widen its search.
+    """
     if words[0].literal in ("echo", "printf"):
         return FilesRead([])
     if words[0].literal == "find":
         return _find(words[1:])
-    if [word.literal for word in words[:2]] == ["git", "--no-pager"]:
-        words = [words[0], *words[2:]]
-    if [word.literal for word in words[:2]] == ["git", "-C"] and len(words) > 3:
-        if words[3].text == "-C":
-            return None
-        return _git_in(words[2], files_read_by([words[0], *words[3:]]))
+    if words[0].literal == "git":
+        return _git(words[1:])
+    usage = _usage([part for word in words for part in _with_filters_expanded(word)])
+    if not usage:
+        return None
+    name, arguments = usage
+    if READ_ONLY_COMMANDS[name].operands == "script":
+        return _script(name, words[1:], arguments)
+    paths = _paths(name, arguments)
+    if paths is None:
+        return None
+    search = _search(name, arguments, home)
+    if search and not all(word.is_known or _has_filters(word) for word in words):
+        search = Search(follows_links=search.follows_links)  # A filter could be anything.
+    return FilesRead(paths or ([_HERE] if search or name == "ls" else []), search)
+
+
+def _usage(words: Sequence[Word]) -> tuple[str, Arguments] | None:
+    """Return the command's name in the list and its arguments, if they are all safe."""
     for length in (3, 2, 1):
         name = " ".join(str(word.literal).replace(" ", "\0") for word in words[:length])
         if name in READ_ONLY_COMMANDS and len(words) >= length:
             split = split_options(words[length:], READ_ONLY_COMMANDS[name].options)
-            return _reading(name, split.options, split.operands) if split else None
+            is_safe = split and _has_safe_operands(name, split.options, split.operands)
+            return (name, split) if split and is_safe else None
     return None
 
 
-def _git_in(folder: Word, reading: FilesRead | None) -> FilesRead | None:
-    """Return `reading` with its paths placed under the folder that `git -C` names."""
-    if not reading or any(not w.literal or "~" in w.bare[:1] for w in (folder, *reading.paths)):
-        return None
-    return FilesRead(
-        [folder, *(Word.plain(os.path.join(folder.text, w.text)) for w in reading.paths)]
-    )
+def _has_filters(word: Word) -> bool:
+    return bool(word.splits and _FILTER_WITH_BRACES.fullmatch(word.bare)) and len(word.text) < 200
 
 
-def _reading(name: str, options: dict[str, str], operands: list[Word]) -> FilesRead | None:
-    if not _has_safe_operands(name, options, operands):
-        return None
-    deep = name in ("rg", "du", "tree", "diff") or (name == "ls" and "-R" in options)
-    deep |= name == "grep" and "-r" in options
+def _with_filters_expanded(word: Word) -> list[Word]:
+    """Expand `--include=*.{c,h}` as bash would. Any other word stays as it is."""
+    return list(map(Word.plain, expand_braces(word.text))) if _has_filters(word) else [word]
+
+
+def _paths(name: str, arguments: Arguments) -> list[Word] | None:
+    """Return the operands that are paths, or None if that cannot be told."""
+    operands = arguments.operands
     match READ_ONLY_COMMANDS[name].operands:
         case "none" | "text":
-            return FilesRead([])
-        case "search" if options.keys().isdisjoint({"-e", "--files"}):
-            if operands and operands[0].is_glob:  # It could become a pattern and some files.
-                return None
+            return []
+        case "search" if arguments.options.keys().isdisjoint({"-e", "--regexp", "--files"}):
+            if operands and (operands[0].is_glob or operands[0].splits):
+                return None  # It could become a pattern and some files.
             operands = operands[1:]
-        case "revisions":  # `HEAD:path` shows that path.
-            operands += [Word.plain(w.text.rpartition(":")[2]) for w in operands if ":" in w.text]
-    lists_here = (deep or name == "ls") and not operands
-    return FilesRead([_HERE] if lists_here else [w for w in operands if w.text != "-"], deep)
+    return [word for word in operands if word.text != "-"]
+
+
+def _search(name: str, arguments: Arguments, home: Path | None) -> Search | None:
+    """Return what the command reaches under a folder, or None if it is not recursive."""
+    given = arguments.options.keys()
+    if name.endswith("grep"):
+        follows_links = bool(given & {"-R", "--dereference-recursive"})
+        if follows_links or given & {"-r", "--recursive"}:
+            return GrepSearch(arguments.in_order, follows_links=follows_links)
+    if name == "rg" and home:
+        return RipgrepSearch(arguments.in_order, home)
+    if name in ("rg", "diff"):
+        return Search(follows_links=name == "diff" or bool(given & {"-L", "--follow"}))
+    return Search() if name in ("du", "tree") or (name == "ls" and "-R" in given) else None
+
+
+def _script(name: str, words: Sequence[Word], arguments: Arguments) -> FilesRead | None:
+    """Return the files of a sed, awk or jq whose scripts only print."""
+    # Some versions take an option after an operand for a file, and then find another script.
+    in_front = split_options(words, READ_ONLY_COMMANDS[name].options, in_front=True)
+    if not in_front or in_front.in_order != arguments.in_order:
+        return None
+    if not all(word.is_known for word in words):
+        return None
+    files = arguments.operands
+    texts: list[str | None] = [
+        value for option, value in arguments.in_order if option in ("-e", "--expression")
+    ]
+    if name != "sed" or not texts:
+        texts, files = [files[0].literal if files else None], files[1:]
+    if not all(text is not None and _ONLY_PRINTS[name](text) for text in texts):
+        return None
+    if any(word.is_glob for word in words if word.text.startswith("-")):
+        return None
+    if any(word.text.startswith("/inet") for word in files):  # To gawk, this is a socket.
+        return None
+    return FilesRead([word for word in files if word.text != "-"])
+
+
+def _git(words: Sequence[Word]) -> FilesRead | None:
+    """Return what git reads, given the words after its name."""
+    folder = ""
+    while words and words[0].literal in ("-C", "-P", "--no-pager", "--no-optional-locks"):
+        if words[0].literal == "-C":
+            if len(words) < 2 or not _is_plain_path(words[1]):
+                return None
+            folder, words = os.path.join(folder, words[1].text), words[1:]
+        words = words[1:]
+    commits = {word: Word.plain("HEAD") for word in words if is_commit_id(word)}
+    words = [commits.get(word, word) for word in words]
+    usage = _usage([Word.plain("git"), *words])
+    if not usage:
+        return None
+    name, arguments = usage
+    # An option would take the next word as its value if the substitution printed nothing.
+    if not set(commits.values()) <= set(arguments.operands):
+        return None
+    # A format with %G runs gpg, and git may take for an option what looks like a value here.
+    if any("%G" in value or value.startswith("--") for _, value in arguments.in_order):
+        return None
+    operands = _paths(name, arguments)
+    if operands is None:
+        return None
+    paths = paths_named(operands)
+    if folder:
+        if not all(map(_is_plain_path, paths)):
+            return None
+        texts = (folder, *(os.path.join(folder, word.text) for word in paths))
+        paths = list(map(Word.plain, texts))
+    return FilesRead(paths, git=git_query(name, folder, words, arguments.options, operands))
+
+
+def _is_plain_path(word: Word) -> bool:
+    return bool(word.literal) and not word.bare.startswith("~")
 
 
 def _has_safe_operands(name: str, options: dict[str, str], operands: list[Word]) -> bool:
@@ -217,14 +198,22 @@ def _reaches_out(operands: str, options: dict[str, str]) -> bool:
 
 
 def _find(arguments: Sequence[Word]) -> FilesRead | None:
-    paths, words = [], iter(arguments)
+    paths, names, words = [], [], iter(arguments)
+    # A `-name` limits what is printed unless it is negated, or an action comes before it.
+    previous, has_printed = "", False
     for word in words:
         if word.literal in _FIND_WITH_VALUE:
             value = next(words, None)
             if value is None or value.splits or value.is_glob:
                 return None
+            limits = value.is_known and previous not in ("!", "-not") and not has_printed
+            if word.text in ("-name", "-iname") and limits:
+                names.append(value.text)
         elif word.literal not in (*_FIND_TESTS, *_FIND_OPERATORS):
             if word.splits or word.known_start[:1] in ("", "-"):
                 return None
             paths.append(word)
-    return FilesRead(paths or [_HERE], deep=True)
+        previous = word.text
+        has_printed |= previous.startswith("-print")
+    has_alternatives = any(word.text in ("-o", "-or", "(", ",") for word in arguments)
+    return FilesRead(paths or [_HERE], FindSearch([] if has_alternatives else names))
