@@ -37,6 +37,60 @@ def test_a_command_has_kiros_four_tiers_for_just_the_part_that_asks(project):
     assert list(offered(project, bash("sudo make"))) == ["Full command", "Entire Tool"]
 
 
+@pytest.mark.parametrize(
+    ("line", "pattern"),
+    [
+        ("python -m pytest tests/a.py -q", "python -m pytest *"),
+        (".venv/bin/python3.12 -m pytest -m slow", ".venv/bin/python3.12 -m pytest *"),
+        (
+            "cd . && timeout 60 python3 -u -W error -m unittest a",
+            "python3 -u -W error -m unittest *",
+        ),
+        ("python -mpytest a", "python -mpytest *"),
+        ("python run.py -m pytest", None),
+        ("python -c 'import a' -m pytest", None),
+    ],
+)
+def test_the_partial_command_of_python_names_its_module(project, line, pattern):
+    assert offered(project, bash(line)).get("Partial command") == (pattern and [pattern])
+
+
+def test_only_a_command_that_the_preset_would_allow_offers_read_only_shell(project):
+    tiers = offered(project, bash("sed -n 1p a | wc -l"))
+    assert list(tiers.items())[-2] == ("Read-only commands", ["read-only-shell"])
+    for line in ("sed -i 1p a", "cat a > b", "cat a && make", "cat ~/a"):
+        assert "Read-only commands" not in offered(project, bash(line))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("yaml", "# Why\n"),
+        ("yaml", "policies: [read-workspace]  # Why\n"),
+        ("json", '{"rules": []} // Why'),
+    ],
+)
+def test_read_only_shell_is_saved_as_a_preset(project, model, name, text):
+    path = project.write(f"~/.kiro/settings/permissions.{name}", text)
+    model.script(bash("ls"), bash("sed -n 1p a"), bash("touch a"), "ok")
+    seen = project.converse("go", "/tools", answers=[trusting(-2, "user"), False])
+    assert len(seen.asked) == 2
+    assert seen.outcome.endswith("preset read-only-shell (saved for the user)")
+    assert "Why" in path.read_text()
+    assert [project.judge()(line) for line in ("wc a", "touch a")] == ["allow", "ask"]
+
+
+def test_enter_never_trusts_the_entire_tool_in_the_plain_terminal(project, model):
+    model.script(bash("bash <<E\ntouch a\nE"), bash("touch b"), "Done.")
+    terminal = project.terminal("chat", "go")
+    for shown, typed in (("Allow", "t"), (r"1. Just this once.*choice", ""), ("Allow", "n")):
+        terminal.expect(shown)
+        terminal.sendline(typed)
+    terminal.expect("Done")
+    terminal.close()
+    assert [project.path(name).exists() for name in "ab"] == [True, False]
+
+
 def test_a_path_has_three(project):
     assert offered(project, call("read_file", path="~/.config/app/settings.json")) == {
         "Specific paths": ["~/.config/app/settings.json"],

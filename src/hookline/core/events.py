@@ -179,10 +179,25 @@ class Tier(Struct, frozen=True):
     """The scopes in which it can be kept, each with the file that would hold the rules."""
     protected_file: str | None = None
     """The file that this tier exempts from a built-in protection, in place of adding rules."""
+    preset: str | None = None
+    """The preset that this tier switches on, in place of adding rules."""
 
     @property
     def patterns(self) -> list[str]:
+        if self.preset:
+            return [self.preset]
         return [pattern for _, patterns in self.rules for pattern in patterns or ("*",)]
+
+    @property
+    def is_entire_tool(self) -> bool:
+        return any(not patterns for _, patterns in self.rules)
+
+    @property
+    def descriptions(self) -> list[str]:
+        """Return a line for each rule that the user would be agreeing to."""
+        if self.preset:
+            return [f"preset {self.preset}"]
+        return [f"allow {name}: {text}" for name, texts in self.rules for text in texts or "*"]
 
 
 class ApprovalRequest(Struct, frozen=True):

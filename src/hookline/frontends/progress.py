@@ -1,5 +1,7 @@
 """Describes events in plain lines, for the front ends that have no screen to draw on."""
 
+from collections.abc import Sequence
+
 from hookline.core.events import (
     ChangeProposed,
     Compacted,
@@ -7,6 +9,7 @@ from hookline.core.events import (
     Event,
     Notice,
     Retrying,
+    Tier,
     TodosChanged,
     ToolFinished,
     ToolRequested,
@@ -86,3 +89,14 @@ def compaction_line(event: Compacted) -> str:
 def retry_line(event: Retrying) -> str:
     limit = f" of {event.attempts}" if event.attempt <= event.attempts else ""
     return f"Retry {event.attempt}{limit} in {event.delay:.1f} s: {event.cause}"
+
+
+def tier_rows(tiers: Sequence[Tier]) -> list[tuple[str, Tier | None]]:
+    """Return the rows of the trust picker. A row with no tier approves only this call.
+
+    The first row is the one that Enter picks, so it is never the entire tool.
+    """
+    is_shell = any(capability == "shell" for capability, _ in tiers[-1].rules)
+    width = 22 if is_shell else 21  # As Kiro draws them.
+    rows = [(f"{tier.label:<{width}}→ {', '.join(tier.patterns)}", tier) for tier in tiers]
+    return [("Just this once", None), *rows] if tiers[0].is_entire_tool else [*rows]

@@ -34,9 +34,12 @@ class ReadOnlyJudge:
     def _objections(self, command: Command) -> Iterator[str]:
         if not (reading := command.reading):
             return
-        for use in command.reads or ():
-            if not use.path and use.source.startswith(("*", "?", "[")):
-                yield f"{use.source} could expand to an option"
+        uses = command.reads or ()
+        for word in reading.paths:
+            is_open = word.is_glob and word.text.startswith(("*", "?", "["))
+            if is_open and (self._line_may_write or not all(use.path for use in uses)):
+                yield f"{word.source} could expand to an option"
+        for use in uses:
             if use.path and reading.search:
                 yield from self._under(use.path, reading.search)
         if reading.git and command.folders is None:

@@ -68,7 +68,9 @@ def session_trust(agent: Agent, policy: Policy) -> Iterator[str]:
     for rule in policy.session.rules:
         for text in [str(pattern.text) for pattern in rule.match] or ["*"]:
             kept = "" if rule.scope == "session" else f" (saved for the {rule.scope})"
-            if is_legacy and rule.capability == "shell":
+            if rule.read_only:
+                yield f"{'autoAllowReadonly: true' if is_legacy else rule.label}{kept}"
+            elif is_legacy and rule.capability == "shell":
                 yield f"allowedCommands: {_as_regex(text)}{kept}"
             else:
                 yield f"{rule.capability}: {text}{kept}"

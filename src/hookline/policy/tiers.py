@@ -10,8 +10,9 @@ from hookline.core.diagnostics import Findings, Place
 from hookline.core.events import Keep, Tier
 from hookline.core.tool import Access, Capability
 from hookline.kiro.permissions.files import read_permission_file
-from hookline.kiro.permissions.store import permission_file, save_rule
-from hookline.kiro.syntax.shapes import BUILT_IN
+from hookline.kiro.permissions.store import permission_file, save_preset, save_rule
+from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
+from hookline.policy.built_in import preset_rules
 from hookline.policy.decision import Decision, Reason
 from hookline.policy.path_patterns import escaped
 from hookline.policy.policy import Policy
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _Rules = tuple[tuple[Capability, tuple[str, ...]], ...]
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
+_PYTHON_MODULE = re.compile(r"(python|pypy)[0-9.]*( -[BEIOPSbqsu]+| -[WX] ?\S+)* -m ?[\w.]+(?= |$)")
 
 
 def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Decision) -> list[Tier]:
@@ -38,12 +40,14 @@ def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Deci
         ("workspace", permission_file(homes, "workspace")),
         ("user", permission_file(homes, "user")),
     )
+    candidates = [Tier(label, rules, keeps) for label, rules in _candidates(reasons, homes.user)]
+    if all(reason.command and reason.command.reads is not None for reason in reasons):
+        candidates.insert(-1, Tier("Read-only commands", (), keeps, preset="read-only-shell"))
     tiers: dict[_Rules, Tier] = {}
-    for label, rules in _candidate_tiers(reasons, homes.user):
-        tier = Tier(label, rules, keeps)
+    for tier in candidates:
         trial = policy.with_rules(_rules_of(tier, "session", policy))
-        if rules not in tiers and trial.decide(tool, accesses).effect == "allow":
-            tiers[rules] = tier
+        if tier.rules not in tiers and trial.decide(tool, accesses).effect == "allow":
+            tiers[tier.rules] = tier
     return list(tiers.values())
 
 
@@ -53,7 +57,10 @@ def remember(policy: Policy, tier: Tier, keep: Keep) -> None:
         policy.session.protected_files.add(tier.protected_file)
         return
     place = BUILT_IN
-    if keep != "session":
+    if keep != "session" and tier.preset:
+        path = save_preset(policy.homes, keep, tier.preset)
+        place = read_permission_file(path, Findings()).policies[-1].place
+    elif keep != "session":
         for capability, patterns in tier.rules:
             entry = {"capability": capability, "effect": "allow", "match": list(patterns)}
             path = save_rule(policy.homes, keep, {key: v for key, v in entry.items() if v})
@@ -62,12 +69,14 @@ def remember(policy: Policy, tier: Tier, keep: Keep) -> None:
 
 
 def _rules_of(tier: Tier, keep: Keep, policy: Policy, place: Place = BUILT_IN) -> list[Rule]:
+    if tier.preset:
+        return list(preset_rules(Sourced(tier.preset, place), keep, policy.homes))
     return [
         make_rule(c, "allow", keep, policy.homes, match, place=place) for c, match in tier.rules
     ]
 
 
-def _candidate_tiers(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules]]:
+def _candidates(reasons: Sequence[Reason], home: Path) -> Iterator[tuple[str, _Rules]]:
     """Yield the label and the allow rules of each possible tier, narrowest first."""
     commands = [reason.command for reason in reasons if reason.command]
     others = [reason for reason in reasons if not reason.command]
@@ -110,13 +119,17 @@ def _escape_stars(text: str) -> str:
 def _prefix_pattern(command: "Command", length: int) -> str:
     """Return a pattern that matches every command with the same first `length` words.
 
-    It is empty for `sudo`, `bash` or a variable, after which a `*` could be any command.
+    Python's `-m MODULE` counts as its second word. The pattern is empty for `sudo`, `bash` or a
+    variable, after which a `*` could be any command.
     """
     from hookline.policy.shell.wrappers import SHELLS, WRAPPERS
 
     if not command.harmless_assignments or command.program in (*WRAPPERS, *SHELLS, "eval"):
         return ""
     words = [word.source for word in command.words[:length]]
-    if len(words) == 2 and not _SUBCOMMAND.fullmatch(words[1]):
+    line = " ".join((command.program, *(word.source for word in command.words[1:])))
+    if length == 2 and (module := _PYTHON_MODULE.match(line)):
+        words[1:] = module[0].split(" ")[1:]
+    elif len(words) == 2 and not _SUBCOMMAND.fullmatch(words[1]):
         del words[1]
     return f"{_escape_stars(' '.join(words))} *"

@@ -66,6 +66,23 @@ def test_the_rule_and_its_file_are_shown_before_it_is_saved(project, model, term
     assert "- touch a *" in project.read("~/.kiro/settings/permissions.yaml")
 
 
+def test_the_entire_tool_is_never_preselected(project, model, terminal):
+    model.script(bash("bash <<E\ntouch a\nE"), bash("ls"), bash("wc a"), "Done.")
+    screen = terminal("chat", "go")
+    screen.wait_for(r"Allow\?")
+    screen.send("t")
+    screen.wait_for(r"> Just this once\n  Entire Tool .*No rule is added")
+    screen.send(ENTER)
+    screen.wait_for(r"no rule allows `ls`.*Allow\?")
+    screen.send("t")
+    screen.wait_for("Read-only commands +→ read-only-shell")
+    screen.send(DOWN * 2)
+    screen.wait_for("Rule:  preset read-only-shell")
+    screen.send(ENTER)
+    screen.wait_for("Done")
+    assert project.path("a").exists()
+
+
 def test_a_whole_diff_is_shown_and_a_no_carries_a_message(project, model, terminal):
     lines = "".join(f"line {number}\n" for number in range(100))
     model.script(call("fs_write", path="a", text=lines), bash("touch b"), "Done.")

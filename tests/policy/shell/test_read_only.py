@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from benchmarks import questions
+
 READS = """ls -la; cat a | head -1 | wc -c; grep -rn x .; git status -s; git log --oneline -3
 git diff --stat HEAD; git branch --list 'f*'; git show HEAD:a; find . -name '*.py' -type f
 echo $HOME; date +%F; sort -u a; cat *; cd sub && cat ../a; kubectl get pods -o wide"""
@@ -45,6 +47,17 @@ def test_a_read_deny_binds_operands_and_recursion(project, effect):
     assert effect("cat sub/.env") == effect("head < sub/.env") == "deny"
     assert effect("grep -r KEY .") == "ask"
     assert effect("grep -r KEY a") == "allow"
+
+
+def test_a_glob_asks_if_the_same_line_could_make_a_file_that_is_named_like_an_option(project):
+    project.rules(policies=["dev-shell", "edit-workspace"])
+    effect = project.judge()
+    assert effect("touch ./-i && sed s/a/b/ *") == effect("touch ./-i; sed s/a/b/ ''*") == "ask"
+    assert effect("touch ./-i && sed s/a/b/ ./*") == effect("sed s/a/b/ *") == "allow"
+
+
+def test_the_two_presets_allow_two_thirds_of_real_commands(corpus):
+    assert questions.share_allowed(questions.decisions(questions.commands_file(corpus))) >= 0.66
 
 
 WORDS = {

@@ -65,7 +65,7 @@ class EditorFrontend:
         choices = [(events.Option("Allow once"), events.Approval(granted=True))]
         for number, tier in enumerate(request.tiers):
             # An editor shows each as a button, so only the narrowest can be saved from there.
-            for keep, _ in tier.keeps[: 1 if number else 2]:
+            for keep, _ in tier.keeps[: 1 if number or tier.is_entire_tool else 2]:
                 name = f"Trust for {SCOPE_LABELS[keep]}: {', '.join(tier.patterns)}"
                 option = events.Option(name, "accept_always")
                 choices.append((option, events.Approval(True, "", tier, keep)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hookline.core.events import Approval, ApprovalRequest, Tier
 from hookline.core.files import short_path
-from hookline.frontends.progress import SCOPE_LABELS
+from hookline.frontends.progress import SCOPE_LABELS, tier_rows
 from hookline.frontends.terminal.dialogs import KeyDialog, Picker, StillTypingError, TextDialog
 from hookline.frontends.terminal.screen import Screen
 
@@ -38,27 +38,24 @@ async def _answer_for_key(key: str, screen: Screen, request: ApprovalRequest) ->
 async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
     """Let the user pick a tier of trust and its scope. Return None if they go back."""
     keeps, presses = tiers[0].keeps, 0
+    rows = tier_rows(tiers)
 
     def next_scope(_: object) -> None:
         nonlocal presses
         presses += 1
 
     def footer(index: int) -> str:
+        if not (tier := rows[index][1]):
+            return "No rule is added."
         keep, path = keeps[presses % len(keeps)]
-        rules = (
-            f"Rule:  allow {name}: {text!s}".replace("\n", "\\n")
-            for name, texts in tiers[index].rules
-            for text in texts or "*"
-        )
+        rules = (f"Rule:  {text}".replace("\n", "\\n") for text in tier.descriptions)
         where = f", saved in {short_path(path)}" if path else ""
         hint = " (s changes it)" if len(keeps) > 1 else ""
         return "\n".join((*rules, f"Scope: {SCOPE_LABELS[keep]}{where}{hint}"))
 
-    width = 22 if tiers[0].rules[0][0] == "shell" else 21  # As Kiro draws them.
-    options = [f"{tier.label:<{width}}→ {', '.join(tier.patterns)}" for tier in tiers]
-    picker = Picker(options, what="scope", footer=footer)
+    picker = Picker([label for label, _ in rows], what="scope", footer=footer)
     picker.yield_to_draft(screen.composer.buffer, "t")
     picker.keys.add("s")(next_scope)
     if (index := await screen.ask(picker, at_once=True)) is None:
         return None
-    return Approval(granted=True, tier=tiers[index], keep=keeps[presses % len(keeps)][0])
+    return Approval(granted=True, tier=rows[index][1], keep=keeps[presses % len(keeps)][0])

@@ -26,7 +26,13 @@ from hookline.core.events import (
 from hookline.core.files import short_path
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.output import print_out
-from hookline.frontends.progress import AUTONOMY_LABEL, SCOPE_LABELS, ProgressFormatter, usage_line
+from hookline.frontends.progress import (
+    AUTONOMY_LABEL,
+    SCOPE_LABELS,
+    ProgressFormatter,
+    tier_rows,
+    usage_line,
+)
 from hookline.frontends.signals import SignalError, until_signal
 
 T = TypeVar("T")
@@ -121,13 +127,13 @@ class PlainConsole:
         return Approval(granted=False)
 
     async def _trust(self, tiers: tuple[Tier, ...]) -> Approval | None:
-        options = options_from(f"{tier.label:<20} → {', '.join(tier.patterns)}" for tier in tiers)
+        rows = tier_rows(tiers)
+        options = options_from(label for label, _ in rows)
         if (index := await self._choose(Question("Trust what?", options))) is None:
             return None
-        tier = tiers[index]
-        rules = tuple(
-            f"allow {name}: {text}" for name, texts in tier.rules for text in texts or "*"
-        )
+        if not (tier := rows[index][1]):
+            return Approval(granted=True)
+        rules = tuple(tier.descriptions)
         keeps = (
             SCOPE_LABELS[keep] + (f", in {short_path(p)}" if p else "") for keep, p in tier.keeps
         )

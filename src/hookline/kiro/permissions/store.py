@@ -63,6 +63,18 @@ def save_rule(homes: Homes, scope: StoredScope, rule: dict[str, Any]) -> Path:
     return path
 
 
+def save_preset(homes: Homes, scope: StoredScope, name: str) -> Path:
+    """Add a preset to the `policies` of a scope's permissions file, and return that file's path."""
+
+    def append(document: Any) -> None:
+        document["policies"] = document.get("policies") or []
+        document["policies"].append(name)
+
+    path = permission_file(homes, scope)
+    _edit(homes, path, lambda text: with_item(text, path, "policies", name), append)
+    return path
+
+
 def _edit(
     homes: Homes, path: Path, in_json: Callable[[str], str], in_yaml: Callable[[Any], None]
 ) -> None:

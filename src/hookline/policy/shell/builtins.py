@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
-from hookline.policy.shell.options import split_options
+from hookline.policy.shell.getopt import split_options
 from hookline.policy.shell.syntax import UnsupportedError, Word
 
 _HARMLESS_VARIABLES = re.compile(

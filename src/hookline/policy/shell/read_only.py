@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from hookline.core.globs import expand_braces
 from hookline.policy.shell import scripts
+from hookline.policy.shell.getopt import Arguments, split_options
 from hookline.policy.shell.git_queries import GitQuery, git_query, is_commit_id, paths_named
-from hookline.policy.shell.options import Arguments, split_options
 from hookline.policy.shell.read_only_commands import READ_ONLY_COMMANDS
 from hookline.policy.shell.searches import FindSearch, GrepSearch, RipgrepSearch, Search
 from hookline.policy.shell.syntax import Word
@@ -21,6 +21,7 @@ _ONLY_PRINTS = {
     "jq": scripts.jq_only_prints,
 }
 _FILTER_WITH_BRACES = re.compile(r"--(include|exclude|exclude-dir)=[\w.*-]*\{[\w.*,-]+\}")
+_RUNS_GPG = re.compile(r"%[-+ ]?G|(%\(|^-?(v(ersion)?:)?)\*?signature")
 _FIND_TESTS = ("-print", "-print0", "-prune", "-empty", "-quit", "-depth", "-executable", "-not")
 _FIND_OPERATORS = ("-o", "-or", "-a", "-and", "!", "(", ")")
 _FIND_WITH_VALUE = (
@@ -154,8 +155,8 @@ def _git(words: Sequence[Word]) -> FilesRead | None:
     # An option would take the next word as its value if the substitution printed nothing.
     if not set(commits.values()) <= set(arguments.operands):
         return None
-    # A format with %G runs gpg, and git may take for an option what looks like a value here.
-    if any("%G" in value or value.startswith("--") for _, value in arguments.in_order):
+    # Git may take for an option what looks like a value here.
+    if any(_RUNS_GPG.search(value) or value.startswith("--") for _, value in arguments.in_order):
         return None
     operands = _paths(name, arguments)
     if operands is None:

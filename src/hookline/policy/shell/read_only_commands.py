@@ -17,23 +17,22 @@ class ReadOnlyUsage(Struct, frozen=True):
 
     operands: Operands
     options: str = ""
-    """The permitted options, in the notation of `split_options`."""
+    """The permitted options, in the notation of `options_in`."""
 
 
 def _letters(letters: str) -> str:
     return " ".join(f"-{letter}" for letter in letters)
 
 
-_GREP = f"{_letters('EFGHILRTZabchilnoqrsvwxz')} -e= -m= -A= -B= -C= -# --color? --include= "
+_GREP = f"{_letters('EFGHILPRTZabchilnoqrsvwxz')} -e= -m= -A= -B= -C= -# --color? --include= "
 _GREP += "--exclude= --exclude-dir= --line-number --ignore-case --count --files-with-matches "
 _GREP += "--recursive --dereference-recursive --extended-regexp --fixed-strings --word-regexp "
 _GREP += "--invert-match --only-matching --no-messages --no-filename --with-filename --quiet "
 _GREP += "--files-without-match --binary-files= --regexp= --max-count= --null --line-buffered "
 _GREP += "--context= --after-context= --before-context="
-_RG = f"{_letters('0FHILNPSUaclinopqsuvwx')} -e= -g= -t= -T= -m= -A= -B= -C= --color= --glob= --type= "
-_RG += (
-    "--files --hidden --no-ignore --no-heading --line-number --count --json --files-with-matches "
-)
+_RG = f"{_letters('0FHILNPSUaclinopqsuvwx')} -e= -g= -t= -T= -m= -A= -B= -C= --color= --glob= "
+_RG += "--type= --files --hidden --no-ignore --no-heading --line-number --count --json "
+_RG += "--files-with-matches "
 _RG += "-M= --follow --ignore-case --smart-case --fixed-strings --word-regexp --multiline "
 _RG += "--regexp= --max-count= --max-depth= --max-columns= --context= --after-context= --sort= "
 _RG += "--before-context= --only-matching --no-messages --no-filename --with-filename --vimgrep"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookline.policy.shell.options import split_options
+from hookline.policy.shell.getopt import split_options
 from hookline.policy.shell.runners import RUNNERS, runs_of
 from hookline.policy.shell.syntax import Piece, UnsupportedError, Word
 
