@@ -23,6 +23,7 @@ from hookline.policy.path_judge import PathJudge
 from hookline.policy.rule_set import RuleSet
 from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope, default_deny_rules
 from hookline.policy.session import SessionTrust
+from hookline.policy.writes import may_write
 
 _REWRITE_IT = "write the command out plainly"
 
@@ -106,6 +107,10 @@ class Policy:
             # No allow would spare this question, so the lack of one is no reason for it.
             reasons = [r for r in reasons if not (r.is_unruled and r.capability == "shell")]
         return Decision([*reasons, *leaving])
+
+    def may_write(self, accesses: Iterable[Access]) -> bool:
+        """Tell whether a call may change files. A command that is known only to read does not."""
+        return may_write(accesses, self.homes, self._environ)
 
     def why_hidden(self, path: str, paths: PathJudge) -> Reason | None:
         """Return why `path` must be left out of listings and searches, or None if it may be shown.
