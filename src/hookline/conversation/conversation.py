@@ -14,6 +14,7 @@ from hookline.agent.loop import Limits
 from hookline.agent.runner import AgentRunner
 from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder, Approved
+from hookline.conversation.changes import Changes
 from hookline.conversation.greeting import start_notices
 from hookline.conversation.models import ModelChoice, model_for_agent, named_model
 from hookline.conversation.sandbox_switch import SandboxSwitch
@@ -96,6 +97,7 @@ class Conversation:
             path, secrets = options.trajectory.absolute(), workspace.secrets
             cleanup.enter_context(saving_trajectory(path, self._transcript, secrets, frontend.show))
         self.services = Services(workspace, options, frontend, cleanup)
+        self.changes = Changes(self._transcript)
         self._trust = FolderTrust(workspace, options, frontend)
         self._builder = AgentBuilder(workspace, self.services, self._trust, options, frontend)
         self._subagents = Subagents(lambda: self._builder, lambda: self.steering)

@@ -103,6 +103,12 @@ def all_lines(path: Path) -> tuple[list[Line], int]:
     return intact, lines.count(None)
 
 
+def read_header(path: Path) -> Header | None:
+    """Return the header of a log, or None if it is damaged."""
+    with open_regular(path) as file:
+        return _header(file, path)
+
+
 def _header(file: BinaryIO, path: Path) -> Header | None:
     data = file.readline(LONGEST_HEADER).removeprefix(_BOM)
     with suppress(*_UNREADABLE):  # A later format may have another header.

@@ -6,6 +6,7 @@ from msgspec import field
 
 from hookline.core.events import HookRun, TodosChanged
 from hookline.core.messages import Message, Record, StopReason, Usage
+from hookline.core.snapshot import Snapshot
 from hookline.sessions.memory import Memory
 
 FORMAT_VERSION = 1
@@ -85,6 +86,7 @@ Entry = (
     | Checkpoint
     | HookRun
     | Overflowed
+    | Snapshot
     | Spent
     | TodosChanged
     | TurnEnded
