@@ -1,0 +1,52 @@
+"""Keeps the snapshot stores of all sessions within their bounds."""
+
+import os
+import shutil
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from hookline.core.files import locked_folder
+
+STORE_NAME = "snapshots"
+"""The name of a session's store, inside the folder of its saved output."""
+
+MOST_BYTES_STORED = 2**30
+_SECONDS_TO_RESUME = 24 * 3600
+
+
+def tidy(own_store: Path) -> None:
+    """Delete the shadows that crashed over a day ago, and the oldest stores beyond 1 GiB.
+
+    A store is left alone while its session is running.
+    """
+    stores = []
+    for store in own_store.parent.parent.glob(f"*/{STORE_NAME}"):
+        with suppress(OSError):
+            for shadow in store.glob("shadow-*"):
+                with suppress(OSError), locked_folder(shadow, wait=False):
+                    if shadow.stat().st_mtime < time.time() - _SECONDS_TO_RESUME:
+                        shutil.rmtree(shadow)
+            stores.append((*_time_and_size(store), store))
+    total = sum(size for _, size, _ in stores)
+    for _, size, store in sorted(stores):
+        if total > MOST_BYTES_STORED and store != own_store:
+            with suppress(OSError), ExitStack() as locks:
+                for held in (
+                    *store.parents[1].glob(f"{store.parent.name}.jsonl"),
+                    *store.iterdir(),
+                ):
+                    locks.enter_context(locked_folder(held, wait=False))
+                shutil.rmtree(store)
+                total -= size
+
+
+def _time_and_size(store: Path) -> tuple[float, int]:
+    """Return when a store was last written, and the disk space that deleting it would free."""
+    files = [
+        os.lstat(os.path.join(folder, name))
+        for folder, _, names in os.walk(store)
+        for name in names
+    ]
+    size = sum(file.st_blocks * 512 for file in files if file.st_nlink == 1)
+    return max((file.st_mtime for file in files), default=0), size
