@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         ToolFinished,
         ToolRequested,
     )
+    from hookline.core.restored import Restored
     from hookline.policy.decision import Decision
     from hookline.sdk import Session, diagnose, open_session, why
 
@@ -35,6 +36,7 @@ __all__ = [
     "Notice",
     "Outcome",
     "ReasoningDelta",
+    "Restored",
     "Session",
     "TextDelta",
     "ToolFinished",

@@ -13,6 +13,7 @@ from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question
+from hookline.core.restored import Restored
 from hookline.core.steering import Steering
 from hookline.tools.functions import SERVER, tool_from
 from hookline.workspace import permissions
@@ -108,9 +109,7 @@ class Session:
 
         An earlier turn that is unfinished is cancelled first.
         """
-        if not self._is_open:
-            raise HooklineError("The session is closed. Open it again, with resume=session.id.")
-        await self.cancel()
+        await self._make_idle()
         before, events = self._conversation.usage, self._events
         turn = self._turn = asyncio.create_task(self._work_on(prompt))
         turn.add_done_callback(lambda _: events.put_nowait(None))
@@ -147,6 +146,30 @@ class Session:
             self._turn = None
             while not self._events.empty():
                 self._events.get_nowait()
+
+    async def undo(self) -> Restored | None:
+        """Take back the latest turn's changes to files, or return None if none are left.
+
+        A turn that is unfinished is cancelled first.
+        """
+        from hookline.conversation.undo import next_undo
+
+        await self._make_idle()
+        undo = await next_undo(self._conversation)
+        return await undo.apply() if undo else None
+
+    async def redo(self) -> Restored | None:
+        """Reverse the latest undo, or return None if there is none."""
+        from hookline.conversation.undo import next_redo
+
+        await self._make_idle()
+        redo = await next_redo(self._conversation)
+        return await redo.apply() if redo else None
+
+    async def _make_idle(self) -> None:
+        if not self._is_open:
+            raise HooklineError("The session is closed. Open it again, with resume=session.id.")
+        await self.cancel()
 
     async def _work_on(self, prompt: str) -> Outcome:
         """Run a turn, and go on with any message that came while the model wrote its answer."""

@@ -25,6 +25,7 @@ from hookline.commands.sessions import (
 )
 from hookline.commands.specs import spec_command, todos_command
 from hookline.commands.tools import accept_all_command, tools_command
+from hookline.commands.undo import redo_command, undo_command
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.specs import spec_names
 from hookline.core.errors import HooklineError
@@ -160,6 +161,7 @@ COMMANDS = {
         prompts_command,
         verbs("list", get=names.prompts, details=names.prompts),
     ),
+    "redo": Command("", "Bring back what /undo took back", redo_command),
     "rewind": Command("[N]", "Undo your last N messages, in a new session", rewind_command),
     "sandbox": Command(
         "[on|off|project|network]",
@@ -191,6 +193,7 @@ COMMANDS = {
         transcript_command,
         verbs("save", "--plain", "--json"),
     ),
+    "undo": Command("", "Take back the latest turn's changes to files", undo_command),
     "upgrade-agent": Command(
         "[diagnostics]", "Convert 2.x agents to V3", _upgrade, verbs("run", "diagnostics")
     ),

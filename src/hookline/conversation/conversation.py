@@ -193,6 +193,7 @@ class Conversation:
 
     def note(self, text: str) -> None:
         """Tell the model, at its next turn, what happened without it."""
+        self._transcript.close_open_calls()
         self._transcript.add(Prompt((Text(text),), source="hookline"))
 
     async def switch_agent(self, name: str) -> None:

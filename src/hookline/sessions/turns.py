@@ -50,7 +50,7 @@ def timeline_of(lines: Sequence[Line]) -> Timeline:
     for position, line in enumerate(lines):
         match line.entry:
             case Prompt(parts=(Text(text), *_), source="user"):
-                turns.append(Turn(len(turns) + 1, text, position, _time_of(line)))
+                turns.append(Turn(len(turns) + 1, text, position, time_of(line)))
             case Withdrawn() if turns and not turns[-1].steps:
                 turns.pop()
             case Reply() as reply if turns:
@@ -78,11 +78,12 @@ def lines_across_forks(path: Path) -> list[Line]:
         if path in visited or not path.is_file():
             break
         visited.add(path)
-        forked = _time_of(lines[0])  # The parent may have been resumed since.
-        lines[:0] = [line for line in all_lines(path)[0] if _time_of(line) <= forked]
+        forked = time_of(lines[0])  # The parent may have been resumed since.
+        lines[:0] = [line for line in all_lines(path)[0] if time_of(line) <= forked]
     return lines
 
 
-def _time_of(line: Line) -> str:
+def time_of(line: Line) -> str:
+    """Return the time at which a record was written, or "" if it has none."""
     found = _TIME.search(line.data[-64:])
     return found[1].decode(errors="replace") if found else ""

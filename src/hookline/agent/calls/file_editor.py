@@ -71,7 +71,7 @@ class FileEditor:
 
     async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
         """Make the changes in order. Raises `ToolError`, and then every file is as it was."""
-        with await _workspace_lock(self._root):
+        with await workspace_lock(self._root):
             steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
             await in_thread_to_the_end(lambda: self._commit(steps))
         return await in_thread(lambda _: with_syntax_notes([step.output for step in steps]))
@@ -240,7 +240,7 @@ def _remove_new_folders_on(undo: ExitStack, path: Path) -> None:
             undo.callback(remove, folder)
 
 
-async def _workspace_lock(root: Path) -> ExitStack:
+async def workspace_lock(root: Path) -> ExitStack:
     """Wait for the lock. Without it, two runs that edit one file could lose one of the edits."""
     lock, deadline = ExitStack(), time.monotonic() + _SECONDS_FOR_THE_LOCK
     while time.monotonic() < deadline:

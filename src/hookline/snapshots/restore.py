@@ -1,0 +1,90 @@
+"""Makes the edits of a planned reversal. Each file changes in one step, or not at all."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from hookline.core.file_writer import FileWriter
+from hookline.core.files import real_path, temporary_beside
+from hookline.core.snapshot import ChangedFile, Version
+from hookline.snapshots.birth import birth_time
+from hookline.snapshots.blobs import Blobs
+from hookline.snapshots.counts import counted
+from hookline.snapshots.reversal import Content, Edit, content_of, reason_for
+
+
+def stored(edit: Edit, blobs: Blobs) -> ChangedFile:
+    """Copy both sides of an edit to the store, and return its record. Raises `OSError`."""
+    before, after = (
+        Version(blobs.put(side.data), side.mode) if side else None
+        for side in (edit.now, edit.wanted)
+    )
+    return counted(ChangedFile(edit.path, before, after), blobs)
+
+
+def restore(edits: Iterable[Edit], root: Path, writer: FileWriter, since: float) -> dict[str, str]:
+    """Make the edits, and return the reason for each file that could not be changed.
+
+    A folder that a deletion leaves empty goes too, if it was created after the time `since`.
+    """
+    failed = {}
+    for edit in edits:
+        path = root / edit.path
+        try:
+            if real_path(path.parent) != path.parent:
+                failed[edit.path] = "one of its folders is now a link"
+            elif content_of(path) != edit.now:
+                failed[edit.path] = "it has just been changed"
+            elif edit.wanted:
+                _put(path, edit.now, edit.wanted, writer)
+            else:
+                path.unlink()
+                _remove_new_folders(path, root, since)
+        except OSError as error:
+            failed[edit.path] = reason_for(error)
+    return failed
+
+
+def _put(path: Path, now: Content | None, wanted: Content, writer: FileWriter) -> None:
+    if now and not now.is_link and not wanted.is_link:
+        _rewrite(path, now, wanted, writer)
+        return
+    if now is None and path.is_dir():
+        for folder, _, _ in os.walk(path, topdown=False):
+            os.rmdir(folder)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = temporary_beside(path)  # Writing to `path` itself would follow a link that is there.
+    try:
+        if wanted.is_link:
+            os.symlink(wanted.data, draft)
+        else:
+            writer.write(draft, wanted.data, new_mode=0o600)
+            draft.chmod(stat.S_IMODE(wanted.mode))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _rewrite(path: Path, now: Content, wanted: Content, writer: FileWriter) -> None:
+    if now.mode == wanted.mode:
+        writer.write(path, wanted.data)
+        return
+    # Nobody who may not read both contents can read the file in between.
+    path.chmod(stat.S_IMODE(now.mode & wanted.mode) | stat.S_IRUSR | stat.S_IWUSR)
+    mode = now.mode
+    try:
+        if now.data != wanted.data:
+            writer.write(path, wanted.data)
+        mode = wanted.mode
+    finally:
+        path.chmod(stat.S_IMODE(mode))
+
+
+def _remove_new_folders(path: Path, root: Path, since: float) -> None:
+    with suppress(OSError):  # The first folder that is not empty ends the search.
+        for folder in path.parents:
+            if folder == root or birth_time(str(folder), folder.stat()) < since * 10**9:
+                break
+            folder.rmdir()
