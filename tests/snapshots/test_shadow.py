@@ -136,9 +136,9 @@ def test_the_users_repository_is_never_touched_or_run(project, monkeypatch, tmp_
 
 def test_bytes_are_the_files_and_not_what_git_made_of_them(project):
     project.start(
-        "printf '* text=auto\\nb filter=up\\n' > .gitattributes; printf 'x\\r\\n' > a; printf y > b;"
-        f"printf 1 > c; {AGE}; git init -q; git config filter.up.clean 'tr a-z A-Z'; {COMMIT};"
-        "git update-index --assume-unchanged c; printf 2 > c"
+        "printf '* text=auto\\nb filter=up\\n' > .gitattributes; printf 'x\\r\\n' > a;"
+        f"printf y > b; printf 1 > c; {AGE}; git init -q; git config filter.up.clean 'tr a-z A-Z';"
+        f"{COMMIT}; git update-index --assume-unchanged c; printf 2 > c"
     )
     assert project.step("printf 'z\\r\\n' > a; rm b c") == {
         "a": (b"x\r\n", b"z\r\n"),
@@ -257,7 +257,9 @@ def test_a_failed_scan_is_a_gap_and_the_next_starts_afresh(project):
     scan = project.shadow.scan(hidden_in)
     assert "failed" in scan.gap
     assert not scan.files
-    project.start("printf 2 > a")
+    project.sh("printf 2 > a")
+    assert "no earlier snapshot" in project.shadow.scan(hidden_in).gap
+    project.shadow.accept()
     assert project.step("rm a") == {"a": (b"2", None)}
 
 

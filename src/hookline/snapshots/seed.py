@@ -12,7 +12,7 @@ from pathlib import Path
 from hookline.core.git import common_git_folder, git_folder, small_text
 from hookline.snapshots.baseline import Copied
 from hookline.snapshots.git_index import GitError, GitIndex
-from hookline.snapshots.survey import HiddenIn, hidden_among
+from hookline.snapshots.survey import LARGEST_FILE, HiddenIn, hidden_among
 
 
 def seed(index: GitIndex, hidden_in: HiddenIn) -> tuple[dict[str, Copied], list[str]]:
@@ -67,6 +67,9 @@ def _exact(index: GitIndex, blobs: dict[str, str]) -> dict[str, Copied]:
         with suppress(OSError, UnicodeError):
             path.encode()
             status = os.lstat(f"{index.root}/{path}")
-            if stat.S_ISREG(status.st_mode) and status.st_size == sizes.get(blob):
+            if (
+                stat.S_ISREG(status.st_mode)
+                and status.st_size == sizes.get(blob, -1) <= LARGEST_FILE
+            ):
                 copied[path] = Copied(blob, status.st_mode, status.st_ino, status.st_size)
     return copied

@@ -61,6 +61,7 @@ class Shadow:
         self._index: GitIndex | None = None
         self._pending: Update | None = None
         self._lock = ExitStack()
+        self._has_scanned = False
 
     @property
     def has_baseline(self) -> bool:
@@ -75,8 +76,10 @@ class Shadow:
         self._pending = None
         if self.unavailable:
             return Scan(gap=self.unavailable)
+        is_lost = self._has_scanned and not self._baseline.time
+        self._has_scanned = True
         try:
-            return self._scan(self._index or self._open(), hidden_in, report)
+            scan = self._scan(self._index or self._open(), hidden_in, report)
         except _UnavailableError as error:
             self.unavailable = str(error)
             self.close()
@@ -84,6 +87,7 @@ class Shadow:
         except (OSError, GitError) as error:
             self.close()  # A later scan must not count these changes as its own step's.
             return Scan(gap=f"the snapshot failed ({getattr(error, 'strerror', None) or error})")
+        return Scan(gap="there was no earlier snapshot to compare") if is_lost and report else scan
 
     def accept(self) -> None:
         """Make the latest scan the baseline. If that fails, the next scan takes a new baseline."""
