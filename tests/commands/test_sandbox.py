@@ -16,6 +16,7 @@ from hookline.core.events import Approval
 from hookline.frontends.terminal.status import status_line
 from tests.support.hooks import hook, install
 from tests.support.project import is_running, wait_until
+from tests.support.sandbox import require_sandbox
 from tests.support.script import bash, call
 from tests.support.servers import configure
 from tests.support.team import ask
@@ -291,3 +292,22 @@ def test_a_headless_run_shows_how_a_sandboxed_command_ended(boxed, model):
     model.script(bash("exit 3"), "Done.")
     assert "> Run exit 3\n  Exit code 3.\n" in boxed.chat("--autonomous", "go").stderr
     assert "It ran in the sandbox" in model.last.results[-1]
+
+
+def test_why_says_that_the_sandbox_cannot_start(project, tmp_path):
+    project.environ["PATH"] = str(tmp_path / "empty")
+    told = project.run("why", "shell", "make", "--autonomous").stdout
+    assert "on, and autonomous" not in told
+    assert "bubblewrap" in told
+    answer = project.run("why", "shell", "make", "--autonomous", "--format", "json").stdout
+    sandbox = json.loads(answer)["sandbox"]
+    assert (sandbox["enabled"], sandbox["autonomous"]) == (False, False)
+    assert "bubblewrap" in sandbox["problem"]
+
+
+@pytest.mark.parametrize("answers", [None, []])
+def test_leaving_the_sandbox_is_suggested_only_if_someone_can_approve(project, answers):
+    require_sandbox()
+    [result] = project.results_of(bash("false"), sandbox=True, answers=answers)
+    assert "It ran in the sandbox" in result.text
+    assert ("unsandboxed" in result.text) == (answers is not None)

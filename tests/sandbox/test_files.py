@@ -57,7 +57,7 @@ def test_denies_asks_and_ignored_files_are_unreadable(project):
     assert "MOCK_KEY" not in result.text
     assert "openopen" in result.text
     assert ".env is hidden" in result.text
-    assert "unsandboxed" in result.text
+    assert "It ran in the sandbox" in result.text
 
 
 def test_only_the_workspace_and_named_places_are_writable(project):

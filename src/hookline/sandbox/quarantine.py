@@ -14,6 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.files import short_path
+from hookline.kiro.homes import Homes
+from hookline.sandbox.checkouts import advice_on_moved, without_copies
 from hookline.sandbox.index import UNLISTABLE, Boundary, BoundaryIndex, is_within
 from hookline.sandbox.layout import Layout
 
@@ -22,8 +24,9 @@ class Baseline:
     """The protected paths that existed when a command started."""
 
     def __init__(
-        self, index: BoundaryIndex, boundaries: Mapping[str, Boundary], layout: Layout
+        self, index: BoundaryIndex, boundaries: Mapping[str, Boundary], layout: Layout, homes: Homes
     ) -> None:
+        self._homes = homes
         self.index = index
         self._known = dict(boundaries)
         self._layout = layout
@@ -51,7 +54,7 @@ class Baseline:
                 or self.index.git.is_harmless(path)
             )
             if not is_innocent:
-                found.add(path)
+                found.update(map(str, without_copies(Path(path), self._homes, self._layout)))
         return found
 
     def removed_links(self) -> Iterator[tuple[str, str]]:
@@ -97,6 +100,7 @@ def quarantine(baseline: Baseline, folder: Path, root: Path) -> Iterator[str]:
             yield (
                 f"{short_path(Path(path), root)} appeared while a sandboxed command ran. "
                 f"The rules protect that path, so it was moved to {destination}."
+                + advice_on_moved(Path(path), root)
             )
     for path, target in baseline.removed_links():
         with suppress(FileNotFoundError):  # Its folder has gone too.

@@ -143,7 +143,7 @@ class Sandbox:
         untold, self._untold = self._untold, []
         return untold
 
-    def note(self, output: str) -> str:
+    def note(self, output: str, *, can_approve: bool) -> str:
         """Return what to tell the model about the sandbox when a command fails with `output`."""
         closed = [
             f"{short_path(Path(path), self._homes.root)} is {mode}"
@@ -153,10 +153,12 @@ class Sandbox:
         facts = ["only the workspace and a private /tmp are writable", *closed[:_MOST_PATHS_NAMED]]
         if self._is_proxied:
             facts.append("only allowed hosts are reached, through http_proxy")
-        return (
-            f"{SANDBOX_HINT}, where {', and '.join(facts)}. "
-            "If that is why it failed, run it with unsandboxed, which asks the user."
+        advice = (
+            "run it with unsandboxed, which asks the user"
+            if can_approve
+            else "stay within these limits or say what is needed, since nobody can lift them now"
         )
+        return f"{SANDBOX_HINT}, where {', and '.join(facts)}. If that is why it failed, {advice}."
 
     async def describe(self, rules: FileRules) -> list[str]:
         """Return lines that list what is writable, read-only and hidden. Raises `SandboxError`."""
@@ -236,7 +238,7 @@ class Sandbox:
         layout.reveal(rules.always_readable)
         layout.modes[str(self._cache)] = "writable"
         layout.hidden_globs, layout.protected_globs = rules.hidden_globs, rules.protected_globs
-        return Baseline(index, boundaries, layout), layout
+        return Baseline(index, boundaries, layout, homes), layout
 
     def _index_for(self, rules: FileRules) -> BoundaryIndex:
         index = self._indexes.pop(rules.key, None)

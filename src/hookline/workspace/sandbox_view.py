@@ -33,11 +33,17 @@ class SandboxView(Struct, frozen=True, kw_only=True):
     read_only: list[str]
     """The paths within the writable ones that cannot be changed."""
     hidden: list[str]
+    problem: str | None = None
+    """Why the sandbox cannot start on this machine, if it was tried and cannot."""
 
     def __str__(self) -> str:
         state = "on, and autonomous" if self.autonomous else "on"
+        if self.problem:
+            state = "off, since it cannot start; if it could, it would be:"
+        elif not self.enabled:
+            state = "off; with /sandbox on, it would be:"
         rows = (
-            ("Sandbox", state if self.enabled else "off; with /sandbox on, it would be:"),
+            ("Sandbox", state),
             ("Writable", _listed(self.writable, "a private /tmp and package caches")),
             ("Read-only", _listed(self.read_only, "everything else")),
             ("Hidden", _listed(self.hidden) or "nothing"),
@@ -45,7 +51,7 @@ class SandboxView(Struct, frozen=True, kw_only=True):
             *([("Host rules", "; ".join(map(one_line, self.hosts)))] if self.hosts else []),
             ("MCP servers", "inside" if self.mcp_sandboxing else "outside"),
         )
-        return columns(rows)
+        return "\n\n".join(filter(None, (columns(rows), self.problem)))
 
 
 def sandbox_view(policy: Policy) -> SandboxView:

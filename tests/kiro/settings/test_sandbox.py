@@ -2,6 +2,7 @@
 
 import pytest
 
+from hookline.kiro.settings.sandbox import save_sandbox
 from hookline.workspace.workspace import Workspace
 
 USERS, PROJECTS = "~/.kiro/settings/sandbox.json", ".kiro/settings/sandbox.json"
@@ -50,10 +51,27 @@ def test_a_file_as_people_save_it(project, text):
 @pytest.mark.parametrize("path", [USERS, PROJECTS])
 @pytest.mark.parametrize(
     "text",
-    ["", "[]", '{"enabled": tru', '{"Enabled": true}', '{"enabled": true, "networkAccess": "x"}'],
+    [
+        "",
+        "[]",
+        '{"enabled": tru',
+        '{"Enabled": true, "ENABLED": false}',
+        '{"enabled": false, "Enabled": true}',
+        '{"enabled": true, "networkAccess": "x"}',
+    ],
 )
 def test_a_file_with_an_error_gives_the_tightest_sandbox_and_says_so(project, path, text):
     project.write(path, text)
     assert merged(project) == (True, BLOCKED)
     findings = Workspace(project.root, project.environ).findings
     assert any("Until then the sandbox is on" in finding.fix for finding in findings)
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_keys_in_another_letter_case_are_read_and_saved_in_place(project, is_on):
+    path = project.write(USERS, {"Enabled": is_on, "NetworkAccess": COMMON})
+    assert merged(project) == (is_on, COMMON)
+    assert project.findings() == [("warning", "key-case", 2), ("warning", "key-case", 3)]
+    save_sandbox(path, "enabled", not is_on, Workspace(project.root, project.environ).homes.writer)
+    assert merged(project) == (not is_on, COMMON)
+    assert "enabled" not in project.read(USERS)

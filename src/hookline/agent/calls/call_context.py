@@ -142,7 +142,8 @@ class RunningCall:
         notes = sandbox.take_news()
         is_confined = self._environment.policy.session.is_sandboxed and not self._ran_unconfined
         if result and output.failed and is_confined:
-            notes.append(sandbox.note(result.output))
+            can_approve = self._environment.frontend.can_approve
+            notes.append(sandbox.note(result.output, can_approve=can_approve))
         return replace(output, text="\n".join([output.text, *(f"[{note}]" for note in notes)]))
 
     async def aclose(self) -> None:

@@ -11,6 +11,9 @@ from hookline.frontends.output import print_out
 if TYPE_CHECKING:
     from hookline.core.diagnostics import Diagnostic
     from hookline.workspace.permissions import Reason
+    from hookline.workspace.workspace import Workspace
+
+_NO_START = "Until then, a run with --sandbox or --autonomous does not start."
 
 
 @click.command()
@@ -43,6 +46,9 @@ def why(
     decision = permissions.why(workspace, capability, resource, options)
     is_command = any(reason.capability == "shell" for reason in decision.reasons)
     sandbox = permissions.sandbox_for(workspace, options) if is_command else None
+    if sandbox and (problem := _why_no_sandbox(workspace)):
+        problem += f"\n{_NO_START}" if options.autonomous or options.sandbox else ""
+        sandbox = msgspec.structs.replace(sandbox, enabled=False, autonomous=False, problem=problem)
     if style == "json":
         reasons = list(map(_as_json, decision.reasons))
         left_out = list(map(_left_out_as_json, decision.left_out))
@@ -56,6 +62,15 @@ def why(
         print_out(f"  left out  {finding}")
     if sandbox:
         print_out(f"\n{sandbox}")
+
+
+def _why_no_sandbox(workspace: "Workspace") -> str | None:
+    import asyncio
+
+    from hookline.conversation.doctor.sandbox import sandbox_problem
+    from hookline.frontends.headless import Headless
+
+    return asyncio.run(sandbox_problem(workspace, Headless()))
 
 
 def _left_out_as_json(finding: "Diagnostic") -> dict[str, object]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings, errors_in
 from hookline.core.file_writer import FileWriter
+from hookline.core.text import caseless
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.syntax.json_editor import rewrite, with_key
 from hookline.kiro.syntax.json_reader import parse_json
@@ -26,6 +27,7 @@ class SandboxFile(Shape, kw_only=True):
     """The keys of one `sandbox.json`."""
 
     extensible: ClassVar[bool] = True
+    any_case: ClassVar[bool] = True
 
     enabled: Annotated[bool, RESTRICTS]
     network_access: Annotated[NetworkAccess | None, RESTRICTS] = None
@@ -94,6 +96,8 @@ def save_sandbox(path: Path, key: str, value: bool | NetworkAccess, writer: File
     def edit(text: str) -> str:
         if not text.strip():  # Kiro requires this key.
             text = with_key(text, path, "enabled", False)
-        return with_key(text, path, key, value)
+        keys = parse_json(text, path, Findings()).members
+        same_word = (written for written in keys if caseless(written) == caseless(key))
+        return with_key(text, path, key if key in keys else next(same_word, key), value)
 
     rewrite(path, edit, writer)

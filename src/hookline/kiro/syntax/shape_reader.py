@@ -196,7 +196,8 @@ class _Reader:
         field = fields.get(meant or "")
         fatal = shape.closed or bool(field and _guards_anything(field.type))
         same_word = meant and meant.lower() == caseless(key) and meant not in node.members
-        if same_word and not fatal:
+        spellings = (other for other in node.members if caseless(other) == caseless(key))
+        if same_word and (not fatal or (shape.any_case and list(spellings) == [key])):
             message = f"'{key}' is read as '{meant}', but Kiro ignores it in this letter case."
             self._findings.warning("key-case", place, message, f"Write '{meant}'.")
             return field

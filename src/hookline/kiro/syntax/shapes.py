@@ -44,6 +44,8 @@ class Shape(Struct, rename="camel", kw_only=True, dict=True):
     """Whether an unknown key is an error, because ignoring it could change a rule's meaning."""
     extensible: ClassVar[bool] = False
     """Whether people may add keys of their own, so that only a near-miss is reported."""
+    any_case: ClassVar[bool] = False
+    """Whether even a key that restricts is followed in another letter case, with a warning."""
     ignored_keys: ClassVar[tuple[str, ...]] = ("$schema",)
     """The keys, or wildcards for keys, that are valid but have no effect in Hookline."""
     advice: ClassVar[dict[str, str]] = {}
