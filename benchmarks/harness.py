@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 PROGRAM = Path(sys.executable).with_name("hookline")
+_ECHO = "echo step {}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class InstantModel(HTTPServer):
         self.steps = steps
         self.answer = answer
         self.search = search
+        self.command = _ECHO
         self.arrivals: list[float] = []
         self.departures: list[float] = []
         self.first_request_bytes = 0
@@ -42,7 +44,7 @@ class InstantModel(HTTPServer):
         number = len(self.arrivals)
         self.first_request_bytes = self.first_request_bytes or len(request)
         self.results_seen += b"step %d\\n" % (number - 1) in request[-200:]
-        name, arguments = "execute_bash", {"command": f"echo step {number}"}
+        name, arguments = "execute_bash", {"command": self.command.format(number)}
         if self.search:  # Each call differs, or the agent would stop them as a rut.
             name, arguments = "grep_search", {"query": self.search, "excludePattern": str(number)}
             self.results_seen += b":1:" + self.search.encode() in request[-200:]
@@ -80,15 +82,18 @@ def run(
     flags: Sequence[str] = (),
     environ: Mapping[str, str] | None = None,
     search: tuple[Path, str] | None = None,
+    command: str = _ECHO,
 ) -> Run:
     """One headless run of `steps` shell commands, in a new workspace that holds `files`.
 
     With `search`, a folder and a word, each step searches for that there instead.
+    A `command` of the caller's own must end by printing what the usual one prints.
     """
     with (
         tempfile.TemporaryDirectory() as home,
         InstantModel(steps, search=search[1] if search else "") as model,
     ):
+        model.command = command
         root = Path(home, "project")
         for name, text in {"README.md": "", **(files or {})}.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from hookline.core.file_states import FileStates
 from hookline.hooks.templates import with_references
 from tests.support.hooks import RECORD, hook, install, printing, recorded
 from tests.support.script import bash, call
@@ -90,3 +91,25 @@ def test_an_anchored_matcher_sees_the_path_from_the_workspace(project):
     install(project, hook("PostFileSave", RECORD, matcher=r"^(?!tests/).*\.py$"))
     project.results_of([call("fs_write", path=name, text="") for name in ("tests/a.py", "b.py")])
     assert [event["file_path"] for event in recorded(project)] == [str(project.path("b.py"))]
+
+
+def test_what_changes_between_two_commands_is_not_blamed_on_the_second(project):
+    for name in ("src/users.py", "src/agents.py", "src/mode.py"):
+        project.write(name)
+    install(project, *(hook(trigger, RECORD, matcher="*.py") for trigger in TRIGGERS))
+    second = bash("echo x >> src/agents.py; chmod +x src/mode.py; echo src > .gitignore")
+    project.model.script(bash("touch a.txt"), "Done.", second, "Done.")
+    project.converse(
+        "go", lambda _: project.write("src/users.py", "mine"), "go", trust_all_tools=True
+    )
+    assert fired(project) == [("Save", "agents.py")]
+
+
+def test_a_command_that_only_reads_does_not_have_the_workspace_listed(project, monkeypatch):
+    looks, look = [], FileStates.look
+    monkeypatch.setattr(FileStates, "look", lambda *a, **k: looks.append(k) or look(*a, **k))
+    install(project, hook("PostFileSave", RECORD))
+    project.results_of(bash("ls | wc -l"))
+    assert not looks
+    project.results_of(bash("ls > list"))
+    assert (len(looks), fired(project)) == (2, [("Save", "list")])

@@ -1,5 +1,6 @@
 """An agent at work: its rules, context, hooks and tools, put together for one conversation."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice
+from hookline.core.file_states import FileStates
 from hookline.core.messages import Prompt, Text
 from hookline.core.tool import Access
 from hookline.hooks.hookset import HookSet
@@ -41,6 +43,7 @@ class Runtime(Struct, frozen=True):
     frontend: Frontend
     outputs: OutputStore
     processes: ToolProcesses
+    get_file_states: Callable[[], FileStates]
     seen_files: SeenFiles
     window: int | None
     depth: int
@@ -83,7 +86,9 @@ class ActiveAgent:
             runtime.seen_files,
             context.sources.homes.writer,
         )
-        observers = standard_observers(tool_hooks, context, runtime.transcript, environment)
+        observers = standard_observers(
+            tool_hooks, context, runtime.transcript, environment, runtime.get_file_states
+        )
         self.pipeline = ToolPipeline(
             self.tools, self.gate, environment, runtime.transcript, observers
         )

@@ -107,6 +107,7 @@ class AgentBuilder(Struct, frozen=True):
             frontend,
             outputs,
             self.services.processes,
+            self.services.file_states,
             state.seen_files,
             window,
             depth,

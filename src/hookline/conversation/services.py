@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Frontend, Notice
+from hookline.core.file_states import FileStates
 from hookline.core.journal import Journal
 from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner
@@ -42,6 +43,8 @@ class Services:
         self.jobs = Jobs(frontend.show, are_kept=options.keep_jobs)
         self._workspace = workspace
         self._frontend = frontend
+        self._cleanup = cleanup
+        self._file_states: FileStates | None = None
         self._turns = 0
         self._sandbox: Sandbox | None = None
         self.processes = ToolProcesses(secrets, lambda: self.sandbox)
@@ -69,6 +72,13 @@ class Services:
                 workspace.homes, workspace.environ, self._frontend.show, questions
             )
         return self._sandbox
+
+    def file_states(self) -> FileStates:
+        """Return what file hooks know of the workspace. It watches nothing until this is called."""
+        if not self._file_states:
+            self._file_states = FileStates(self._workspace.homes.root)
+            self._cleanup.callback(self._file_states.close)
+        return self._file_states
 
     @contextmanager
     def working(self) -> Iterator[None]:

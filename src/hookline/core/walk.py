@@ -5,6 +5,7 @@ Hidden files are included. Symbolic links and the files that git ignores are not
 
 import os
 from collections.abc import Container, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -58,6 +59,18 @@ class Folder(Struct, frozen=True):
     entries: list[os.DirEntry[str]]
     names: list[str]
 
+    @classmethod
+    def read(cls, path: str, inherited: IgnoreRules) -> "Folder":
+        """List a folder, given the rules of the one above it. Raises `OSError`."""
+        entries = list(os.scandir(path))
+        names = [entry.name for entry in entries]
+        return cls(path, inherited.entering(path, names), entries, names)
+
+    def subfolders(self) -> Iterator[str]:
+        """Yield the absolute paths of the folders directly in it that are not ignored."""
+        paths = (entry.path for entry in self.entries if entry.is_dir(follow_symlinks=False))
+        return (path for path in paths if not self.rules.ignores(path, is_folder=True))
+
     def files(self) -> Iterator[str]:
         """Yield the absolute paths of the regular files directly in it that are not ignored."""
         paths = (entry.path for entry in self.entries if entry.is_file(follow_symlinks=False))
@@ -68,19 +81,12 @@ def walk_folders(top: Path) -> Iterator[Folder]:
     """Yield `top` and every folder beneath it that is not ignored, in no particular order."""
     waiting = [(str(top), IgnoreRules.above(top))]
     while waiting:
-        path, inherited = waiting.pop()
         try:
-            entries = list(os.scandir(path))
+            folder = Folder.read(*waiting.pop())
         except OSError:
             continue
-        names = [entry.name for entry in entries]
-        rules = inherited.entering(path, names)
-        yield Folder(path, rules, entries, names)
-        waiting += [
-            (entry.path, rules)
-            for entry in entries
-            if entry.is_dir(follow_symlinks=False) and not rules.ignores(entry.path, is_folder=True)
-        ]
+        yield folder
+        waiting += [(path, folder.rules) for path in folder.subfolders()]
 
 
 def walk_files(top: Path) -> Iterator[str]:
@@ -93,4 +99,10 @@ def _read_lines(path: Path) -> IgnoreFile:
             text = file.read(_LARGEST_IGNORE_FILE).decode("utf-8-sig", "surrogateescape")
     except OSError:
         text = ""
+    return _parsed(text)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> IgnoreFile:
+    """Return the same object for the same text, so that unchanged rules compare as equal."""
     return IgnoreFile(ignore_lines(line.removesuffix("\r") for line in text.split("\n")))

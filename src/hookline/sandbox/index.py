@@ -9,9 +9,9 @@ from threading import Event
 from typing import Literal, NamedTuple
 
 from hookline.core.file_rules import FileRules, PathRules, Restriction
+from hookline.core.watcher import FolderWatcher
 from hookline.kiro.homes import Homes
 from hookline.sandbox.git import GitFolders
-from hookline.sandbox.watcher import FolderWatcher
 
 Mode = Literal["writable", "read-only", "hidden"]
 

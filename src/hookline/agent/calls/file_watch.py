@@ -1,37 +1,69 @@
 """Finds out which files one call changes, by looking just before and just after it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from hookline.core.file_states import FileState, FileStates, Look, states_apart_from, states_of
 from hookline.core.files import real_path
 from hookline.core.threads import in_thread
 from hookline.core.tool import Access
-from hookline.core.walk import walk_files
-from hookline.hooks.changes import Snapshot, changes, snapshot
 from hookline.kiro.hooks.triggers import Trigger
+from hookline.policy.policy import Policy
+
+Changes = list[tuple[Trigger, str]]
 
 
-class FileWatch:
-    """Watches the files that a call says it writes, or the whole workspace for a shell command."""
+class NamedFilesWatch:
+    """Watches the files that a call says it writes."""
 
-    def __init__(self, accesses: Sequence[Access], root: Path) -> None:
-        self._root = root
-        self._anywhere = any(access.capability == "shell" for access in accesses)
-        self._named = [_written_path(a) for a in accesses if a.capability == "fs_write"]
-        self._before: Snapshot = {}
+    def __init__(self, accesses: Sequence[Access]) -> None:
+        self._paths = [_written_path(a) for a in accesses if a.capability == "fs_write"]
+        self._before = states_of(self._paths)
 
-    async def start(self) -> None:
-        self._before = await self._look()
+    async def changes(self) -> Changes:
+        return list(_differences(self._before, states_of(self._paths)))
 
-    async def changes(self) -> list[tuple[Trigger, str]]:
-        after = await self._look()
-        after |= snapshot(self._before.keys() - after.keys())  # It may only be ignored now.
-        return list(changes(self._before, after))
 
-    async def _look(self) -> Snapshot:
-        if not self._anywhere:
-            return snapshot(self._named)
-        return await in_thread(lambda stop: snapshot(stop.watching(walk_files(self._root))))
+class WorkspaceWatch:
+    """Watches the whole workspace, since a command does not say what it writes."""
+
+    def __init__(self, states: FileStates, before: Look) -> None:
+        self._states = states
+        self._before = before
+
+    async def changes(self) -> Changes:
+        look = await in_thread(lambda stop: self._states.look(stop, checks_every_file=True))
+        before, after = states_apart_from(self._before, look), states_apart_from(look, self._before)
+        after |= states_of(before.keys() - after.keys())  # It may only be ignored now.
+        return list(_differences(before, after))
+
+
+FileWatch = NamedFilesWatch | WorkspaceWatch
+
+
+async def start_watch(
+    accesses: Sequence[Access], policy: Policy, get_states: Callable[[], FileStates]
+) -> FileWatch:
+    """Take the first look for a call. A command that only reads needs none."""
+    if not policy.may_write(access for access in accesses if access.capability == "shell"):
+        return NamedFilesWatch(accesses)
+    states = get_states()
+    # What this quick look misses is found by the second one, so no change goes unseen.
+    before = await in_thread(lambda stop: states.look(stop, checks_every_file=False))
+    return WorkspaceWatch(states, before)
+
+
+def _differences(
+    before: Mapping[str, FileState], after: Mapping[str, FileState]
+) -> Iterator[tuple[Trigger, str]]:
+    """Yield a trigger for each difference. As in Kiro, a new file is created and then saved."""
+    for path in sorted(before.keys() | after.keys()):
+        if path not in after:
+            yield "PostFileDelete", path
+        elif path not in before:
+            yield from (("PostFileCreate", path), ("PostFileSave", path))
+        elif before[path] != after[path]:
+            yield "PostFileSave", path
 
 
 def _written_path(access: Access) -> str:

@@ -1,24 +1,26 @@
 """The work that is done before and after tool calls. A new feature adds an observer here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from hookline.agent.calls.approval import Verdict
 from hookline.agent.calls.call_context import CallEnvironment
-from hookline.agent.calls.file_watch import FileWatch
+from hookline.agent.calls.file_watch import FileWatch, start_watch
 from hookline.agent.calls.validation import ValidCall
 from hookline.agent.context.context import Context
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
 from hookline.core.events import Emit, Notice
+from hookline.core.file_states import FileStates
 from hookline.core.messages import Prompt, Text, Todo, ToolResult
 from hookline.core.tool import ToolOutput
 from hookline.hooks.dialects.call import Result
 from hookline.hooks.on_tools import ToolHooks
 from hookline.kiro.hooks.triggers import Trigger
+from hookline.policy.policy import Policy
 
 _APPLY_NOW = "These instructions apply to files that you have just used:"
 
@@ -56,7 +58,11 @@ class CallObserver:
 
 
 def standard_observers(
-    hooks: ToolHooks, context: Context, transcript: Transcript, environment: CallEnvironment
+    hooks: ToolHooks,
+    context: Context,
+    transcript: Transcript,
+    environment: CallEnvironment,
+    get_file_states: Callable[[], FileStates],
 ) -> list[CallObserver]:
     """Return the observers that every agent has, in the order in which they act."""
     messages = HookMessages(hooks, transcript, environment.outputs)
@@ -66,7 +72,7 @@ def standard_observers(
         PostToolHooks(hooks, transcript, messages),
     ]
     if hooks.watches_files:
-        observers.append(FileHooks(hooks, environment.root, messages))
+        observers.append(FileHooks(hooks, environment.policy, get_file_states, messages))
     return observers
 
 
@@ -139,9 +145,16 @@ class PostToolHooks(CallObserver):
 class FileHooks(CallObserver):
     """Runs the file hooks for what a call changed. What a hook itself writes is never seen."""
 
-    def __init__(self, hooks: ToolHooks, root: Path, messages: HookMessages) -> None:
+    def __init__(
+        self,
+        hooks: ToolHooks,
+        policy: Policy,
+        get_states: Callable[[], FileStates],
+        messages: HookMessages,
+    ) -> None:
         self._hooks = hooks
-        self._root = root
+        self._policy = policy
+        self._get_states = get_states
         self._messages = messages
         self._watches: dict[str, FileWatch] = {}
         self._changes: dict[tuple[Trigger, str], None] = {}
@@ -152,8 +165,8 @@ class FileHooks(CallObserver):
         self._changes.clear()
 
     async def before_call(self, valid: ValidCall) -> None:
-        watch = self._watches[valid.call.id] = FileWatch(valid.accesses, self._root)
-        await watch.start()
+        watch = await start_watch(valid.accesses, self._policy, self._get_states)
+        self._watches[valid.call.id] = watch
 
     async def inspect(self, finished: FinishedCall) -> None:
         self._changes |= dict.fromkeys(await self._watches.pop(finished.valid.call.id).changes())
