@@ -14,7 +14,7 @@ def test_a_blob_has_gits_id_and_a_damaged_one_is_never_returned(tmp_path):
 
 
 def test_forks_share_the_store_and_the_last_to_be_deleted_takes_it_along(tmp_path):
-    store = SessionStore(tmp_path, tmp_path, Secrets((), ()))
+    store = SessionStore(tmp_path, tmp_path, Secrets({}, ()))
     parent = store.new("agent", "model")
     fork = store.fork(parent, "rewind", "agent", "model")
     for log in (parent, fork):
