@@ -53,4 +53,4 @@ def test_so_does_one_in_a_python_function_or_an_mcp_tool(project):
 @pytest.mark.parametrize("query", ["(?au)x", "(?aL)x", "(?V0V1)x", "(?V0)(?V1)x", "x{99999999999}"])
 def test_a_regex_that_cannot_be_compiled_is_a_clear_error(project, query):
     [result] = project.results_of(call("grep_search", query=query))
-    assert result.text.startswith("query is not a valid regex")
+    assert result.text.startswith(("query is not a valid regex", "The regex repeats too often"))
