@@ -10,6 +10,8 @@ from hookline.agent.calls.call_context import CallEnvironment
 from hookline.agent.calls.observers import standard_observers
 from hookline.agent.calls.pipeline import ToolPipeline
 from hookline.agent.calls.processes import ToolProcesses
+from hookline.agent.changes.agent_changes import AgentChanges
+from hookline.agent.changes.recorder import ChangeRecorder
 from hookline.agent.compaction.carry import start_output
 from hookline.agent.compaction.meter import ContextMeter
 from hookline.agent.context.context import Context
@@ -49,6 +51,7 @@ class Runtime(Struct, frozen=True):
     depth: int
     """How many agents are above it."""
     autonomy: Autonomy
+    recorder: ChangeRecorder | None
 
 
 class ActiveAgent:
@@ -85,6 +88,7 @@ class ActiveAgent:
             runtime.processes,
             runtime.seen_files,
             context.sources.homes.writer,
+            AgentChanges(runtime.recorder, self.policy, runtime.transcript.top_call_id),
         )
         observers = standard_observers(
             tool_hooks, context, runtime.transcript, environment, runtime.get_file_states
@@ -100,6 +104,7 @@ class ActiveAgent:
         self.transcript = runtime.transcript
         self.frontend = runtime.frontend
         self.depth = runtime.depth
+        self.changes = environment.changes
         context.recall(runtime.transcript.history.context)
         self._show_context_warnings()
 

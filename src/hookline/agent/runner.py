@@ -56,6 +56,7 @@ class AgentRunner:
             )
 
         async def reply() -> Reply:
+            active.changes.before_request()
             await active.toolbox.settle()
             # A server may have reported its window only after the previous reply.
             active.meter.window = self.client.model.traits.context_window

@@ -21,6 +21,8 @@ class Transcript:
         self._parent = parent
         self.top: Transcript = parent.top if parent else self
         """The transcript of the user's own session, above all subagents."""
+        self.top_call_id: str | None = (parent and parent.top_call_id) or log.header.call_id
+        """The call in the user's own session that this subagent works for."""
         self.log = log
         self.history = History()
         self.history.apply(log.header)

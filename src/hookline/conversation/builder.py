@@ -1,12 +1,13 @@
 """Puts an agent together from one reading of the workspace, once the user has trusted it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from hookline.agent.active import ActiveAgent, Runtime
+from hookline.agent.changes.recorder import ChangeRecorder
 from hookline.agent.context.budget import room_for_context
 from hookline.agent.context.context import Context
 from hookline.agent.context.library import library_of
@@ -62,6 +63,8 @@ class AgentBuilder(Struct, frozen=True):
     trust: FolderTrust
     options: Options
     frontend: Frontend
+    recorder: ChangeRecorder | None = None
+    """It is None outside a conversation, where no tool runs."""
 
     async def approve(
         self, agent: Agent, state: SessionState, model: Model | None = None
@@ -112,6 +115,7 @@ class AgentBuilder(Struct, frozen=True):
             window,
             depth,
             self.sandbox_switch(state),
+            self.recorder,
         )
         context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)
@@ -196,4 +200,5 @@ class AgentBuilder(Struct, frozen=True):
             identity,
             transcript.add,
             state.latest_prompt,
+            self.recorder.running if self.recorder else nullcontext,
         )

@@ -1,21 +1,41 @@
 """The record of the files that a conversation's agent has changed."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Literal
-from uuid import uuid4
 
+from hookline.agent.changes.recorder import CUT_SHORT, HEARTBEAT_SECONDS, ChangeRecorder
+from hookline.agent.changes.step import Place, new_id
 from hookline.agent.transcript import Transcript
+from hookline.conversation.scanner import WorkspaceScanner
 from hookline.core.errors import HooklineError
+from hookline.core.events import Emit, FilesChanged
 from hookline.core.snapshot import ChangedFile, Snapshot
+from hookline.core.text import plural
 from hookline.sessions.turns import Timeline, lines_across_forks, timeline_of
 from hookline.snapshots.blobs import Blobs
+from hookline.snapshots.counts import net_changes
 
 
 class Changes:
     """Reads and extends the record of changed files in the conversation's current session."""
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(
+        self,
+        root: Path,
+        transcript: Transcript,
+        scanner: WorkspaceScanner,
+        has_jobs: Callable[[], bool],
+        emit: Emit,
+    ) -> None:
+        self.recorder = ChangeRecorder(root, transcript, scanner, has_jobs, emit)
+        self._root = root
         self._transcript = transcript
+        self._scanner = scanner
+        self._emit = emit
+        self._gaps_said: set[str] = set()
 
     @property
     def blobs(self) -> Blobs:
@@ -23,6 +43,49 @@ class Changes:
 
     async def settle(self) -> None:
         """Finish any scan that is under way, so that the log has every change so far."""
+        await self.recorder.settle()
+
+    @asynccontextmanager
+    async def turn(self, command: str = "") -> AsyncIterator[None]:
+        """Record the changes of a turn, and report them however it ends.
+
+        Give the slash `command` if the turn puts no prompt in the log.
+        """
+        if command:
+            self._transcript.add(Snapshot(new_id(), command=command))
+        self.recorder.begin_turn()
+        try:
+            yield
+        finally:
+            if steps := await self.recorder.end_turn():
+                await self._report(steps)
+
+    async def recover(self) -> None:
+        """If the session's last run crashed before a scan, make up for that scan."""
+        log = self._transcript.log
+        store = self.blobs.folder.parent
+        owners = (log.id, log.header.parent) if log.header.origin == "compaction" else (log.id,)
+        if not (owner := next((o for o in owners if (store / f"shadow-{o}").is_dir()), None)):
+            return
+        from hookline.agent.changes.recovery import recovered
+
+        crashed_at = log.path.stat().st_mtime
+        if self._transcript.history.missing_results():
+            crashed_at += 2 * HEARTBEAT_SECONDS
+        turns = (await self.timeline()).turns
+        steps = turns[-1].steps if turns else []
+        if step := next((step for step in steps if step.gap == CUT_SHORT), None):
+            await self.recorder.close()
+            self._scanner.take_over(owner)
+            scanned, gap = await self._scanner.scan()
+            if not gap:
+                place = Place(self._root, self.blobs)
+                self._transcript.add(recovered(step, steps, scanned, crashed_at, place))
+            await self._scanner.accept()
+
+    async def close(self) -> None:
+        await self.recorder.close()
+        self._scanner.close()
 
     async def timeline(self) -> Timeline:
         """Return the session's turns and steps, complete up to now. Raises `HooklineError`."""
@@ -37,6 +100,17 @@ class Changes:
         self, kind: Literal["undo", "redo"], files: Sequence[ChangedFile], reverses: Sequence[str]
     ) -> Snapshot:
         """Log an undo or a redo that changed `files` to take back the steps with these ids."""
-        step = Snapshot(uuid4().hex[:12], tuple(files), kind=kind, reverses=tuple(reverses))
+        step = Snapshot(new_id(), tuple(files), kind=kind, reverses=tuple(reverses))
         self._transcript.add(step)
         return step
+
+    async def _report(self, steps: Sequence[Snapshot]) -> None:
+        files = await asyncio.to_thread(net_changes, steps, self.blobs)
+        gaps = [*dict.fromkeys(s.gap for s in steps if s.gap and s.gap not in self._gaps_said)]
+        self._gaps_said.update(gaps)
+        for reason in dict.fromkeys(file.skipped for file in files if file.skipped):
+            first, *others = (file.path for file in files if file.skipped == reason)
+            more = f" and {plural(len(others), 'other file')}" if others else ""
+            gaps.append(f"The change to {first}{more} cannot be undone ({reason}).")
+        if files or gaps:
+            self._emit(FilesChanged(tuple(files), tuple(gaps)))

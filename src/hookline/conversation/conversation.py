@@ -18,6 +18,7 @@ from hookline.conversation.changes import Changes
 from hookline.conversation.greeting import start_notices
 from hookline.conversation.models import ModelChoice, model_for_agent, named_model
 from hookline.conversation.sandbox_switch import SandboxSwitch
+from hookline.conversation.scanner import WorkspaceScanner
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
@@ -97,9 +98,18 @@ class Conversation:
             path, secrets = options.trajectory.absolute(), workspace.secrets
             cleanup.enter_context(saving_trajectory(path, self._transcript, secrets, frontend.show))
         self.services = Services(workspace, options, frontend, cleanup)
-        self.changes = Changes(self._transcript)
+        homes, jobs = workspace.homes, self.services.jobs
+        scanner = WorkspaceScanner(
+            homes, self._transcript, lambda: self.active.policy, lambda: self.covers_commands
+        )
+        self.changes = Changes(
+            homes.root, self._transcript, scanner, lambda: bool(jobs.running()), frontend.show
+        )
+        cleanup.push_async_callback(self.changes.close)
         self._trust = FolderTrust(workspace, options, frontend)
-        self._builder = AgentBuilder(workspace, self.services, self._trust, options, frontend)
+        self._builder = AgentBuilder(
+            workspace, self.services, self._trust, options, frontend, self.changes.recorder
+        )
         self._subagents = Subagents(lambda: self._builder, lambda: self.steering)
         self._has_started = False
         self._has_begun = False
@@ -133,6 +143,13 @@ class Conversation:
         return self._builder.sandbox_switch(self.state)
 
     @property
+    def covers_commands(self) -> bool:
+        """Whether what commands, MCP tools and hooks change is recorded. File tools always are."""
+        if (chosen := self.workspace.settings.enable_checkpoint) is not None:
+            return chosen
+        return self._options.snapshots or self.state.trust.is_autonomous
+
+    @property
     def usage(self) -> Usage:
         """The tokens that this run has used. Those of the whole session are in `history`."""
         return self._transcript.usage
@@ -163,10 +180,15 @@ class Conversation:
         await self._fit_to_window()
         active, text = self.active, well_formed(text)
         self.begin(f"/{document.name} {text}" if document else text)
-        await active.start(self._start_hooks, text)
-        prompt = Prompt((*(await active.prompt_for(text, document)).parts, *attached))
+        async with self.changes.turn():
+            await active.start(self._start_hooks, text)
+            return await self._run(
+                Prompt((*(await active.prompt_for(text, document)).parts, *attached))
+            )
+
+    async def _run(self, prompt: Prompt) -> Outcome:
         limits = Limits(self._options.max_turns, self._options.max_tokens, self._options.max_cost)
-        stop = active.session_hooks.stop
+        stop = self.active.session_hooks.stop
         try:
             with self.services.working():
                 return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
@@ -278,6 +300,7 @@ class Conversation:
         self.state.seen_files.restore(self.history.seen_files)
         self.state.model = choice
         await self._activate(prepared)
+        await self.changes.recover()
         recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()
         for event in (*recap, *notices_on_resume(log, found, self.workspace)):
             self.frontend.show(event)

@@ -127,7 +127,8 @@ class Spec:
             hooks, emit = conversation.active.session_hooks, conversation.frontend.show
             writer = conversation.workspace.homes.writer
             run = SpecRun(path, hooks, conversation.delegate, emit, writer)
-            await run.run(waves)
+            async with conversation.changes.turn(f"/spec run {self.name}"):
+                await run.run(waves)
         lines = [
             f"Spec {self.name}: {len(run.done)} in this run; {self.progress()}.",
             *run.problems,

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from hookline.core.messages import Record, Reply, StopReason, Todo, ToolResult, Usage
+from hookline.core.snapshot import ChangedFile
 from hookline.core.text import Json
 from hookline.core.tool import Capability, Change
 
@@ -138,6 +139,13 @@ class ChangeProposed(Struct, frozen=True):
     change: Change
 
 
+class FilesChanged(Struct, frozen=True):
+    """Reports, at the end of a turn, the files that it changed and what cannot be undone."""
+
+    files: tuple[ChangedFile, ...]
+    gaps: tuple[str, ...] = ()
+
+
 class Notice(Struct, frozen=True):
     """A message for the user that the model does not see."""
 
@@ -161,6 +169,7 @@ Event = (
     | TodosChanged
     | Compacted
     | ChangeProposed
+    | FilesChanged
     | Notice
 )
 Emit = Callable[[Event], None]

@@ -44,7 +44,10 @@ class ChangedFile(Record, frozen=True):
 
 
 class Snapshot(Record, frozen=True, tag="snapshot"):
-    """Records the files that one step changed. An undo and a redo are steps too."""
+    """Records the files that one step changed. An undo and a redo are steps too.
+
+    A step is logged before it runs, in case of a crash. A later record with its id replaces that.
+    """
 
     id: str
     files: tuple[ChangedFile, ...] = ()
@@ -55,3 +58,5 @@ class Snapshot(Record, frozen=True, tag="snapshot"):
     kind: Literal["agent", "undo", "redo"] = "agent"
     reverses: tuple[str, ...] = ()
     """The ids of the steps that this one takes back. A redo takes back an undo."""
+    command: str = ""
+    """The slash command with which a turn begins here, if it has no prompt in the log."""

@@ -7,6 +7,7 @@ from hookline.core.events import (
     Compacted,
     Downloading,
     Event,
+    FilesChanged,
     Notice,
     Retrying,
     Tier,
@@ -17,12 +18,13 @@ from hookline.core.events import (
 )
 from hookline.core.messages import ToolResult, Usage
 from hookline.core.money import dollars
-from hookline.core.text import one_line
+from hookline.core.text import one_line, plural
 from hookline.core.tool import SANDBOX_HINT
 
 AUTONOMY_LABEL = "Go autonomous: sandbox commands, and stop asking about them and workspace edits"
 SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
 _SMALLEST_DOWNLOAD_SHOWN = 10_000_000
+_FILES_NAMED = 4
 
 
 class ProgressFormatter:
@@ -48,6 +50,8 @@ class ProgressFormatter:
                 return "\n".join(f"  {task}" for task in tasks)
             case Compacted():
                 return compaction_line(event)
+            case FilesChanged():
+                return "\n".join(change_lines(event))
             case Waiting(text):
                 return f"{text}..."
             case Notice(text, level):
@@ -84,6 +88,16 @@ def compaction_line(event: Compacted) -> str:
     if event.forked_from:
         line += f" This is now the session {event.session_id}; /chat resume offers the original."
     return line
+
+
+def change_lines(event: FilesChanged) -> list[str]:
+    """Return a line of a turn's files and line counts, after any about what cannot be undone."""
+    if not (files := event.files):
+        return list(event.gaps)
+    names = ", ".join(one_line(file.path) for file in files[:_FILES_NAMED])
+    more = f" and {len(files) - _FILES_NAMED:,} more" if files[_FILES_NAMED:] else ""
+    counts = f"+{sum(file.added for file in files)} -{sum(file.removed for file in files)}"
+    return [*event.gaps, f"Changed {plural(len(files), 'file')} ({counts}): {names}{more}"]
 
 
 def retry_line(event: Retrying) -> str:

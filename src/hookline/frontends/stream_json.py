@@ -7,7 +7,7 @@ import msgspec
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Compacted, Event, HookRun, Outcome, ToolFinished
+from hookline.core.events import Compacted, Event, FilesChanged, HookRun, Outcome, ToolFinished
 from hookline.core.text import Json
 from hookline.frontends.acp.updates import session_update
 from hookline.frontends.headless import Headless
@@ -24,6 +24,7 @@ class StreamJson(Headless):
         super().__init__()
         self._session_id: str | None = None
         self._refusals: list[Json] = []
+        self._changed = FilesChanged(())
         self._started = time.monotonic()
         _write("runStarted", payloadSchema="acp", acpProtocolVersion=1, engine=engine)
 
@@ -42,6 +43,8 @@ class StreamJson(Headless):
             _write("compacted", **msgspec.to_builtins(event))
         else:
             super().show(event)
+        if isinstance(event, FilesChanged):
+            self._changed = event
         if isinstance(event, ToolFinished) and (result := event.result).status == "refused":
             refusal = {"toolCallId": result.call_id, "tool": result.name, "reason": result.text}
             self._refusals.append(refusal)
@@ -64,6 +67,11 @@ class StreamJson(Headless):
             usage=msgspec.to_builtins(conversation.usage),
             sessionUsage=msgspec.to_builtins(conversation.history.usage),
             refusals=self._refusals,
+            changedFiles=[
+                {"path": f.path, "status": f.status, "added": f.added, "removed": f.removed}
+                for f in self._changed.files
+            ],
+            notCovered=self._changed.gaps,
         )
 
     def failed(self, error: HooklineError | SignalError) -> None:

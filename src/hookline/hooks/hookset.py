@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from html import escape
 
 from msgspec import Struct
@@ -57,7 +58,10 @@ class HookSet:
         identity: Callable[[], Json],
         record: Report,
         latest_prompt: LatestPrompt,
+        recording: Callable[[], AbstractAsyncContextManager[None]],
     ) -> None:
+        """`recording` returns the context in which a hook's changes to files are recorded."""
+        self._recording = recording
         self.hooks = hooks
         self.options = options
         self.runner = runner
@@ -93,7 +97,8 @@ class HookSet:
         try:
             prompt = self.latest_prompt.for_trigger(hook.trigger)
             seconds = min(seconds, at_most or seconds)
-            return await self.runner.run(hook, payload, seconds, prompt, file, self._report)
+            async with self._recording():
+                return await self.runner.run(hook, payload, seconds, prompt, file, self._report)
         finally:
             timer.cancel()
 

@@ -23,7 +23,7 @@ from hookline.policy.path_judge import PathJudge
 from hookline.policy.rule_set import RuleSet
 from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope, default_deny_rules
 from hookline.policy.session import SessionTrust
-from hookline.policy.writes import may_write
+from hookline.policy.writes import may_write, written_paths
 
 _REWRITE_IT = "write the command out plainly"
 
@@ -111,6 +111,10 @@ class Policy:
     def may_write(self, accesses: Iterable[Access]) -> bool:
         """Tell whether a call may change files. A command that is known only to read does not."""
         return may_write(accesses, self.homes, self._environ)
+
+    def written_paths(self, accesses: Iterable[Access]) -> list[Path]:
+        """Return the paths that a call's command lines are known to write."""
+        return written_paths(accesses, self.homes, self._environ)
 
     def why_hidden(self, path: str, paths: PathJudge) -> Reason | None:
         """Return why `path` must be left out of listings and searches, or None if it may be shown.

@@ -1,6 +1,7 @@
 """Tells, before a call runs, whether it may change files. In doubt, it may."""
 
 from collections.abc import Container, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hookline.core.tool import Access
@@ -18,6 +19,16 @@ def may_write(accesses: Iterable[Access], homes: Homes, environ: Container[str])
         else access.capability in ("fs_write", "mcp", "aws")
         for access in accesses
     )
+
+
+def written_paths(accesses: Iterable[Access], homes: Homes, environ: Container[str]) -> list[Path]:
+    """Return the paths that the command lines among `accesses` are known to write."""
+    from hookline.policy.shell.analysis import effects_of
+
+    lines = (access for access in accesses if access.capability == "shell")
+    effects = (effects_of(a.resource, a.cwd or homes.root, homes.user, environ) for a in lines)
+    uses = (use for effect in effects for use in effect.files)
+    return [use.path for use in uses if use.capability == "fs_write" and use.path]
 
 
 def _line_may_write(access: Access, homes: Homes, environ: Container[str]) -> bool:

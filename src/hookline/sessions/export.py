@@ -10,6 +10,7 @@ from msgspec import Struct
 from hookline.core.errors import HooklineError
 from hookline.core.files import open_regular, short_path
 from hookline.core.messages import Image, Prompt, Reply, Text, ToolResult
+from hookline.core.snapshot import Snapshot
 from hookline.sessions.reader import Line, parse, refuse_if_newer
 from hookline.sessions.records import FORMAT_VERSION, AgentSwitched, Checkpoint, Entry
 
@@ -46,7 +47,9 @@ def from_json(path: Path) -> tuple[list[Line], int]:
             f"{short_path(path)} cannot be loaded ({error}). Give a file that '/chat save' wrote."
         ) from None
     lines = [parse(msgspec.json.format(record, indent=-1)) for record in saved.records]
-    return list(filter(None, lines)), lines.count(None)
+    # The copies of files stayed behind, and a file from elsewhere must not direct an undo.
+    kept = [line for line in lines if line and not isinstance(line.entry, Snapshot)]
+    return kept, lines.count(None)
 
 
 def as_text(lines: Sequence[Line], *, markdown: bool) -> str:

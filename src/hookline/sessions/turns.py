@@ -47,6 +47,7 @@ def timeline_of(lines: Sequence[Line]) -> Timeline:
     """Group `lines` into turns. A compaction hides none of them."""
     turns: list[Turn] = []
     steps: list[Snapshot] = []
+    final = {line.entry.id: line.entry for line in lines if isinstance(line.entry, Snapshot)}
     for position, line in enumerate(lines):
         match line.entry:
             case Prompt(parts=(Text(text), *_), source="user"):
@@ -55,7 +56,9 @@ def timeline_of(lines: Sequence[Line]) -> Timeline:
                 turns.pop()
             case Reply() as reply if turns:
                 turns[-1].calls += reply.calls
-            case Snapshot() as step:
+            case Snapshot(command=command) if command:
+                turns.append(Turn(len(turns) + 1, command, position, time_of(line)))
+            case Snapshot(id) if (step := final.pop(id, None)) and not _is_empty(step):
                 steps.append(step)
                 if turns and step.kind == "agent":
                     turns[-1].steps.append(step)
@@ -81,6 +84,10 @@ def lines_across_forks(path: Path) -> list[Line]:
         forked = time_of(lines[0])  # The parent may have been resumed since.
         lines[:0] = [line for line in all_lines(path)[0] if time_of(line) <= forked]
     return lines
+
+
+def _is_empty(step: Snapshot) -> bool:
+    return not (step.files or step.gap or step.reverses)
 
 
 def time_of(line: Line) -> str:

@@ -35,6 +35,8 @@ class Options(Struct, frozen=True, kw_only=True):
     mcp_servers: dict[str, McpServer] = {}
     """Servers that count like those of `mcp.json`, and replace any of the same name."""
     tools: tuple[AnyTool, ...] = ()
+    snapshots: bool = False
+    """Whether to record what commands change, if `chat.enableCheckpoint` does not say."""
     keep_jobs: bool = False
     max_turns: int | None = None
     max_tokens: int | None = None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from hookline.agent.calls.file_editor import FileEditor
 from hookline.agent.calls.processes import ToolProcesses
+from hookline.agent.changes.agent_changes import AgentChanges
 from hookline.core.capture import OutputStore
 from hookline.core.events import Frontend, ToolProgress
 from hookline.core.file_writer import FileWriter
@@ -35,14 +36,16 @@ class CallEnvironment:
         processes: ToolProcesses,
         seen_files: SeenFiles,
         writer: FileWriter,
+        changes: AgentChanges,
     ) -> None:
+        self.changes = changes
         self.root = root
         self.outputs = outputs
         self.policy = policy
         self.frontend = frontend
         self.processes = processes
         self.seen_files = seen_files
-        self.editor = FileEditor(root, seen_files, outputs.secrets, writer)
+        self.editor = FileEditor(root, seen_files, outputs.secrets, writer, changes.editing)
         self._paths = policy.paths()
 
     def refresh_rules(self) -> None:

@@ -5,8 +5,8 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -26,6 +26,9 @@ from hookline.tools.syntax.notes import with_syntax_notes
 _SECONDS_FOR_THE_LOCK = 30
 _OTHER_CHANGES_KEPT = " The file has other changes since you read it, which were kept."
 _LARGE_FILE_CHARACTERS = 5_000
+
+Recording = Callable[[Mapping[Path, bytes | None]], AbstractAsyncContextManager[None]]
+"""Returns the context in which files get these contents, so that this can be undone."""
 
 
 class ChangeError(ToolError):
@@ -58,7 +61,15 @@ class _Step(Struct, frozen=True):
 class FileEditor:
     """Checks and applies the file changes of one agent. The work is done off the event loop."""
 
-    def __init__(self, root: Path, seen: SeenFiles, secrets: Secrets, writer: FileWriter) -> None:
+    def __init__(
+        self,
+        root: Path,
+        seen: SeenFiles,
+        secrets: Secrets,
+        writer: FileWriter,
+        recording: Recording = lambda _: nullcontext(),
+    ) -> None:
+        self._recording = recording
         self._root = root
         self._seen = seen
         self._secrets = secrets
@@ -73,7 +84,8 @@ class FileEditor:
         """Make the changes in order. Raises `ToolError`, and then every file is as it was."""
         with await workspace_lock(self._root):
             steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
-            await in_thread_to_the_end(lambda: self._commit(steps))
+            async with self._recording({step.target: step.data for step in steps}):
+                await in_thread_to_the_end(lambda: self._commit(steps))
         return await in_thread(lambda _: with_syntax_notes([step.output for step in steps]))
 
     def _plan(self, changes: Iterator[FileChange]) -> list[_Step]:

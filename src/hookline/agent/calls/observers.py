@@ -10,6 +10,7 @@ from hookline.agent.calls.approval import Verdict
 from hookline.agent.calls.call_context import CallEnvironment
 from hookline.agent.calls.file_watch import FileWatch, start_watch
 from hookline.agent.calls.validation import ValidCall
+from hookline.agent.changes.agent_changes import AgentChanges
 from hookline.agent.context.context import Context
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
@@ -70,10 +71,21 @@ def standard_observers(
         SteeringForFiles(context, transcript, environment.frontend.show),
         messages,
         PostToolHooks(hooks, transcript, messages),
+        ApprovalWaits(environment.changes),
     ]
     if hooks.watches_files:
         observers.append(FileHooks(hooks, environment.policy, get_file_states, messages))
     return observers
+
+
+class ApprovalWaits(CallObserver):
+    """Tells the record of changes when a call waits for the user, who may edit files meanwhile."""
+
+    def __init__(self, changes: AgentChanges) -> None:
+        self._changes = changes
+
+    def judged(self, verdict: Verdict) -> None:
+        self._changes.was_asked = verdict.outcome == "asked"
 
 
 class SteeringForFiles(CallObserver):

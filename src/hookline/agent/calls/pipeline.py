@@ -143,9 +143,10 @@ class ToolPipeline:
     async def _execute(self, valid: ValidCall) -> ToolOutput:
         self._record.start(valid.call)
         separates = self._gate.hooks.reads_streams_of(valid.tool.name)
+        changes = self.environment.changes
         running = RunningCall(valid.call.id, self.environment, self, separates_streams=separates)
         try:
-            async with aclosing(running):
+            async with changes.calling(valid.call.id, valid.accesses), aclosing(running):
                 with tool_code():
                     output = await valid.tool.run(valid.args, running)
             output = await running.with_sandbox_notes(output)

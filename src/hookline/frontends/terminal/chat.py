@@ -51,6 +51,7 @@ class Chat:
     async def _start(self, options: Options, stack: AsyncExitStack) -> None:
         """Start the conversation, and ask for a model if none is configured."""
         workspace, console = Workspace(), self._console
+        options = replace(options, snapshots=True)
         while True:
             starting = start_conversation(
                 workspace, replace(options, model=self._picked or options.model), console

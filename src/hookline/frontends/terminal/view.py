@@ -14,7 +14,7 @@ from hookline.core import events
 from hookline.core.files import short_path
 from hookline.core.messages import ToolResult
 from hookline.core.text import one_line, plural, printable
-from hookline.frontends.progress import compaction_line, retry_line
+from hookline.frontends.progress import change_lines, compaction_line, retry_line
 from hookline.frontends.terminal.cells import rows_of, truncated
 from hookline.frontends.terminal.markdown import MarkdownStream
 from hookline.frontends.terminal.printer import Printer
@@ -150,6 +150,9 @@ class View:
                 self._retry_at = time.monotonic() + event.delay
             case events.Compacted():
                 self._step(f"· {compaction_line(event)}", "dim")
+            case events.FilesChanged():
+                for line in change_lines(event):
+                    self._step(f"· {line}", "dim")
             case events.TodosChanged(tasks):
                 self.printer.block("steps")
                 for task in tasks:

@@ -64,6 +64,7 @@ class Settings(Shape, kw_only=True):
     )
     disable_inheriting: bool = field(name="chat.disableInheritingDefaultResources", default=False)
     disable_auto_compaction: bool = field(name="chat.disableAutoCompaction", default=False)
+    enable_checkpoint: bool | None = field(name="chat.enableCheckpoint", default=None)
     compaction_mode: Literal["checkpoint", "fork"] = field(
         name="compaction.mode", default="checkpoint"
     )
