@@ -8,6 +8,7 @@ from benchmarks import (
     sandbox,
     scale,
     sessions,
+    snapshots,
     terminal,
     upgrade,
 )
@@ -23,6 +24,7 @@ for benchmark in (
     sandbox,
     scale,
     sessions,
+    snapshots,
     terminal,
     upgrade,
 ):

@@ -79,7 +79,7 @@ class Turn:
         self._transcript.add(prompt)
         before = self._transcript.usage
         try:
-            reason, explanation = await self._loop()
+            reason, explanation = await self._work()
         except _LimitReachedError as limit:
             reason, explanation = limit.ending
         except (asyncio.CancelledError, HooklineError) as error:
@@ -97,6 +97,14 @@ class Turn:
         self._transcript.add(Spent(usage))
         if ending := self._over_limit(requests=0):
             raise _LimitReachedError(ending)
+
+    async def _work(self) -> tuple[StopReason, str]:
+        """Run the loop. The user's turn ends only when its changes to files are in the log."""
+        try:
+            return await self._loop()
+        finally:
+            if self._transcript is self._transcript.top:
+                await self._pipeline.environment.changes.finish()
 
     async def _loop(self) -> tuple[StopReason, str]:
         for requests in count():

@@ -47,6 +47,11 @@ class AgentChanges:
         if self._recorder:
             self._recorder.close_step()
 
+    async def finish(self) -> None:
+        """Wait until the log has every change of the turn."""
+        if self._recorder:
+            await self._recorder.finish()
+
     def _is_denied(self, path: Path) -> bool:
         access = Access("fs_read", str(path), needs_allow=False, follows_links=False)
         return self._policy.decide("read_file", [access]).effect == "deny"

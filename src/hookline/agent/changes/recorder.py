@@ -101,13 +101,19 @@ class ChangeRecorder:
     async def end_turn(self) -> list[Snapshot]:
         """Finish the record of the turn, and return its steps."""
         try:
-            if self._has_jobs() and self.is_scanning:
-                self._log(Snapshot(new_id(), gap=_JOB_RUNS_ON))
-            self.close_step()
-            await self.settle()
+            await self.finish()
             return list((self._steps or {}).values())
         finally:
             self._steps = self._open = None
+
+    async def finish(self) -> None:
+        """Log all that the turn has changed, with a warning if a job may go on changing files."""
+        is_said = any(step.gap == _JOB_RUNS_ON for step in (self._steps or {}).values())
+        if self._has_jobs() and self.is_scanning and not is_said:
+            self._open = self._open or OpenStep()
+            self._log(Snapshot(new_id(), gap=_JOB_RUNS_ON))
+        self.close_step()
+        await self.settle()
 
     def close_step(self) -> None:
         """Start the scan for all that has run, unless a subagent's command is running still."""
