@@ -174,6 +174,9 @@ class ChangeRecorder:
             yield
             return
         await self.settle()
+        if self._scan and not self._is_late:  # It might take in the write's temporary file.
+            await asyncio.wait([self._scan], timeout=LONGEST_WAIT_SECONDS)
+            self._is_late = not self._scan.done()
         async with self._writing:
             place, blobs = self._place, self._place.blobs
             names = [place.name_of(write.path) for write in writes]

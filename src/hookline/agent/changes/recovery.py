@@ -29,7 +29,7 @@ def recovered(
     files, gap = [], ""
     for file in scanned:
         before = logged.get(file.path, file.before)
-        if file.path in edited_later or (before == file.after and file.is_copied):
+        if file.path in edited_later or (file.path in logged and before == file.after):
             continue
         if activity.has_seen(place.root / file.path):
             files.append(counted(replace(file, before=before), place.blobs))
