@@ -110,7 +110,7 @@ def test_denies_hold_for_input(project, inputs):
     first, *_, last = own(project.results_of(SHELL, *(typed(keys, 0) for keys in inputs)))
     assert "as job 1" in first.text
     assert last.status in ("refused", "failed")
-    assert re.search("denied by|cannot be checked against the rules", last.text)
+    assert re.search("denied by|hide the command|cannot be checked against the rules", last.text)
     assert project.read("x") == "kept"
 
 
