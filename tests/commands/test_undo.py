@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -62,9 +63,8 @@ def test_the_command_undoes_turn_after_turn_redoes_and_tells_the_model(project, 
     assert os.listdir(project.root) == ["notes.md"]
     model.script("ok")
     say(project, "fourth")
-    notes = model.last.prompts[3:-1]
-    assert "undid" in notes[0]
-    assert ["Deleted made.txt" in notes[0], "brought back" in notes[2]] == [True, True]
+    told = "(?s)undid.*Deleted made.txt.*undid.*Restored notes.md.*brought back.*fourth"
+    assert re.search(told, model.last.text)
     assert say(project, "/redo", "/redo") == "There is nothing to redo."
     assert project.read("made.txt") == "new\n"
 
@@ -77,6 +77,7 @@ def test_the_command_undoes_turn_after_turn_redoes_and_tells_the_model(project, 
         "chmod -x run; chmod +x bytes",
         "echo x > private; chmod 444 private",
         "mv deep moved",
+        "mv deep run empty",
         "rm link; echo file > link",
         "rm private; ln -s run private",
         "ln -sfn private link",

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,11 +24,17 @@ def stored(edit: Edit, blobs: Blobs) -> ChangedFile:
     return counted(ChangedFile(edit.path, before, after), blobs)
 
 
-def restore(edits: Iterable[Edit], root: Path, writer: FileWriter, since: float) -> dict[str, str]:
+def restore(edits: Sequence[Edit], root: Path, writer: FileWriter, since: float) -> dict[str, str]:
     """Make the edits, and return the reason for each file that could not be changed.
 
-    A folder that a deletion leaves empty goes too, if it was created after the time `since`.
+    A folder that a deletion leaves empty goes too, if it was created after the time `since`
+    or was moved there with the file.
     """
+    missing_folders = {
+        edit.wanted: sum(not os.path.isdir(folder) for folder in (root / edit.path).parents)
+        for edit in edits
+        if not edit.now
+    }
     failed = {}
     for edit in edits:
         path = root / edit.path
@@ -41,7 +47,7 @@ def restore(edits: Iterable[Edit], root: Path, writer: FileWriter, since: float)
                 _put(path, edit.now, edit.wanted, writer)
             else:
                 path.unlink()
-                _remove_new_folders(path, root, since)
+                _remove_new_folders(path, root, since, moved=missing_folders.get(edit.now, 0))
         except OSError as error:
             failed[edit.path] = reason_for(error)
     return failed
@@ -82,9 +88,11 @@ def _rewrite(path: Path, now: Content, wanted: Content, writer: FileWriter) -> N
         path.chmod(stat.S_IMODE(mode))
 
 
-def _remove_new_folders(path: Path, root: Path, since: float) -> None:
+def _remove_new_folders(path: Path, root: Path, since: float, moved: int) -> None:
+    """Remove the empty folders above `path` that are new. The nearest `moved` count as new."""
     with suppress(OSError):  # The first folder that is not empty ends the search.
-        for folder in path.parents:
-            if folder == root or birth_time(str(folder), folder.stat()) < since * 10**9:
+        for depth, folder in enumerate(path.parents):
+            is_new = depth < moved or birth_time(str(folder), folder.stat()) >= since * 10**9
+            if folder == root or not is_new:
                 break
             folder.rmdir()
