@@ -226,3 +226,25 @@ def test_a_loaded_session_has_no_changes_to_undo(project):
     project.model.script(write("a", "1"), "Done.")
     project.converse("go", "/chat save s.json", "/chat load s.json", trust_all_tools=True)
     assert [turn.steps for turn in timeline(project).turns] == [[]]
+
+
+@needs_git
+def test_a_background_job_is_covered_during_the_turn_and_named_after_it(project):
+    def thinking(_):
+        project.write("../go")
+        wait_until(project.path("a").exists)
+        return "Done."
+
+    job = "until [ -e ../go ]; do sleep 0.01; done; touch a; sleep 60"
+    project.configure({"chat.enableCheckpoint": True})
+    project.model.script(bash(job, run_in_background=True), thinking)
+    assert "background job" in gaps(project.converse(trust_all_tools=True))
+    assert recorded(project) == [("a", None, b"")]
+
+
+def test_running_a_spec_is_a_turn(project):
+    project.write(".kiro/specs/s/tasks.md", "- [ ] 1. Write a\n")
+    project.model.script(write("a", "1"), *["Done."] * 3)
+    project.converse("/spec run s", trust_all_tools=True, survives_errors=True)
+    [turn] = timeline(project).turns
+    assert (turn.prompt, turn.steps[0].files[0].path) == ("/spec run s", "a")

@@ -12,7 +12,12 @@ from hookline.core.text import Json, one_line, well_formed
 from hookline.core.tool import Change
 from hookline.frontends.acp.updates import call_update, session_update, text_content
 from hookline.frontends.output import print_err
-from hookline.frontends.progress import AUTONOMY_LABEL, SCOPE_LABELS, ProgressFormatter
+from hookline.frontends.progress import (
+    AUTONOMY_LABEL,
+    SCOPE_LABELS,
+    ProgressFormatter,
+    change_lines,
+)
 
 _PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
     "accept": "allow_once",
@@ -57,6 +62,11 @@ class EditorFrontend:
             self.update(update)
         elif isinstance(event, events.ChangeProposed):
             self.send_text(f"```diff\n{event.change.diff}\n```")
+        elif isinstance(event, events.FilesChanged):
+            # An editor lists edits itself, so only what cannot be undone joins the answer.
+            print_err("\n".join(change_lines(event)))
+            if event.gaps:
+                self.send_text("".join(f"\n\n{gap}" for gap in event.gaps))
         elif line := self._progress.line_for(event):
             is_routine = isinstance(event, events.Waiting) or getattr(event, "level", "") == "info"
             (print_err if is_routine else self.send_text)(line)
