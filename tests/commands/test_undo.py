@@ -132,6 +132,32 @@ def test_later_edits_are_merged_around_or_the_file_is_left_and_named(project):
     assert tree(project.root) == before
 
 
+def test_undo_outlives_the_repository_and_reaches_into_nested_ones(project):
+    files = [project.write(name, "mine\r\n") for name in ("tracked", "nested/file")]
+    project.write(".gitattributes", "* text=auto\n")
+    setup = "git init -q && git add tracked && git init -q nested"
+    subprocess.run(setup, shell=True, env=project.environ, check=True)
+    nested = tree(project.path("nested/.git"))
+    turn(project, bash("echo x > tracked; echo x > nested/file; rm -rf .git"), answers=[True])
+    say(project, "/undo")
+    assert {file.read_bytes() for file in files} == {b"mine\r\n"}
+    assert tree(project.path("nested/.git")) == nested
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anything")
+def test_a_file_that_cannot_be_written_is_named_and_the_others_are_undone(project):
+    for name in ("locked", "locked folder/file", "open"):
+        project.write(name, "old\n")
+    turn(project, bash("echo new > locked; rm 'locked folder/file' open"))
+    for name in ("locked", "locked folder"):
+        project.path(name).chmod(0o555)
+    assert say(project, "/undo").splitlines()[1:] == [
+        "  Restored open",
+        "  Left locked as it is: permission denied",
+        "  Left locked folder/file as it is: permission denied",
+    ]
+
+
 def test_a_file_that_only_looks_new_is_never_deleted(project):
     project.write(".gitignore", ".env\n")
     project.write(".env", "KEY=1\n")

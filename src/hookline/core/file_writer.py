@@ -27,6 +27,7 @@ class FileWriter:
 
     def __init__(self, recovery_folder: Path) -> None:
         self._journal = Journal(recovery_folder)
+        self._last_folder: Path | None = None
 
     def write(self, path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
         """Replace a file's content, or create it with its folders and at most `new_mode`."""
@@ -82,7 +83,9 @@ class FileWriter:
 
     @contextmanager
     def _draft(self, target: Path, mode: int) -> Iterator[FileIO]:
-        remove_old_drafts(target.parent)
+        if target.parent != self._last_folder:  # Listing a large folder for each file is slow.
+            remove_old_drafts(target.parent)
+            self._last_folder = target.parent
         name = temporary_beside(target)
         with ExitStack() as stack:
             with suppress(OSError):  # A rename is safe without a record, as in a read-only home.

@@ -60,17 +60,24 @@ def _put(path: Path, now: Content | None, wanted: Content, writer: FileWriter) -
     if now is None and path.is_dir():
         for folder, _, _ in os.walk(path, topdown=False):
             os.rmdir(folder)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if now is None:
+        _create(path, wanted, writer)
+        return
     draft = temporary_beside(path)  # Writing to `path` itself would follow a link that is there.
     try:
-        if wanted.is_link:
-            os.symlink(wanted.data, draft)
-        else:
-            writer.write(draft, wanted.data, new_mode=0o600)
-            draft.chmod(stat.S_IMODE(wanted.mode))
+        _create(draft, wanted, writer)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _create(path: Path, content: Content, writer: FileWriter) -> None:
+    if content.is_link:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.symlink(content.data, path)
+    else:
+        writer.write(path, content.data, new_mode=stat.S_IMODE(content.mode))
+        path.chmod(stat.S_IMODE(content.mode))  # The umask may have cleared some bits.
 
 
 def _rewrite(path: Path, now: Content, wanted: Content, writer: FileWriter) -> None:
