@@ -166,6 +166,28 @@ class Session:
         redo = await next_redo(self._conversation)
         return await redo.apply() if redo else None
 
+    async def diff(self, turns: int | None = None) -> str:
+        """Return the agent's changes as a unified diff: all of them, or those of the last turns."""
+        from hookline.conversation.diff import diff_of, recent_steps
+
+        if turns is not None and turns < 1:
+            raise HooklineError("turns must be at least 1.")
+        return await diff_of(self._conversation, await recent_steps(self._conversation, turns))
+
+    async def rewind(self, turns: int = 1, *, files: bool = False) -> Restored | None:
+        """Go on in a fork without the last turns. With `files`, take back their changes too.
+
+        Return what that did to the files, or None if it had none to take back.
+        """
+        from hookline.conversation.rewind import rewind, turn_back, undo_from
+
+        await self._make_idle()
+        conversation = self._conversation
+        timeline = await conversation.changes.timeline()
+        position = turn_back(conversation, timeline, str(turns)).position
+        undo = undo_from(conversation, timeline, position) if files else None
+        return await rewind(conversation, position, undo)
+
     async def _make_idle(self) -> None:
         if not self._is_open:
             raise HooklineError("The session is closed. Open it again, with resume=session.id.")

@@ -7,6 +7,8 @@ from msgspec import Struct
 from hookline.commands import arguments as names
 from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.arguments import Arguments, one_of, verbs
+from hookline.commands.changes import diff_command, rewind_command
+from hookline.commands.checkpoint import checkpoint_command
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
 from hookline.commands.jobs import jobs_command
@@ -18,7 +20,6 @@ from hookline.commands.sessions import (
     clear_command,
     compact_command,
     load_command,
-    rewind_command,
     save_command,
     session_id_command,
     transcript_command,
@@ -53,7 +54,7 @@ _TERMINAL_COMMANDS = {
     "quit": "Leave",
 }
 _KIRO_ONLY_COMMANDS = (
-    *("changelog", "checkpoint", "code", "config", "experiment", "feedback"),
+    *("changelog", "code", "config", "experiment", "feedback"),
     *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "memories", "paste"),
     *("reply", "sessions", "spawn", "stats", "tangent", "theme"),
     *("title", "voice", "workflow"),
@@ -118,6 +119,12 @@ COMMANDS = {
         chat_command,
         verbs("new", "save", "load", resume=names.sessions),
     ),
+    "checkpoint": Command(
+        "[list|diff|restore]",
+        "List the states of the files, or restore one",
+        checkpoint_command,
+        verbs("init", "list", "expand", "diff", "restore", "clean"),
+    ),
     "clear": Command("", "Empty the history, in the same session", clear_command),
     "compact": Command("[INSTRUCTIONS]", "Summarise the history to make room", compact_command),
     "context": Command(
@@ -126,6 +133,7 @@ COMMANDS = {
         context_command,
         verbs("show", "add", "remove", "clear"),
     ),
+    "diff": Command("[N]", "Show the agent's changes, or its last N turns'", diff_command),
     "effort": Command("[LEVEL]", "Set how hard the model thinks", effort_command, verbs(*EFFORTS)),
     "help": Command("", "Show the commands and keys", _help),
     "hooks": Command(
@@ -162,7 +170,12 @@ COMMANDS = {
         verbs("list", get=names.prompts, details=names.prompts),
     ),
     "redo": Command("", "Bring back what /undo took back", redo_command),
-    "rewind": Command("[N]", "Undo your last N messages, in a new session", rewind_command),
+    "rewind": Command(
+        "[N] [--files]",
+        "Undo your last N messages, in a new session",
+        rewind_command,
+        lambda _, words: ("--files", "--no-files") if len(words) < 2 else (),
+    ),
     "sandbox": Command(
         "[on|off|project|network]",
         "Show or change what commands can reach",

@@ -1,15 +1,15 @@
-"""Implements `/chat`, `/clear`, `/compact`, `/rewind`, `/session-id` and `/transcript`."""
+"""Implements `/chat`, `/clear`, `/compact`, `/session-id` and `/transcript`."""
 
 import os
 from pathlib import Path
 
-from hookline.conversation.branches import Form, exported, load, messages_to_undo, rewind
+from hookline.conversation.branches import Form, exported, load
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.stored_sessions import described, pick
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome, Question, options_from
+from hookline.core.events import Outcome
 from hookline.core.files import absolute_path, real_path, short_path, write_atomically
-from hookline.core.text import first_words, one_line
+from hookline.core.text import first_words
 
 _FORCE = ("-f", "--force")
 _FORMS: dict[str, Form] = {"--json": "json", "--plain": "plain"}
@@ -61,32 +61,6 @@ async def compact_command(conversation: Conversation, instructions: str) -> str:
 
 async def session_id_command(conversation: Conversation, _: str) -> str:
     return conversation.id
-
-
-async def rewind_command(conversation: Conversation, count: str) -> str:
-    original = conversation.log
-    if not (turns := messages_to_undo(conversation)):
-        parent = original.header.parent
-        earlier = f" Earlier ones are in the session {parent}." if parent else ""
-        raise HooklineError(f"This session has no message to go back to.{earlier}")
-    labels = tuple(one_line(text, 70) for text in turns)
-    if count:
-        if count not in map(str, range(1, len(turns) + 1)):
-            raise HooklineError(f"Say how many of your messages to undo, from 1 to {len(turns)}.")
-        index: int | None = int(count) - 1
-    elif conversation.frontend.can_ask:
-        index = await conversation.frontend.choose(
-            Question("Go back to before:", options_from(labels))
-        )
-    else:
-        return "\n".join(f"/rewind {n}  {label}" for n, label in enumerate(labels, 1))
-    if index is None:
-        return ""
-    rewind(conversation, index + 1)
-    return (
-        f"Back before '{labels[index]}', in the new session {conversation.id}.\n"
-        f"No file was changed back. The original is {original.id}."
-    )
 
 
 async def transcript_command(conversation: Conversation, arguments: str) -> str:

@@ -1,4 +1,4 @@
-"""Copies of a session: one that is saved, one that is loaded, and one that stops earlier."""
+"""Copies of a session: one that is saved, and one that is loaded."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,18 +32,6 @@ async def load(conversation: Conversation, path: Path) -> None:
     _report(conversation, path, damaged)
     first = next((text for _, text in reversed(_turns_in(lines))), path.name)
     await conversation.start_new(lines, one_line(first, 100))
-
-
-def messages_to_undo(conversation: Conversation) -> list[str]:
-    """Return the user's messages, the newest first."""
-    return [text for _, text in _turns_in(_lines(conversation))]
-
-
-def rewind(conversation: Conversation, count: int) -> None:
-    """Go on in a fork that ends before the user's last `count` messages."""
-    lines = _lines(conversation)
-    position, _ = _turns_in(lines)[count - 1]
-    conversation.fork(lines[:position])
 
 
 def _lines(conversation: Conversation) -> list[Line]:

@@ -31,6 +31,8 @@ class Changes:
         emit: Emit,
     ) -> None:
         self.recorder = ChangeRecorder(root, transcript, scanner, has_jobs, emit)
+        self.is_switched_on = False
+        """Whether `/checkpoint init` has asked for the changes of commands to be recorded."""
         self._root = root
         self._transcript = transcript
         self._scanner = scanner

@@ -145,6 +145,8 @@ class Conversation:
     @property
     def covers_commands(self) -> bool:
         """Whether what commands, MCP tools and hooks change is recorded. File tools always are."""
+        if self.changes.is_switched_on:
+            return True
         if (chosen := self.workspace.settings.enable_checkpoint) is not None:
             return chosen
         return self._options.snapshots or self.state.trust.is_autonomous
@@ -281,6 +283,7 @@ class Conversation:
     def fork(self, lines: Sequence[Line]) -> None:
         """Go on in a fork that has only `lines`."""
         log = self.sessions.fork(self.log, "rewind", self.agent.name, str(self.model))
+        log.header = replace(log.header, replaces_parent=self._options.has_fixed_id)
         self._transcript.start_over(log, self._with_our_agent(lines))
         self.active.context.recall(self.history.context)
 

@@ -37,11 +37,11 @@ class Replay(Struct, frozen=True):
 
 
 def replay_of(workspace: Workspace, given: str) -> Replay:
-    """Return a session from its last checkpoint on, following compaction to its latest fork."""
+    """Return a session from its last checkpoint on, in the latest fork that took its place."""
     store = sessions_of(workspace)
     line, listing = {store.path_of(given).stem}, store.listing()
     for session in sorted(listing, key=lambda session: session.time):
-        if session.origin == "compaction" and session.parent in line:
+        if (session.origin == "compaction" or session.replaces_parent) and session.parent in line:
             line.add(session.id)
     log, found = store.open(next((session.id for session in listing if session.id in line), given))
     log.close()

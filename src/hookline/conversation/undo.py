@@ -59,8 +59,11 @@ class Undo(Struct, frozen=True):
         """Return what `apply` would do now."""
         return self._summary(await asyncio.to_thread(self._plan))
 
-    async def confirm(self, question: str) -> bool:
-        """List what would change and ask. Where nobody can be asked, the answer is yes."""
+    async def confirm(self, question: str) -> bool | None:
+        """List what would change and ask. Return None if the user gives no answer.
+
+        Where nobody can be asked, the answer is yes.
+        """
         frontend, jobs = self.conversation.frontend, self.conversation.services.jobs.running()
         if not frontend.can_ask or not (preview := await self.preview()).changed:
             return True
@@ -71,7 +74,7 @@ class Undo(Struct, frozen=True):
         answer = await frontend.choose(Question(question, tuple(options), details))
         if answer == 2:
             await asyncio.gather(*(job.stop() for job in jobs.values()))
-        return answer in (0, 2)
+        return None if answer is None else answer in (0, 2)
 
     async def apply(self) -> Restored:
         """Change the files back, from how they are by now. Raises `HooklineError`."""
@@ -178,6 +181,8 @@ def _unfinished(conversation: Conversation, timeline: Timeline, kind: Kind) -> U
     following = next((after for entry, after in pairwise(entries) if entry is step), None)
     if isinstance(following, Prompt) and following.source == "hookline":
         return None
+    if isinstance(following, Snapshot) and following.kind == kind:
+        return None  # A rewind puts an empty step in place of a note that it leaves out.
     backwards = tuple(ChangedFile(file.path, file.after, file.before) for file in step.files)
     first = next((earlier for earlier in timeline.steps if earlier.id in step.reverses), step)
     steps, subject = [replace(step, files=backwards)], "the rest of what was cut short"
@@ -191,12 +196,11 @@ def _note(kind: Kind, result: Restored) -> str:
 
 def _began(timeline: Timeline, step: Snapshot) -> float:
     """Return the time of an undo or a redo, or else that of the prompt that led to the step."""
-    began = ""
-    for line in timeline.lines:
-        is_prompt = isinstance(line.entry, Prompt) and line.entry.source == "user"
-        if is_prompt or not began or (line.entry is step and step.kind != "agent"):
+    began, starts = "", {turn.position for turn in timeline.turns}
+    for position, line in enumerate(timeline.lines):
+        if position in starts or not began or (line.entry is step and step.kind != "agent"):
             began = time_of(line)
-        if line.entry is step:
+        if position == timeline.positions[step.id]:
             break
     try:
         return datetime.fromisoformat(began).timestamp()

@@ -146,6 +146,10 @@ class FilesChanged(Struct, frozen=True):
     gaps: tuple[str, ...] = ()
 
 
+class DiffText(str):
+    """The result of a command that ends in a unified diff, which a front end may colour."""
+
+
 class Notice(Struct, frozen=True):
     """A message for the user that the model does not see."""
 

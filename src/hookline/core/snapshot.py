@@ -60,3 +60,5 @@ class Snapshot(Record, frozen=True, tag="snapshot"):
     """The ids of the steps that this one takes back. A redo takes back an undo."""
     command: str = ""
     """The slash command with which a turn begins here, if it has no prompt in the log."""
+    is_rewound: bool = False
+    """Whether that turn was rewound, so that `command` is its prompt and only its steps follow."""

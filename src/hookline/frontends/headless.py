@@ -7,10 +7,18 @@ from pathlib import Path
 
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question, ReplyFinished
+from hookline.core.events import (
+    Approval,
+    ApprovalRequest,
+    DiffText,
+    Event,
+    Outcome,
+    Question,
+    ReplyFinished,
+)
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
-from hookline.frontends.output import print_err, print_out
+from hookline.frontends.output import print_diff, print_err, print_out
 from hookline.frontends.progress import ProgressFormatter, usage_line
 from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
 from hookline.frontends.stdin import prompt_from
@@ -73,7 +81,9 @@ class Headless:
         print_err(f"Model: {conversation.model} (agent {conversation.agent.name})")
 
     def finished(self, conversation: Conversation, outcome: Outcome) -> None:
-        if outcome.answer:
+        if isinstance(outcome.answer, DiffText):
+            print_diff(outcome.answer)
+        elif outcome.answer:
             print_out(outcome.answer.strip("\r\n"))
         if outcome.explanation:
             print_err(outcome.explanation)

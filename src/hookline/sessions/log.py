@@ -74,10 +74,10 @@ class SessionLog:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def line(self, entry: Entry) -> bytes:
-        """Return `entry` as a line of the log, with the current time and with secrets masked."""
-        time = datetime.now(UTC).isoformat(timespec="milliseconds").encode()
-        return b'%s,"time":"%s"}\n' % (self._secrets.mask_bytes(encode_json(entry))[:-1], time)
+    def line(self, entry: Entry, time: str = "") -> bytes:
+        """Return `entry` as a line of the log, with secrets masked. `time` defaults to now."""
+        stamp = (time or datetime.now(UTC).isoformat(timespec="milliseconds")).encode()
+        return b'%s,"time":"%s"}\n' % (self._secrets.mask_bytes(encode_json(entry))[:-1], stamp)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -30,6 +30,8 @@ class Header(Record, frozen=True, tag="session"):
     """The id of the session whose folder of saved tool output this session shares."""
     call_id: str | None = None
     """The id of the parent's call that started this subagent."""
+    replaces_parent: bool = False
+    """Whether an editor rewound the parent, and so still knows this fork by the parent's id."""
 
 
 class CallStarted(Record, frozen=True, tag="started"):

@@ -31,6 +31,7 @@ class Listed(Struct, rename="camel"):
     title: str = ""
     origin: str | None = None
     parent: str | None = None
+    replaces_parent: bool = False
     time: str = ""
     """The time at which the session began."""
     updated: float = 0

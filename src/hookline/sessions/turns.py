@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookline.core.messages import Prompt, Reply, Text, ToolCall
 from hookline.core.snapshot import Snapshot
@@ -26,6 +27,8 @@ class Turn(Struct):
     calls: list[ToolCall] = []
     steps: list[Snapshot] = []
     """The agent's changes, the oldest first, whether they are undone now or not."""
+    is_rewound: bool = False
+    """Whether a rewind has taken the turn out of the conversation, and left only its steps."""
 
 
 class Timeline(Struct, frozen=True):
@@ -37,6 +40,33 @@ class Timeline(Struct, frozen=True):
     """Every step, including undos, redos, and work that was done before the first prompt."""
     undone: frozenset[str]
     """The ids of the steps that are taken back now. An undo that was redone is among them."""
+    positions: dict[str, int]
+    """The index among the lines at which each step began, by its id."""
+
+    @property
+    def messages(self) -> list[Turn]:
+        """The turns that are still part of the conversation."""
+        return [turn for turn in self.turns if not turn.is_rewound]
+
+    def between(self, start: int, end: int | None = None) -> list[Snapshot]:
+        """Return the agent's steps that began in `lines[start:end]`."""
+        span = range(len(self.lines))[start:end]
+        return [s for s in self.steps if s.kind == "agent" and self.positions[s.id] in span]
+
+    def remaining(self, steps: Sequence[Snapshot]) -> list[Snapshot]:
+        """Return the steps that are not undone, and of the others the files that an undo left."""
+        taken_back: dict[str, set[str]] = {}
+        for undo in (s for s in self.steps if s.reverses and s.id not in self.undone):
+            paths = {file.path for file in undo.files}
+            for id in undo.reverses:
+                taken_back[id] = taken_back[id] | paths if id in taken_back else paths
+        found = []
+        for step in steps:
+            if step.id not in taken_back:
+                found.append(step)
+            elif left := tuple(f for f in step.files if f.path not in taken_back[step.id]):
+                found.append(replace(step, files=left))
+        return found
 
     def in_effect(self, turns: Sequence[Turn]) -> list[Snapshot]:
         """Return the steps of `turns` that are not undone, the oldest first."""
@@ -47,6 +77,7 @@ def timeline_of(lines: Sequence[Line]) -> Timeline:
     """Group `lines` into turns. A compaction hides none of them."""
     turns: list[Turn] = []
     steps: list[Snapshot] = []
+    positions: dict[str, int] = {}
     final = {line.entry.id: line.entry for line in lines if isinstance(line.entry, Snapshot)}
     for position, line in enumerate(lines):
         match line.entry:
@@ -56,17 +87,19 @@ def timeline_of(lines: Sequence[Line]) -> Timeline:
                 turns.pop()
             case Reply() as reply if turns:
                 turns[-1].calls += reply.calls
-            case Snapshot(command=command) if command:
+            case Snapshot(command=command, is_rewound=is_rewound) if command:
                 turns.append(Turn(len(turns) + 1, command, position, time_of(line)))
+                turns[-1].is_rewound = is_rewound
             case Snapshot(id) if (step := final.pop(id, None)) and not _is_empty(step):
                 steps.append(step)
+                positions[id] = position
                 if turns and step.kind == "agent":
                     turns[-1].steps.append(step)
     undone: set[str] = set()
     for step in reversed(steps):
         if step.id not in undone:
             undone.update(step.reverses)
-    return Timeline(lines, turns, steps, frozenset(undone))
+    return Timeline(lines, turns, steps, frozenset(undone), positions)
 
 
 def lines_across_forks(path: Path) -> list[Line]:

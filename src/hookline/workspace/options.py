@@ -37,6 +37,8 @@ class Options(Struct, frozen=True, kw_only=True):
     tools: tuple[AnyTool, ...] = ()
     snapshots: bool = False
     """Whether to record what commands change, if `chat.enableCheckpoint` does not say."""
+    has_fixed_id: bool = False
+    """Whether the front end goes on using a session's id for the forks that a rewind makes."""
     keep_jobs: bool = False
     max_turns: int | None = None
     max_tokens: int | None = None

@@ -1,6 +1,7 @@
 """Runs the prompts of one session that an editor has opened."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from html import escape
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from hookline.commands.dispatch import COMMANDS, command_in, submit
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome
+from hookline.core.events import DiffText, Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import Json
 from hookline.frontends.acp.editor import EditorFrontend
@@ -21,7 +22,7 @@ from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 # Editors have their own ways to change sessions, and would not know of a change made by these.
-_NOT_OFFERED = ("chat", "load", "rewind")
+_NOT_OFFERED = ("chat", "load")
 _STOP_REASONS = {"repeating": "end_turn", "error": "end_turn"}
 
 
@@ -36,7 +37,7 @@ class Session:
     ) -> None:
         self.editor = editor
         self._workspace = workspace
-        self._options = options
+        self._options = replace(options, has_fixed_id=True)
         self._mode = mode
         self._conversation: Conversation | None = None
         self._cleanup = AsyncExitStack()
@@ -91,7 +92,7 @@ class Session:
             if turn.cancelled():
                 return "cancelled"
             if isinstance(outcome := turn.result(), str):
-                self.editor.send_text(f"```\n{outcome}\n```" if "\n" in outcome else outcome)
+                self.editor.send_text(_fenced(outcome) if "\n" in outcome else outcome)
                 return "end_turn"
             if outcome.explanation:
                 self.editor.send_text(f"\n\n{outcome.explanation}")
@@ -129,6 +130,12 @@ class Session:
         if self._conversation and (name := self._conversation.agent.name) != self._mode:
             self._mode = name
             self.editor.update({"sessionUpdate": "current_mode_update", "currentModeId": name})
+
+
+def _fenced(text: str) -> str:
+    """Return a Markdown code block that no backticks in `text` can end."""
+    fence = max(("``", *re.findall("`+", text)), key=len) + "`"
+    return f"{fence}{'diff' if isinstance(text, DiffText) else ''}\n{text}\n{fence}"
 
 
 def _message_of(blocks: Sequence[Any]) -> tuple[str, list[Text | Image]]:

@@ -129,6 +129,9 @@ class InlineConsole:
         if isinstance(outcome, events.Outcome):
             if outcome.explanation:
                 self.show(events.Notice(outcome.explanation))
+        elif isinstance(outcome, events.DiffText):
+            self._printer.block("result")
+            self._printer.patch(outcome)
         elif outcome:
             self._printer.block("result")
             for line in outcome.split("\n"):

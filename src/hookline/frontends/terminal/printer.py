@@ -65,6 +65,11 @@ class Printer:
         if most and len(lines) > most:
             self.line(f"… and {len(lines) - most:,} more lines", "dim", margin)
 
+    def patch(self, text: str) -> None:
+        """Write a coloured diff of several files."""
+        for line in printable(text).split("\n"):
+            self.line(line, "bold" if line.startswith("diff ") else _DIFF.get(line[:1], ""))
+
 
 def _styled(text: str, style: Style | None) -> str:
     if not style:
