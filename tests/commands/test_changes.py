@@ -169,6 +169,7 @@ def test_only_a_hard_restore_deletes_new_files_and_never_the_users(project, mode
     assert model.last.prompts == ["one", "next"]
     say(project, "/checkpoint restore --hard", answers=[2, 0])
     assert files(project) == {"a": "0\n", "mine": "x"}
+    assert say(project, "/checkpoint restore 0") == "Nothing has happened since checkpoint 0."
 
 
 def test_a_step_inside_a_turn_can_be_restored(project, model, two_turns):

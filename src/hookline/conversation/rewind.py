@@ -20,7 +20,8 @@ _FILES_NAMED = 3
 def turn_back(conversation: Conversation, timeline: Timeline, count: str) -> Turn:
     """Return the first of the last `count` turns. Raises `HooklineError` if there is none."""
     if not (turns := timeline.messages):
-        parent = conversation.log.header.parent
+        header = conversation.log.header
+        parent = header.parent if header.origin == "compaction" else None
         earlier = f" Earlier ones are in the session {parent}." if parent else ""
         raise HooklineError(f"This session has no message to go back to.{earlier}")
     if count not in map(str, range(1, len(turns) + 1)):
