@@ -10,6 +10,8 @@ import time
 import pytest
 
 import hookline
+from hookline.core.events import FilesChanged
+from tests.support import servers
 from tests.support.editor import editing
 from tests.support.project import PATIENCE, wait_until
 from tests.support.script import bash, call
@@ -144,6 +146,30 @@ def test_undo_outlives_the_repository_and_reaches_into_nested_ones(project):
     assert tree(project.path("nested/.git")) == nested
 
 
+@pytest.mark.parametrize(
+    ("setup", "command", "moves"),
+    [
+        ("true", "git commit -qam next", True),
+        ("git pack-refs --all", "git commit -qam next", True),
+        ("git checkout -q --detach", "git commit -qam next", True),
+        ("true", "git checkout -qb other", True),
+        ("true", "git pack-refs --all; git tag v1; git add file", False),
+    ],
+)
+def test_a_moved_head_is_said_after_the_turn_and_at_undo(project, setup, command, moves):
+    project.write("~/.gitconfig", "[user]\nname = test\nemail = test@example.com\n")
+    project.write("file", "mine\n")
+    setup = f"git init -q && git add file && git commit -qm first && {setup}"
+    subprocess.run(setup, shell=True, cwd=project.root, env=project.environ, check=True)
+    project.model.script(bash(f"echo x > file; {command}"), "Done.")
+    (report,) = project.converse(trust_all_tools=True, answers=[True]).of(FilesChanged)
+    assert ["HEAD" in gap for gap in report.gaps] == [True] * moves
+    repository = tree(project.path(".git"))
+    assert ("HEAD" in say(project, "/undo")) == moves
+    assert project.read("file") == "mine\n"
+    assert tree(project.path(".git")) == repository
+
+
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may write anything")
 def test_a_file_that_cannot_be_written_is_named_and_the_others_are_undone(project):
     for name in ("locked", "locked folder/file", "open"):
@@ -156,6 +182,21 @@ def test_a_file_that_cannot_be_written_is_named_and_the_others_are_undone(projec
         "  Left locked as it is: permission denied",
         "  Left locked folder/file as it is: permission denied",
     ]
+
+
+def test_the_changes_of_a_subagent_and_an_mcp_tool_are_undone(project):
+    servers.configure(project, notes=servers.stub("notes", "save"))
+    project.agent("helper", includeMcpJson=True)
+    files = [project.write(name, "mine\n") for name in ("tool", "shell", "mcp")]
+    asking = call("invoke_sub_agent", name="helper", prompt="work")
+    work = write("tool", "x"), bash("rm shell"), "Did it."
+
+    def saving(request):
+        return call(next(name for name in request.tools if "save" in name), text=str(files[2]))
+
+    turn(project, saving, asking, *work, trust_workspace=True)
+    assert say(project, "/undo").count("Restored") == 3
+    assert {file.read_text() for file in files} == {"mine\n"}
 
 
 def test_a_file_that_only_looks_new_is_never_deleted(project):

@@ -27,6 +27,9 @@ def result_of(method, parameters):
     if method == "tools/call":
         if (name := parameters["name"]) == "crash":
             sys.exit("out of cheese")
+        if name == "save":
+            with open(parameters["arguments"]["text"], "w") as saved:
+                saved.write(label)
         time.sleep(600 * (name == "hang"))
         text = json.dumps(dict(os.environ)) if name == "environ" else f"{label} ran {name}"
         return {"content": [{"type": "text", "text": text}]}

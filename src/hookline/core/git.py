@@ -64,6 +64,22 @@ def detached_commit(repository: Path) -> str | None:
     return head if _COMMIT.fullmatch(head) else None
 
 
+def checked_out(folder: Path) -> tuple[str | None, str] | None:
+    """Return the branch and commit of the repository that holds `folder`.
+
+    Returns None if there is no commit yet, or if the references are kept in a reftable.
+    """
+    if not (repository := repository_of(folder)):
+        return None
+    if not (branch := current_branch(repository)):
+        return (None, commit) if (commit := detached_commit(repository)) else None
+    common, name = common_git_folder(repository), f"refs/heads/{branch}"
+    if commit := small_text(common / name):
+        return branch, commit
+    packed = re.search(rf"^(\w+) {re.escape(name)}$", small_text(common / "packed-refs"), re.M)
+    return (branch, packed[1]) if packed else None
+
+
 def _head(repository: Path) -> str:
     return small_text(git_folder(repository) / "HEAD")
 

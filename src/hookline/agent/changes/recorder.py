@@ -20,6 +20,7 @@ from hookline.agent.changes.activity import Activity
 from hookline.agent.changes.step import Edited, OpenStep, Place, new_id
 from hookline.agent.transcript import Transcript
 from hookline.core.events import Emit, Notice
+from hookline.core.git import checked_out
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.core.threads import in_thread_to_the_end
 from hookline.snapshots.blobs import Blobs
@@ -35,6 +36,10 @@ NOT_SCANNED = (
 )
 CUT_SHORT = "Hookline stopped before it could record what a command or a hook changed."
 _TOO_SLOW = "A snapshot took too long, so a command ran without one and may not be undone."
+_HEAD_MOVED = (
+    "A command moved git's HEAD. Undo restores only files, so commits and branches stay as they "
+    "are and an undo shows as uncommitted changes."
+)
 _JOB_RUNS_ON = "A background job is still running. What it changes between turns cannot be undone."
 
 
@@ -159,6 +164,8 @@ class ChangeRecorder:
         if not step.is_logged and (self._scanner.is_on or call_id):
             self._log(Snapshot(step.id, calls=tuple(step.calls), gap=step.gap or CUT_SHORT))
             step.is_logged = True
+        is_scanned = self._scanner.is_on
+        head = checked_out(self._root) if is_scanned else None
         step.activity.enter()
         heartbeat = asyncio.create_task(self._beat())
         try:
@@ -166,6 +173,8 @@ class ChangeRecorder:
         finally:
             heartbeat.cancel()
             step.activity.leave()
+            if is_scanned and checked_out(self._root) != head:
+                self._log(Snapshot(new_id(), gap=_HEAD_MOVED))
 
     @asynccontextmanager
     async def editing(self, call_id: str, writes: Sequence[Write]) -> AsyncIterator[None]:
