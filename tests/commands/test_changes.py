@@ -2,6 +2,7 @@ import asyncio
 import random
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -212,6 +213,7 @@ def test_an_editor_rewinds_and_its_thread_follows_the_fork(project, model):
             for text in ("one", "two", "/diff", "/rewind 1"):
                 await editor.say(session, text)
             assert "````diff\nadded" in editor.text()
+            assert "Done.\n\nChanged 1 file (+1 -0): a\n" in editor.text()
             await editor.agent.load_session(
                 cwd=str(project.root), session_id=session.session_id, mcp_servers=[]
             )
@@ -236,3 +238,38 @@ def test_a_program_can_diff_and_rewind(project, model, monkeypatch):
                 await session.rewind()
 
     asyncio.run(program())
+
+
+@pytest.mark.parametrize("earlier", [(), ("hello",)])
+def test_init_lasts_for_later_runs_and_forks_of_its_session_alone(project, model, earlier):
+    project.configure({"chat.enableCheckpoint": False})
+    for prompt in earlier:
+        turn(project, prompt)
+    project.chat(*(["-r"] if earlier else []), "/checkpoint init")
+    turn(project, "one", bash("echo 1 > a"))
+    say(project, "/rewind 1 --files")
+    turn(project, "two", bash("echo 2 > b"))
+    assert say(project, "/diff").startswith("added  b")
+    assert files(project) == {"b": "2\n"}
+    model.script(bash("echo 3 > c"), "Done.")
+    assert "not recorded" in project.converse("new", "/diff", trust_all_tools=True).outcome
+
+
+def test_init_before_the_first_prompt_leaves_the_title_to_that_prompt(project, model):
+    project.configure({"chat.enableCheckpoint": False})
+    model.script("Hello.")
+    project.converse("/checkpoint init", "greeting", answers=[])
+    again = project.chat("-r", "/checkpoint init")
+    assert (again.stdout, ": greeting" in again.stderr) == ("Checkpoints are already on.\n", True)
+
+
+def test_a_crashed_turn_can_be_shown_and_rewound_without_the_users_later_edit(project, model):
+    project.write("a", "0\n")
+    project.write("c", "c\n")
+    model.script(write("a", "1\n"), bash("echo b > b; rm c; sleep .3; kill -9 $PPID"))
+    assert project.chat("--trust-all-tools", "one").returncode == -9
+    time.sleep(0.5)  # The time of the crash is known only to within a few heartbeats.
+    project.write("mine", "x")
+    assert "3 files, +2 -2" in project.chat("-r", "/diff").stdout
+    project.chat("-r", "/rewind 1 --files")
+    assert files(project) == {"a": "0\n", "c": "c\n", "mine": "x"}

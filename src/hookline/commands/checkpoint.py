@@ -48,12 +48,12 @@ async def checkpoint_command(conversation: Conversation, arguments: str) -> str:
 
 
 def _init(conversation: Conversation) -> str:
-    if conversation.covers_commands:
+    if conversation.workspace.settings.enable_checkpoint or conversation.changes.is_switched_on:
         return "Checkpoints are already on."
-    conversation.changes.is_switched_on = True
+    conversation.changes.switch_on(saves_session=not conversation.frontend.can_ask)
     return (
-        "Checkpoints now cover commands too, until Hookline exits. "
-        "To keep them on, set chat.enableCheckpoint to true."
+        "Checkpoints cover commands in this session, also when you resume it. "
+        "For every session, set chat.enableCheckpoint to true."
     )
 
 

@@ -1,6 +1,7 @@
 """The record of the files that a conversation's agent has changed."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from hookline.agent.transcript import Transcript
 from hookline.conversation.scanner import WorkspaceScanner
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, FilesChanged
+from hookline.core.files import make_private_folder, short_path
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.core.text import plural
 from hookline.sessions.turns import Timeline, lines_across_forks, timeline_of
@@ -31,8 +33,8 @@ class Changes:
         emit: Emit,
     ) -> None:
         self.recorder = ChangeRecorder(root, transcript, scanner, has_jobs, emit)
-        self.is_switched_on = False
-        """Whether `/checkpoint init` has asked for the changes of commands to be recorded."""
+        self._switched_on: Path | None = None
+        """The marker that `/checkpoint init` asked for. It is written once its session is."""
         self._root = root
         self._transcript = transcript
         self._scanner = scanner
@@ -42,6 +44,23 @@ class Changes:
     @property
     def blobs(self) -> Blobs:
         return Blobs(self._transcript.log.outputs_folder)
+
+    @property
+    def is_switched_on(self) -> bool:
+        """Whether `/checkpoint init` was run in this session, or in one that shares its store."""
+        return self._switched_on == self._marker or os.path.exists(self._marker)
+
+    def switch_on(self, *, saves_session: bool) -> None:
+        """Record the changes of commands from now on, in later runs of the session too.
+
+        With `saves_session`, a session that is still empty is saved, so that it can be resumed.
+        """
+        self._switched_on = self._marker
+        if saves_session and not self._transcript.log.exists:
+            self._transcript.name_after("/checkpoint init")
+            self._transcript.add(Snapshot(new_id()))
+        if self._transcript.log.exists:
+            self._write_marker()
 
     async def settle(self) -> None:
         """Finish any scan that is under way, so that the log has every change so far."""
@@ -53,6 +72,8 @@ class Changes:
 
         Give the slash `command` if the turn puts no prompt in the log.
         """
+        if self._switched_on == self._marker:
+            self._write_marker()
         if command:
             self._transcript.add(Snapshot(new_id(), command=command))
         self.recorder.begin_turn()
@@ -105,6 +126,19 @@ class Changes:
         step = Snapshot(new_id(), tuple(files), kind=kind, reverses=tuple(reverses))
         self._transcript.add(step)
         return step
+
+    @property
+    def _marker(self) -> Path:
+        """The empty file that tells later runs and forks of the session to cover commands."""
+        return self._transcript.log.outputs_folder / "covers-commands"
+
+    def _write_marker(self) -> None:
+        marker = self._marker
+        try:
+            make_private_folder(marker.parent)
+            marker.touch(0o600)
+        except OSError as error:
+            raise HooklineError(f"Cannot write {short_path(marker)}: {error.strerror}.") from None
 
     async def _report(self, steps: Sequence[Snapshot]) -> None:
         files = await asyncio.to_thread(net_changes, steps, self.blobs)

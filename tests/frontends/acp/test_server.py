@@ -39,7 +39,8 @@ def test_an_edit_with_an_approval_a_cancel_and_a_reload(project, model):
                 "allow_always",
                 "reject_once",
             }
-            assert (editor.text(), editor.text("agent_thought_chunk")) == ("Editing.Done.", "Hm.")
+            assert editor.text() == "Editing.Done.\n\nChanged 1 file (+1 -1): a.py\n\n"
+            assert editor.text("agent_thought_chunk") == "Hm."
             assert editor.of("plan")[0].entries[0].content == "Edit"
             assert editor.of("tool_call_update")[-1].content[-1].type == "diff"
 

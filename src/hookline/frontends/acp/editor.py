@@ -63,10 +63,7 @@ class EditorFrontend:
         elif isinstance(event, events.ChangeProposed):
             self.send_text(f"```diff\n{event.change.diff}\n```")
         elif isinstance(event, events.FilesChanged):
-            # An editor lists edits itself, so only what cannot be undone joins the answer.
-            print_err("\n".join(change_lines(event)))
-            if event.gaps:
-                self.send_text("".join(f"\n\n{gap}" for gap in event.gaps))
+            self.send_text("".join(f"\n\n{line}" for line in change_lines(event)))
         elif line := self._progress.line_for(event):
             is_routine = isinstance(event, events.Waiting) or getattr(event, "level", "") == "info"
             (print_err if is_routine else self.send_text)(line)
