@@ -4,6 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hookline.core.text import Json
+from hookline.policy.rules import Effect
+from hookline.upgrade.evidence import Sample
+
 Status = Literal["exact", "reinterpreted", "stricter"]
 
 
@@ -47,11 +51,30 @@ class UpgradeWarning(Struct, frozen=True):
     message: str
 
 
+class Remedy(Struct, frozen=True):
+    """A V3 rule to paste into the agent's `permissions`, which restores a decision."""
+
+    rule: Json
+    replaces: Json | None = None
+    """The rule whose place it takes. No allow beats a deny, so a deny must gain an exclusion."""
+
+
+class ChangedDecision(Struct, frozen=True):
+    """A command of the evidence that the upgraded agent decides differently."""
+
+    sample: Sample
+    before: Effect
+    after: Effect
+    remedies: tuple[Remedy, ...] = ()
+    """The rules that together restore the old decision. It is empty if none was found."""
+
+
 class Report(Struct):
     """The converted patterns and the warnings of one upgrade."""
 
     patterns: list[PatternReport] = []
     warnings: list[UpgradeWarning] = []
+    changed: list[ChangedDecision] = []
 
     def warn(self, id: str, line: int, message: str) -> None:
         if (warning := UpgradeWarning(id, line, message)) not in self.warnings:
