@@ -158,9 +158,10 @@ def test_three_agents_convert_cleanly_once_and_a_bad_one_is_left(project):
         project.agent(name, hooks={"stop": [{"command": "true"}]}, toolsSettings=settings)
     project.write(".kiro/agents/bad.json", '{"tools": [')
     before = tree(project)
-    shown = project.run("agent", "upgrade", "--dry-run", "--v3-only")
+    shown = project.run("agent", "upgrade", "--dry-run", "--v3-only", "--verbose")
     assert (tree(project), shown.returncode) == (before, 1)
-    assert shown.stdout.count('\n+  "permissions"') == shown.stdout.count("'@gone/tool'") == 3
+    assert shown.stdout.count('\n+  "permissions"') == 3
+    assert "'@gone/tool'" in shown.stdout
     assert project.judge()("wc notes.txt") == "allow"
     statuses = [report["status"] for report in upgrade(project, "--no-backup", "--v3-only")]
     assert statuses == ["upgraded", "upgraded", "failed", "upgraded"]
@@ -224,9 +225,8 @@ def test_the_slash_command_asks_and_needs_no_model_headless(project):
 
 def test_the_diff_is_coloured_at_a_terminal(project):
     project.agent(tools=["execute_bash"])
-    assert (
-        '\x1b[32m+  "tools": ["shell"]' in project.terminal("agent", "upgrade", "--dry-run").read()
-    )
+    shown = project.terminal("agent", "upgrade", "--dry-run", "--verbose").read()
+    assert '\x1b[32m+  "tools": ["shell"]' in shown
 
 
 def test_with_both_generations_a_missing_deny_is_found_and_added(project):
@@ -255,6 +255,6 @@ def test_check_shows_the_rule_that_kiros_own_upgrade_loosened(project, corpus):
 def test_what_a_subagent_or_a_wildcard_loses_is_said_before_the_write(project):
     hooks = {"preToolUse": [{"matcher": "fs_*", "command": "true"}]}
     project.agent(toolsSettings={"shell": {"allowedCommands": ["wc .*"]}}, hooks=hooks)
-    report, _, _ = project.run("agent", "upgrade", "--v3-only").stdout.partition(": upgraded")
+    report, _, _ = project.run("agent", "upgrade", "--v3-only").stdout.partition("1 upgraded")
     assert "[subagent-allows]" in report
     assert "'fs_*' misses read_file, list_directory, str_replace" in report

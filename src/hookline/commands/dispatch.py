@@ -208,7 +208,10 @@ COMMANDS = {
     ),
     "undo": Command("", "Take back the latest turn's changes to files", undo_command),
     "upgrade-agent": Command(
-        "[diagnostics]", "Convert 2.x agents to V3", _upgrade, verbs("run", "diagnostics")
+        "[diagnostics] [--verbose]",
+        "Convert 2.x agents to V3",
+        _upgrade,
+        verbs("run", "diagnostics", "--verbose"),
     ),
     "usage": Command("", "Show the tokens used and their cost", usage_command),
 }

@@ -52,7 +52,7 @@ def as_array(hooks: Node, root: Path, report: Report) -> list[Json]:
 
 def warn_of_changes(hook: Hook, name: str, root: Path, report: Report) -> None:
     for id, message in _what_changes(hook, root):
-        report.warn(id, hook.place.line, f"{name}: {message}")
+        report.warn(id, hook.place.line, message, hook=name)
 
 
 def as_standalone(entries: list[Json]) -> Json:

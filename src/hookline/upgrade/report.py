@@ -10,6 +10,16 @@ from hookline.upgrade.evidence import Sample
 
 Status = Literal["exact", "reinterpreted", "stricter"]
 
+# These warnings ask nothing of the user, or repeat what the report says about a pattern.
+_NOTES = {
+    "hook-limit",
+    "regex-shell-pattern",
+    "regex-web-pattern",
+    "unconvertible-pattern",
+    "unmapped-allowed-tool",
+    "widened-hook-matcher",
+}
+
 
 class Globs(Struct, frozen=True):
     """The `match` and `exclude` patterns of one V3 rule."""
@@ -49,6 +59,18 @@ class UpgradeWarning(Struct, frozen=True):
     id: str
     line: int
     message: str
+    hook: str | None = None
+    """The name of the hook that it is about, with which the message starts."""
+
+    @property
+    def needs_decision(self) -> bool:
+        """Tell whether the short report shows it. The rest is for `--verbose` and JSON."""
+        return self.id not in _NOTES
+
+    @property
+    def shared_message(self) -> str:
+        """Return the message without the hook's name, which differs from agent to agent."""
+        return self.message.removeprefix(f"{self.hook}: ")
 
 
 class Remedy(Struct, frozen=True):
@@ -76,6 +98,7 @@ class Report(Struct):
     warnings: list[UpgradeWarning] = []
     changed: list[ChangedDecision] = []
 
-    def warn(self, id: str, line: int, message: str) -> None:
-        if (warning := UpgradeWarning(id, line, message)) not in self.warnings:
+    def warn(self, id: str, line: int, message: str, *, hook: str | None = None) -> None:
+        message = f"{hook}: {message}" if hook else message
+        if (warning := UpgradeWarning(id, line, message, hook)) not in self.warnings:
             self.warnings.append(warning)

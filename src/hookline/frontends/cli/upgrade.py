@@ -15,33 +15,48 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=Path, required=False)
-@click.option("--dry-run", is_flag=True, help="Show the changes, and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Report, and write nothing.")
+@click.option("-v", "--verbose", is_flag=True, help="Show each agent's diff and details too.")
 @click.option("--no-backup", is_flag=True, help="Leave no .json.bak.")
 @click.option("--v3-only", is_flag=True, help="Remove the 2.x fields.")
 @click.option("--markdown", is_flag=True, help="Replace the JSON by Markdown, which only V3 reads.")
 @click.option("--standalone-hooks", is_flag=True, help="Move the hooks to .kiro/hooks/.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
-def upgrade(folder: Path | None, dry_run: bool, no_backup: bool, form: str, **options: bool) -> int:
+def upgrade(
+    folder: Path | None,
+    *,
+    dry_run: bool,
+    no_backup: bool,
+    verbose: bool,
+    form: str,
+    **options: bool,
+) -> int:
     """Convert 2.x agents to V3, so that no rule gets looser."""
-    from hookline.commands.upgrade import described, outcome_of, totals
+    from hookline.commands.upgrade_report import outcome
     from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
     from hookline.workspace.workspace import Workspace
 
     workspace = Workspace()
     upgrades = plan_upgrades(workspace, folder, UpgradeOptions(**options))
-    for each in upgrades:
-        if form == "text":  # The report comes before anything is written.
-            for change in each.changes:
-                print_diff(change.diff)
-            print_out(described(each))
-        if each.status == "pending" and not dry_run:
-            write_upgrade(each, workspace.homes.writer, backup=not no_backup)
-            if form == "text":
-                print_out(f"{outcome_of(each)}\n")
+    if form == "text":  # The report comes before anything is written.
+        _print_report(upgrades, verbose=verbose)
+    for each in () if dry_run else upgrades:
+        write_upgrade(each, workspace.homes.writer, backup=not no_backup)
     print_out(
-        totals(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2)
+        outcome(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2)
     )
     return int(any(each.status == "failed" for each in upgrades))
+
+
+def _print_report(upgrades: "list[Upgrade]", *, verbose: bool) -> None:
+    from hookline.commands.upgrade_report import details, summary
+
+    for each in upgrades if verbose else ():
+        for change in each.changes:
+            print_diff(change.diff)
+        print_out(f"{details(each)}\n")
+    if text := summary(upgrades):
+        print_out(f"{text}\n")
 
 
 def _fields(upgrade: "Upgrade") -> Json:
