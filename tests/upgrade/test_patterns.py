@@ -30,9 +30,9 @@ from tests.upgrade.generated import command_pattern, near
         (narrowed, "npm *", "reinterpreted", ["npm *"], "npm x"),
         (widened, r"git\s+push\s+.*--force.*", "exact", ["git push *--force*"], None),
         (widened, "rm -[rf].*", "exact", ["rm -f*", "rm -r*"], None),
-        (widened, r"kill -\d+", "stricter", ["kill -*"], "kill -"),
-        (widened, "rm (?!-i).*", "stricter", ["rm *"], None),
-        (widened, r"rm \p{L}+", "stricter", ["rm*"], None),
+        (widened, r"sleep \d+", "stricter", ["sleep *"], "sleep"),
+        (widened, "rm (?!-i).*", "stricter", ["rm *"], "rm -i report.txt"),
+        (widened, r"rm \p{L}+", "stricter", ["rm*"], "rm report.txt"),
         (widened, "x .*a.{25}b", "stricter", ["x*"], "x"),
     ],
 )

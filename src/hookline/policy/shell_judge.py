@@ -168,13 +168,13 @@ class ShellJudge:
         """Return the deny or ask that matches this sequence but none of the commands alone."""
         for effect in _RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, text):
-                if pattern is None or (rule.exclude and not _OPERATOR.search(pattern.text)):
+                if pattern is None or _excludes_sequence(rule, pattern, text):
                     continue
                 if " && " in text and "|" not in text and "&&" not in pattern.text:
                     continue
-                singly = (
-                    t for command in self._effects.commands for t in command.restriction_texts
-                )
+                spelt = (t for command in self._effects.commands for t in command.restriction_texts)
+                # An excluded command elsewhere in the line must not hide this sequence.
+                singly = (t for t in spelt if not rule.exclude or t in text)
                 if pattern.matches(text) and not any(map(pattern.matches, singly)):
                     return Reason.of(rule, pattern, text)
         return None
@@ -186,6 +186,13 @@ def _restricts(pattern: Pattern, command: Command) -> bool:
         return True
     # A pattern such as `rm (?!-i).*` spares an option, which another spelling would leave out.
     return "(?!" not in pattern.text and any(map(pattern.matches, command.respelt_texts))
+
+
+def _excludes_sequence(rule: Rule, pattern: Pattern, text: str) -> bool:
+    """Tell whether an exclusion spares a sequence. None does if the pattern names an operator."""
+    if not rule.exclude or _OPERATOR.search(pattern.text):
+        return False
+    return _is_catch_all(pattern) or any(free.matches(text) for free in rule.exclude)
 
 
 def _is_catch_all(pattern: Pattern | None) -> bool:

@@ -1,16 +1,18 @@
 """Turns a 2.x deny into globs that match all of it, and as little else as they can.
 
-The candidates go from tight to loose. The first that automata prove to be a superset is taken.
+The candidates go from tight to loose. The first that automata prove to be a superset is taken,
+and is then tightened to spare the team's commands and everyday ones.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from string import ascii_lowercase
+from string import ascii_letters, ascii_lowercase
 
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, TextPattern, legacy_patterns
+from hookline.upgrade.everyday import EVERYDAY_COMMANDS
 from hookline.upgrade.narrowing import MAX_GLOBS
 from hookline.upgrade.proof.automata import Language, Union
 from hookline.upgrade.proof.languages import (
@@ -19,6 +21,7 @@ from hookline.upgrade.proof.languages import (
     denied_by,
     globs,
     language_of,
+    matching,
     parsed,
     tree_of,
 )
@@ -32,13 +35,50 @@ from hookline.upgrade.proof.syntax import (
     UndecidedError,
 )
 from hookline.upgrade.report import Converted, Globs
+from hookline.upgrade.sparing import denies, sparing, spellings_of, start_of
 
 _LARGEST_SET = 10
 
 
 @cache
-def widened(text: str) -> Converted:
-    """Convert a 2.x deny pattern to V3 globs that deny at least as much as it does."""
+def widened(text: str, evidence: tuple[str, ...] = ()) -> Converted:
+    """Convert a 2.x deny pattern to V3 globs that deny at least as much as it does.
+
+    `evidence` holds the commands that the team runs. Those that 2.x did not deny are spared where
+    that is provably safe, and the first that is not spared becomes the example.
+    """
+    if (converted := _covered(text)).status == "exact":
+        return converted
+    readings = legacy_patterns(Sourced(text), wide=True)
+
+    def stopped_by_accident(rules: tuple[Globs, ...], commands: Iterable[str]) -> Iterator[str]:
+        for command in (command for command in commands if denies(rules, command)):
+            # The policy tries no other spelling on a pattern with a negative look-ahead.
+            spellings = [command] if "(?!" in text else spellings_of(command)
+            if not any(any(map(reading.matches, spellings)) for reading in readings):
+                yield command
+
+    rules, known = converted.globs, (*evidence, *EVERYDAY_COMMANDS)
+    # An operand with any two letters in order stands for any file or branch name.
+    probes = (f"{start} {ascii_letters * 2}" for start in filter(None, map(start_of, known)))
+    invented = [converted.example]
+    with suppress(UndecidedError):
+        original = Union(map(language_of, readings))
+        rules = sparing(rules, original, stopped_by_accident(rules, (*known, *probes)))
+        invented.insert(0, _invented(_denied(rules) - original) if converted.example else None)
+    example = next(stopped_by_accident(rules, (*known, *filter(None, invented))), None)
+    reason = converted.reason or ("" if example else "no glob is proved to match it exactly")
+    return Converted("stricter", rules, example, reason)
+
+
+def _invented(extra: Language) -> str | None:
+    """Return a command in `extra`, made of ordinary words and options if there is such a one."""
+    ordinary = matching("[a-z]+( -?[a-z]+)*")
+    return command_in(extra & ordinary) or command_in(extra)
+
+
+@cache
+def _covered(text: str) -> Converted:
     readings = legacy_patterns(Sourced(text), wide=True)
     try:
         return _proved(readings)
@@ -66,7 +106,8 @@ def _proved(readings: list[TextPattern]) -> Converted:
 def _covers(candidate: tuple[Globs, ...], original: Language) -> bool:
     """Tell whether the candidate denies all of `original`, trying a quicker test first."""
     as_written = globs((text for each in candidate for text in each.match), wide=True)
-    return any((original - denied).example() is None for denied in (as_written, _denied(candidate)))
+    forms = as_written, _denied(candidate)
+    return any((original - denied).example() is None for denied in forms)
 
 
 def _denied(rules: Iterable[Globs]) -> Language:
