@@ -63,7 +63,12 @@ def expects_short_names(code: str) -> bool:
         return False
     # One such key is more likely an option, as in `spawn(command, {shell: true})`.
     has_table = len(set(_KEY_OF_A_TABLE.findall(code))) > 1
-    return has_table or bool(_comparison(_SHORT).search(_MENTION.sub("", code)))
+    return has_table or compares_with(code, _SHORT)
+
+
+def compares_with(code: str, names: str) -> bool:
+    """Tell whether the code compares something with one of `names`, which is a regex."""
+    return bool(_comparison(names).search(_MENTION.sub("", code)))
 
 
 def _expects_subagent_names(hook: Hook, root: Path) -> bool:

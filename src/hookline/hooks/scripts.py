@@ -32,17 +32,22 @@ _PYTHON_COMMENTS = re.compile(
 
 def code_of(command: str, root: Path) -> str:
     """Return the command, the scripts that it runs and those that they load, without comments."""
-    parts = [_without(_HASH_COMMENTS, command)]
-    waiting = _paths_in(parts[0], [root])
+    return "\n".join(sources_of(command, root).values())
+
+
+def sources_of(command: str, root: Path) -> dict[Path | None, str]:
+    """Return the same code by script. The command itself is under None."""
+    sources: dict[Path | None, str] = {None: _without(_HASH_COMMENTS, command)}
+    waiting = _paths_in(sources[None], [root])
     seen: set[Path] = set()
-    while waiting and len(parts) <= _MAX_SCRIPTS:
+    while waiting and len(sources) <= _MAX_SCRIPTS:
         path = waiting.pop(0)
         if path not in seen and (code := _script(path)):
-            parts.append(code)
+            sources[path] = code
             waiting += _paths_in("\n".join(_LOADS_A_SCRIPT.findall(code)), [path.parent, root])
             waiting += _python_modules_in(code, [path.parent, root])
         seen.add(path)
-    return "\n".join(parts)
+    return sources
 
 
 def _paths_in(code: str, folders: list[Path]) -> list[Path]:

@@ -118,7 +118,7 @@ class AgentUpgrade:
             path = folder / f"{self._path.stem}.json"
             self.changes.append(Change(path, None, text))
             message = (
-                f"In {short_path(path)} the hooks run for every agent and get V3's payload. "
+                f"In {short_path(folder)} the hooks run for every agent and get V3's payload. "
                 "Kiro 2.x does not read them there."
             )
             self.report.warn("standalone-hooks", node.place.line, message)

@@ -1,31 +1,24 @@
 """Converts 2.x hooks to the array that Kiro's converter writes, or to a standalone file."""
 
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from hookline.core.diagnostics import ConfigError, Findings
-from hookline.core.files import real_path
+from hookline.core.diagnostics import Findings
 from hookline.core.text import Json
+from hookline.hooks.blind_spots import blind_spots
 from hookline.hooks.matchers import tools_matching
 from hookline.kiro.hooks.reader import Hook, read_hooks
 from hookline.kiro.hooks.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
-from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by
 from hookline.upgrade.report import Report
 
 _DEFAULT_SECONDS = 10
-_OF_SCRIPTS = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
 _CONVERTED = ("command", "matcher", "timeout_ms", "name", "description")
-_OF_THE_OLD_PAYLOAD = re.compile(
-    r"\b(tool_tags|file_text|old_str|new_str|working_dir|fs_read|use_subagent|(?:pre|post)ToolUse)\b"
-    r"|(?<=tool_input)\W{1,6}(operations)\b|(?<=tool_response)\W{1,6}(success|result)\b"
-)
 _CANNOT_FAIL = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|^(?:echo|printf) [^;&|]*$")
 
 
@@ -51,8 +44,10 @@ def as_array(hooks: Node, root: Path, report: Report) -> list[Json]:
 
 
 def warn_of_changes(hook: Hook, name: str, root: Path, report: Report) -> None:
-    for id, message in _what_changes(hook, root):
+    for id, message in _what_changes(hook):
         report.warn(id, hook.place.line, message, hook=name)
+    for spot in blind_spots(hook, root):
+        report.warn("hook-payload", hook.place.line, f"{spot.problem} {spot.fix}", hook=name)
 
 
 def as_standalone(entries: list[Json]) -> Json:
@@ -117,7 +112,7 @@ def _in_2x(matcher: str) -> set[str]:
     return {name for id in tools_matching(matcher, "v2") if (name := TOOLS[id].legacy)}
 
 
-def _what_changes(hook: Hook, root: Path) -> Iterator[tuple[str, str]]:
+def _what_changes(hook: Hook) -> Iterator[tuple[str, str]]:
     """Yield a warning id and a message for each way in which the hook behaves differently in V3."""
     command = str(hook.command)
     if hook.trigger == "Stop" and not _CANNOT_FAIL.search(command):
@@ -127,16 +122,3 @@ def _what_changes(hook: Hook, root: Path) -> Iterator[tuple[str, str]]:
         )
     if hook.trigger not in LEGACY_NAMES:
         yield "hook-payload", "It has no 2.x trigger, so from now on it gets V3's payload."
-    for where, text in (("Its command", command), *_scripts_in(command, root)):
-        if fields := dict.fromkeys(map("".join, _OF_THE_OLD_PAYLOAD.findall(text))):
-            yield "hook-payload", f"{where} reads {', '.join(fields)}, which Kiro V3 does not send."
-
-
-def _scripts_in(command: str, root: Path) -> Iterator[tuple[str, str]]:
-    for word in dict.fromkeys(
-        re.findall(r"[\w~.-]*[./][\w./-]+", command.replace("${WORKSPACE_ROOT}", "."))
-    ):
-        with suppress(ConfigError, RuntimeError):
-            path = real_path(root / Path(word).expanduser())
-            if path.suffix in _OF_SCRIPTS or os.access(path, os.X_OK):
-                yield word, read_source(path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hookline.check.files import SUFFIXES, Kind, check_file
 from hookline.check.generations import check_generations
+from hookline.check.payloads import check_payloads
 from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
 from hookline.kiro.discovery import files_under
 from hookline.kiro.schemas import json_schema
@@ -46,6 +47,9 @@ def _check_whole(workspace: Workspace, findings: Findings) -> None:
     findings += workspace.findings
     for agent in workspace.folder.agents.values():  # Too slow to do at every start.
         check_generations(agent, findings)
+        check_payloads(agent.hooks, workspace.homes.root, findings)
+    for hooks in workspace.folder.hooks.values():
+        check_payloads(hooks, workspace.homes.root, findings)
     for path in files_under(workspace.homes.workspace_kiro / "specs", ("tasks.md",), findings):
         with findings.catching():
             read_tasks(path, findings)

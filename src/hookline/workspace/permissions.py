@@ -10,6 +10,8 @@ from hookline.core.files import absolute_path
 from hookline.core.text import caseless
 from hookline.core.tool import Access, Capability
 from hookline.kiro.agents.agent import Agent
+from hookline.kiro.hooks.reader import Hook
+from hookline.kiro.hooks.triggers import GUARDS
 from hookline.kiro.permissions.files import CAPABILITIES
 from hookline.kiro.settings.sandbox import NO_SANDBOX, SandboxSettings
 from hookline.kiro.syntax.keywords import keyword
@@ -49,6 +51,31 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
         decision = policy.decide(tool, [Access(known, resource)])
     decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known)
     return decision
+
+
+def guards_for(
+    workspace: Workspace, capability: str, resource: str, options: Options
+) -> list[Hook]:
+    """Return the guards that would see the call, in the order in which they run."""
+    from hookline.hooks.matchers import matches_subagent, matches_tool
+
+    agent, name = workspace.agent(options.agent), keyword(capability, CAPABILITIES)
+    tool, known = _tool_for(name)
+    tools = {tool}
+    if known == "mcp":
+        tools = {"@" + resource.removeprefix("@")}
+    elif name in CAPABILITIES:
+        tools |= {id for id in agent.tool_ids if TOOLS[id].capability == known} - {"shell_job"}
+
+    def sees_it(hook: Hook) -> bool:
+        if known == "subagent" and matches_subagent(hook, resource):
+            return True
+        return any(matches_tool(hook, hook.dialect, each) for each in tools)
+
+    hooks = [] if known == "sandbox_network" else workspace.folder.hooks_of(agent)
+    return [
+        h for trigger in GUARDS for h in hooks if h.trigger == trigger and h.enabled and sees_it(h)
+    ]
 
 
 def sandbox_for(workspace: Workspace, options: Options) -> SandboxView | None:

@@ -26,6 +26,7 @@ from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.syntax.nodes import read_source
 from hookline.upgrade.agent import AgentUpgrade, UpgradeOptions
 from hookline.upgrade.report import PatternReport, Report
+from hookline.upgrade.standalone import StandaloneHooks
 from hookline.workspace.workspace import Workspace
 
 __all__ = ["PatternReport", "Upgrade", "UpgradeOptions", "plan_upgrades", "write_upgrade"]
@@ -50,6 +51,15 @@ class Upgrade(Struct):
     report: Report = field(default_factory=Report)
     changes: list[Change] = []
     backup: Path | None = None
+    result: Agent | None = None
+    """The agent as it will be read after the upgrade."""
+    relies_on: set[Path] = set()
+    """The files that hold some of its hooks for it, and so must exist before it is written."""
+
+    @property
+    def hook_file(self) -> Change | None:
+        """The standalone file that its hooks move to, if there is one."""
+        return next((each for each in self.changes[:-1] if each.path.suffix == ".json"), None)
 
 
 def plan_upgrades(
@@ -74,7 +84,26 @@ def plan_upgrades(
             upgrades.append(_plan_upgrade(path, scope, workspace.homes, options))
         except HooklineError as error:
             upgrades.append(Upgrade(path, "failed", problem=str(error)))
+    _merge_standalone_hooks(workspace, upgrades)
     return upgrades
+
+
+def _merge_standalone_hooks(workspace: Workspace, upgrades: list[Upgrade]) -> None:
+    """Leave each moved hook in one file, and report which agents newly run it."""
+    moves = [(upgrade, file) for upgrade in upgrades if (file := upgrade.hook_file)]
+    if not moves:
+        return
+    target = moves[0][1].path.parent
+    if target not in dict(workspace.homes.folders("hooks")).values():
+        workspace = Workspace(target.parent.parent, workspace.environ)
+    standalone = StandaloneHooks(
+        (hook for hooks in workspace.folder.hooks.values() for hook in hooks),
+        (agent for agent in workspace.folder.agents.values() if agent.scope != "built-in"),
+        {upgrade.path for upgrade, _ in moves},
+    )
+    for upgrade, file in moves:
+        merged, upgrade.relies_on = standalone.add(file, upgrade.report)
+        upgrade.changes = [*filter(None, [merged]), *upgrade.changes[1:]]
 
 
 def write_upgrade(upgrade: Upgrade, writer: FileWriter, *, backup: bool = True) -> None:
@@ -86,6 +115,8 @@ def write_upgrade(upgrade: Upgrade, writer: FileWriter, *, backup: bool = True) 
             original = upgrade.path.read_bytes()
             if read_source(upgrade.path) != upgrade.changes[-1].before:
                 raise HooklineError("It has changed since the diff was made. Run this again.")
+            if lost := next((path for path in upgrade.relies_on if not path.exists()), None):
+                raise HooklineError(f"Its hooks are in {short_path(lost)}, which was not written.")
             mode = upgrade.path.stat().st_mode & 0o777  # It may hold a server's key.
             if backup:
                 names = (f"{upgrade.path}.bak{f'.{n}' if n else ''}" for n in count())
@@ -151,7 +182,7 @@ def _plan_upgrade(path: Path, scope: Scope, homes: Homes, options: UpgradeOption
 
     _report_remaining_problems(agent, result, root, planned.report)
     status: Literal["pending", "unchanged"] = "pending" if planned.changes else "unchanged"
-    return Upgrade(path, status, agent.name, "", planned.report, planned.changes)
+    return Upgrade(path, status, agent.name, "", planned.report, planned.changes, result=result)
 
 
 def _report_remaining_problems(before: Agent, after: Agent, root: Path, report: Report) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hookline.core.text import Json
-from hookline.frontends.output import print_diff, print_out
+from hookline.frontends.output import print_diff, print_err, print_out
 
 if TYPE_CHECKING:
     from hookline.workspace.upgrade import Upgrade
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 @click.option("--v3-only", is_flag=True, help="Remove the 2.x fields.")
 @click.option("--markdown", is_flag=True, help="Replace the JSON by Markdown, which only V3 reads.")
 @click.option("--standalone-hooks", is_flag=True, help="Move the hooks to .kiro/hooks/.")
+@click.option("--test", is_flag=True, help="Run .kiro/tests/ before and after; stop if one breaks.")
+@click.option("--trust-workspace", is_flag=True, help="Let --test run this folder's hooks.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def upgrade(
     folder: Path | None,
@@ -28,24 +30,33 @@ def upgrade(
     dry_run: bool,
     no_backup: bool,
     verbose: bool,
+    test: bool,
+    trust_workspace: bool,
     form: str,
     **options: bool,
 ) -> int:
     """Convert 2.x agents to V3, so that no rule gets looser."""
     from hookline.commands.upgrade_report import outcome
+    from hookline.frontends.cli.upgrade_trial import run_trials, trial_fields, trial_lines
     from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
     from hookline.workspace.workspace import Workspace
 
     workspace = Workspace()
     upgrades = plan_upgrades(workspace, folder, UpgradeOptions(**options))
+    trials = run_trials(workspace, upgrades, trust_workspace) if test else []
+    breaks_a_case = any(trial.is_broken_by_upgrade for trial in trials)
     if form == "text":  # The report comes before anything is written.
         _print_report(upgrades, verbose=verbose)
-    for each in () if dry_run else upgrades:
+    for line in trial_lines(trials) if test else ():
+        (print_out if form == "text" else print_err)(line)
+    for each in () if dry_run or breaks_a_case else upgrades:
         write_upgrade(each, workspace.homes.writer, backup=not no_backup)
-    print_out(
-        outcome(upgrades) if form == "text" else json.dumps(list(map(_fields, upgrades)), indent=2)
-    )
-    return int(any(each.status == "failed" for each in upgrades))
+    if form == "json":
+        fields = [_fields(each) | {"cases": trial_fields(trials, each.name)} for each in upgrades]
+        print_out(json.dumps(fields, indent=2))
+    elif not breaks_a_case:
+        print_out(outcome(upgrades))
+    return int(breaks_a_case or any(each.status == "failed" for each in upgrades))
 
 
 def _print_report(upgrades: "list[Upgrade]", *, verbose: bool) -> None:

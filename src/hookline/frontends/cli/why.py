@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hookline.core.text import one_line
 from hookline.frontends.cli.chat import tool_names
 from hookline.frontends.output import print_out
 
 if TYPE_CHECKING:
     from hookline.core.diagnostics import Diagnostic
+    from hookline.workspace.hooks import Hook
     from hookline.workspace.permissions import Reason
     from hookline.workspace.workspace import Workspace
 
@@ -44,6 +46,9 @@ def why(
 
     workspace, options = Workspace(), Options(trust_tools=tool_names(trust_tools), **choices)
     decision = permissions.why(workspace, capability, resource, options)
+    guards = permissions.guards_for(workspace, capability, resource, options)
+    if decision.effect != "ask":
+        guards = [guard for guard in guards if guard.trigger != "PermissionRequest"]
     is_command = any(reason.capability == "shell" for reason in decision.reasons)
     sandbox = permissions.sandbox_for(workspace, options) if is_command else None
     if sandbox and (problem := _why_no_sandbox(workspace)):
@@ -53,11 +58,18 @@ def why(
         reasons = list(map(_as_json, decision.reasons))
         left_out = list(map(_left_out_as_json, decision.left_out))
         answer = {"effect": decision.effect, "reasons": reasons, "left_out": left_out}
-        print_out(json.dumps(answer | {"sandbox": msgspec.to_builtins(sandbox)}, indent=2))
+        more = {
+            "sandbox": msgspec.to_builtins(sandbox),
+            "guards": list(map(_guard_as_json, guards)),
+        }
+        print_out(json.dumps(answer | more, indent=2))
         return
     print_out(decision.effect)
     for line in dict.fromkeys(f"  {reason.effect:<5}  {reason}" for reason in decision.reasons):
         print_out(line)
+    for guard in guards:
+        action = f"`{one_line(guard.command, 80)}`" if guard.command else f"'{guard.name}'"
+        print_out(f"  guard  The hook {action} at {guard.place} sees this call, and may block it")
     for finding in decision.left_out:
         print_out(f"  left out  {finding}")
     if sandbox:
@@ -71,6 +83,16 @@ def _why_no_sandbox(workspace: "Workspace") -> str | None:
     from hookline.frontends.headless import Headless
 
     return asyncio.run(sandbox_problem(workspace, Headless()))
+
+
+def _guard_as_json(guard: "Hook") -> dict[str, object]:
+    return {
+        "name": guard.name,
+        "trigger": guard.trigger,
+        "command": guard.command,
+        "file": str(guard.place.file),
+        "line": guard.place.line,
+    }
 
 
 def _left_out_as_json(finding: "Diagnostic") -> dict[str, object]:

@@ -50,6 +50,8 @@ class Hook(Struct, frozen=True, kw_only=True):
     cache_seconds: int = 0
     enabled: bool = True
     confirm: Confirm | None = None
+    in_2x_object: bool = False
+    """Whether it stands in the `hooks` object of a 2.x agent, which Kiro V3 does not read."""
     from_ide: bool = False
     """Whether it is in the IDE's older format, which Kiro CLI never runs and which uses globs."""
 
@@ -165,6 +167,7 @@ def _legacy_hooks(key: str, parent: Node, findings: Findings) -> list[Hook]:
                 trigger=trigger,
                 place=entry.place,
                 dialect="v2",
+                in_2x_object=True,
                 command=entry.command,
                 matchers=_matchers([entry.matcher], trigger, findings),
                 timeout=entry.timeout_ms / 1000 or None,
