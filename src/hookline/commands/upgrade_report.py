@@ -1,24 +1,27 @@
 """Words the report of an upgrade, for `hookline agent upgrade` and `/upgrade-agent`."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from hookline.core.files import short_path
 from hookline.core.text import one_line, plural
-from hookline.workspace.upgrade import PatternReport, Upgrade
+from hookline.workspace.upgrade import ChangedDecision, PatternReport, Upgrade, merged_remedies
 
-_STATUS = {"pending": "can be upgraded", "unchanged": "already fit for V3"}
+_STATUS = {"pending": "can be upgraded"}
 _PROOF = "No rule gets looser as Hookline reads the rules. The proof does not cover Kiro's reading."
+_MAX_COMMANDS = 5
+_MAX_QUOTED = 10
 
-_Entry = tuple[str, Path, int]
+_Entry = tuple[str, Path, int | None]
 """A paragraph of the report, with the file and line that it is about."""
 
 
 def summary(upgrades: Sequence[Upgrade]) -> str:
     """Return what needs a decision, with one paragraph for all the agents that share it."""
-    places = defaultdict[str, dict[Path, int]](dict)
-    for text, path, line in (*_patterns(upgrades), *_globs(upgrades), *_warnings(upgrades)):
+    places = defaultdict[str, dict[Path, int | None]](dict)
+    for text, path, line in (*_decisions(upgrades), *_warnings(upgrades), *_patterns(upgrades)):
         places[text].setdefault(path, line)
     paragraphs = (f"{text}\n{_where(files)}" for text, files in places.items())
     return "\n".join("- " + paragraph.replace("\n", "\n  ") for paragraph in paragraphs)
@@ -27,8 +30,9 @@ def summary(upgrades: Sequence[Upgrade]) -> str:
 def details(upgrade: Upgrade) -> str:
     """Return the full report on one agent."""
     lines = [f"{short_path(upgrade.path)}: {_STATUS.get(upgrade.status, upgrade.status)}."]
-    patterns = upgrade.report.patterns
-    if patterns:
+    if changes := upgrade.report.changed:
+        lines += _changed(changes)
+    if patterns := upgrade.report.patterns:
         lines.append(_counted("pattern", (entry.converted.status for entry in patterns)))
     lines += (
         f"line {entry.line}: {entry.converted.status}: {_difference(entry)}"
@@ -59,27 +63,65 @@ def outcome(upgrades: Sequence[Upgrade]) -> str:
     return "\n".join((*lines, totals))
 
 
+def _changed(changes: Sequence[ChangedDecision], limit: int | None = None) -> Iterator[str]:
+    """Yield the lines on one agent's changed decisions, and the rules that restore them."""
+    count = plural(len(changes), "command")
+    yield f"The upgrade changes the decision on {count} that you use:"
+    for change in changes[:limit]:
+        place = change.sample.place
+        source = f"{short_path(place.file)}:{place.line}"
+        source = "a stored session" if change.sample.source == "session" else source
+        command = one_line(change.sample.command, 200)
+        yield f"  {change.before} -> {change.after}  `{command}`  ({source})"
+    if limit and len(changes) > limit:
+        yield f"  and {len(changes) - limit:,} more, which --verbose lists"
+    for remedy in merged_remedies(changes):
+        if remedy.replaces:
+            yield "To restore that, replace this rule in permissions.rules by the one beneath it:"
+            yield f"  {json.dumps(remedy.replaces, ensure_ascii=False)}"
+        else:
+            yield "To restore that, add to permissions.rules:"
+        yield f"  {json.dumps(remedy.rule, ensure_ascii=False)}"
+    if unsolved := sum(not change.remedies for change in changes):
+        yield f"No rule was found that restores {unsolved:,} of them."
+
+
+def _decisions(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
+    for upgrade in upgrades:
+        if changes := upgrade.report.changed:
+            yield "\n".join(_changed(changes, _MAX_COMMANDS)), upgrade.path, None
+
+
 def _patterns(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
+    """Yield the inexact patterns. Those that differ in the same mild way share a paragraph."""
+    denies, globs = list[tuple[Path, PatternReport]](), list[tuple[Path, PatternReport]]()
     for upgrade in upgrades:
         for entry in upgrade.report.patterns:
-            if entry.converted.status == "stricter":
+            converted = entry.converted
+            if converted.status == "exact" or entry.is_redundant:
+                continue
+            if converted.status == "reinterpreted":
+                globs.append((upgrade.path, entry))
+            elif entry.effect == "deny" and converted.example and not _denies_all(entry):
+                denies.append((upgrade.path, entry))
+            else:
                 yield _difference(entry), upgrade.path, entry.line
+    for found, describe in ((denies, _wider_denies), (globs, _glob_allows)):
+        if distinct := list({entry.pattern: entry for _, entry in found}.values()):
+            text = describe(distinct) if len(distinct) > 1 else _difference(distinct[0])
+            yield from ((text, path, entry.line) for path, entry in found)
 
 
-def _globs(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
-    """Yield one paragraph for all the allows that were written as globs, which is one habit."""
-    found = [
-        (upgrade.path, entry)
-        for upgrade in upgrades
-        for entry in upgrade.report.patterns
-        if entry.converted.status == "reinterpreted"
-    ]
-    if not found:
-        return
-    text = f"{_difference(found[0][1])}"
-    if others := len({entry.pattern for _, entry in found}) - 1:
-        text += f"\nThe same holds for {plural(others, 'other allow')}."
-    yield from ((text, path, entry.line) for path, entry in found)
+def _wider_denies(entries: Sequence[PatternReport]) -> str:
+    examples = _quoted(entry.converted.example or "" for entry in entries)
+    return f"{len(entries)} denies have no exact form in V3. They now also stop {examples}."
+
+
+def _glob_allows(entries: Sequence[PatternReport]) -> str:
+    return (
+        f"{len(entries)} allows, such as `{entries[0].pattern}`, are written as globs, "
+        "and stay globs.\nKiro 2.x read them as regexes and allowed less. Check that you mean them."
+    )
 
 
 def _warnings(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
@@ -96,20 +138,32 @@ def _difference(entry: PatternReport) -> str:
     if converted.status == "reinterpreted":
         now = f"allows `{example}`, which Kiro 2.x did not" if example else "stays one"
         return f"{what} is written as a glob, and {now}."
-    becomes = one_line(", ".join(f"`{text}`" for text in converted.match), 200)
-    what += f" becomes {becomes}" if becomes else " is left out"
+    if _denies_all(entry):
+        return f"{what} now denies all of {entry.capability}. Write a closer rule by hand."
+    what += f" becomes {_quoted(converted.match)}" if converted.match else " is left out"
     if not example:
         return f"{what}, since {converted.reason}."
-    change = "now denied" if entry.effect == "deny" else "no longer allowed"
-    return f"{what}, so `{example}` is {change}."
+    change = "now also stops" if entry.effect == "deny" else "no longer covers"
+    return f"{what}. It {change} `{example}`."
 
 
-def _where(files: dict[Path, int]) -> str:
-    (path, line), *others = files.items()
-    first = f"In {short_path(path)}:{line}"
-    if len(others) == 1:
-        return f"{first} and {short_path(others[0][0])}:{others[0][1]}"
-    return f"{first} and {len(others)} more agents" if others else first
+def _denies_all(entry: PatternReport) -> bool:
+    return entry.effect == "deny" and any(
+        "*" in globs.match and not globs.exclude for globs in entry.converted.globs
+    )
+
+
+def _quoted(texts: Iterable[str]) -> str:
+    quoted = [f"`{text}`" for text in dict.fromkeys(texts)]
+    more = f" and {len(quoted) - _MAX_QUOTED:,} more" if len(quoted) > _MAX_QUOTED else ""
+    return ", ".join(quoted[:_MAX_QUOTED]) + more
+
+
+def _where(files: dict[Path, int | None]) -> str:
+    places = [short_path(path) + (f":{line}" if line else "") for path, line in files.items()]
+    if len(places) > 2:
+        return f"In {places[0]} and {len(places) - 1:,} more agents"
+    return f"In {' and '.join(places)}"
 
 
 def _counted(noun: str, statuses: Iterable[str]) -> str:

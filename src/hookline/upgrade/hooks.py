@@ -118,7 +118,8 @@ def _what_changes(hook: Hook) -> Iterator[tuple[str, str]]:
     if hook.trigger == "Stop" and not _CANNOT_FAIL.search(command):
         yield (
             "stop-hook-exit-code",
-            "In Kiro V3, its exit code 1 starts another turn. Add '|| true' if that is not wanted.",
+            "In Kiro V3, a stop hook that exits with 1 starts another turn. "
+            "If you do not want that, end its command with '|| true'.",
         )
     if hook.trigger not in LEGACY_NAMES:
         yield "hook-payload", "It has no 2.x trigger, so from now on it gets V3's payload."

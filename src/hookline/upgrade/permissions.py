@@ -171,7 +171,10 @@ class PermissionsUpgrade:
             converted = convert(text)
             added = [self._rules.add(capability, effect, globs) for globs in converted.globs]
             if self._gives_allows or any(added):
-                entry = PatternReport(capability, effect, str(text), text.place.line, converted)
+                is_redundant = effect == "allow" and self._rules.allows_all(capability)
+                entry = PatternReport(
+                    capability, effect, str(text), text.place.line, converted, is_redundant
+                )
                 self._report.patterns.append(entry)
                 self._warn_of(entry)
 
@@ -190,7 +193,10 @@ class PermissionsUpgrade:
             t[:1] in "/~" for t in converted.match
         )
         if is_outside and self._agent.scope == "workspace":
-            message = f"Kiro V3 may drop {about} from this agent. Add it to permissions.yaml too."
+            message = (
+                f"Kiro V3 may drop {about}, since it is outside the workspace. "
+                "It keeps one in ~/.kiro/settings/permissions.yaml, which binds every agent."
+            )
             self._report.warn("outside-workspace", line, message)
 
     def _close(self, capability: Capability) -> None:

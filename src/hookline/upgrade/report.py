@@ -1,5 +1,6 @@
 """Holds what an upgrade reports about one agent."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -51,6 +52,8 @@ class PatternReport(Struct, frozen=True):
     pattern: str
     line: int
     converted: Converted
+    is_redundant: bool = False
+    """Whether it is an allow in an agent that allows the whole capability anyway."""
 
 
 class UpgradeWarning(Struct, frozen=True):
@@ -89,6 +92,21 @@ class ChangedDecision(Struct, frozen=True):
     after: Effect
     remedies: tuple[Remedy, ...] = ()
     """The rules that together restore the old decision. It is empty if none was found."""
+
+
+def merged_remedies(changes: Iterable[ChangedDecision]) -> list[Remedy]:
+    """Combine the remedies of one agent's changes, so that each rule is edited or added once."""
+    merged: dict[str, Remedy] = {}
+    for remedy in (remedy for change in changes for remedy in change.remedies):
+        key = str(remedy.replaces or remedy.rule["effect"])
+        earlier = merged.get(key, remedy).rule
+        patterns = {
+            name: list(dict.fromkeys((*earlier.get(name, ()), *remedy.rule[name])))
+            for name in ("match", "exclude")
+            if name in remedy.rule
+        }
+        merged[key] = Remedy(earlier | patterns, remedy.replaces)
+    return list(merged.values())
 
 
 class Report(Struct):

@@ -25,11 +25,19 @@ from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.syntax.nodes import read_source
 from hookline.upgrade.agent import AgentUpgrade, UpgradeOptions
-from hookline.upgrade.report import PatternReport, Report
+from hookline.upgrade.report import ChangedDecision, PatternReport, Report, merged_remedies
 from hookline.upgrade.standalone import StandaloneHooks
 from hookline.workspace.workspace import Workspace
 
-__all__ = ["PatternReport", "Upgrade", "UpgradeOptions", "plan_upgrades", "write_upgrade"]
+__all__ = [
+    "ChangedDecision",
+    "PatternReport",
+    "Upgrade",
+    "UpgradeOptions",
+    "merged_remedies",
+    "plan_upgrades",
+    "write_upgrade",
+]
 
 _AGENT_KEYS = {"prompt", "tools", "hooks", "allowed_tools", "tools_settings", "permissions"}
 _WARNING_IDS = {"matcher-dialect": "engine-specific-matcher", "dead-matcher": "dead-matcher"}

@@ -86,12 +86,25 @@ def _fields(upgrade: "Upgrade") -> Json:
         }
         for entry in upgrade.report.patterns
     ]
+    changed = [
+        {
+            "command": change.sample.command,
+            "source": change.sample.source,
+            "file": str(change.sample.place.file),
+            "line": change.sample.place.line,
+            "before": change.before,
+            "after": change.after,
+            "remedies": msgspec.to_builtins(change.remedies),
+        }
+        for change in upgrade.report.changed
+    ]
     return {
         "file": str(upgrade.path),
         "agent": upgrade.name,
         "status": upgrade.status,
         "problem": upgrade.problem or None,
         "backup": upgrade.backup and str(upgrade.backup),
+        "changed": changed,
         "patterns": patterns,
         "warnings": msgspec.to_builtins(upgrade.report.warnings),
         "diff": "\n".join(change.diff for change in upgrade.changes),
