@@ -83,3 +83,14 @@ def test_changed_decisions_come_first_with_one_rule_for_them_all():
     assert json.loads(lines[8]) == allow | {"match": commands}
     assert lines[9] == "  In a.json and b.json"
     assert "`make t6`" in details(upgrades[0])
+
+
+def test_a_long_run_of_one_kind_is_cut_short_unless_it_blinds_a_guard():
+    found = Report()
+    for id in ("lost-comment", "hook-payload"):
+        for number in range(9):
+            found.warn(id, number + 1, f"Number {number}.")
+    text = summary([Upgrade(Path("a.json"), "pending", report=found)])
+    assert text.startswith("- Number 0. [hook-payload]")
+    assert (text.count("[hook-payload]"), text.count("[lost-comment]")) == (9, 4)
+    assert "There are 6 more of this kind" in text

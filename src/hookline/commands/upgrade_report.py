@@ -11,6 +11,8 @@ from hookline.workspace.upgrade import ChangedDecision, PatternReport, Upgrade, 
 
 _STATUS = {"pending": "can be upgraded"}
 _PROOF = "No rule gets looser as Hookline reads the rules. The proof does not cover Kiro's reading."
+_GAPS = ("hook-payload", "loosened-rule", "unconvertible-hook", "engine-specific-matcher")
+_MAX_OF_A_KIND = 4
 _MAX_COMMANDS = 5
 _MAX_QUOTED = 10
 
@@ -125,10 +127,21 @@ def _glob_allows(entries: Sequence[PatternReport]) -> str:
 
 
 def _warnings(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
+    """Yield the warnings by kind. Those that may let a call through come first, and in full."""
+    kinds = defaultdict[str, list[_Entry]](list)
     for upgrade in upgrades:
         for warning in upgrade.report.warnings:
             if warning.needs_decision:
-                yield f"{warning.shared_message} [{warning.id}]", upgrade.path, warning.line
+                text = f"{warning.shared_message} [{warning.id}]"
+                kinds[warning.id].append((text, upgrade.path, warning.line))
+    for id in _GAPS:
+        yield from kinds.pop(id, ())
+    for id, entries in kinds.items():
+        texts = list(dict.fromkeys(text for text, _, _ in entries))
+        hidden = set(texts[_MAX_OF_A_KIND - 1 :] if len(texts) > _MAX_OF_A_KIND else ())
+        more = f"There are {len(hidden):,} more of this kind, which --verbose lists. [{id}]"
+        yield from (entry for entry in entries if entry[0] not in hidden)
+        yield from ((more, path, line) for text, path, line in entries if text in hidden)
 
 
 def _difference(entry: PatternReport) -> str:

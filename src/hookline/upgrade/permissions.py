@@ -194,8 +194,8 @@ class PermissionsUpgrade:
         )
         if is_outside and self._agent.scope == "workspace":
             message = (
-                f"Kiro V3 may drop {about}, since it is outside the workspace. "
-                "It keeps one in ~/.kiro/settings/permissions.yaml, which binds every agent."
+                f"Kiro V3 may drop {about}, since it is outside the workspace. To keep it, "
+                "add it to ~/.kiro/settings/permissions.yaml, where it applies to every agent."
             )
             self._report.warn("outside-workspace", line, message)
 
