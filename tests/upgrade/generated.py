@@ -1,4 +1,4 @@
-"""Patterns, and commands and paths that lie near their edges. No automaton is involved."""
+"""Patterns, and commands, paths and URLs that lie near their edges. No automaton is involved."""
 
 import re
 
@@ -14,6 +14,17 @@ _PROGRAMS = [
     r"(\S*/)?rm",
     ".*",
     "env make",
+    "sudo python[23]",
+    r"sudo python\d",
+    "(sudo|time|nice) (npm|make)",
+    "xargs (rm|cat)",
+    "timeout [59] gi[t]",
+    "bash -c ls",
+    "[Mm]ake",
+    "(?i)su",
+    "A=[12] make",
+    "/bin/rm",
+    "cat",
 ]
 _PIECES = [
     *(
@@ -46,6 +57,11 @@ _PIECES = [
         " *",
         "*",
         ":*",
+        " -(delete|print)",
+        " -delet[e].*",
+        " .* -delete",
+        " > f",
+        ' "a b"',
     ),
 ]
 _IRREGULAR = [" (?!-i).*", r" (\w) \1", "(?<!x)"]
@@ -82,7 +98,19 @@ _PATH_PIECES = [
     "[ab]",
     ".env.*",
     "*x*",
+    "Docs",
+    "[A-C]*",
+    "[!a]",
+    "..",
+    "link",
 ]
+_PATH_STARTS = ["", "", "", "", "./", "../", "../shared/", "/opt/", "$HOME/", "~/", "{..,a}/", "/"]
+_URL_PIECES = [
+    ["", "", ".*", ".*", "https://", "https?://", "^https://", "*", "(?i).*", r"https://.*\.", ".*//"],
+    [r"example\.com", "example.com", r"Example\.com", r"(docs|api)\.test", "test", r"10\.0\.0\.1"],
+    ["", ".*", ".*", "/.*", "(/.*)?", "*", "/*", "/a/.*", ":81/.*", r"\b.*", "$", r".*\.test/.*"],
+]
+_WRAPPERS = ["sudo ", "env ", "time ", "nice ", "xargs ", "command ", "/bin/", "A=1 ", "LANG=C "]
 
 
 def command_pattern(rng, regular=False):
@@ -92,14 +120,18 @@ def command_pattern(rng, regular=False):
 
 def path_pattern(rng):
     names = rng.choices(_PATH_PIECES, k=rng.randrange(1, 4))
-    return (
-        rng.choice(["", "", "", "./", "/opt/", "$HOME/"])
-        + "/".join(names)
-        + rng.choice(["", "", "/"])
-    )
+    return rng.choice(_PATH_STARTS) + "/".join(names) + rng.choice(["", "", "/"])
 
 
-def near(pattern, rng, count):
+def url_pattern(rng):
+    return "".join(map(rng.choice, _URL_PIECES))
+
+
+def in_any_case(text, rng):
+    return rng.choice([str] * 7 + [str.upper, str.lower, str.title])(text)
+
+
+def filled_in(pattern, rng, count):
     """Texts made by filling in the pattern's syntax, rightly or not."""
 
     def group(match):
@@ -110,6 +142,8 @@ def near(pattern, rng, count):
     def filled(match):
         if rng.random() < 0.2:
             return rng.choice(_FILLERS)
+        if match[0] == "." and rng.random() < 0.8:
+            return "."
         if match[0].startswith("[") and match[0][1] != "^":
             return rng.choice(match[0][1:].partition("]")[0])
         spellings = {"s": " ", "b": "", "d": "7", ".": ".", "|": "|"}
@@ -120,15 +154,31 @@ def near(pattern, rng, count):
         )
 
     for _ in range(count):
-        text = pattern.strip("^$")
+        text = pattern.removeprefix("^").removeprefix("(?i)").strip("^$")
         for _ in range(3):
             text = re.sub(r"\(([^()]*)\)([?*+]?)", group, text)
-        text = re.sub(r"(?:\[[^\]]*\]|\\.|\.)[*+?]?|[*?$]", filled, text)
-        yield (
-            rng.choice(["", "", "", "", "sudo ", "/bin/", "A=1 "])
-            + text
-            + rng.choice(["", "", *_FILLERS])
+        yield re.sub(r"(?:\[[^\]]*\]|\\.|\.)[*+?]?|[*?$]", filled, text)
+
+
+def near(pattern, rng, count):
+    """Command lines made from the pattern, some of them wrapped, quoted or in another case."""
+    for text in filled_in(pattern, rng, count):
+        words = (text + rng.choice([""] * 20 + _FILLERS)).split(" ")
+        at = rng.randrange(len(words))
+        words[at] = rng.choice(["{}"] * 12 + ["'{}'", '"{}"', "$V"]).format(
+            in_any_case(words[at], rng)
         )
+        line = rng.choice([""] * 20 + _WRAPPERS) + " ".join(words)
+        yield rng.choice(["{}"] * 20 + ['bash -c "{}"', "ls && {}", "{} | cat"]).format(line)
+
+
+def urls_near(pattern, rng, count):
+    for text in filled_in(pattern, rng, count):
+        host, _, path = text.rpartition("//")[2].strip("/ ").partition("/")
+        host = rng.choice(["{}"] * 6 + ["a.{}", "{}.", "{}:81", "u@{}", "{}@a.test", "a.test/{}"]).format(
+            in_any_case(host, rng)
+        )
+        yield f"{rng.choice(['https', 'https', 'http'])}://{host}/{path}"
 
 
 def paths_near(pattern, rng, count, home):
@@ -141,6 +191,8 @@ def paths_near(pattern, rng, count, home):
         text = re.sub(
             r"\*+|\?",
             lambda _: rng.choice(["", "q", "q/r", "/", ".x"]),
-            text.replace("$HOME", str(home)),
+            text,
         )
-        yield rng.choice(["", "", "", "deep/"]) + text + rng.choice(["", "", "/f", "z"]) or "."
+        text = re.sub(r"^(\$HOME|~)", str(home), in_any_case(text, rng))
+        start = rng.choice([""] * 8 + ["deep/", "../", "link/", "../project/", "/"])
+        yield start + text + rng.choice(["", "", "/f", "z"]) or "."
