@@ -48,10 +48,9 @@ def random_agent(rng):
         return lists | {"denyByDefault": rng.random() < 0.2}
 
     shell = some(generated.command_pattern, "allowedCommands", "deniedCommands")
-    settings = {
-        "shell": shell | {"autoAllowReadonly": rng.random() < 0.3},
-        "web_fetch": some(generated.url_pattern, "trusted", "blocked"),
-    }
+    settings = {"shell": shell | {"autoAllowReadonly": rng.random() < 0.3}}
+    if rng.random() < 0.3:
+        settings["web_fetch"] = some(generated.url_pattern, "trusted", "blocked")
     for tool in rng.sample(["read", "fs_read", "write", "fs_write", "grep"], 2):
         settings[tool] = some(generated.path_pattern, "allowedPaths", "deniedPaths")
     tools = ["fs_read", "grep", "write", "shell", "web_fetch"]
@@ -73,7 +72,9 @@ def calls_for(agent, rng, each, home):
             for pattern in (*settings.allowed_paths, *settings.denied_paths):
                 for path in generated.paths_near(pattern, rng, each, home):
                     by_shell = "execute_bash", rng.choice(_FILE_COMMANDS).format(path)
-                    calls.append(by_shell if rng.random() < 0.1 else (rng.choice(_FILE_TOOLS), path))
+                    calls.append(
+                        by_shell if rng.random() < 0.1 else (rng.choice(_FILE_TOOLS), path)
+                    )
     return [call for call in dict.fromkeys(calls) if call[1].strip()]
 
 
@@ -110,7 +111,7 @@ def looser(decisions):
     return [(call, old, new) for call, old, new in decisions if STRICTNESS[new] < STRICTNESS[old]]
 
 
-def decisions_of(seed, folder):
+def decisions_of(seed, folder, each=40):
     """Compare the decisions of the random agent that `seed` gives, in a project under `folder`."""
     rng, root, home = random.Random(seed), folder / "project", folder / "home"
     for path in (root / ".kiro/agents", root / "src", folder / "shared/a", home):
@@ -121,7 +122,7 @@ def decisions_of(seed, folder):
     workspace = Workspace(root, {"HOME": str(home)})
     if any(finding.severity == "error" for finding in workspace.findings):
         return []
-    calls = calls_for(workspace.agent("dev"), rng, 40, home)
+    calls = calls_for(workspace.agent("dev"), rng, each, home)
     return compared(
         workspace, "dev", calls, v3_only=rng.random() < 0.7, trusts_all=rng.random() < 0.2
     )
@@ -134,7 +135,7 @@ def main():
     options, totals = parser.parse_args(), Counter(agents=0, decisions=0, stricter=0, looser=0)
     with tempfile.TemporaryDirectory() as folder:
         for seed in count(options.seed):
-            decisions = decisions_of(seed, Path(folder).resolve())
+            decisions = decisions_of(seed, Path(folder).resolve(), each=200)
             found, changed = looser(decisions), sum(old != new for _, old, new in decisions)
             totals.update(agents=bool(decisions), decisions=len(decisions))
             totals.update(stricter=changed - len(found), looser=len(found))

@@ -106,7 +106,19 @@ _PATH_PIECES = [
 ]
 _PATH_STARTS = ["", "", "", "", "./", "../", "../shared/", "/opt/", "$HOME/", "~/", "{..,a}/", "/"]
 _URL_PIECES = [
-    ["", "", ".*", ".*", "https://", "https?://", "^https://", "*", "(?i).*", r"https://.*\.", ".*//"],
+    [
+        "",
+        "",
+        ".*",
+        ".*",
+        "https://",
+        "https?://",
+        "^https://",
+        "*",
+        "(?i).*",
+        r"https://.*\.",
+        ".*//",
+    ],
     [r"example\.com", "example.com", r"Example\.com", r"(docs|api)\.test", "test", r"10\.0\.0\.1"],
     ["", ".*", ".*", "/.*", "(/.*)?", "*", "/*", "/a/.*", ":81/.*", r"\b.*", "$", r".*\.test/.*"],
 ]
@@ -175,9 +187,9 @@ def near(pattern, rng, count):
 def urls_near(pattern, rng, count):
     for text in filled_in(pattern, rng, count):
         host, _, path = text.rpartition("//")[2].strip("/ ").partition("/")
-        host = rng.choice(["{}"] * 6 + ["a.{}", "{}.", "{}:81", "u@{}", "{}@a.test", "a.test/{}"]).format(
-            in_any_case(host, rng)
-        )
+        host = rng.choice(
+            ["{}"] * 6 + ["a.{}", "{}.", "{}:81", "u@{}", "{}@a.test", "a.test/{}"]
+        ).format(in_any_case(host, rng))
         yield f"{rng.choice(['https', 'https', 'http'])}://{host}/{path}"
 
 

@@ -1,4 +1,4 @@
-"""The real evaluator judges the same commands and paths before and after `--v3-only`."""
+"""No decision of the real policy gets looser in an upgrade."""
 
 import json
 import random
@@ -6,84 +6,108 @@ import shutil
 
 import pytest
 
-from hookline.core.tool import Access
-from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings
-from hookline.policy.session import SessionTrust
-from hookline.workspace.permissions import policy_for
-from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
 from hookline.workspace.workspace import Workspace
-from tests.upgrade.generated import command_pattern, near, path_pattern, paths_near
-
-STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
+from tests.upgrade.differential import calls_for, compared, decisions_of, looser, upgrade
 
 
-def upgraded(project, **options):
-    workspace = Workspace(project.root, project.environ)
-    [planned] = plan_upgrades(workspace, None, UpgradeOptions(**options))
-    write_upgrade(planned, workspace.homes.writer, backup=False)
-    return planned
+def workspace_of(project):
+    return Workspace(project.root, project.environ)
 
 
-def as_a_call(project, name, resource):
-    if name == "shell":
-        return "execute_bash", [Access("shell", resource)]
-    tool = {"fs_read": "read_file", "grep": "grep_search"}.get(name, name)
-    return tool, [Access("fs_read" if name == "grep" else name, str(project.root / resource))]
-
-
-def assert_never_looser(project, agent, rng, count):
-    calls = [
-        ("shell", "cat /etc/hosts"),
-        ("fs_read", "/etc/hosts"),
-        ("grep", "/etc"),
-        ("fs_write", "a"),
-    ]
-    for settings in (section.settings for section in agent.tool_settings):
-        if isinstance(settings, ShellSettings):
-            patterns = (*settings.allowed_commands, *settings.denied_commands)
-            calls += (
-                ("shell", line) for p in patterns for line in near(p, rng, count) if line.strip()
-            )
-        elif isinstance(settings, PathSettings):
-            for pattern in (*settings.allowed_paths, *settings.denied_paths):
-                paths = paths_near(pattern, rng, count, project.home)
-                calls += ((rng.choice(["fs_read", "fs_write"]), path) for path in paths)
-    calls = [call for call in calls if call[0] != "grep" or "grep_search" in agent.tool_ids]
-
-    def effects():
-        workspace = Workspace(project.root, project.environ)
-        policy = policy_for(workspace, workspace.agent(agent.name), SessionTrust(), trusted=True)
-        return [STRICTNESS[policy.decide(*as_a_call(project, *call)).effect] for call in calls]
-
-    before = effects()
-    assert upgraded(project, v3_only=True).status in ("upgraded", "unchanged", "skipped")
-    looser = [call for call, old, new in zip(calls, before, effects(), strict=True) if new < old]
-    assert not looser, agent.file.written["tools_settings"].plain()
-    assert upgraded(project, v3_only=True).status != "upgraded"
+def before_and_after(project, tool, resource, settings, **fields):
+    project.agent(toolsSettings=settings, **fields)
+    [(_, *effects)] = compared(workspace_of(project), "dev", [(tool, resource)])
+    return effects
 
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(metafunc.config.getoption("--agents") // 10))
+        metafunc.parametrize("seed", range(metafunc.config.getoption("--agents")))
 
 
-def test_generated_agents(project, seed):
-    rng = random.Random(seed)
-    for _ in range(10):
-        shell = {
-            key: [command_pattern(rng) for _ in range(rng.randrange(3))]
-            for key in ("allowedCommands", "deniedCommands")
-        }
-        shell |= {key: rng.random() < 0.3 for key in ("denyByDefault", "autoAllowReadonly")}
-        settings = {"shell": shell}
-        for tool in rng.sample(["read", "fs_read", "write", "fs_write"], 2):
-            settings[tool] = {key: [path_pattern(rng)] for key in ("allowedPaths", "deniedPaths")}
-            settings[tool]["denyByDefault"] = rng.random() < 0.1
-        trusted = rng.sample(["fs_read", "grep", "write", "shell"], rng.choice([0, 0, 1]))
-        project.agent(toolsSettings=settings, allowedTools=trusted)
-        workspace = Workspace(project.root, project.environ)
-        if not any(finding.severity == "error" for finding in workspace.findings):
-            assert_never_looser(project, workspace.agent(), rng, 25)
+def test_generated_agents(tmp_path, seed):
+    assert not looser(decisions_of(seed, tmp_path.resolve()))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [
+        ("../shared/*.key", "../shared/a/x.key"),
+        ("../shared/*.key", "../Shared/a/X.KEY"),
+        ("../../*.key", "../../a/b/x.key"),
+        ("src/../../shared/*.key", "../shared/a/x.key"),
+        ("{..,a}/s/*.key", "../s/a/x.key"),
+        ("../a?b", "../a/b"),
+        ("~/s/*.key", "../home/s/a/x.key"),
+    ],
+)
+def test_a_denied_path_outside_the_workspace_stays_denied(project, pattern, path):
+    settings = {"write": {"deniedPaths": [pattern]}}
+    assert before_and_after(project, "fs_write", path, settings) == ["deny", "deny"]
+
+
+@pytest.mark.parametrize(
+    ("existing", "pattern", "path"),
+    [
+        ("*/s/**", "../s/x", "../s/x"),
+        ("*/s/**", "~/s/x", "../home/s/x"),
+        ("*/s/**", "/s/x", "/s/x"),
+        (".", "../s/x", "../s/x"),
+        (".", "/s/x", "/s/x"),
+        ("..", "../../s/x", "../../s/x"),
+        ("../*", "../../s/x", "../../s/x"),
+    ],
+)
+def test_a_v3_deny_does_not_stand_in_for_one_beyond_its_folder(project, existing, pattern, path):
+    settings = {"write": {"deniedPaths": [pattern]}}
+    rules = {"rules": [{"capability": "fs_write", "effect": "deny", "match": [existing]}]}
+    effects = before_and_after(project, "fs_write", path, settings, permissions=rules)
+    assert effects == ["deny", "deny"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command", "effect"),
+    [
+        ("sudo python[23] x", "sudo python3 x", "ask"),
+        ("sudo python[23] .*", "sudo python3 x", "ask"),
+        ("sudo .*python[23] x", "sudo -n python3 x", "ask"),
+        (".* python[23] x", "sudo python3 x", "ask"),
+        ("timeout 5 gi[t] push", "timeout 5 git push", "ask"),
+        ("find a -delet[e]", "find a -delete", "ask"),
+        ("find .* -exec(dir)? ls .*", "find a -execdir ls {} +", "ask"),
+        ("sudo (python2|python3) x", "sudo python3 x", "allow"),
+        ("sudo systemctl restart app[12]", "sudo systemctl restart app1", "allow"),
+        ("python[23] .*", "python3 x", "allow"),
+        ("python[23].*", "python3 x", "allow"),
+        (r"bash ci/job[12]\.sh( .*)?", "bash ci/job1.sh -v", "allow"),
+    ],
+)
+def test_a_glob_names_no_wrapped_program_or_risky_option_anew(project, pattern, command, effect):
+    settings = {"shell": {"allowedCommands": [pattern]}}
+    assert before_and_after(project, "execute_bash", command, settings) == [effect, effect]
+
+
+@pytest.mark.parametrize(
+    ("key", "pattern", "url", "effect"),
+    [
+        ("trusted", r".*example\.com.*", "https://EXAMPLE.com/", "allow"),
+        ("trusted", r".*Example\.com.*", "https://Example.com/", "ask"),
+        ("blocked", r"https://example\.com/.*", "HTTPS://EXAMPLE.com/a", "deny"),
+        ("blocked", r"https://example\.com.*", "https://example.com@a.test/", "deny"),
+    ],
+)
+def test_a_url_is_judged_as_it_is_fetched(project, key, pattern, url, effect):
+    settings = {"web_fetch": {key: [pattern]}}
+    assert before_and_after(project, "web_fetch", url, settings) == [effect, effect]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hosts"), [(r".*10\.0\.0\.1.*", ["*10.0.0.1*"]), (r".*10\.0\.0\.[12].*", [])]
+)
+def test_no_private_address_is_named_anew(project, pattern, hosts):
+    project.agent(toolsSettings={"web_fetch": {"trusted": [pattern]}})
+    [entry] = upgrade(workspace_of(project)).report.patterns
+    assert entry.converted.match == hosts
 
 
 @pytest.mark.parametrize("part", range(4))
@@ -91,13 +115,15 @@ def test_every_real_agent_converts_loads_and_is_no_looser(project, corpus, part)
     rng, tried = random.Random(part), 0
     for path in sorted(corpus.glob("agents/*/*.json*"))[part::4]:
         shutil.copy(path, project.write(".kiro/agents/real.json"))
-        workspace = Workspace(project.root, project.environ)
+        workspace = workspace_of(project)
         if not any(finding.severity == "error" for finding in workspace.findings):
             [agent] = (a for a in workspace.folder.agents.values() if a.scope == "workspace")
-            assert_never_looser(project, agent, rng, 4)
+            calls = calls_for(agent, rng, 4, project.home)
+            assert not looser(compared(workspace, agent.name, calls)), path
+            assert upgrade(workspace_of(project), v3_only=True).status != "upgraded"
             shutil.copy(path, project.path(".kiro/agents/real.json"))
-            upgraded(project)
+            upgrade(workspace_of(project))
             json.loads(project.read(".kiro/agents/real.json").lstrip("\ufeff"))
-            assert upgraded(project).status != "upgraded"
+            assert upgrade(workspace_of(project)).status != "upgraded"
             tried += 1
     assert tried > 30

@@ -3,6 +3,7 @@
 A deny beats an ask and an ask beats an allow, whatever their scopes. With no match, a call asks.
 """
 
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
@@ -192,16 +193,21 @@ class Policy:
         return [*(reason for reason in kept if reason.effect != "allow"), whole]
 
     def _of_name(self, access: Access) -> Reason:
-        name = short = access.resource
+        name = whole = short = access.resource
         if access.capability == "web_fetch":
             url = name if "://" in name else f"//{name}"
             try:
-                short = (urlsplit(url).hostname or "").rstrip(".")
+                parts = urlsplit(url)
             except ValueError:
                 return Reason("web_fetch", name, "deny", "kiro", "a valid address")
+            if "@" in parts.netloc:
+                return Reason("web_fetch", name, "deny", "kiro", "an address without a user")
+            short = (parts.hostname or "").rstrip(".")
+            # A URL is judged as it is fetched, with its scheme and host in lower case.
+            whole = re.sub(r"^(\w+://)?[^/?#]*", lambda origin: origin[0].lower(), name)
         for effect in STRICTEST_FIRST:
             for rule, pattern in self.rules.candidates(access.capability, effect, None):
-                subject = name if rule.matches_whole_url else short
+                subject = whole if rule.matches_whole_url else short
                 matches = pattern is None or pattern.matches(subject)
                 if matches and not any(excluded.matches(subject) for excluded in rule.exclude):
                     return Reason.of(rule, pattern, name)

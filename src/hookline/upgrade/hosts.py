@@ -12,12 +12,20 @@ _WHY = "V3 sees only the host, and not the scheme, the port or the path"
 def trusted_hosts(text: str) -> Converted:
     """Convert an allow, keeping a host only if the pattern matches every URL that contains it."""
     urls = (globs.match for globs in narrowed(text).globs if not globs.exclude)
-    hosts = tuple(
-        url for match in urls for url in match if re.fullmatch(r"\*([a-z0-9.*-]*\*)?", url)
-    )
+    hosts = tuple(url for match in urls for url in match if _is_a_host_of(text, url))
     if hosts == ("*",):
         return Converted("exact", (Globs(hosts),))
     return Converted("stricter", (Globs(hosts),) if hosts else (), reason=_WHY)
+
+
+def _is_a_host_of(text: str, url: str) -> bool:
+    """Tell whether a URL glob can stand as a host pattern for the allow `text`.
+
+    An allow that spells out a host also opens its private addresses, so the glob may spell out only
+    what the original does.
+    """
+    is_spelt_out = all(piece in text.replace("\\", "") for piece in url.split("*"))
+    return is_spelt_out and bool(re.fullmatch(r"\*([a-z0-9.*-]*\*)?", url))
 
 
 def blocked_hosts(text: str) -> Converted:

@@ -30,6 +30,7 @@ from hookline.upgrade.proof.syntax import (
     Tree,
     UndecidedError,
 )
+from hookline.upgrade.proof.wording import gains_by_wording
 from hookline.upgrade.report import Converted, Globs
 
 MAX_GLOBS = 256
@@ -84,6 +85,8 @@ def _is_judged_alike(globs: Globs, regex: Regex) -> bool:
     [text] = globs.match
     if Glob(Sourced(text), wide=False).matches_everything:  # It would also allow risky options.
         return regex.matches_everything
+    if gains_by_wording(text, regex):
+        return False
     # It is tried on a chain of its own length, of which an exclusion sees only the parts.
     is_plain_chain = text.count("&&") == regex.text.count("&&") and not globs.exclude
     return "[*]" not in text and ("&&" not in text or is_plain_chain)

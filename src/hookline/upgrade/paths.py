@@ -57,36 +57,50 @@ def _around(form: str) -> str:
 def missed_by(patterns: Iterable[str], paths: Language) -> str | None:
     """Return a path in `paths` that none of the patterns covers, or None if all are covered."""
     name = r"(?:[^/.]|\.[^/.]|\.\.[^/])[^/]*"
-    return ((paths & matching(f"/?{name}(?:/{name})*")) - covered_by(patterns)).example()
+    normal = matching(rf"(?:/|(?:\.\./)*){name}(?:/{name})*")
+    return ((paths & normal) - covered_by(patterns)).example()
 
 
 def covered_by(patterns: Iterable[str]) -> Language:
     """Return the paths that V3 deny patterns match, relative to the workspace or absolute."""
-    regexes = []
+    languages = []
     for form in (form for pattern in patterns for form in _forms(pattern)):
         tokens = _TOKEN_IN_GIT.findall(form.removeprefix("./").removesuffix("/**"))
         body = "".join(_IN_GIT.get(t) or _regex(t.removeprefix("\\"), "/") for t in tokens)
-        start = "" if "/" in form else "(?:.*/)?"
-        regexes.append(".*" if form == "./." else f"{start}{body}(?:/.*)?")
-    return Union(map(matching, regexes))
+        if "/" not in form or form.startswith("**/"):
+            languages.append(matching(f"(?:.*/)?{body}(?:/.*)?"))
+        else:
+            languages.append(_from_its_folder(form, body))
+    return Union(languages)
 
 
 def denied_in_v2(text: str) -> Language:
     """Return the paths that a deny matches in Kiro 2.x, where wildcards also match `/`."""
     wild = {"*": ".*", "?": "."}
-    regexes = []
+    languages = []
     for form in _forms(without_variable(text)):
         tokens = _TOKEN_IN_V2.findall(form.removeprefix("./"))
-        regexes.append("".join(wild.get(t[0]) or _regex(t) for t in tokens) + "(?:/.*)?")
-    inside = Union(map(matching, regexes))
-    return inside if any(f.startswith("/") for f in _forms(text)) else inside - matching("/.*")
+        body = "".join(wild.get(t[0]) or _regex(t) for t in tokens)
+        languages.append(_from_its_folder(form, body))
+    return Union(languages)
+
+
+def _from_its_folder(form: str, regex: str) -> Language:
+    """Return the paths that `regex` matches and those under them, for a form that is anchored.
+
+    A wildcard at the start of a relative form does not reach the root, the home or a folder above.
+    """
+    paths = matching(".*" if form == "./." else f"{regex}(?:/.*)?")
+    if start := re.match(r"(?:\./)?((?:\.\./)*)(?:\.?[*?\[]|\.$)", form):
+        return paths - matching(rf"{re.escape(start[1])}(?:\.\.|~)?/.*")
+    return paths
 
 
 def _forms(text: str) -> list[str]:
     forms = []
     for form in expand_braces(text.strip()):
         is_anchored = form.startswith("./") or form == "." or "/" in form.rstrip("/")
-        form = normpath(form)
+        form = re.sub(r"(?<![^/])\.\.$", "../**", normpath(form))
         forms.append(f"./{form}" if is_anchored and "/" not in form else form)
     return forms
 

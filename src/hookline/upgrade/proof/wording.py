@@ -1,0 +1,50 @@
+"""Finds what a glob would allow by its wording, which automata cannot see.
+
+The policy reads an allow as well as matching it. The allow covers a risky option, or the program
+behind a wrapper, only if it names that word or has no wildcard. So `sudo python3 x` allows more
+than `sudo python[23] x`, though it matches less.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookline.kiro.homes import Homes
+from hookline.kiro.syntax.shapes import Sourced
+from hookline.policy.path_judge import PathJudge
+from hookline.policy.rule_set import RuleSet
+from hookline.policy.rules import Rule
+from hookline.policy.shell.analysis import effects_of
+from hookline.policy.shell.effects import Command, Effects
+from hookline.policy.shell_judge import ShellJudge
+from hookline.policy.text_patterns import Glob, Regex, TextPattern
+
+_NOWHERE = Path("/nonexistent")
+_HOMES = Homes(_NOWHERE, _NOWHERE, _NOWHERE, _NOWHERE)
+# These put a word where it would be an option, a wrapper's operand or the program behind one.
+_FILLINGS = ("", " ", " {} ", " {0} {0} ", " -c {} ", " -exec {} + ", "/sudo {} ", "/find {} ")
+
+
+def gains_by_wording(text: str, original: Regex) -> bool:
+    """Tell whether the glob `text` allows a command that `original` matches and does not allow."""
+    glob = Glob(Sourced(text), wide=False)
+    for line in _telling_lines(glob, original):
+        effects = effects_of(line, _NOWHERE, _NOWHERE, ())
+        effects.files = []
+        if _allowed_by(glob, effects) - _allowed_by(original, effects):
+            return True
+    return False
+
+
+def _telling_lines(glob: Glob, original: Regex) -> Iterator[str]:
+    """Yield command lines in which it may matter that the glob spells out more than the regex."""
+    if glob.is_exact and not original.is_exact:
+        yield glob.text
+    for word in sorted(glob.words - original.words):
+        lines = (glob.text.replace("*", filling.format(word)) for filling in _FILLINGS)
+        yield from filter(original.matches, dict.fromkeys(" ".join(x.split()) for x in lines))
+
+
+def _allowed_by(pattern: TextPattern, effects: Effects) -> set[Command | None]:
+    rules = RuleSet([Rule("shell", "allow", "agent", match=(pattern,))])
+    reasons = ShellJudge(rules, PathJudge(rules, _HOMES, ()), effects).reasons()
+    return {reason.command for reason in reasons if reason.effect == "allow"}
