@@ -30,7 +30,7 @@ CAPABILITIES = {
     "web_fetch": "web_fetch",
 }
 _FILE_TOOLS = ["read_file", "read_file", "fs_write", "fs_write", "grep_search", "delete_file"]
-_FILE_COMMANDS = ["cat '{}'", "ls > '{}'", "rm -r '{}'"]
+_FILE_COMMANDS = ["cat '{}'", "ls > '{}'", "rm '{}'"]
 _ORDINARY_CALLS = [
     ("execute_bash", "cat /etc/hosts"),
     ("execute_bash", "git status"),
@@ -141,9 +141,11 @@ def main():
             totals.update(stricter=changed - len(found), looser=len(found))
             if found:
                 print(f"Seed {seed}: {found[:3]}", flush=True)
-            if totals["decisions"] >= options.decisions:
+            is_done = totals["decisions"] >= options.decisions
+            if is_done or seed % 20 == 19:
+                print(", ".join(f"{n:,} {name}" for name, n in totals.items()), flush=True)
+            if is_done:
                 break
-    print(", ".join(f"{number:,} {name}" for name, number in totals.items()))
     return bool(totals["looser"])
 
 

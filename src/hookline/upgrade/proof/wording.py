@@ -21,7 +21,10 @@ from hookline.policy.text_patterns import Glob, Regex, TextPattern
 _NOWHERE = Path("/nonexistent")
 _HOMES = Homes(_NOWHERE, _NOWHERE, _NOWHERE, _NOWHERE)
 # These put a word where it would be an option, a wrapper's operand or the program behind one.
-_FILLINGS = ("", " ", " {} ", " {0} {0} ", " -c {} ", " -exec {} + ", "/sudo {} ", "/find {} ")
+_FILLINGS = (
+    *("", " ", " {} ", " {0} {0} ", " -c {} ", " -exec {} + "),
+    *("/sudo ", "/sudo {} ", "/find ", "/find {} "),
+)
 
 
 def gains_by_wording(text: str, original: Regex) -> bool:
