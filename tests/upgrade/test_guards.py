@@ -29,7 +29,7 @@ def test_a_case_that_the_upgrade_breaks_stops_it(project):
     run = project.run("agent", "upgrade", "--test", "--trust-workspace", "--standalone-hooks")
     assert (run.returncode, agent.read_text()) == (1, original)
     assert "FAIL  No secret" in run.stdout
-    assert "tool_input.text for content" in run.stdout
+    assert "as well as content" in run.stdout
 
 
 def test_a_guard_that_reads_both_forms_passes(project):
@@ -45,6 +45,7 @@ def test_check_notes_a_blind_guard_and_warns_once_v3_would_run_it(project):
     guarded(project)
     for severity in ("note", "warning"):
         assert [s for s, code, _ in project.findings() if code == "hook-payload"] == [severity]
+        assert "hook-payload" in str(project.findings(".kiro/agents/dev.json"))
         project.run("agent", "upgrade")
 
 
@@ -61,7 +62,26 @@ def test_a_shared_hook_is_written_once_and_names_who_gains_it(project):
         write_upgrade(upgrade, workspace.homes.writer)
     assert [path.name for path in project.path(".kiro/hooks").iterdir()] == ["a.json"]
     assert "makes c run the PreToolUse hook" in upgrades[0].report.warnings[-1].message
-    assert upgrades[1].report.warnings[-1].id == "duplicate-hook"
+    assert upgrades[1].report.warnings[-1].id == "merged-hook"
+
+
+def test_a_hook_that_will_run_twice_is_reported(project):
+    action = {"type": "command", "command": "python3 guard.py"}
+    hook = {"name": "mine", "trigger": "PreToolUse", "matcher": "write", "action": action}
+    project.write("~/.kiro/hooks/mine.json", {"version": "v1", "hooks": [hook]})
+    project.agent(hooks=HOOKS)
+    [upgrade], _ = moved(project)
+    assert upgrade.hook_file
+    assert upgrade.report.warnings[-1].message.endswith("so it will run twice.")
+
+
+def test_a_hook_that_the_folder_has_with_a_wider_matcher_is_not_written_again(project):
+    action = {"type": "command", "command": "python3 guard.py"}
+    hook = {"name": "g", "trigger": "PreToolUse", "matcher": "shell|write", "action": action}
+    project.write(".kiro/hooks/guards.json", {"version": "v1", "hooks": [hook]})
+    project.agent(hooks=HOOKS)
+    [upgrade], _ = moved(project)
+    assert (upgrade.hook_file, upgrade.report.warnings[-1].id) == (None, "merged-hook")
 
 
 def test_an_agent_keeps_its_hook_if_the_shared_file_was_not_written(project):

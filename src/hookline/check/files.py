@@ -11,6 +11,7 @@ from hookline.check.engines import check_engines
 from hookline.check.generations import check_generations
 from hookline.check.hooks import check_hooks
 from hookline.check.layout import check_stray_permissions
+from hookline.check.payloads import check_payloads
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.agents.agent import read_agent, report_not_an_agent
@@ -116,7 +117,9 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
         case "agent":
             _check_agent_file(path, homes, findings)
         case "hooks":
-            check_hooks(read_hook_file(path, findings), homes.root, findings)
+            hooks = read_hook_file(path, findings)
+            check_hooks(hooks, homes.root, findings)
+            check_payloads(hooks, homes.root, findings)
         case "mcp":
             read_mcp_file(path, findings)
         case "permissions":
@@ -150,3 +153,4 @@ def _check_agent_file(path: Path, homes: Homes, findings: Findings) -> None:
         check_agent_rules(agent, homes, (), findings)
         check_generations(agent, findings)
         check_hooks(agent.hooks, homes.root, findings)
+        check_payloads(agent.hooks, homes.root, findings)

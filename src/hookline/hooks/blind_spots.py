@@ -79,8 +79,8 @@ class BlindSpot(NamedTuple):
 
     @property
     def fix(self) -> str:
-        pairs = (f"{new} for {old}" for old, new in self.replacements.items())
-        return f"Also read {'; '.join(pairs)}."
+        pairs = (f"{new} as well as {old}" for old, new in self.replacements.items())
+        return f"Handle {'; '.join(pairs)}."
 
 
 def blind_spots(hook: Hook, root: Path) -> list[BlindSpot]:
@@ -175,11 +175,13 @@ def _reads_input(code: _Code, key: str) -> bool:
 def _tool_names(code: _Code, whole: _Code, tools: set[str]) -> Iterator[tuple[str, str]]:
     if "tool_name" not in whole.text.lower():
         return
+    named: set[tuple[str, ...]] = set()
     for old, names in _TOOL_NAMES.items():
         missing = [name for name in names if name in tools and name not in whole.text]
         if old.endswith("subagent") and re.search(r"\bsubagent_", whole.text):
             continue
-        if missing and compares_with(code.text, old):
+        if missing and names not in named and compares_with(code.text, old):
+            named.add(names)
             label = "the tool name fs_write on an edit" if old in names else f"the tool name {old}"
             yield label, " and ".join(missing)
     for old in re.findall(

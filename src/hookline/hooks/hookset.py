@@ -16,7 +16,7 @@ from hookline.kiro.hooks.reader import Dialect, Hook
 from hookline.kiro.hooks.triggers import INHERITED, Trigger
 from hookline.kiro.settings.files import ToolNames
 
-_DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
+DEFAULT_SECONDS: dict[Dialect, float] = {"v1": 30, "v2": 10, "v3": 60}
 _PAYLOAD_SHOWN = 2000
 _SILENT_SECONDS = 2
 
@@ -90,7 +90,7 @@ class HookSet:
             "hook_event_name": event_name(hook.trigger, dialect),
             "cwd": str(self.runner.root),
         }
-        seconds = hook.timeout or _DEFAULT_SECONDS[dialect]
+        seconds = hook.timeout or DEFAULT_SECONDS[dialect]
         payload = common | self._identity() | fields
         waiting = Waiting(f"Waiting for the {hook.trigger} hook '{hook.name}'")
         timer = asyncio.get_running_loop().call_later(_SILENT_SECONDS, self.frontend.show, waiting)

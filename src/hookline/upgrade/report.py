@@ -14,6 +14,7 @@ Status = Literal["exact", "reinterpreted", "stricter"]
 # These warnings ask nothing of the user, or repeat what the report says about a pattern.
 _NOTES = {
     "hook-limit",
+    "merged-hook",
     "regex-shell-pattern",
     "regex-web-pattern",
     "unconvertible-pattern",

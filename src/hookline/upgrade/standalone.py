@@ -1,6 +1,7 @@
 """Merges the hooks that several agents move to `.kiro/hooks/`, where each runs for every agent."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from hookline.core.diagnostics import Findings
 from hookline.core.files import short_path
 from hookline.core.text import one_line, plural
 from hookline.core.tool import Change
+from hookline.hooks.hookset import DEFAULT_SECONDS
 from hookline.hooks.matchers import matches_tool
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook, read_hooks
+from hookline.kiro.hooks.triggers import TOOL_TRIGGERS
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.tool_names import TOOLS
 from hookline.upgrade.report import Report
@@ -50,7 +53,7 @@ class StandaloneHooks:
                 message = (
                     f"Only {short_path(same.place.file)} holds {_named(hook)}, so it runs once."
                 )
-                report.warn("duplicate-hook", line, message)
+                report.warn("merged-hook", line, message)
                 continue
             kept.append(entry)
             if hook.enabled:
@@ -65,7 +68,9 @@ class StandaloneHooks:
         return Change(file.path, None, text) if kept else None, relied_on - {file.path}
 
     def _warn_if_run_twice(self, hook: Hook, alike: list[Hook], line: int, report: Report) -> None:
-        staying = [own for a in self._agents if a.place.file not in self._moving for own in a.hooks]
+        staying = [
+            own for a in self._agents for own in a.hooks if own.place.file not in self._moving
+        ]
         for other in (*alike, *staying):
             if _is_alike(hook, other) and _can_fire_together(hook, other):
                 where = short_path(other.place.file)
@@ -87,20 +92,33 @@ class StandaloneHooks:
 
 def _named(hook: Hook) -> str:
     matcher = f" on '{hook.matchers[0]}'" if hook.matchers else ""
-    return f"the {hook.trigger} hook `{one_line(str(hook.command or hook.prompt), 60)}`{matcher}"
+    return f"the {hook.trigger} hook `{one_line(str(hook.command or hook.prompt), 100)}`{matcher}"
 
 
 def _is_alike(hook: Hook, other: Hook) -> bool:
     return (hook.trigger, hook.command, hook.prompt) == (other.trigger, other.command, other.prompt)
 
 
+def _tools_of(hook: Hook) -> set[str]:
+    """Return the built-in tools that it fires for, less `code`, which both reads and writes."""
+    return {tool for tool in TOOLS if matches_tool(hook, "v3", tool)} - {"code"}
+
+
 def _can_fire_together(hook: Hook, other: Hook) -> bool:
-    return hook.matchers == other.matchers or any(
-        matches_tool(hook, "v3", tool) and matches_tool(other, "v3", tool) for tool in TOOLS
-    )
+    return hook.matchers == other.matchers or bool(_tools_of(hook) & _tools_of(other))
+
+
+def _alternatives(hook: Hook) -> set[str]:
+    """Return the names in a matcher such as `fs_write|write`, or none if it is another regex."""
+    matcher = "|".join(hook.matchers)
+    return set(matcher.split("|")) if re.fullmatch(r"[\w|]+", matcher) else set()
 
 
 def _can_replace(other: Hook, hook: Hook) -> bool:
     """A hook in another folder cannot, since a teammate does not have the user's own hooks."""
     is_beside = other.place.file.parent == hook.place.file.parent
-    return is_beside and replace(other, name=hook.name, place=hook.place) == hook
+    has_time = (other.timeout or DEFAULT_SECONDS["v3"]) >= (hook.timeout or DEFAULT_SECONDS["v3"])
+    if hook.trigger in TOOL_TRIGGERS and _alternatives(other) >= _alternatives(hook) > set():
+        other = replace(other, matchers=hook.matchers)
+    renamed = replace(other, name=hook.name, place=hook.place, timeout=hook.timeout)
+    return is_beside and has_time and renamed == hook
