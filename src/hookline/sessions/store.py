@@ -84,6 +84,12 @@ class SessionStore:
                 sessions.append(session)
         return sorted(sessions, key=lambda session: (session.updated, session.time), reverse=True)
 
+    def newest_logs(self, count: int) -> list[Path]:
+        """Return the files of the workspace's latest sessions, including those of subagents."""
+        found = self._headers_with(b'"cwd":%s' % encode_json(str(self._root)))
+        newest = sorted(found, key=lambda header: header[2], reverse=True)[:count]
+        return [self._folder / f"{name}.jsonl" for name, _, _ in newest]
+
     def path_of(self, given: str) -> Path:
         """Return the log file of the session `given`. Raises `HooklineError` if there is none."""
         name = given.strip().lower().removeprefix("sess_")

@@ -16,6 +16,7 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.syntax.json_editor import comments_in, with_block, without_key
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import Node, read_source
+from hookline.upgrade.decisions import Baseline
 from hookline.upgrade.hooks import as_array, as_standalone, warn_of_changes
 from hookline.upgrade.permissions import PermissionsUpgrade
 from hookline.upgrade.report import Report
@@ -43,12 +44,19 @@ class AgentUpgrade:
     """
 
     def __init__(
-        self, agent: Agent, text: str, root: Path, hooks_folder: Path, options: UpgradeOptions
+        self,
+        agent: Agent,
+        text: str,
+        root: Path,
+        hooks_folder: Path,
+        options: UpgradeOptions,
+        baseline: Baseline,
     ) -> None:
         self.report = Report()
         self.changes: list[Change] = []
         """The file changes, ordered so that no hook or restriction is missing between them."""
         self._agent = agent
+        self._baseline = baseline
         self._root = root
         self._path = agent.place.file
         self._document = parse_json(text, self._path, Findings())
@@ -86,7 +94,7 @@ class AgentUpgrade:
             self._set("tools", "tools", tools)
         excluded = gained_tools(agent, tools)
         if agent.has_legacy_trust:
-            upgrade = PermissionsUpgrade(agent, self.report, v3_only=self._v3_only)
+            upgrade = PermissionsUpgrade(agent, self.report, self._baseline, v3_only=self._v3_only)
             excluded += upgrade.excluded_tools
             if agent.permissions is None:
                 self._set("permissions", "permissions", upgrade.whole)

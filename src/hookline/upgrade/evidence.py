@@ -92,7 +92,7 @@ def _quoted(folder: KiroFolder) -> Iterator[Sample]:
     files = [document.path for document in (*folder.steering, *folder.prompts)]
     for skill in folder.skills:
         files += files_under(skill.path.parent, (".md",), Findings())
-    for agent in (each for agent in folder.agents.values() for each in agent.definitions):
+    for agent in (each for named in folder.agents.values() for each in named.definitions):
         if agent.prompt_file:
             files.append(agent.prompt_file)
         elif agent.is_markdown:

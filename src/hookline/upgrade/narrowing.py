@@ -1,17 +1,18 @@
 """Turns a 2.x allow into globs that match as much of it as they can, and nothing else.
 
 The candidates are guesses. One is kept only if automata prove that it is a subset of the original.
+Where the pattern is too general for that, the commands that the team runs supply more candidates.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
 from itertools import islice, product
 
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, legacy_patterns
-from hookline.upgrade.proof.automata import RegexLanguage, Union
+from hookline.upgrade.proof.automata import Language, RegexLanguage, Union
 from hookline.upgrade.proof.languages import (
     allowed_by,
     any_text,
@@ -29,9 +30,11 @@ from hookline.upgrade.proof.syntax import (
     Sequence,
     Tree,
     UndecidedError,
+    literal,
 )
 from hookline.upgrade.proof.wording import gains_by_wording
 from hookline.upgrade.report import Converted, Globs
+from hookline.upgrade.specializing import is_wildcard, specialized
 
 MAX_GLOBS = 256
 _MEMBERS = {"s": " ", "d": "0123456789"}
@@ -43,13 +46,13 @@ Shape = tuple[str | Repeat, ...]
 
 
 @cache
-def narrowed(text: str) -> Converted:
-    """Convert a 2.x allow pattern to V3 globs that allow no more than it does."""
+def narrowed(text: str, commands: tuple[str, ...] = ()) -> Converted:
+    """Convert a 2.x allow to V3 globs that allow no more than it does, and cover `commands`."""
     if not (readings := legacy_patterns(Sourced(text), wide=False)):
         return Converted("exact", reason="it is not a valid pattern, and never allowed anything")
     try:
         [reading] = readings
-        return _of_regex(reading) if isinstance(reading, Regex) else _of_glob(text)
+        return _of_regex(reading, commands) if isinstance(reading, Regex) else _of_glob(text)
     except UndecidedError as why:
         return Converted("stricter", reason=str(why))
 
@@ -63,21 +66,39 @@ def _of_glob(text: str) -> Converted:
     return Converted("reinterpreted", (Globs(match),), gained.example())
 
 
-def _of_regex(regex: Regex) -> Converted:
+def _of_regex(regex: Regex, commands: Iterable[str]) -> Converted:
+    needed = list(filter(regex.matches, commands))
     if (syntax := parsed(regex)).is_widened:
-        raise UndecidedError("look-around and back-references are beyond the proof")
+        # A glob without a wildcard needs no automaton, since the regex was tried on its one text.
+        exact = (Globs((command,)) for command in needed if "*" not in command)
+        alike = tuple(globs for globs in exact if _is_judged_alike(globs, regex))
+        reason = "look-around and back-references are beyond the proof"
+        return Converted("stricter", alike, reason=reason)
     original = language_of(regex)
-    kept = []
-    for spellings in map(_spellings, dict.fromkeys(_shapes(syntax.tree))):
-        for globs in (globs for globs in spellings if _is_judged_alike(globs, regex)):
-            allowed = allowed_by(globs.match, globs.exclude) & any_text()
-            if (allowed - original).example() is None and (allowed & plain_commands()).example():
-                kept.append(globs)
-                break
+    kept = list(_proven(syntax.tree, regex, original))
+    for command in needed:
+        for tree in (specialized(syntax.tree, command), literal(command)):
+            if not any(_allows(globs, command) for globs in kept):
+                kept += _proven(tree, regex, original)
     kept = _merged(dict.fromkeys(kept))
     allowed = Union(allowed_by(globs.match, globs.exclude) for globs in kept)
     lost = command_in(original - allowed)
     return Converted("exact" if lost is None else "stricter", tuple(kept), lost)
+
+
+def _proven(tree: Tree, regex: Regex, original: Language) -> Iterator[Globs]:
+    """Yield the simplest globs for each alternative of `tree` that stay inside `original`."""
+    for spellings in map(_spellings, dict.fromkeys(_shapes(tree))):
+        for globs in (globs for globs in spellings if _is_judged_alike(globs, regex)):
+            allowed = allowed_by(globs.match, globs.exclude) & any_text()
+            if (allowed - original).example() is None and (allowed & plain_commands()).example():
+                yield globs
+                break
+
+
+def _allows(globs: Globs, command: str) -> bool:
+    language = allowed_by(globs.match, globs.exclude)
+    return language.is_final(reduce(language.after, command, language.start))
 
 
 def _is_judged_alike(globs: Globs, regex: Regex) -> bool:
@@ -115,7 +136,7 @@ def _shapes(tree: Tree) -> list[Shape]:
             return [shape for option in options for shape in _shapes(option)][:MAX_GLOBS]
         case Sequence(items):
             return _joined(map(_shapes, items))
-        case Repeat(Chars(_, classes, negated), _, None) if negated or classes & set("SDW"):
+        case Repeat() if is_wildcard(tree):
             return [(tree,)]
         case Repeat(item, least, most):
             once, more = _shapes(item), int(not least) if most is None else most - least
@@ -154,6 +175,8 @@ def _spellings(shape: Shape) -> Iterator[Globs]:
     anywhere = [exclusion(filled(n, f"*{c}*") if c in glob else f"*{c}*") for n, c in forbidden]
     for exclude in ([], [*anywhere, *empty], [*anywhere, *empty, glob.removesuffix(" *")]):
         yield Globs((glob,), tuple(filter(None, dict.fromkeys(exclude))))
+    if "&&" in glob:  # A chain can have no exclusion, so the glob itself must need an argument.
+        yield Globs((exclusion(glob),))
 
 
 def _forbidden(wildcard: Repeat) -> list[str]:

@@ -16,6 +16,7 @@ from hookline.kiro.agents.tools_settings import (
 from hookline.kiro.mcp.names import is_mcp, rule_pattern
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import TOOLS, granted_by, guarded_by, names_mcp
+from hookline.upgrade.decisions import Baseline
 from hookline.upgrade.hosts import blocked_hosts, trusted_hosts
 from hookline.upgrade.narrowing import narrowed
 from hookline.upgrade.paths import denied_paths, without_variable
@@ -40,11 +41,12 @@ class PermissionsUpgrade:
     If the agent already has `permissions`, those give its allows, and only denies are added.
     """
 
-    def __init__(self, agent: Agent, report: Report, *, v3_only: bool) -> None:
+    def __init__(self, agent: Agent, report: Report, baseline: Baseline, *, v3_only: bool) -> None:
         self.excluded_tools: list[str] = []
         """The tools to exclude, because V3 has no other way to keep them restricted."""
         self._agent = agent
         self._report = report
+        self._baseline = baseline
         self._v3_only = v3_only
         self._rules = RuleList(agent.permissions)
         self._policies: list[str] = []
@@ -113,8 +115,8 @@ class PermissionsUpgrade:
     def _section(self, section: Section) -> None:
         match settings := section.settings:
             case ShellSettings():
-                self._patterns("shell", "allow", settings.allowed_commands, narrowed)
-                self._patterns("shell", "deny", settings.denied_commands, widened)
+                self._patterns("shell", "allow", settings.allowed_commands, self._narrowed)
+                self._patterns("shell", "deny", settings.denied_commands, self._widened)
                 if settings.auto_allow_readonly and self._gives_allows:
                     self._read_only_shell(settings.written["auto_allow_readonly"].place.line)
             case PathSettings():
@@ -132,6 +134,12 @@ class PermissionsUpgrade:
                 self._report.warn("deprecated-aws-tool", line, "V3 has no rules for AWS services.")
                 if self._v3_only and settings.denied_services:
                     self._exclude("use_aws", line, "nothing else would keep its denies")
+
+    def _narrowed(self, text: str) -> Converted:
+        return narrowed(text, self._baseline.allowed_by(text))
+
+    def _widened(self, text: str) -> Converted:
+        return widened(text, self._baseline.commands)
 
     def _read_only_shell(self, line: int) -> None:
         if "shell" not in self._closed or self._rules.allows_all("shell"):

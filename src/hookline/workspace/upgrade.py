@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -24,7 +24,10 @@ from hookline.kiro.agents.lookup import agent_folders
 from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.syntax.nodes import read_source
+from hookline.sessions.store import SessionStore
 from hookline.upgrade.agent import AgentUpgrade, UpgradeOptions
+from hookline.upgrade.decisions import Baseline
+from hookline.upgrade.evidence import Sample, gather_evidence
 from hookline.upgrade.report import ChangedDecision, PatternReport, Report, merged_remedies
 from hookline.upgrade.standalone import StandaloneHooks
 from hookline.workspace.workspace import Workspace
@@ -39,6 +42,7 @@ __all__ = [
     "write_upgrade",
 ]
 
+_SESSIONS_READ = 100
 _AGENT_KEYS = {"prompt", "tools", "hooks", "allowed_tools", "tools_settings", "permissions"}
 _WARNING_IDS = {"matcher-dialect": "engine-specific-matcher", "dead-matcher": "dead-matcher"}
 
@@ -78,6 +82,7 @@ def plan_upgrades(
     Without a folder, it covers the workspace's agents and the user's.
     """
     upgrades, seen = [], set[Path]()
+    evidence = _evidence(workspace)
     for scope, top, path in _files(workspace.homes, folder):
         real = real_path(path)
         # A repository's link must not get a file from elsewhere rewritten.
@@ -89,7 +94,7 @@ def plan_upgrades(
             continue
         seen.add(real)
         try:
-            upgrades.append(_plan_upgrade(path, scope, workspace.homes, options))
+            upgrades.append(_plan_upgrade(path, scope, workspace, evidence, options))
         except HooklineError as error:
             upgrades.append(Upgrade(path, "failed", problem=str(error)))
     _merge_standalone_hooks(workspace, upgrades)
@@ -175,7 +180,20 @@ def _files(homes: Homes, folder: Path | None) -> Iterator[tuple[Scope, Path, Pat
         yield from ((scope, top, path) for path in sorted(paths, key=Path.is_symlink))
 
 
-def _plan_upgrade(path: Path, scope: Scope, homes: Homes, options: UpgradeOptions) -> Upgrade:
+def _evidence(workspace: Workspace) -> list[Sample]:
+    homes = workspace.homes
+    store = SessionStore(homes.hookline / "sessions", homes.root, workspace.secrets)
+    return gather_evidence(workspace.folder, store.newest_logs(_SESSIONS_READ))
+
+
+def _plan_upgrade(
+    path: Path,
+    scope: Scope,
+    workspace: Workspace,
+    evidence: Sequence[Sample],
+    options: UpgradeOptions,
+) -> Upgrade:
+    homes = workspace.homes
     agent = agent_in_json(text := read_source(path), path, scope)
     if _AGENT_KEYS.isdisjoint(agent.file.written) and not agent.errors:
         return Upgrade(path, "skipped", problem="It has nothing that an agent has.")
@@ -183,11 +201,13 @@ def _plan_upgrade(path: Path, scope: Scope, homes: Homes, options: UpgradeOption
     top = next((above for above in path.parents if above.name == ".kiro"), None)
     kiro = homes.kiro if scope == "global" else top or homes.workspace_kiro
     root = homes.root if scope == "global" else kiro.parent
-    planned = AgentUpgrade(agent, text, root, kiro / "hooks", options)
+    baseline = Baseline(agent, evidence, workspace.folder, workspace.environ)
+    planned = AgentUpgrade(agent, text, root, kiro / "hooks", options, baseline)
     for change in planned.changes[:-1]:
         _require_absent(change.path)
     _require_valid(result := agent_in_json(planned.json, path, scope), homes)
 
+    planned.report.changed += baseline.changes_in(result)
     _report_remaining_problems(agent, result, root, planned.report)
     status: Literal["pending", "unchanged"] = "pending" if planned.changes else "unchanged"
     return Upgrade(path, status, agent.name, "", planned.report, planned.changes, result=result)

@@ -1,0 +1,150 @@
+"""The commands that a team runs keep their decision, or else the upgrade reports them."""
+
+import json
+import os
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hookline.core.tool import Access
+from hookline.policy.session import SessionTrust
+from hookline.upgrade.evidence import gather_evidence
+from hookline.upgrade.narrowing import narrowed
+from hookline.workspace.permissions import policy_for
+from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
+from hookline.workspace.workspace import Workspace
+from tests.support.script import bash
+
+CORPUS = os.environ.get("HOOKLINE_CORPUS")
+FOLDERS = sorted(p.parent for p in Path(CORPUS).parent.glob("setups/*/.kiro")) if CORPUS else []
+FILE = ".kiro/agents/dev.json"
+TOOLS = r"""deno (run )?["']?tools/[A-Za-z0-9._-]+\.ts["']?( .*)?"""
+
+
+def upgraded(project, **options):
+    workspace = Workspace(project.root, project.environ)
+    upgrades = plan_upgrades(workspace, None, UpgradeOptions(**options))
+    for upgrade in upgrades:
+        write_upgrade(upgrade, workspace.homes.writer, backup=False)
+    return upgrades
+
+
+def effects(project, commands, name="dev"):
+    workspace = Workspace(project.root, project.environ)
+    policy = policy_for(workspace, workspace.folder.agents[name], SessionTrust(), trusted=True)
+    return [policy.decide("execute_bash", [Access("shell", c)]).effect for c in commands]
+
+
+def shell_agent(project, prompt="", **settings):
+    project.agent(tools=["shell"], prompt=prompt, toolsSettings={"shell": settings})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command", "match"),
+    [
+        (TOOLS, "deno tools/a.ts --json", ["deno tools/a.ts *"]),
+        (TOOLS, "deno run 'tools/a.ts'", ["deno run 'tools/a.ts'", "deno run 'tools/a.ts' *"]),
+        (r"make \w+", "make all", ["make all"]),
+        (r"make \w+", "make a b", []),
+        (r"npm run [a-z:]+ -- \S+", "npm run test:unit -- x", ["npm run test:unit -- *"]),
+        (r"tox( -e [a-z0-9]+)+", "tox -e py312 -e lint", ["tox -e py312 -e lint"]),
+        (r"git (?!push).*", "git log -1", ["git log -1"]),
+        (r"git (?!push).*", "git push", []),
+        (r"cd .* && make .*", "", ["cd * && make **"]),
+    ],
+)
+def test_the_widest_globs_that_cover_a_command_are_kept(pattern, command, match):
+    assert narrowed(pattern, (command,)).match == match
+
+
+def test_every_kind_of_evidence_stays_allowed(project):
+    shell_agent(project, "Run `deno tools/prompt.ts <name> | wc`.", allowedCommands=[TOOLS])
+    project.write(".kiro/steering/a.md", "\ufeff```sh\r\ndeno tools/steering.ts\r\n```\r\n")
+    project.write(".kiro/skills/s/SKILL.md", "---\nname: s\ndescription: d\n---\nSee more.md.")
+    project.write(".kiro/skills/s/more.md", "Use `deno tools/skill.ts`.")
+    case = "- {tool: shell, input: {command: deno tools/case.ts}, expect: allowed}"
+    project.write(".kiro/tests/a.yaml", case)
+    project.write(".kiro/tests/broken.yaml", "[")
+    project.results_of(bash("true || deno tools/session.ts"))
+    upgraded(project, v3_only=True)
+    names = ("prompt", "steering", "skill", "case", "session", "other")
+    commands = [f"deno tools/{name}.ts --new" for name in names]
+    assert effects(project, commands) == ["allow"] * 5 + ["ask"]
+
+
+def test_a_quoted_command_that_asked_still_asks(project):
+    commands = ["find . -delete", "sudo rm x"]
+    prompt = " ".join(f"`{command}`" for command in commands)
+    shell_agent(project, prompt, allowedCommands=[r"find \. [a-z-]+", r"sudo \w+ x"])
+    assert effects(project, commands) == ["ask", "ask"]
+    upgraded(project, v3_only=True)
+    assert effects(project, commands) == ["ask", "ask"]
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "change"),
+    [
+        ("ls *.py", {"allowedCommands": [r"ls \*\.py"]}, ("allow", "ask")),
+        ("ls *.py", {"allowedCommands": [r"ls \*\.py"], "denyByDefault": True}, ("allow", "deny")),
+        ("tar ab", {"deniedCommands": [r"tar (\w)\1.*"]}, ("ask", "deny")),
+    ],
+)
+def test_a_changed_decision_comes_with_rules_that_restore_it(project, command, settings, change):
+    shell_agent(project, f"Run `{command}`.", **settings)
+    [upgrade] = upgraded(project, v3_only=True)
+    [changed] = upgrade.report.changed
+    assert (changed.sample.command, changed.before, changed.after) == (command, *change)
+    agent = json.loads(project.read(FILE))
+    for remedy in changed.remedies:
+        if remedy.replaces:
+            agent["permissions"]["rules"].remove(remedy.replaces)
+        agent["permissions"]["rules"].append(remedy.rule)
+    project.write(FILE, json.dumps(agent))
+    assert effects(project, [command]) == [changed.before]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_globs_made_for_a_command_match_nothing_that_the_regex_does_not(seed):
+    rng = random.Random(seed)
+    parts = {"[a-z]+": "ab", r"\w{2,}": "a1", r"\S+": "a/b", "(a|b)+": "ba", "[^;]+": "a b"}
+    chosen = rng.choices(list(parts), k=2)
+    pattern = "go " + " ".join(chosen) + rng.choice(["", "( .*)?"])
+    command = "go " + " ".join(map(parts.get, chosen))
+    found = narrowed(pattern, (command,)).globs
+
+    def fits(globs, text):
+        forms = [form for glob in globs for form in (glob, glob.removesuffix(" *"))]
+        return any(re.fullmatch(re.escape(form).replace(r"\*", ".*"), text) for form in forms)
+
+    def is_allowed(text):
+        return any(fits(g.match, text) and not fits(g.exclude, text) for g in found)
+
+    assert is_allowed(command)
+    for _ in range(200):
+        text = " ".join(["go", *rng.choices([*parts.values(), ";", "Z"], k=rng.randint(0, 4))])
+        assert not is_allowed(text) or re.fullmatch(pattern, text)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_no_command_of_a_real_set_up_changes_its_decision_unreported(project, folder):
+    shutil.copytree(folder, project.root, dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+    def decided():
+        workspace = Workspace(project.root, project.environ)
+        return {
+            (name, command): policy.decide("execute_bash", [Access("shell", command)]).effect
+            for name, agent in workspace.folder.agents.items()
+            if "execute_bash" in agent.tool_ids
+            for policy in [policy_for(workspace, agent, SessionTrust(), trusted=True)]
+            for command in commands
+        }
+
+    commands = [s.command for s in gather_evidence(Workspace(project.root, project.environ).folder)]
+    before, upgrades, after = decided(), upgraded(project, v3_only=True), decided()
+    changed = {key for key in before if before[key] != after.get(key)}
+    assert commands
+    assert changed == {(u.name, c.sample.command) for u in upgrades for c in u.report.changed}
+    assert not any(command.startswith("bun .kiro/tools/") for _, command in changed)
