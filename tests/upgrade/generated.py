@@ -25,6 +25,8 @@ _PROGRAMS = [
     "A=[12] make",
     "/bin/rm",
     "cat",
+    "(git )?.*",
+    "git x|.*",
 ]
 _PIECES = [
     *(
@@ -61,6 +63,8 @@ _PIECES = [
         " -delet[e].*",
         " .* -delete",
         " > f",
+        " -[a-z]*r[a-z]*",
+        r"\s+-\w*f\b.*",
         ' "a b"',
     ),
 ]
@@ -75,6 +79,9 @@ _FILLERS = [
     "/",
     "a/b",
     " -v",
+    " -r",
+    " -f report.txt",
+    " --force",
     "'\t'",
     " ''",
     "' y'",

@@ -87,6 +87,12 @@ def test_a_glob_names_no_wrapped_program_or_risky_option_anew(project, pattern, 
     assert before_and_after(project, "execute_bash", command, settings) == [effect, effect]
 
 
+@pytest.mark.parametrize("pattern", ["(git )?.*--force", "git x|.*--force", r"^(npm|git)?\s*.*-f"])
+def test_a_deny_still_doubts_the_unknown_arguments_of_its_program(project, pattern):
+    settings = {"shell": {"allowedCommands": ["git .*"], "deniedCommands": [pattern]}}
+    assert before_and_after(project, "execute_bash", "git push $X", settings) == ["ask", "ask"]
+
+
 @pytest.mark.parametrize(
     ("key", "pattern", "url", "effect"),
     [

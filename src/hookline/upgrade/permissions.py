@@ -20,6 +20,7 @@ from hookline.upgrade.decisions import Baseline
 from hookline.upgrade.hosts import blocked_hosts, trusted_hosts
 from hookline.upgrade.narrowing import narrowed
 from hookline.upgrade.paths import denied_paths, without_variable
+from hookline.upgrade.proof.wording import naming_its_programs
 from hookline.upgrade.report import Converted, Globs, PatternReport, Report
 from hookline.upgrade.rule_list import EVERYTHING, RuleList
 from hookline.upgrade.widening import widened
@@ -177,6 +178,8 @@ class PermissionsUpgrade:
             return
         for text in texts:
             converted = convert(text)
+            if (capability, effect) == ("shell", "deny"):
+                converted = naming_its_programs(text, converted)
             added = [self._rules.add(capability, effect, globs) for globs in converted.globs]
             if self._gives_allows or any(added):
                 is_redundant = effect == "allow" and self._rules.allows_all(capability)

@@ -1,12 +1,16 @@
-"""Finds what a glob would allow by its wording, which automata cannot see.
+"""Accounts for the wording of patterns, which automata cannot see.
 
 The policy reads an allow as well as matching it. The allow covers a risky option, or the program
 behind a wrapper, only if it names that word or has no wildcard. So `sudo python3 x` allows more
-than `sudo python[23] x`, though it matches less.
+than `sudo python[23] x`, though it matches less. Likewise, a deny makes a command with unknown
+arguments ask only if it names the program.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hookline.kiro.homes import Homes
 from hookline.kiro.syntax.shapes import Sourced
@@ -17,7 +21,11 @@ from hookline.policy.shell.analysis import effects_of
 from hookline.policy.shell.effects import Command, Effects
 from hookline.policy.shell_judge import ShellJudge
 from hookline.policy.text_patterns import Glob, Regex, TextPattern
+from hookline.upgrade.proof.languages import parsed
+from hookline.upgrade.proof.syntax import Chars, Choice, Repeat, Sequence, Tree, UndecidedError
+from hookline.upgrade.report import Converted
 
+_MAX_STEPS = 10_000
 _NOWHERE = Path("/nonexistent")
 _HOMES = Homes(_NOWHERE, _NOWHERE, _NOWHERE, _NOWHERE)
 # These put a word where it would be an option, a wrapper's operand or the program behind one.
@@ -51,3 +59,50 @@ def _allowed_by(pattern: TextPattern, effects: Effects) -> set[Command | None]:
     rules = RuleSet([Rule("shell", "allow", "agent", match=(pattern,))])
     reasons = ShellJudge(rules, PathJudge(rules, _HOMES, ()), effects).reasons()
     return {reason.command for reason in reasons if reason.effect == "allow"}
+
+
+def naming_its_programs(text: str, converted: Converted) -> Converted:
+    """Return a converted deny with a glob for each program that only the original `text` names.
+
+    A deny that names `git` makes `git $X` ask. So `(git )?.*--force` needs `git *--force` as well
+    as `*--force`, though that matches nothing more.
+    """
+    rules = list(converted.globs)
+    index = next((i for i, rule in enumerate(rules) if any(t[:1] == "*" for t in rule.match)), None)
+    if index is None or "*" in converted.match:
+        return converted
+    globs = [Glob(Sourced(each), wide=True) for each in converted.match]
+    anywhere = next(each for each in rules[index].match if each.startswith("*"))
+    added = [
+        f"{program} {anywhere}"
+        for program in sorted(_programs_in(text))
+        if not any(program in glob.words and glob.may_match(f"{program} \0") for glob in globs)
+    ]
+    rules[index] = replace(rules[index], match=(*rules[index].match, *added))
+    return replace(converted, globs=tuple(rules))
+
+
+def _programs_in(text: str) -> set[str]:
+    """Return the words of a regex with which a command can start."""
+    regex, found = Regex(Sourced(text), wide=True), set[str]()
+    try:
+        waiting: list[tuple[str, list[Tree]]] = [("", [parsed(regex).tree])]
+    except UndecidedError:
+        return found
+    for word, trees in islice(waiting, _MAX_STEPS):
+        match trees:
+            case [Chars(literals, classes, negated=False), *rest] if not classes and any(
+                each.startswith(word + char) for each in regex.words for char in literals
+            ):
+                waiting += ((word + char, rest) for char in literals)
+            case [Choice(options), *rest]:
+                waiting += ((word, [option, *rest]) for option in options)
+            case [Sequence(items), *rest]:
+                waiting.append((word, [*items, *rest]))
+            case [Repeat(item, least), *rest]:
+                waiting += [(word, [item, *rest]), *([] if least else [(word, rest)])]
+            case [str(), *rest]:
+                waiting.append((word, rest))
+            case _:
+                found.add(word)
+    return found & regex.words
