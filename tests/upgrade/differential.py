@@ -55,7 +55,11 @@ def random_agent(rng):
         settings[tool] = some(generated.path_pattern, "allowedPaths", "deniedPaths")
     tools = ["fs_read", "grep", "write", "shell", "web_fetch"]
     trusted = rng.sample(tools, rng.choice([0, 0, 1]))
-    return {"name": "dev", "tools": ["*"], "allowedTools": trusted, "toolsSettings": settings}
+    # The commands that a prompt quotes are evidence, which changes the globs that are chosen.
+    patterns = shell["allowedCommands"] + shell["deniedCommands"]
+    prompt = "\n".join(f"Run `{line}`." for p in patterns for line in generated.near(p, rng, 3))
+    fields = {"name": "dev", "prompt": prompt, "tools": ["*"]}
+    return fields | {"allowedTools": trusted, "toolsSettings": settings}
 
 
 def calls_for(agent, rng, each, home):
