@@ -75,3 +75,10 @@ def test_the_teams_commands_are_spared_or_else_become_the_example():
     assert not denies(converted.globs, spared)
     assert "secret" not in str(converted.globs)
     assert converted.example == stopped
+
+
+def test_a_command_that_steering_quotes_is_not_denied_afterwards(project):
+    project.write(".kiro/steering/release.md", "Run `make && deploy -v production` to release.\n")
+    commands = ["deploy -v production", "deploy -v now -p", "deploy -vp"]
+    before, after = denied_before_and_after(project, r"deploy( \S+)* -[a-z]*p.*", commands)
+    assert before == after == set(commands[1:])

@@ -11,6 +11,7 @@ orders and under other names, while it tries an exclusion only on the command as
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.shell.spellings import Spellings, split_subcommand
@@ -32,10 +33,11 @@ def start_of(command: str) -> str | None:
     return found[0] if (found := _START.match(command)) else None
 
 
-def spellings_of(command: str) -> list[str]:
+@cache
+def spellings_of(command: str) -> tuple[str, ...]:
     """Return the texts on which the policy tries a deny for this command."""
     program, *arguments = command.split() or [""]
-    return [command, *Spellings(program, list(map(Word.plain, arguments))).texts()]
+    return command, *Spellings(program, list(map(Word.plain, arguments))).texts()
 
 
 def denies(rules: Iterable[Globs], command: str) -> bool:
