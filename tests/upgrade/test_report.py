@@ -94,3 +94,18 @@ def test_a_long_run_of_one_kind_is_cut_short_unless_it_blinds_a_guard():
     assert text.startswith("- Number 0. [hook-payload]")
     assert (text.count("[hook-payload]"), text.count("[lost-comment]")) == (9, 4)
     assert "There are 6 more of this kind" in text
+
+
+def test_the_rule_to_paste_restores_the_decision_and_outlasts_another_upgrade(project):
+    project.write("AGENTS.md", "Clean up with `sudoedit notes`.")
+    project.agent(**shell(deniedCommands=[r"sudo\b.*", "git( -[^ ]+ [^ ]+)* push( .*)?"]))
+    project.write(".kiro/steering/work.md", "Run `git -C web stash push`.")
+    shown = project.run("agent", "upgrade").stdout.splitlines()
+    old, new = (json.loads(line) for line in shown if line.startswith("    {"))
+    agent = json.loads(project.read(".kiro/agents/dev.json"))
+    rules = agent["permissions"]["rules"]
+    rules[rules.index(old)] = new
+    project.write(".kiro/agents/dev.json", agent)
+    assert project.run("agent", "upgrade").stdout == "1 file: 1 unchanged.\n"
+    lines = ["git -C web stash push", "sudoedit notes", "git -C web push", "sudo ls"]
+    assert list(map(project.judge(), lines)) == ["ask", "ask", "deny", "deny"]

@@ -177,6 +177,9 @@ class PermissionsUpgrade:
         if effect != "deny" and not self._gives_allows:
             return
         for text in texts:
+            is_denied_command = (capability, effect) == ("shell", "deny")
+            if is_denied_command and self._rules.covers_denied_command(text):
+                continue
             converted = convert(text)
             if (capability, effect) == ("shell", "deny"):
                 converted = naming_its_programs(text, converted)

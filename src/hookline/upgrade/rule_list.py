@@ -6,10 +6,10 @@ from hookline.core.text import Json
 from hookline.core.tool import Capability
 from hookline.kiro.permissions.files import CAPABILITIES, Permissions, RuleEntry
 from hookline.kiro.syntax.shapes import Sourced
-from hookline.policy.text_patterns import Glob
+from hookline.policy.text_patterns import Glob, legacy_patterns
 from hookline.upgrade.paths import covered_by, missed_by
 from hookline.upgrade.proof.automata import Union
-from hookline.upgrade.proof.languages import any_text, denied_by
+from hookline.upgrade.proof.languages import any_text, as_restriction, denied_by, language_of
 from hookline.upgrade.proof.syntax import UndecidedError
 from hookline.upgrade.report import Globs
 
@@ -40,6 +40,18 @@ class RuleList:
 
     def allows_all(self, capability: Capability) -> bool:
         return any(g in (EVERYTHING, Globs(("*",))) for g in self._allows(capability))
+
+    def covers_denied_command(self, text: Sourced) -> bool:
+        """Tell whether the existing rules stop all that this 2.x deny of commands stops.
+
+        They may do so more closely than its conversion would, and that must not be undone.
+        """
+        if rules := rules_for(self._existing, "shell", "deny"):
+            with suppress(UndecidedError):
+                before = as_restriction(Union(map(language_of, legacy_patterns(text, wide=True))))
+                denied = Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
+                return ((before & any_text()) - denied).example() is None
+        return False
 
     def deny_the_rest(self, capability: Capability) -> None:
         """Add rules that deny whatever is not allowed, as `denyByDefault` did."""
