@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import closest, did_you_mean
@@ -11,7 +11,6 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.resources import is_glob, resource_files, resource_uris
 from hookline.kiro.agents.shapes import KnowledgeBase
 from hookline.kiro.homes import Homes
-from hookline.kiro.mcp.names import is_mcp, may_select_server
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import (
@@ -40,26 +39,6 @@ def check_agent(agent: Agent, homes: Homes, skills: Iterable[str], findings: Fin
     if (keys := agent.file.keyboard_shortcut) and not _SHORTCUT.fullmatch(keys):
         message, fix = f"'{keys}' is not a shortcut.", "Write it as in 'ctrl+r' or 'shift+2'."
         findings.warning("bad-value", keys.place, message, fix)
-
-
-def check_servers_named(agent: Agent, shared: Collection[str], findings: Findings) -> None:
-    """Report each `@server` in `tools` that the agent does not get. `shared` are mcp.json's."""
-    includes = agent.file.include_mcp_json or agent.file.use_legacy_mcp_json
-    known = [*agent.file.mcp_servers, *(shared if includes or not agent.has_legacy_trust else ())]
-    reported = {"python", "mcp"}  # A program supplies the first, and the second means all.
-    for name in agent.tools:
-        server = name.partition("/")[0].removeprefix("@")
-        if not is_mcp(name) or granted_by(name) or is_glob(server) or server in reported:
-            continue
-        if not any(may_select_server(name, each) for each in known):
-            reported.add(server)
-            message = (
-                f"No MCP server '{server}' is configured for this agent, so it lacks its tools."
-            )
-            fix = did_you_mean(server, known).strip() or "Add it to 'mcpServers', or remove it."
-            fix = 'Write "includeMcpJson": true.' if server in shared else fix
-            # It is a note, since the server may be in a global file that a CI runner lacks.
-            findings.note("unknown-server", name.place, message, fix, is_loss=True)
 
 
 def check_shortcuts(agents: Iterable[Agent], findings: Findings) -> None:

@@ -3,9 +3,11 @@
 from hookline.core.diagnostics import Findings
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.syntax.shapes import Sourced
-from hookline.kiro.tool_names import TOOLS, granted_by
+from hookline.kiro.tool_names import TOOLS, granted_by, names_mcp
 
 _RESERVED_IN_V3 = ("vibe", "spec", "quick-spec", "bug-fix", "plan", "autonomous", "default-v2")
+# Kiro 2.x reads each of V3's tags as a single tool, or not at all.
+_TAGS_IN_V2 = {"read": "fs_read", "write": "fs_write", "shell": "execute_bash", "web": ""}
 
 
 def check_engines(agent: Agent, findings: Findings) -> None:
@@ -41,14 +43,24 @@ def _check_for_v2(agent: Agent, findings: Findings) -> None:
     if "include_mcp_json" in written and (node := written.get("use_legacy_mcp_json")):
         message = "Kiro 2.x skips an agent that has both this key and 'includeMcpJson'."
         findings.warning("v2-skips", node.place, message, "Remove 'useLegacyMcpJson'.")
-    if agent.excluded_tools and (node := written.get("excluded_tools")):
-        message = "Kiro 2.x ignores 'excludedTools', so there the agent keeps those tools."
+    if (node := written.get("excluded_tools")) and (kept := _kept_in_v2(agent)):
+        message = f"Kiro 2.x ignores 'excludedTools', so there the agent keeps {', '.join(kept)}."
         report("v2-ignores", node.place, message, "If anyone uses 2.x, take them out of 'tools'.")
     rules = agent.permissions.rules if agent.permissions else ()
     if not agent.has_legacy_trust and any(rule.effect == "deny" for rule in rules):
         message = "Kiro 2.x ignores 'permissions', so there these denies do not hold."
         fix = "If anyone uses 2.x, repeat them in 'toolsSettings'."
         findings.note("v2-ignores", written["permissions"].place, message, fix)
+
+
+def _kept_in_v2(agent: Agent) -> list[str]:
+    """Return the excluded tools that Kiro 2.x would give the agent.
+
+    An upgrade excludes the tools that V3's wider tags add, which Kiro 2.x never gives.
+    """
+    given = set[str]().union(*(granted_by(_TAGS_IN_V2.get(name, name)) for name in agent.tools))
+    given.discard("delete_file")  # Kiro 2.x has no such tool.
+    return [name for name in agent.excluded_tools if names_mcp(name) or given & granted_by(name)]
 
 
 def _check_for_v3(agent: Agent, findings: Findings) -> None:

@@ -16,11 +16,13 @@ from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.agents.agent import read_agent, report_not_an_agent
 from hookline.kiro.agents.folder import is_document_of_an_agent
+from hookline.kiro.discovery import files_under
 from hookline.kiro.documents import load_skills, read_prompt, read_skill, read_steering
 from hookline.kiro.homes import Homes
 from hookline.kiro.hooks.reader import read_hook_file
 from hookline.kiro.mcp.files import read_mcp_file
 from hookline.kiro.permissions.files import read_permission_file
+from hookline.kiro.powers import read_power
 from hookline.kiro.settings.files import read_settings_file
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.markdown import read_markdown
@@ -29,7 +31,16 @@ from hookline.kiro.tasks import read_tasks
 from hookline.policy.sources import rules_of_permissions
 
 Kind = Literal[
-    "agent", "hooks", "mcp", "permissions", "settings", "steering", "skill", "prompt", "tasks"
+    "agent",
+    "hooks",
+    "mcp",
+    "permissions",
+    "settings",
+    "steering",
+    "skill",
+    "prompt",
+    "tasks",
+    "power",
 ]
 SUFFIXES = (".json", ".json.bak", ".md", ".yaml", ".yml", ".kiro.hook")
 
@@ -41,6 +52,8 @@ _BY_NAME: dict[str, Kind] = {
     "skill.md": "skill",
     "agents.md": "steering",
     "tasks.md": "tasks",
+    "power.md": "power",
+    "plugin.json": "power",
 }
 _BY_FOLDER: dict[tuple[str, str], Kind] = {
     ("agents", ".json"): "agent",
@@ -54,7 +67,7 @@ _BY_FOLDER: dict[tuple[str, str], Kind] = {
 
 def check_file(path: Path, homes: Homes, findings: Findings, kind: Kind | None = None) -> None:
     """Check one file as `kind`, or as the kind that its place or its content suggests."""
-    if root := _workspace_of(path, homes):
+    if root := workspace_of(path, homes):
         homes = replace(homes, root=root)
     with findings.catching():
         if kind := kind or _kind_by_place(path) or _kind_by_content(path):
@@ -64,7 +77,16 @@ def check_file(path: Path, homes: Homes, findings: Findings, kind: Kind | None =
             findings.note("unknown-file", Place(path), message, "See docs/check.md for the kinds.")
 
 
-def _workspace_of(path: Path, homes: Homes) -> Path | None:
+def check_folder(folder: Path, homes: Homes, findings: Findings, kind: Kind | None = None) -> None:
+    """Check each file under a folder, except a power's own documents and data."""
+    files = list(files_under(folder, SUFFIXES, findings))
+    powers = [file.parent for file in files if _kind_by_place(file) == "power"]
+    for file in files:
+        if _kind_by_place(file) or not any(map(file.is_relative_to, powers)):
+            check_file(file, homes, findings, kind)
+
+
+def workspace_of(path: Path, homes: Homes) -> Path | None:
     top = next((above for above in path.parents if above.name in (".kiro", ".amazonq")), None)
     return top.parent if top and top != homes.kiro else None
 
@@ -135,6 +157,8 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
             check_references(document, homes, findings)
         case "skill" | "prompt":
             (read_skill if kind == "skill" else read_prompt)(path, "workspace", findings)
+        case "power":
+            read_power(path.parent, findings)
         case "tasks":
             read_tasks(path, findings)
 

@@ -1,6 +1,6 @@
 """Runs every check on a workspace's configuration and on the user's global configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hookline.check.documents import check_references
 from hookline.check.layout import check_layout
@@ -9,17 +9,19 @@ from hookline.core.diagnostics import Findings
 from hookline.core.errors import did_you_mean
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.folder import KiroFolder
+from hookline.kiro.hooks.triggers import GUARDS
 from hookline.kiro.settings.files import Settings
 from hookline.policy.rules import Rule
 from hookline.policy.sources import rules_of_files
 
 
-def check_workspace(folder: KiroFolder, settings: Settings) -> Findings:
+def check_workspace(folder: KiroFolder, settings: Settings, environ: Mapping[str, str]) -> Findings:
     findings, homes = Findings(folder.findings), folder.homes
     agents = [agent for agent in folder.agents.values() if agent.file.written]
     stored = rules_of_files(folder)
     if agents or stored or any(folder.hooks.values()):
         _check_agents_rules_and_hooks(folder, agents, stored, findings)
+        _check_guards_can_run(folder, environ, findings)
     for document in folder.steering:
         check_references(document, homes, findings)
     check_layout(homes, findings)
@@ -34,9 +36,10 @@ def _check_agents_rules_and_hooks(
     folder: KiroFolder, agents: Sequence[Agent], stored: Sequence[Rule], findings: Findings
 ) -> None:
     # A folder without any of these does not pay for importing their checks.
-    from hookline.check.agents import check_agent, check_servers_named, check_shortcuts
+    from hookline.check.agents import check_agent, check_shortcuts
     from hookline.check.engines import check_engines
     from hookline.check.hooks import check_hooks
+    from hookline.check.names import check_servers_matched, check_servers_named
     from hookline.check.rules import check_agent_rules, check_rules
 
     homes = folder.homes
@@ -49,7 +52,20 @@ def _check_agents_rules_and_hooks(
         _check_location(agent, findings)
     for hooks in (*(agent.hooks for agent in agents), *folder.hooks.values()):
         check_hooks(hooks, homes.root, findings)
+    servers = [*folder.mcp_servers, *(name for each in agents for name in each.file.mcp_servers)]
+    for hooks in folder.hooks.values():
+        check_servers_matched(hooks, servers, findings)
     check_shortcuts(agents, findings)
+
+
+def _check_guards_can_run(
+    folder: KiroFolder, environ: Mapping[str, str], findings: Findings
+) -> None:
+    lists = (*(agent.hooks for agent in folder.agents.values()), *folder.hooks.values())
+    if guards := [hook for hooks in lists for hook in hooks if hook.trigger in GUARDS]:
+        from hookline.check.programs import check_hook_programs
+
+        check_hook_programs(guards, folder.homes.root, environ, findings)
 
 
 def _check_location(agent: Agent, findings: Findings) -> None:

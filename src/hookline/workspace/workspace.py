@@ -50,7 +50,8 @@ class Workspace:
 
     @cached_property
     def findings(self) -> list[Diagnostic]:
-        return in_order([*self.settings_findings, *check_workspace(self.folder, self.settings)])
+        found = check_workspace(self.folder, self.settings, self.environ)
+        return in_order([*self.settings_findings, *found])
 
     def for_engine(self, engine: Dialect | None) -> "Workspace":
         """Return the workspace as `engine` reads it. Kiro 2.x prefers JSON to a Markdown twin."""

@@ -1,27 +1,39 @@
 """Defines `hookline check` and `hookline schema`."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 
 from hookline.core.diagnostics import Diagnostic
+from hookline.core.errors import did_you_mean
 from hookline.core.text import one_line, plural
 from hookline.frontends.output import print_out
+
+# These findings quote different values, and yet one habit of their author explains them all.
+_HABITS = ("glob-as-regex", "prompt-path", "loose-front-matter", "shadowed")
+_PLACES_SHOWN = 4
 
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=Path)
 @click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @click.option("--format", "style", type=click.Choice(["text", "json", "github"]), default="text")
-def check(paths: tuple[Path, ...], strict: bool, style: str) -> int:
+@click.option("--ignore", metavar="CODE", multiple=True, help="Hide these warnings and notes.")
+def check(paths: tuple[Path, ...], strict: bool, style: str, ignore: tuple[str, ...]) -> int:
     """Find mistakes in the configuration, or in the given files."""
-    from hookline.workspace.check import check
+    from hookline.workspace.check import CODES, check, without_codes
     from hookline.workspace.workspace import Workspace
 
-    return report(check(Workspace(), paths), style=style, strict=strict)
+    codes = " ".join(ignore).replace(",", " ").lower().split()
+    for code in codes:
+        if code not in CODES:
+            hint = did_you_mean(code, CODES) or " A finding shows its code in square brackets."
+            raise click.UsageError(f"--ignore: There is no code '{code}'.{hint}")
+    return report(without_codes(check(Workspace(), paths), codes), style=style, strict=strict)
 
 
 @click.command()
@@ -42,8 +54,12 @@ def report(findings: Sequence[Diagnostic], *, style: str = "text", strict: bool 
     if style == "json":
         print_out(json.dumps(list(map(_as_json, findings)), indent=2))
     else:
-        for finding in findings:
-            print_out(_as_annotation(finding) if style == "github" else _as_text(finding))
+        if style == "github":
+            entries = list(map(_as_annotation, findings))
+        else:
+            entries = list(map(_as_text, _by_cause(findings)))
+        for entry in entries:
+            print_out(entry)
         totals = (
             plural(counts[kind], kind) for kind in ("error", "warning", "note") if counts[kind]
         )
@@ -56,11 +72,31 @@ def _file(finding: Diagnostic) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _as_text(finding: Diagnostic) -> str:
+def _by_cause(findings: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
+    groups: dict[tuple[str, ...], list[Diagnostic]] = {}
+    for finding in findings:
+        cause = f"{finding.message} {finding.fix}"
+        if finding.code in _HABITS:
+            cause = re.sub(r"^'.*' |\S*/\S*", "", finding.message)
+        groups.setdefault((finding.severity, finding.code, cause), []).append(finding)
+    return list(groups.values())
+
+
+def _as_text(group: Sequence[Diagnostic]) -> str:
+    """Return the first of the findings that have one cause, with their count and other places."""
+    finding = group[0]
     # A message that quotes a huge value is shortened, but a list of guards is needed in full.
     width = len(finding.message) if finding.code == "outer-workspace" else 600
     heading = f"{finding.place}: {finding.severity}: {one_line(finding.message, width)}"
-    return f"{heading} [{finding.code}]\n    {one_line(finding.fix, 600)}"
+    text = f"{heading} [{finding.code}]\n    {one_line(finding.fix, 600)}"
+    if len(group) == 1:
+        return text
+    others = [place for place in dict.fromkeys(f.place for f in group) if place != finding.place]
+    where = ", ".join(map(str, others[:_PLACES_SHOWN]))
+    if len(others) > _PLACES_SHOWN:
+        where += f" and {len(others) - _PLACES_SHOWN} more"
+    hint = " --format json has the fix for each." if len({f.fix for f in group}) > 1 else ""
+    return f"{text}\n    Found {len(group)} times{f', also at {where}' if where else ''}.{hint}"
 
 
 def _as_json(finding: Diagnostic) -> dict[str, object]:

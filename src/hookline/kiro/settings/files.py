@@ -90,6 +90,7 @@ class Settings(Shape, kw_only=True):
     brave_url: str = field(
         name="webSearch.braveUrl", default="https://api.search.brave.com/res/v1/web/search"
     )
+    ignored_codes: tuple[Sourced, ...] = field(name="check.ignore", default=())
     ide_hooks: bool = field(name="hooks.ideHooks", default=False)
     fail_closed: Annotated[bool, RESTRICTS] = field(name="hooks.failClosed", default=False)
     hook_tool_names: ToolNames = field(name="hooks.toolNames", default="auto")
