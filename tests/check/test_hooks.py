@@ -26,7 +26,7 @@ from tests.support.hooks import hook, install
         (hook("Stop", "mapfile -t FILES; HOOK_A+=x; echo ${FILES[0]} $HOOK_A"), []),
         (hook("Stop", "jq --arg file x '$file'"), []),
         (hook("Stop", "echo ${HOOK_A:-$HOOK_B} ${HOOK_C:?} ${HOOK_D%x}"), ["unset-variable"] * 3),
-        (hook("Stop", "lint --file=$file; read -r a <$FILE"), ["unset-variable"] * 2),
+        (hook("Stop", "echo --file=$file; read -r a <$FILE"), ["unset-variable"] * 2),
         (hook("Manual", "true"), ["manual-hook"]),
         (hook("PreToolUse", "FILE=$KIRO_FILE_PATH; echo $FILE {{filePath}}", matcher="write"), []),
     ],

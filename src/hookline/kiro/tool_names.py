@@ -99,6 +99,7 @@ LIKELY_MEANT = {
     "fs_list": "read",
     "ls": "read",
     "list": "list_directory",
+    "search": "grep_search",
     "fetch": "web_fetch",
     "task": "subagent",
     "use_mcp": "@mcp",
