@@ -34,7 +34,7 @@ def test_the_diff_and_the_notes_are_behind_verbose(project):
     project.agent(
         tools=["fs_write"], hooks={"preToolUse": [{"matcher": "fs_write", "command": ":"}]}
     )
-    assert report(project) == "1 file: 1 can be upgraded.\n"
+    assert report(project).splitlines()[1:] == ["1 file: 1 can be upgraded."]
     for shown in (report(project, "--verbose"), project.chat("/upgrade-agent --verbose")):
         text = shown if isinstance(shown, str) else shown.stdout + shown.stderr
         assert "[widened-hook-matcher]" in text

@@ -56,9 +56,10 @@ def outcome(upgrades: Sequence[Upgrade]) -> str:
         for upgrade in upgrades
         if upgrade.problem
     ]
+    if any(upgrade.status in ("pending", "upgraded") for upgrade in upgrades):
+        lines.append(_PROOF)
     totals = _counted("file", (_STATUS.get(each.status, each.status) for each in upgrades))
     if patterns := [entry for upgrade in upgrades for entry in upgrade.report.patterns]:
-        lines.append(_PROOF)
         totals += " " + _counted("pattern", (entry.converted.status for entry in patterns))
     if backups := sum(upgrade.backup is not None for upgrade in upgrades):
         totals += f" {plural(backups, 'backup')} (*.json.bak*)."
