@@ -57,7 +57,9 @@ def test_every_slash_command_is_described():
 def test_the_table_of_settings_has_each_with_its_default():
     listed = dict(re.findall(r"(?m)^\| `([\w.]+)` \| ([^|]*?) ?\|", page("settings.md")))
     defaults = {key: getattr(Settings(), name) for name, key in KEYS.items()}
-    written = {key: "" if value in (None, {}, ()) else f"`{value}`" for key, value in defaults.items()}
+    written = {
+        key: "" if value in (None, {}, ()) else f"`{value}`" for key, value in defaults.items()
+    }
     assert listed == {key: text.lower() for key, text in written.items()}
 
 

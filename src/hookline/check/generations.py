@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.kiro.agents.agent import Agent
@@ -23,6 +24,8 @@ from hookline.upgrade.rule_list import rules_for
 
 _FIX = "Remove 'permissions' and run 'hookline agent upgrade', or correct it by hand."
 _ADD_IT = "Run 'hookline agent upgrade' to add what is missing."
+_Denies = tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
+"""The `match` and `exclude` globs of each V3 rule that denies commands."""
 
 
 def check_generations(agent: Agent, findings: Findings) -> None:
@@ -55,19 +58,34 @@ def _shell_settings(agent: Agent) -> list[ShellSettings]:
     return [s.settings for s in agent.tool_settings if isinstance(s.settings, ShellSettings)]
 
 
-def _denied_commands(agent: Agent) -> Union:
+def _shell_denies(agent: Agent) -> _Denies:
     rules = rules_for(agent.permissions, "shell", "deny")
-    return Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
+    return tuple((tuple(rule.match or ["*"]), tuple(rule.exclude)) for rule in rules)
+
+
+def _denied_commands(denies: _Denies) -> Union:
+    return Union(denied_by(match, exclude) for match, exclude in denies)
 
 
 def _missed_commands(agent: Agent) -> Iterator[tuple[Sourced, str | None]]:
     """Yield each 2.x command deny, with a command that only it stops, if there is one."""
-    texts = [text for shell in _shell_settings(agent) for text in shell.denied_commands]
+    texts = tuple(text for shell in _shell_settings(agent) for text in shell.denied_commands)
+    for index, example in _missed_examples(texts, _shell_denies(agent)):
+        yield texts[index], example
+
+
+# A team's agents often share their patterns, so each comparison of automata is made once.
+@lru_cache(maxsize=256)
+def _missed_examples(texts: tuple[Sourced, ...], denies: _Denies) -> list[tuple[int, str | None]]:
+    examples = []
     with suppress(UndecidedError):
-        denied = _denied_commands(agent)
-        for pattern in _patterns_of(texts, wide=True):
-            with suppress(UndecidedError):
-                yield pattern.text, ((language_of(pattern) & plain_commands()) - denied).example()
+        denied = _denied_commands(denies)
+        for index, text in enumerate(texts):
+            for pattern in legacy_patterns(text, wide=True):
+                with suppress(UndecidedError):
+                    missed = (language_of(pattern) & plain_commands()) - denied
+                    examples.append((index, missed.example()))
+    return examples
 
 
 def _missed_paths(agent: Agent) -> Iterator[tuple[Sourced, str | None]]:
@@ -84,25 +102,39 @@ def _missed_paths(agent: Agent) -> Iterator[tuple[Sourced, str | None]]:
 
 
 def _check_allows(agent: Agent, findings: Findings) -> None:
-    shells, denied = _shell_settings(agent), _denied_commands(agent)
-    texts = [text for shell in shells for text in shell.allowed_commands]
+    texts = tuple(text for shell in _shell_settings(agent) for text in shell.allowed_commands)
     trusts_the_shell = any("execute_bash" in granted_by(name) for name in agent.allowed_tools)
-    allowed = Union(map(language_of, _patterns_of(texts, wide=False)))
     if trusts_the_shell and not texts:
         return
     for rule in rules_for(agent.permissions, "shell", "allow"):
-        for glob in rule.match or ([] if trusts_the_shell else [Sourced("*", rule.place)]):
-            gained = (allowed_by([glob], rule.exclude) & plain_commands()) - allowed - denied
-            with suppress(UndecidedError):
-                if not (example := gained.example()):
-                    continue
+        globs = tuple(rule.match or ([] if trusts_the_shell else [Sourced("*", rule.place)]))
+        gains = _gains(globs, tuple(rule.exclude), texts, _shell_denies(agent))
+        for index, example, is_bare in gains:
+            message = f"'{globs[index]}' allows `{example}`, which allowedCommands does not."
+            report = findings.note if is_bare else findings.warning
+            report("loosened-rule", globs[index].place, message, _FIX)
+
+
+@lru_cache(maxsize=256)
+def _gains(
+    globs: tuple[str, ...], exclude: tuple[str, ...], texts: tuple[Sourced, ...], denies: _Denies
+) -> list[tuple[int, str, bool]]:
+    """Return the index of each glob that allows more than `texts`, with an example.
+
+    The third value tells whether the glob gains only its command without arguments, which is
+    seldom a danger.
+    """
+    allowed = Union(map(language_of, _patterns_of(texts, wide=False)))
+    denied, gains = _denied_commands(denies), []
+    for index, glob in enumerate(globs):
+        gained = (allowed_by([glob], exclude) & plain_commands()) - allowed - denied
+        with suppress(UndecidedError):
+            if example := gained.example():
                 example = (gained & matching("rm .*")).example() or example
-                # A command without its arguments is seldom a danger.
                 with_arguments = gained - allowed_by([glob.removesuffix(" *")])
                 is_bare = with_arguments.example() is None and glob.endswith(" *")
-                message = f"'{glob}' allows `{example}`, which allowedCommands does not."
-                report = findings.note if is_bare else findings.warning
-                report("loosened-rule", glob.place, message, _FIX)
+                gains.append((index, example, is_bare))
+    return gains
 
 
 def _patterns_of(texts: Iterable[Sourced], *, wide: bool) -> Iterator[TextPattern]:
