@@ -94,6 +94,19 @@ def test_a_deny_still_doubts_the_unknown_arguments_of_its_program(project, patte
 
 
 @pytest.mark.parametrize(
+    ("allowed", "tool", "resource"),
+    [
+        ([], "execute_bash", "ls > $V"),
+        (["*"], "fs_write", "../a"),
+        (["*"], "execute_bash", "ls > /a"),
+    ],
+)
+def test_what_is_denied_by_default_stays_denied(project, allowed, tool, resource):
+    settings = {"write": {"allowedPaths": allowed, "denyByDefault": True}}
+    assert before_and_after(project, tool, resource, settings) == ["deny", "deny"]
+
+
+@pytest.mark.parametrize(
     ("key", "pattern", "url", "effect"),
     [
         ("trusted", r".*example\.com.*", "https://EXAMPLE.com/", "allow"),

@@ -103,7 +103,6 @@ def default_deny_rules(rules: Iterable[Rule]) -> dict[str, Rule]:
         rule.capability: rule
         for rule in own
         if rule.effect == "deny"
-        and rule.exclude
         and all(pattern.text == "*" for pattern in rule.match)
         and all((rule.capability, pattern.text) in allowed for pattern in rule.exclude)
     }

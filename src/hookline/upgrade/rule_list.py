@@ -39,7 +39,9 @@ class RuleList:
         return is_new
 
     def allows_all(self, capability: Capability) -> bool:
-        return any(g in (EVERYTHING, Globs(("*",))) for g in self._allows(capability))
+        # Among paths, `*` allows only the workspace.
+        blankets = [EVERYTHING] if capability.startswith("fs_") else [EVERYTHING, Globs(("*",))]
+        return any(globs in blankets for globs in self._allows(capability))
 
     def covers_denied_command(self, text: Sourced) -> bool:
         """Tell whether the existing rules stop all that this 2.x deny of commands stops.
