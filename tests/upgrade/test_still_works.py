@@ -75,6 +75,20 @@ def test_every_kind_of_evidence_stays_allowed(project):
     assert effects(project, commands) == ["allow"] * 5 + ["ask"]
 
 
+@pytest.mark.parametrize(
+    ("folder", "files"),
+    [("other", "other/.kiro/agents"), ("other/.kiro/agents",) * 2, ("loose", "loose")],
+)
+def test_a_named_folder_brings_its_own_evidence(project, folder, files):
+    agent = {"tools": ["shell"], "toolsSettings": {"shell": {"allowedCommands": [r"make \w+"]}}}
+    project.write(f"{files}/a.json", json.dumps(agent | {"prompt": "Run `make all`."}))
+    project.write("other/.kiro/steering/a.md", "Run `make docs`.")
+    workspace = Workspace(project.root, project.environ)
+    [upgrade] = plan_upgrades(workspace, project.path(folder), UpgradeOptions())
+    [pattern] = upgrade.report.patterns
+    assert pattern.converted.match == ["make all", "make docs"][: 1 if folder == "loose" else 2]
+
+
 def test_a_quoted_command_that_asked_still_asks(project):
     commands = ["find . -delete", "sudo rm x"]
     prompt = " ".join(f"`{command}`" for command in commands)

@@ -15,6 +15,7 @@ from msgspec import Struct
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError
 from hookline.core.messages import Reply
+from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.resources import resource_files, resource_uris
 from hookline.kiro.cases import read_cases
 from hookline.kiro.discovery import files_under
@@ -41,13 +42,17 @@ class Sample(Struct, frozen=True):
     place: Place
 
 
-def gather_evidence(folder: KiroFolder, sessions: Iterable[Path] = ()) -> list[Sample]:
-    """Return each distinct command in the folder and in the logs of `sessions`.
+def gather_evidence(
+    folder: KiroFolder, sessions: Iterable[Path] = (), other_agents: Iterable[Agent] = ()
+) -> list[Sample]:
+    """Return each distinct command in the folder, the logs of `sessions` and `other_agents`.
 
     A file that cannot be read is passed over, since reporting it is the job of `check`.
     """
+    agents = [each for agent in folder.agents.values() for each in agent.definitions]
+    quoted = _quoted(folder, [*agents, *other_agents])
     samples: dict[str, Sample] = {}
-    for sample in (*_tested(folder), *_quoted(folder), *_recorded(sessions)):
+    for sample in (*_tested(folder), *quoted, *_recorded(sessions)):
         if sample.command and len(sample.command) <= _LONGEST_COMMAND:
             samples.setdefault(sample.command, sample)
     return list(samples.values())
@@ -88,11 +93,11 @@ def _logical_lines(code: str, line: int) -> Iterator[tuple[int, str]]:
         line += text.count("\n") + 1
 
 
-def _quoted(folder: KiroFolder) -> Iterator[Sample]:
+def _quoted(folder: KiroFolder, agents: Iterable[Agent]) -> Iterator[Sample]:
     files = [document.path for document in (*folder.steering, *folder.prompts)]
     for skill in folder.skills:
         files += files_under(skill.path.parent, (".md",), Findings())
-    for agent in (each for named in folder.agents.values() for each in named.definitions):
+    for agent in agents:
         if agent.prompt_file:
             files.append(agent.prompt_file)
         elif agent.is_markdown:

@@ -19,7 +19,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.file_writer import FileWriter
 from hookline.core.files import real_path, short_path, write_atomically
 from hookline.core.tool import Change
-from hookline.kiro.agents.agent import Agent, agent_in_json
+from hookline.kiro.agents.agent import Agent, agent_in_json, read_agent
 from hookline.kiro.agents.lookup import agent_folders
 from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
 from hookline.kiro.homes import Homes, Scope
@@ -82,7 +82,7 @@ def plan_upgrades(
     Without a folder, it covers the workspace's agents and the user's.
     """
     upgrades, seen = [], set[Path]()
-    evidence = _evidence(workspace)
+    evidence = _evidence(workspace, folder)
     for scope, top, path in _files(workspace.homes, folder):
         real = real_path(path)
         # A repository's link must not get a file from elsewhere rewritten.
@@ -180,10 +180,16 @@ def _files(homes: Homes, folder: Path | None) -> Iterator[tuple[Scope, Path, Pat
         yield from ((scope, top, path) for path in sorted(paths, key=Path.is_symlink))
 
 
-def _evidence(workspace: Workspace) -> list[Sample]:
+def _evidence(workspace: Workspace, folder: Path | None) -> list[Sample]:
+    """Gather the evidence of the workspace that the agents belong to, which may be another."""
+    named = [path for _, _, path in _files(workspace.homes, folder)] if folder else []
+    kiro = next((above for path in named for above in path.parents if above.name == ".kiro"), None)
+    if kiro and kiro not in (workspace.homes.kiro, workspace.homes.workspace_kiro):
+        workspace = Workspace(kiro.parent, workspace.environ)
+    agents = filter(None, (read_agent(path, path.stem, "workspace") for path in named))
     homes = workspace.homes
     store = SessionStore(homes.hookline / "sessions", homes.root, workspace.secrets)
-    return gather_evidence(workspace.folder, store.newest_logs(_SESSIONS_READ))
+    return gather_evidence(workspace.folder, store.newest_logs(_SESSIONS_READ), agents)
 
 
 def _plan_upgrade(
