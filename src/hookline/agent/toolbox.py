@@ -114,6 +114,7 @@ class Toolbox:
             if not connection.settled.is_set():
                 self._emit(Waiting(f"Starting the MCP server {connection.name}"))
                 await connection.settled.wait()
+            await connection.catch_up()
         self.refresh()
 
     def refresh(self) -> None:

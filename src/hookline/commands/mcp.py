@@ -1,5 +1,6 @@
 """Implements `/mcp` and `/powers`, and runs the prompts of MCP servers."""
 
+import asyncio
 import shlex
 
 from hookline.conversation import powers
@@ -27,6 +28,7 @@ async def mcp_command(conversation: Conversation, arguments: str) -> str:
             return await _sign_out(conversation, name)
         await toolbox.restart(name)
     await toolbox.settle()
+    await asyncio.gather(*(connection.check() for connection in toolbox.connections.values()))
     rows = [
         (name, state_of(c), str(c.launch.server.place)) for name, c in toolbox.connections.items()
     ]

@@ -32,7 +32,7 @@ def tool_from(function: Callable[..., object]) -> OutsideTool:
         raise HooklineError(f"{function!r} cannot be a tool: {cause}. {fix}") from None
     own = schema["$defs"].pop(schema.pop("$ref").rpartition("/")[2])
 
-    async def call(given: Json) -> ToolOutput:
+    async def call(given: Json, _report: object) -> ToolOutput:
         try:
             values = msgspec.structs.asdict(msgspec.convert(given, arguments, strict=False))
         except msgspec.ValidationError as error:

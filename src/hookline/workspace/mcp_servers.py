@@ -42,7 +42,8 @@ def state_of(connection: Connection) -> str:
         return f"{connection.state}: {connection.problem}".rstrip(": ")
     tools = plural(len(connection.tools), "tool")
     prompts = plural(len(connection.prompts), "prompt")
-    return f"ready, with {tools} and {prompts}"
+    doubt = f", but {connection.problem}" if connection.problem else ""
+    return f"ready, with {tools} and {prompts}{doubt}"
 
 
 def configured(workspace: Workspace) -> Iterator[tuple[str, str, McpServer]]:

@@ -8,16 +8,15 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import httpx2
 from mcp import Client, types
 from mcp.client.session import MessageHandlerFnT
-from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
 
 from hookline import __version__
 from hookline.core.pipes import OutputPipe
 from hookline.tools.mcp.launch import Launch
+from hookline.tools.mcp.liveness import OnLost, watched
+from hookline.tools.mcp.remote import Remote
 from hookline.tools.mcp.sign_in import browser_auth
 
 MAX_PAGES = 200
@@ -58,9 +57,18 @@ async def connected(
     token_folder: Path,
     on_message: MessageHandlerFnT,
     on_sign_in: Callable[[str], None],
+    on_lost: OnLost,
 ) -> AsyncIterator[Client]:
     """Start or reach the server, and yield a client that has completed the handshake."""
     async with AsyncExitStack() as stack:
+
+        async def handshake(transport: Any) -> Client:
+            transport = watched(transport, on_lost)
+            client_info = types.Implementation(name="hookline", version=__version__)
+            return await stack.enter_async_context(
+                Client(transport, client_info=client_info, message_handler=on_message)
+            )
+
         if launch.server.command:
             pipe = OutputPipe(stderr.write)
             for step in (pipe.close, stderr.kill, pipe.drain):
@@ -75,28 +83,12 @@ async def connected(
                 env=environ,
                 cwd=folder,
             )
-            transport = stdio_client(parameters, log)
+            yield await handshake(stdio_client(parameters, log))
         else:
-            transport = await _remote_transport(launch, token_folder, on_sign_in, stack)
-        client_info = types.Implementation(name="hookline", version=__version__)
-        yield await stack.enter_async_context(
-            Client(transport, client_info=client_info, message_handler=on_message)
-        )
-
-
-async def _remote_transport(
-    launch: Launch, token_folder: Path, on_sign_in: Callable[[str], None], stack: AsyncExitStack
-) -> Any:
-    """Return the SSE or streamable HTTP transport for a server that has a URL."""
-    url = launch.filled(launch.server.url or "")
-    headers = launch.filled_values(launch.server.headers)
-    auth = None
-    if "authorization" not in map(str.lower, headers):
-        auth = await browser_auth(launch, token_folder, on_sign_in)
-    if launch.server.type == "sse" or (not launch.server.type and url.rstrip("/").endswith("/sse")):
-        return sse_client(url, headers, sse_read_timeout=86_400, auth=auth)
-    http = httpx2.AsyncClient(headers=headers, auth=auth, timeout=httpx2.Timeout(30, read=None))
-    return streamable_http_client(url, http_client=await stack.enter_async_context(http))
+            auth = None
+            if "authorization" not in map(str.lower, launch.server.headers):
+                auth = await browser_auth(launch, token_folder, on_sign_in)
+            yield await Remote(launch, auth, on_lost).connect(handshake)
 
 
 async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:

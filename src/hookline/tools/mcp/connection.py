@@ -1,7 +1,7 @@
 """Runs the connection to one MCP server, and keeps its failures from ending the session."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +14,7 @@ from hookline.core.events import Emit, Notice
 from hookline.core.text import Json, one_line
 from hookline.core.tool import ToolOutput
 from hookline.tools.mcp.launch import Launch
+from hookline.tools.mcp.progress import Progress, Report
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -24,17 +25,21 @@ T = TypeVar("T")
 
 _MAX_INVALID_MESSAGES = 1000
 _SHUTDOWN_SECONDS = 1.0
+_LISTING_SECONDS = 5.0
 
 
 class Connection:
-    """One MCP server: it starts in the background, lists its tools and prompts, and takes calls."""
+    """One MCP server: it starts in the background, lists its tools and prompts, and takes calls.
+
+    A server that goes away is `disconnected`. It keeps its tools, and the next call connects again.
+    """
 
     def __init__(
         self, name: str, launch: Launch, token_folder: Path, startup_timeout: float, emit: Emit
     ) -> None:
         self.name = name
         self.launch = launch
-        self.state: Literal["starting", "ready", "failed"] = "starting"
+        self.state: Literal["starting", "ready", "disconnected", "failed"] = "starting"
         self.problem = ""
         self.tools: list[types.Tool] = []
         self.prompts: list[types.Prompt] = []
@@ -48,14 +53,23 @@ class Connection:
         self._stderr: ServerStderr | None = None
         self._invalid_messages = 0
         self._is_closing = False
+        self._has_been_ready = False
+        self._reconnecting = asyncio.Lock()
+        self._listed = asyncio.Event()
         self._wake = asyncio.Event()
         self._task = asyncio.create_task(self._run())
 
-    async def call(self, tool: str, arguments: Json) -> ToolOutput:
+    async def call(self, tool: str, arguments: Json, report: Report) -> ToolOutput:
         """Call one of the server's tools. Raises `ToolError` on failure."""
         from hookline.tools.mcp.results import output_of
 
-        result = await self._request(self._ready_client().call_tool(tool, arguments))
+        def send(client: "Client", deadline: asyncio.Timeout) -> "Awaitable[types.CallToolResult]":
+            progress = Progress(
+                deadline, self._request_timeout, report, self.launch.without_secrets
+            )
+            return client.call_tool(tool, arguments, progress_callback=progress)
+
+        result = await self._send(send)
         output = await asyncio.to_thread(output_of, result)  # Scaling an image takes a while.
         return replace(output, text=self.launch.without_secrets(output.text))
 
@@ -63,7 +77,7 @@ class Connection:
         """Return the text of one of the server's prompts. Raises `ToolError` on failure."""
         from hookline.tools.mcp.results import text_of
 
-        result = await self._request(self._ready_client().get_prompt(name, arguments))
+        result = await self._send(lambda client, _: client.get_prompt(name, arguments))
         return "\n\n".join(text_of(message.content) for message in result.messages)
 
     async def sign_out(self) -> bool:
@@ -76,9 +90,33 @@ class Connection:
         await self._request(account.delete_tokens())
         return was_signed_in
 
+    async def catch_up(self) -> None:
+        """Wait a little for the lists of a server that has said that they changed."""
+        if self.state == "ready":
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._listed.wait(), _LISTING_SECONDS)
+            self._listed.set()
+
+    async def check(self) -> None:
+        """Bring `state` up to date. A remote server can go away, or come back, unnoticed."""
+        if self.launch.server.command:
+            return
+        if self.state == "ready":
+            self._list_again()
+            try:
+                await asyncio.wait_for(self._listed.wait(), _LISTING_SECONDS)
+            except TimeoutError:
+                self.problem = f"it has not answered within {_LISTING_SECONDS:g} s"
+        with suppress(ToolError):
+            await self._ready_client()
+
     async def close(self) -> None:
-        """Give the server a moment to exit, and then kill it."""
         self._is_closing = True
+        await self._end_session()
+        self.settled.set()
+
+    async def _end_session(self) -> None:
+        """Give the server a moment to exit, and then kill it."""
         self._wake.set()
         try:
             if self.state == "ready":
@@ -89,45 +127,97 @@ class Connection:
             self._task.cancel()
             await asyncio.wait([self._task], timeout=3 * _SHUTDOWN_SECONDS)
 
-    def _ready_client(self) -> "Client":
+    async def _ready_client(self) -> "Client":
+        async with self._reconnecting:
+            if self.state == "disconnected" and not self._is_closing:
+                await self._end_session()
+                self.state, self.problem = "starting", ""
+                self.settled.clear()
+                self._task = asyncio.create_task(self._run())
+            await self.settled.wait()
         if self.state != "ready" or not self._client:
             raise ToolError(f"The MCP server '{self.name}' is not running: {self.problem}.")
         return self._client
 
-    async def _request(self, request: Awaitable[T]) -> T:
+    async def _send(
+        self, request: "Callable[[Client, asyncio.Timeout], Awaitable[T]]", *, retry: bool = True
+    ) -> T:
+        """Make a request, and repeat it in a new session only if it certainly has not run."""
+        from hookline.tools.mcp.liveness import Delivery, tracking
+
+        client, delivery = await self._ready_client(), Delivery()
+        deadline = asyncio.timeout(self._request_timeout)
+
+        async def tracked() -> T:
+            with tracking(delivery):
+                return await request(client, deadline)
+
+        try:
+            return await self._request(tracked(), deadline)
+        except ToolError as error:
+            if delivery.was_cut_off and client is self._client:
+                self._disconnect("the connection closed")
+            if delivery.was_refused and retry:
+                return await self._send(request, retry=False)
+            if delivery.was_cut_off and not delivery.was_refused:
+                raise ToolError(f"{error} The call may have run, so it was not repeated.") from None
+            raise
+
+    async def _request(self, request: Awaitable[T], deadline: asyncio.Timeout | None = None) -> T:
         """Await `request` within the server's timeout, turning any failure into a `ToolError`."""
         try:
-            async with asyncio.timeout(self._request_timeout):
+            async with deadline or asyncio.timeout(self._request_timeout):
                 return await request
         except TimeoutError:
             cause = f"no answer within its timeout of {self._request_timeout:g} s"
         except Exception as error:  # The SDK passes on whatever its transports raise.
             cause = self._cause(error)
-            if "connection closed" in cause.lower():
-                self._fail(cause)
         raise ToolError(f"The MCP server '{self.name}' failed: {cause}.")
 
     async def _run(self) -> None:
-        """Connect, and list the server's tools again at each change until the connection closes."""
+        """Connect, and list the server's tools again at each change until the session ends."""
         # The import runs in a thread, so that the user can go on typing meanwhile.
         sdk = await asyncio.to_thread(import_module, f"{__package__}.client")
         stderr = self._stderr = sdk.ServerStderr()
         timer = asyncio.get_running_loop().call_later(self._startup_timeout, self._give_up_waiting)
         try:
             async with sdk.connected(
-                self.launch, stderr, self._token_folder, self._on_message, self._sign_in
+                self.launch, stderr, self._token_folder, self._on_message, self._sign_in, self._lost
             ) as client:
                 self._client = client
-                while not self._is_closing:
-                    self._wake.clear()
-                    await self._list(client)
-                    self.state = "ready"
-                    self.settled.set()
-                    await self._wake.wait()
+                await self._follow(client)
         except Exception as error:
-            self._fail(self._cause(error))
+            (self._disconnect if self._has_been_ready else self._fail)(self._cause(error))
         finally:
             timer.cancel()
+
+    async def _follow(self, client: "Client") -> None:
+        from hookline.tools.mcp.liveness import Delivery, tracking
+        from hookline.tools.mcp.subscription import subscribed
+
+        with subscribed(client, self._list_again):
+            self._wake.clear()
+            await self._list(client)
+            if self.state == "starting":
+                self.state, self.problem, self._has_been_ready = "ready", "", True
+            self.settled.set()
+            while self.state == "ready" and not self._is_closing:
+                if not self._wake.is_set():
+                    self._listed.set()
+                    await self._wake.wait()
+                    continue
+                self._wake.clear()
+                try:
+                    with tracking(delivery := Delivery()):
+                        await asyncio.wait_for(self._list(client), self._request_timeout)
+                except Exception as error:  # The tools that it listed before may still work.
+                    if delivery.was_cut_off:
+                        raise
+                    if self.state == "ready":
+                        self.problem = f"it cannot list its tools again: {self._cause(error)}"
+                else:
+                    if self.state == "ready":
+                        self.problem = ""
 
     async def _list(self, client: "Client") -> None:
         from hookline.tools.mcp.client import all_pages
@@ -148,7 +238,11 @@ class Connection:
             elif self._invalid_messages == _MAX_INVALID_MESSAGES:
                 self._fail("it floods its output")
         elif str(getattr(message, "method", "")).endswith("list_changed"):
-            self._wake.set()
+            self._list_again()
+
+    def _list_again(self) -> None:
+        self._listed.clear()
+        self._wake.set()
 
     def _sign_in(self, address: str) -> None:
         self._emit(Notice(f"To sign in to the MCP server '{self.name}', open {address}"))
@@ -158,6 +252,19 @@ class Connection:
             self.problem = f"it has not answered within {self._startup_timeout:g} s"
             self._emit(Notice(f"The MCP server '{self.name}' is left out for now: {self.problem}."))
             self.settled.set()
+
+    def _lost(self, cause: str) -> None:
+        if self.state == "ready":  # During a start, the request that fails has the better cause.
+            self._disconnect(self._cause(ConnectionError(cause)))
+
+    def _disconnect(self, cause: str) -> None:
+        if self.state in ("starting", "ready") and not self._is_closing:
+            if self.state == "ready" and self.launch.server.command:
+                text = f"The MCP server '{self.name}' stopped: {cause}."
+                self._emit(Notice(f"{text} It starts again at its next call."))
+            self.state, self.problem = "disconnected", cause
+        for event in (self._wake, self._listed, self.settled):
+            event.set()
 
     def _fail(self, cause: str) -> None:
         if self.state != "failed" and not self._is_closing:
@@ -179,6 +286,8 @@ class Connection:
         """Describe `error` in one line for the user, with secrets masked."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
+        if getattr(error.__cause__, "request", None):  # The network's own error says more.
+            error = error.__cause__ or error
         cause = str(error) or type(error).__name__
         if "connection closed" in cause.lower() and self._stderr and self._stderr.tail.strip():
             cause += f", after: {self._stderr.tail.decode(errors='replace').strip()[-300:]}"

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from hookline.core.errors import ToolError
 from hookline.core.messages import ToolSpec
 from hookline.core.text import Json, encode_json, one_line
-from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
+from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
+from hookline.tools.mcp.progress import Report
 
 _LONGEST_DESCRIPTION = 10_000
 
@@ -26,7 +27,7 @@ class OutsideTool(Tool[RawArguments]):
         name: str,
         description: str,
         schema: Json,
-        call: Callable[[Json], Awaitable[ToolOutput]],
+        call: Callable[[Json, Report], Awaitable[ToolOutput]],
     ) -> None:
         self.name = name
         self.description = description[:_LONGEST_DESCRIPTION]
@@ -51,5 +52,5 @@ class OutsideTool(Tool[RawArguments]):
     def touches(self, args: RawArguments, context: ToolContext) -> list[Access]:
         return [Access("mcp", self.name[1:])]
 
-    async def run(self, args: RawArguments, context: ToolContext) -> ToolOutput:
-        return await self._call(args.fields)
+    async def run(self, args: RawArguments, context: RunContext) -> ToolOutput:
+        return await self._call(args.fields, context.report)
