@@ -109,3 +109,24 @@ def test_the_rule_to_paste_restores_the_decision_and_outlasts_another_upgrade(pr
     assert project.run("agent", "upgrade").stdout == "1 file: 1 unchanged.\n"
     lines = ["git -C web stash push", "sudoedit notes", "git -C web push", "sudo ls"]
     assert list(map(project.judge(), lines)) == ["ask", "ask", "deny", "deny"]
+
+
+def test_an_invented_example_is_behind_verbose(project):
+    project.agent(**shell(deniedCommands=[r"sudo\b.*", r"git( -\S+ \S+)* push( .*)?"]))
+    short = report(project)
+    assert "`git -C docs stash push`" in short
+    assert r"V3 needs a wider deny for `sudo\b.*`." in short
+    assert "sudoX" not in short
+    assert "sudoX" in report(project, "--verbose")
+
+
+def test_why_names_only_the_allow_that_the_upgrade_lost(project):
+    project.agent(**shell(allowedCommands=["make test", "lint [a-z]+x?"]))
+    project.run("agent", "upgrade")
+
+    def left_out(command):
+        result = project.run("why", "--agent", "dev", "shell", command, "--format", "json")
+        return [entry["code"] for entry in json.loads(result.stdout)["left_out"]]
+
+    assert left_out("make test") == left_out("make test && make clean") == []
+    assert left_out("lint src") == ["unused-allow"]

@@ -1,6 +1,6 @@
 """Finds the rules that someone wrote, but that play no part in a decision."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
 from hookline.core.tool import Capability
@@ -19,9 +19,17 @@ _ABOUT_A_SETTING = ("unknown-tool", "unknown-key", "misplaced-key", "wrong-type"
 
 
 def rules_left_out(
-    agent: Agent, folder: KiroFolder, findings: Iterable[Diagnostic], capability: Capability
+    agent: Agent,
+    folder: KiroFolder,
+    findings: Iterable[Diagnostic],
+    capability: Capability,
+    lost_allows: Container[Place | None],
 ) -> list[Diagnostic]:
-    """Return a finding for each unused rule that may be about `capability`."""
+    """Return a finding for each unused rule that may be about `capability`.
+
+    `lost_allows` holds the places of the 2.x allows that would have changed the decision. An
+    upgraded agent keeps the others only for Kiro 2.x, so they are not reported.
+    """
     rules = [*rules_of_files(folder), *rules_of_agent(agent, folder.homes)]
     relevant = _places(rule for rule in rules if rule.capability == capability)
     irrelevant = _places(rules) - relevant
@@ -29,7 +37,9 @@ def rules_left_out(
     irrelevant |= hook_places - relevant
     allowed_tools = {name.place for name in agent.allowed_tools}
     files = {agent.place.file, *folder.permission_files}
-    left_out = [*_unread_settings(agent), *_unused_allows(agent, folder, capability)]
+    left_out = list(_unread_settings(agent))
+    unused = _unused_allows(agent, folder, capability)
+    left_out += (found for found in unused if agent.is_markdown or found.place in lost_allows)
     is_about_the_sandbox = capability in ("shell", "sandbox_network")
     sandbox_settings = list(sandbox_files(folder.homes).values()) if is_about_the_sandbox else []
     for found in findings:

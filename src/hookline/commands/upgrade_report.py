@@ -97,7 +97,7 @@ def _decisions(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
 
 def _patterns(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
     """Yield the inexact patterns. Those that differ in the same mild way share a paragraph."""
-    denies, globs = list[tuple[Path, PatternReport]](), list[tuple[Path, PatternReport]]()
+    denies, globs, barely_wider = (list[tuple[Path, PatternReport]]() for _ in range(3))
     for upgrade in upgrades:
         for entry in upgrade.report.patterns:
             converted = entry.converted
@@ -106,13 +106,19 @@ def _patterns(upgrades: Sequence[Upgrade]) -> Iterator[_Entry]:
             if converted.status == "reinterpreted":
                 globs.append((upgrade.path, entry))
             elif entry.effect == "deny" and converted.example and not _denies_all(entry):
-                denies.append((upgrade.path, entry))
+                (barely_wider if converted.is_invented else denies).append((upgrade.path, entry))
             else:
                 yield _difference(entry), upgrade.path, entry.line
     for found, describe in ((denies, _wider_denies), (globs, _glob_allows)):
         if distinct := list({entry.pattern: entry for _, entry in found}.values()):
             text = describe(distinct) if len(distinct) > 1 else _difference(distinct[0])
             yield from ((text, path, entry.line) for path, entry in found)
+    if patterns := [entry.pattern for _, entry in barely_wider]:
+        text = (
+            f"V3 needs a wider deny for {_quoted(patterns)}.\n"
+            "Your commands and the everyday ones tried are unaffected. --verbose has the details."
+        )
+        yield from ((text, path, entry.line) for path, entry in barely_wider)
 
 
 def _wider_denies(entries: Sequence[PatternReport]) -> str:

@@ -39,6 +39,8 @@ class Converted(Struct, frozen=True):
     """An input that the new patterns treat differently from the old one."""
     reason: str = ""
     """Why a stricter form was chosen without a proof of the difference."""
+    is_invented: bool = False
+    """Whether a deny's example was made up, since no known command shows the difference."""
 
     @property
     def match(self) -> list[str]:

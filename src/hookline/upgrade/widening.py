@@ -68,7 +68,7 @@ def widened(text: str, evidence: tuple[str, ...] = ()) -> Converted:
         invented.insert(0, _invented(_denied(rules) - original) if converted.example else None)
     example = next(stopped_by_accident(rules, (*known, *filter(None, invented))), None)
     reason = converted.reason or ("" if example else "no glob is proved to match it exactly")
-    return Converted("stricter", rules, example, reason)
+    return Converted("stricter", rules, example, reason, is_invented=example not in known)
 
 
 def _invented(extra: Language) -> str | None:

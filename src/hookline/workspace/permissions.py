@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hookline.core.diagnostics import ConfigError, errors_in
+from hookline.core.diagnostics import ConfigError, Place, errors_in
 from hookline.core.errors import HooklineError, did_you_mean
 from hookline.core.files import absolute_path
 from hookline.core.text import caseless
@@ -38,9 +38,9 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
         raise HooklineError("Give a command, a path or a name to decide on.")
     if known.startswith("fs_"):
         resource = str(absolute_path(resource, workspace.homes.root))
-    policy = policy_for(
-        workspace, agent, trust_from(options, workspace.folder.sandbox), trusted=True
-    )
+    trust = trust_from(options, workspace.folder.sandbox)
+    policy = policy_for(workspace, agent, trust, trusted=True)
+    lost: set[Place | None] = set()
     if known == "mcp":
         tool = "@" + (resource := resource.removeprefix("@"))
     if known == "sandbox_network":
@@ -49,8 +49,16 @@ def why(workspace: Workspace, capability: str, resource: str, options: Options) 
         decision = Decision([why_host(workspace, policy, resource)])
     else:
         decision = policy.decide(tool, [Access(known, resource)])
-    decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known)
+        in_v2 = policy_for(workspace, replace(agent, permissions=None), trust, trusted=True)
+        lost = _lost_allows(in_v2.decide(tool, [Access(known, resource)]), decision)
+    decision.left_out = rules_left_out(agent, workspace.folder, workspace.findings, known, lost)
     return decision
+
+
+def _lost_allows(before: Decision, after: Decision) -> set[Place | None]:
+    """Return the places of the rules that allow something in `before`, but not in `after`."""
+    stopped = {reason.resource for reason in after.reasons if reason.effect != "allow"}
+    return {r.place for r in before.reasons if r.effect == "allow" and r.resource in stopped}
 
 
 def guards_for(
