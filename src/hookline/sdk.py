@@ -13,6 +13,7 @@ from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question
+from hookline.core.forms import Form, FormAnswer
 from hookline.core.restored import Restored
 from hookline.core.steering import Steering
 from hookline.tools.functions import SERVER, tool_from
@@ -231,6 +232,9 @@ class _Program:
 
     async def choose(self, question: Question) -> None:
         return None
+
+    async def fill(self, form: Form) -> FormAnswer:
+        return "decline"
 
     async def edit(self, path: Path) -> None:
         raise HooklineError("A program has no editor.")

@@ -44,7 +44,13 @@ class Editor:
 async def editing(project, *flags, answers=()):
     editor = Editor(answers)
     process = acp.spawn_agent_process(
-        editor, COMMAND, "acp", *flags, env=project.environ, cwd=project.home
+        editor,
+        COMMAND,
+        "acp",
+        *flags,
+        env=project.environ,
+        cwd=project.home,
+        use_unstable_protocol=True,
     )
     async with asyncio.timeout(PATIENCE), process as (editor.agent, child):
         await editor.agent.initialize(protocol_version=1)

@@ -15,6 +15,7 @@ from hookline.commands.dispatch import submit
 from hookline.conversation.conversation import start_conversation
 from hookline.core.errors import HooklineError
 from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
+from hookline.frontends.forms import fill_in
 from hookline.workspace.check import check
 from hookline.workspace.options import Options
 from hookline.workspace.permissions import why
@@ -184,6 +185,12 @@ class Recorder:
     async def choose(self, question):
         self.asked.append(question)
         return self.answers.pop(0)
+
+    async def ask(self, question):
+        return await self.choose(question)
+
+    async def fill(self, form):
+        return await fill_in(form, self, self.ask)
 
     async def edit(self, path):
         """A test changes the file itself."""

@@ -21,6 +21,12 @@ def stub(label, *words, **fields):
     return {"command": sys.executable, "args": ["-S", script, label, *words], **fields}
 
 
+def asking(*words, **fields):
+    script = str(Path(__file__).with_name("asking_server.py"))
+    arguments = ["-S", script, *words]
+    return {"command": sys.executable, "args": arguments, "autoApprove": ["*"], **fields}
+
+
 def configure(project, name="~/.kiro/settings/mcp.json", **servers):
     project.write(name, {"mcpServers": servers})
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookline.core import events
+from hookline.core.forms import Form, FormAnswer
 
 
 class SubagentFrontend:
@@ -42,6 +43,9 @@ class SubagentFrontend:
 
     async def choose(self, question: events.Question) -> int | None:
         return await self._frontend.choose(replace(question, text=self._label + question.text))
+
+    async def fill(self, form: Form) -> FormAnswer:
+        return await self._frontend.fill(replace(form, text=self._label + form.text))
 
     async def edit(self, path: Path) -> None:
         await self._frontend.edit(path)

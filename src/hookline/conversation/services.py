@@ -51,7 +51,7 @@ class Services:
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
         self.servers = ServerPool(
-            homes, workspace.environ, secrets, milliseconds / 1000, frontend.show
+            homes, workspace.environ, secrets, milliseconds / 1000, frontend.show, frontend
         )
         self.hook_runner = HookRunner(homes.root, secrets)
         # They close in reverse order. Jobs go before processes, which would end those to be kept.

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from hookline.core.forms import Form, FormAnswer
 from hookline.core.messages import Record, Reply, StopReason, Todo, ToolResult, Usage
 from hookline.core.snapshot import ChangedFile
 from hookline.core.text import Json
@@ -278,6 +279,9 @@ class Frontend(Protocol):
 
     async def choose(self, question: Question) -> int | None:
         """Return the index of the chosen option, or None if there is no answer."""
+
+    async def fill(self, form: Form) -> FormAnswer:
+        """Return what the user enters in a form."""
 
     async def edit(self, path: Path) -> None:
         """Let the user edit a file. Raises `HooklineError` if that cannot be done."""

@@ -17,6 +17,7 @@ from hookline.core.events import (
     ReplyFinished,
 )
 from hookline.core.files import short_path
+from hookline.core.forms import Form, FormAnswer
 from hookline.core.messages import Usage
 from hookline.frontends.output import print_diff, print_err, print_out
 from hookline.frontends.progress import ProgressFormatter, usage_line
@@ -67,6 +68,9 @@ class Headless:
 
     async def choose(self, question: Question) -> None:
         return None
+
+    async def fill(self, form: Form) -> FormAnswer:
+        return "decline"
 
     async def edit(self, path: Path) -> None:
         raise HooklineError(f"Nobody is here to edit {short_path(path)}.")

@@ -66,7 +66,7 @@ def _of_agents(agents: Iterable[Agent]) -> Iterator[tuple[str, str, McpServer]]:
 def address_of(server: McpServer) -> str:
     """Return a server's command or URL, without anything that may be a key."""
     if server.command:
-        launch = Launch(server, {}, {}, Path())
+        launch = Launch(server, {}, {}, Path(), Path())
         where = launch.without_secrets(shlex.join((server.command, *server.args)))
     else:
         where = re.sub(r"(?<=//)[^/?#]*@|(?<=[^/:])[/?#].*", "", server.url or "")

@@ -8,9 +8,12 @@ from acp import Client, RequestError, schema
 
 from hookline.core import events
 from hookline.core.files import short_path
+from hookline.core.forms import Form, FormAnswer
 from hookline.core.text import Json, one_line, well_formed
 from hookline.core.tool import Change
+from hookline.frontends.acp.forms import fill_in_editor
 from hookline.frontends.acp.updates import call_update, session_update, text_content
+from hookline.frontends.forms import fill_in
 from hookline.frontends.output import print_err
 from hookline.frontends.progress import (
     AUTONOMY_LABEL,
@@ -30,6 +33,8 @@ class EditorFrontend:
     """The front end that sends events as updates, and questions as permission requests."""
 
     can_ask = can_approve = True
+    draws_forms = False
+    """Whether the editor has said that it can show a form."""
 
     def __init__(self, client: Client, session_id: str) -> None:
         self._client = client
@@ -100,6 +105,11 @@ class EditorFrontend:
             return None if position is None else order[position]
         finally:
             self.update(call_update(call_id, "completed"))
+
+    async def fill(self, form: Form) -> FormAnswer:
+        await self.flush()
+        answer = await fill_in_editor(self._client, self._id, form) if self.draws_forms else None
+        return await fill_in(form, self, None) if answer is None else answer
 
     async def edit(self, path: Path) -> None:
         self.send_text(f"Open {short_path(path)} in your editor.")

@@ -18,6 +18,7 @@ from hookline.conversation.replay import replay_of
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError
 from hookline.frontends.acp.editor import EditorFrontend
+from hookline.frontends.acp.forms import draws_forms
 from hookline.frontends.acp.session import Session, entry_of
 from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
 from hookline.workspace.mcp_entries import servers_from
@@ -53,6 +54,7 @@ class Server:
     """Answers an editor's requests, and owns the sessions that it has opened."""
 
     _client: acp.Client
+    _draws_forms = False
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -67,7 +69,10 @@ class Server:
     def on_connect(self, client: acp.Client) -> None:
         self._client = client
 
-    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        self._draws_forms = draws_forms(client_capabilities)
         info = {"name": "hookline", "title": "Hookline", "version": __version__}
         fields = {"protocolVersion": 1, "agentCapabilities": _CAPABILITIES, "agentInfo": info}
         return schema.InitializeResponse.model_validate(fields)
@@ -150,9 +155,9 @@ class Server:
         options = replace(
             options, mcp_servers=servers_from({s.name: entry_of(s) for s in servers or ()})
         )
-        self._sessions[session_id] = Session(
-            workspace, options, EditorFrontend(self._client, session_id), mode
-        )
+        frontend = EditorFrontend(self._client, session_id)
+        frontend.draws_forms = self._draws_forms
+        self._sessions[session_id] = Session(workspace, options, frontend, mode)
         return self._sessions[session_id]
 
     def _session(self, session_id: str) -> Session:

@@ -13,9 +13,11 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 
 from hookline.conversation.conversation import Conversation
 from hookline.core import events
+from hookline.core.forms import Form, FormAnswer
 from hookline.core.steering import Steering
 from hookline.core.text import one_line, printable
 from hookline.frontends.editor import open_in_editor
+from hookline.frontends.forms import fill_in
 from hookline.frontends.progress import SCOPE_LABELS
 from hookline.frontends.signals import SignalError
 from hookline.frontends.terminal.approval import ask_for_approval
@@ -93,7 +95,11 @@ class InlineConsole:
         return index
 
     async def ask(self, question: str) -> str | None:
-        return await self._screen.ask(TextDialog(question), at_once=True)
+        async with self._question_lock:
+            return await self._screen.ask(TextDialog(question), at_once=True)
+
+    async def fill(self, form: Form) -> FormAnswer:
+        return await fill_in(form, self, self.ask)
 
     async def edit(self, path: Path) -> None:
         async with self.suspended():

@@ -24,7 +24,9 @@ from hookline.core.events import (
     options_from,
 )
 from hookline.core.files import short_path
+from hookline.core.forms import Form, FormAnswer
 from hookline.frontends.editor import open_in_editor
+from hookline.frontends.forms import fill_in
 from hookline.frontends.output import print_out
 from hookline.frontends.progress import (
     AUTONOMY_LABEL,
@@ -66,7 +68,8 @@ class PlainConsole:
 
     async def ask(self, question: str) -> str | None:
         with suppress(EOFError):
-            return await read_answer(f"{question} ")
+            async with self._question_lock:
+                return await read_answer(f"{question} ")
         return None
 
     async def interruptible(self, work: Awaitable[T]) -> T:
@@ -145,6 +148,9 @@ class PlainConsole:
     async def choose(self, question: Question) -> int | None:
         async with self._question_lock:
             return await self._choose(question)
+
+    async def fill(self, form: Form) -> FormAnswer:
+        return await fill_in(form, self, self.ask)
 
     async def _choose(self, question: Question) -> int | None:
         self.line(question.text)

@@ -5,11 +5,12 @@ import os
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mcp import Client, types
-from mcp.client.session import MessageHandlerFnT
+from mcp.client.session import ElicitationFnT, MessageHandlerFnT
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 from hookline import __version__
@@ -17,6 +18,7 @@ from hookline.core.pipes import OutputPipe
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.liveness import OnLost, watched
 from hookline.tools.mcp.remote import Remote
+from hookline.tools.mcp.roots import list_roots
 from hookline.tools.mcp.sign_in import browser_auth
 
 MAX_PAGES = 200
@@ -58,6 +60,7 @@ async def connected(
     on_message: MessageHandlerFnT,
     on_sign_in: Callable[[str], None],
     on_lost: OnLost,
+    on_question: ElicitationFnT,
 ) -> AsyncIterator[Client]:
     """Start or reach the server, and yield a client that has completed the handshake."""
     async with AsyncExitStack() as stack:
@@ -66,7 +69,13 @@ async def connected(
             transport = watched(transport, on_lost)
             client_info = types.Implementation(name="hookline", version=__version__)
             return await stack.enter_async_context(
-                Client(transport, client_info=client_info, message_handler=on_message)
+                Client(
+                    transport,
+                    client_info=client_info,
+                    message_handler=on_message,
+                    list_roots_callback=partial(list_roots, launch),
+                    elicitation_callback=on_question,
+                )
             )
 
         if launch.server.command:

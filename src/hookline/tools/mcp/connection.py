@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
-from hookline.core.events import Emit, Notice
+from hookline.core.events import Emit, Frontend, Notice
 from hookline.core.text import Json, one_line
 from hookline.core.tool import ToolOutput
+from hookline.tools.mcp.elicitation import Elicitations
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.progress import Progress, Report
 
@@ -35,7 +37,13 @@ class Connection:
     """
 
     def __init__(
-        self, name: str, launch: Launch, token_folder: Path, startup_timeout: float, emit: Emit
+        self,
+        name: str,
+        launch: Launch,
+        token_folder: Path,
+        startup_timeout: float,
+        emit: Emit,
+        frontend: Frontend | None,
     ) -> None:
         self.name = name
         self.launch = launch
@@ -48,6 +56,7 @@ class Connection:
         self._token_folder = token_folder
         self._startup_timeout = startup_timeout
         self._emit = emit
+        self._elicitations = Elicitations(name, launch, emit, frontend)
         self._request_timeout = launch.server.timeout / 1000 or None
         self._client: Client | None = None
         self._stderr: ServerStderr | None = None
@@ -149,8 +158,8 @@ class Connection:
         deadline = asyncio.timeout(self._request_timeout)
 
         async def tracked() -> T:
-            with tracking(delivery):
-                return await request(client, deadline)
+            with tracking(delivery), self._elicitations.during(deadline):
+                return await self._elicitations.after_visits(partial(request, client, deadline))
 
         try:
             return await self._request(tracked(), deadline)
@@ -182,7 +191,13 @@ class Connection:
         timer = asyncio.get_running_loop().call_later(self._startup_timeout, self._give_up_waiting)
         try:
             async with sdk.connected(
-                self.launch, stderr, self._token_folder, self._on_message, self._sign_in, self._lost
+                self.launch,
+                stderr,
+                self._token_folder,
+                self._on_message,
+                self._sign_in,
+                self._lost,
+                self._elicitations.answer,
             ) as client:
                 self._client = client
                 await self._follow(client)

@@ -30,6 +30,7 @@ class Launch(Struct, frozen=True):
     """The values for `${VAR}`. They include model keys, which a server gets only by naming them."""
     environ: Mapping[str, str]
     cwd: Path
+    workspace: Path
     wrap: Wrap | None = None
 
     def filled(self, text: str) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
-from hookline.core.events import Emit
+from hookline.core.events import Emit, Frontend
 from hookline.core.secrets import Secrets
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.selection import SelectedServer
@@ -24,12 +24,15 @@ class ServerPool:
         secrets: Secrets,
         startup_timeout: float,
         emit: Emit,
+        frontend: Frontend | None = None,
     ) -> None:
+        """Without a `frontend` to ask, a server's questions are declined."""
         self._homes = homes
         self._environ = environ
         self._secrets = secrets
         self._startup_timeout = startup_timeout
         self._emit = emit
+        self._frontend = frontend
         self._connections: dict[tuple[object, ...], Connection] = {}
 
     def connect(
@@ -54,12 +57,11 @@ class ServerPool:
             variables |= self._environ
             if plugin:
                 variables["PLUGIN_ROOT"] = str(plugin)
-            launch = Launch(
-                server, variables, self._secrets.child_environ, plugin or self._homes.root, wrap
-            )
+            root, environ = self._homes.root, self._secrets.child_environ
+            launch = Launch(server, variables, environ, plugin or root, root, wrap)
             tokens = self._homes.hookline / "oauth"
             self._connections[key] = Connection(
-                selected.name, launch, tokens, self._startup_timeout, self._emit
+                selected.name, launch, tokens, self._startup_timeout, self._emit, self._frontend
             )
         return self._connections[key]
 
