@@ -12,6 +12,7 @@ from hookline.core.money import dollars, price_advice
 from hookline.core.text import columns, first_words
 from hookline.workspace.options import EFFORTS
 from hookline.workspace.settings import SettingsEditor
+from hookline.workspace.workspace import Workspace
 
 SAVE = "set-current-as-default"
 
@@ -39,10 +40,14 @@ async def model_command(conversation: Conversation, name: str) -> str:
 
 def known_models(conversation: Conversation) -> Iterator[str]:
     """Return the models to offer, starting with the current one. No server is asked."""
-    settings = conversation.workspace.settings
+    return models_to_offer(conversation.workspace, str(conversation.model))
+
+
+def models_to_offer(workspace: Workspace, current: str) -> Iterator[str]:
+    settings = workspace.settings
     named = (settings.default_model or "", *settings.model_aliases.values(), *settings.models)
-    ready = (listed.model for listed in conversation.workspace.models.listing() if listed.ready)
-    names = dict.fromkeys(map(str, (conversation.model, *named, *ready)))
+    ready = (listed.model for listed in workspace.models.listing() if listed.ready)
+    names = dict.fromkeys(map(str, (current, *named, *ready)))
     return (name for name in names if name and "*" not in name and not name.endswith(":NAME"))
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from hookline.core.forms import Form, FormAnswer
-from hookline.core.messages import Record, Reply, StopReason, Todo, ToolResult, Usage
+from hookline.core.messages import Image, Record, Reply, StopReason, Text, Todo, ToolResult, Usage
 from hookline.core.snapshot import ChangedFile
 from hookline.core.text import Json
 from hookline.core.tool import Capability, Change
@@ -29,6 +29,8 @@ class UserMessage(Struct, frozen=True):
     """An earlier message from the user, which is shown again when a session resumes."""
 
     text: str
+    attached: tuple[Text | Image, ...] = ()
+    """The other parts of its prompt: attachments, mentioned files and the output of hooks."""
 
 
 class ReplyFinished(Struct, frozen=True):
@@ -69,6 +71,10 @@ class ToolRequested(Struct, frozen=True):
     title: str
     arguments: Json
     capability: Capability | None
+    tool: str = ""
+    """The tool's own name, if that is known. `name` may be an alias or another agent's word."""
+    paths: tuple[Path, ...] = ()
+    """The files and folders that the call would read or change."""
 
 
 class ToolStarted(Struct, frozen=True):

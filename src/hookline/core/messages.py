@@ -166,6 +166,10 @@ class ToolResult(Record, frozen=True, tag="result"):
     """The digests of the call's files as the model now knows them, by their real paths."""
     follows_a_job: bool = False
     """Whether the call waited on a live job or moved it on, which is never a repetition."""
+    title: str = ""
+    """The words in which the call was shown to the user. The model does not read them."""
+    tool: str = ""
+    """The tool's own name, if the model called it by another."""
 
 
 Message = Prompt | Reply | ToolResult

@@ -90,6 +90,12 @@ class SessionStore:
         newest = sorted(found, key=lambda header: header[2], reverse=True)[:count]
         return [self._folder / f"{name}.jsonl" for name, _, _ in newest]
 
+    def has(self, given: str) -> bool:
+        try:
+            return bool(self.path_of(given))
+        except HooklineError:
+            return False
+
     def path_of(self, given: str) -> Path:
         """Return the log file of the session `given`. Raises `HooklineError` if there is none."""
         name = given.strip().lower().removeprefix("sess_")

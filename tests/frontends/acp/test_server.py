@@ -170,7 +170,7 @@ def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
     editor = asyncio.run(scenario())
     assert KEY not in f"{editor.updates}{editor.requests}"
     replayed = editor.of("tool_call")[-1]
-    assert (replayed.title, replayed.kind) == ("str_replace k.txt", "edit")
+    assert (replayed.title, replayed.kind) == ("Edit k.txt", "edit")
 
 
 def test_a_question_has_typed_options_and_its_default_comes_first():

@@ -30,7 +30,7 @@ class CallRecorder:
         self._environment = environment
         self._show = environment.frontend.show
         self._transcript = transcript
-        self._announced: set[str] = set()
+        self._announced: dict[str, ToolRequested] = {}
         self._outer_ids: dict[str, str] = {}
         """For the id of each nested call, the id of the call that made it."""
         self._warnings: dict[str, list[str]] = {}
@@ -49,9 +49,12 @@ class CallRecorder:
 
     def announce(self, valid: ValidCall) -> None:
         call = valid.call
-        self._announced.add(call.id)
         capability = valid.accesses[0].capability if valid.accesses else None
-        self._show(ToolRequested(call.id, call.name, valid.title, valid.given, capability))
+        paths = tuple(Path(a.resource) for a in valid.accesses if a.capability.startswith("fs_"))
+        self._announced[call.id] = ToolRequested(
+            call.id, call.name, valid.title, valid.given, capability, valid.tool.name, paths
+        )
+        self._show(self._announced[call.id])
 
     def start(self, call: ToolCall) -> None:
         if call.id not in self._outer_ids:
@@ -62,7 +65,7 @@ class CallRecorder:
         self, call: ToolCall, status: ToolStatus, output: ToolOutput, made: Sequence[Access] = ()
     ) -> ToolResult:
         """Give a call its result. `made` holds the accesses of a call that has run."""
-        if call.id not in self._announced:
+        if not (request := self._announced.get(call.id)):
             self._show(as_requested(call))
         outputs = self._environment.outputs
         succeeded = made if status == "ok" else ()
@@ -87,6 +90,8 @@ class CallRecorder:
             changed,
             seen,
             output.follows_a_job,
+            title=request.title if request else "",
+            tool=request.tool if request and request.tool != call.name else "",
         )
         self.results[call.id] = result
         if call.id not in self._outer_ids:

@@ -85,7 +85,7 @@ def as_requested(call: ToolCall) -> ToolRequested:
     subject = next((value for value in arguments.values() if isinstance(value, str)), "")
     capability = TOOLS[call.name].capability if call.name in TOOLS else None
     title = one_line(f"{call.name} {subject}")
-    return ToolRequested(call.id, call.name, title, arguments, capability)
+    return ToolRequested(call.id, call.name, title, arguments, capability, call.name)
 
 
 def _typed(tool: AnyTool, given: Json) -> Arguments:

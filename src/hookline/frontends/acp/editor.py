@@ -1,6 +1,7 @@
 """Connects one session to a code editor over the Agent Client Protocol."""
 
 import asyncio
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from hookline.core import events
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
 from hookline.core.text import Json, one_line, well_formed
-from hookline.core.tool import Change
+from hookline.frontends.acp.details import diff_content, editor_updates
 from hookline.frontends.acp.forms import fill_in_editor
-from hookline.frontends.acp.updates import call_update, session_update, text_content
+from hookline.frontends.acp.live_output import LiveOutput
+from hookline.frontends.acp.updates import call_update, text_content
 from hookline.frontends.forms import fill_in
 from hookline.frontends.output import print_err
 from hookline.frontends.progress import (
@@ -40,6 +42,10 @@ class EditorFrontend:
         self._client = client
         self._id = session_id
         self._progress = ProgressFormatter()
+        self._live_output = LiveOutput(self.update)
+        self._reported: dict[str, Json] = {}
+        self.on_progress: Callable[[], None] = lambda: None
+        """Is called after each reply of the model, and after a compaction."""
         self._questions = count(1)
         self._updates = asyncio.Queue[Json]()
         self._sender = asyncio.create_task(self._send_in_order())
@@ -47,6 +53,12 @@ class EditorFrontend:
     def update(self, update: Json) -> None:
         """Queue a session update. Updates are sent in the order in which they were queued."""
         self._updates.put_nowait(update)
+
+    def report(self, update: Json) -> None:
+        """Queue an update of the session's state, unless it repeats the latest of its kind."""
+        if self._reported.get(update["sessionUpdate"]) != update:
+            self._reported[update["sessionUpdate"]] = update
+            self.update(update)
 
     def send_text(self, text: str) -> None:
         self.show(events.TextDelta(f"{text}\n\n"))
@@ -61,10 +73,12 @@ class EditorFrontend:
     def show(self, event: events.Event) -> None:
         if isinstance(event, events.TextDelta | events.ReasoningDelta):
             event = type(event)(well_formed(event.text))
-        if update := session_update(event):
-            if isinstance(event, events.ToolFinished) and event.change:
-                update["content"].append(_diff(event.change))
-            self.update(update)
+        self._live_output.follow(event)
+        if isinstance(event, events.ReplyFinished | events.Compacted):
+            self.on_progress()
+        if updates := list(editor_updates(event)):
+            for update in updates:
+                self.update(update)
         elif isinstance(event, events.ChangeProposed):
             self.send_text(f"```diff\n{event.change.diff}\n```")
         elif isinstance(event, events.FilesChanged):
@@ -86,7 +100,7 @@ class EditorFrontend:
             choices.append((option, events.Approval(granted=True, autonomous=True)))
         choices.append((events.Option("Refuse", "decline"), events.Approval(granted=False)))
         content = [text_content(f"Needs approval: {request.reason}.")]
-        content += [_diff(request.change)] if request.change else []
+        content += [diff_content(request.change)] if request.change else []
         call = {"toolCallId": request.call_id, "title": request.title, "content": content}
         index = await self._request(call, [option for option, _ in choices])
         return choices[-1 if index is None else index][1]
@@ -147,8 +161,3 @@ class EditorFrontend:
                 print_err(f"An update was not sent: {one_line(str(error))}")
             finally:
                 self._updates.task_done()
-
-
-def _diff(change: Change) -> Json:
-    before, after = change.before and well_formed(change.before), well_formed(change.after or "")
-    return {"type": "diff", "path": str(change.path), "oldText": before, "newText": after}

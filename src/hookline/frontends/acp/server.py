@@ -20,6 +20,7 @@ from hookline.core.errors import HooklineError
 from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.forms import draws_forms
 from hookline.frontends.acp.session import Session, entry_of
+from hookline.frontends.acp.status import title_update
 from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
 from hookline.workspace.mcp_entries import servers_from
 from hookline.workspace.options import Options
@@ -29,7 +30,7 @@ _CAPABILITIES = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "embeddedContext": True},
     "mcpCapabilities": {"http": True, "sse": True},
-    "sessionCapabilities": {"list": {}, "close": {}},
+    "sessionCapabilities": {"list": {}, "close": {}, "resume": {}, "delete": {}},
 }
 
 
@@ -88,25 +89,27 @@ class Server:
             )
         # The editor knows the session only once it has this answer.
         asyncio.get_running_loop().call_later(0.05, session.announce_commands)
-        return schema.NewSessionResponse.model_validate(
-            {"sessionId": session_id, "modes": session.modes}
-        )
+        return schema.NewSessionResponse.model_validate({"sessionId": session_id} | session.choices)
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
-        if (session := self._sessions.get(session_id)) and not session.is_stored:
-            return schema.LoadSessionResponse.model_validate({"modes": session.modes})
+        session = await self._reopen(cwd, session_id, mcp_servers, shows_past=True)
+        return schema.LoadSessionResponse.model_validate(session.choices)
+
+    async def resume_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.ResumeSessionResponse:
+        session = await self._reopen(cwd, session_id, mcp_servers, shows_past=False)
+        return schema.ResumeSessionResponse.model_validate(session.choices)
+
+    async def delete_session(self, session_id: str, **_: Any) -> schema.DeleteSessionResponse:
         await self.close_session(session_id)
         with _as_protocol_errors():
-            past = replay_of(workspace := _workspace(cwd), session_id)
-            options = replace(self._options, resume_id=past.id, agent=None, recap=False)
-            session = self._open(session_id, workspace, options, mcp_servers, past.agent)
-        for event in past.events:
-            session.editor.show(event)
-        session.announce_commands()
-        await session.editor.flush()
-        return schema.LoadSessionResponse.model_validate({"modes": session.modes})
+            store = sessions_of(Workspace(Path.cwd()))
+            if store.has(session_id):  # The protocol asks that deleting twice should succeed.
+                store.delete(session_id)
+        return schema.DeleteSessionResponse()
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         with _as_protocol_errors():
@@ -136,13 +139,41 @@ class Server:
         self, session_id: str, mode_id: str, **_: Any
     ) -> schema.SetSessionModeResponse:
         with _as_protocol_errors():
-            await self._session(session_id).set_mode(mode_id)
+            await self._session(session_id).set_option("mode", mode_id)
         return schema.SetSessionModeResponse()
+
+    async def set_config_option(
+        self, session_id: str, config_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        with _as_protocol_errors():
+            session = self._session(session_id)
+            await session.set_option(config_id, str(value))
+        options = session.choices["configOptions"]
+        return schema.SetSessionConfigOptionResponse.model_validate({"configOptions": options})
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
         if session := self._sessions.pop(session_id, None):
             await session.close()
         return schema.CloseSessionResponse()
+
+    async def _reopen(
+        self, cwd: str, session_id: str, servers: list[Any] | None, *, shows_past: bool
+    ) -> Session:
+        """Open a stored session. With `shows_past`, the editor is sent all that happened in it."""
+        if (session := self._sessions.get(session_id)) and not session.is_stored:
+            return session
+        await self.close_session(session_id)
+        with _as_protocol_errors():
+            past = replay_of(workspace := _workspace(cwd), session_id, with_events=shows_past)
+            options = replace(self._options, resume_id=past.id, agent=None, recap=False)
+            session = self._open(session_id, workspace, options, servers, past.agent, past.model)
+        for event in past.events:
+            session.editor.show(event)
+        if past.title:
+            session.editor.report(title_update(past.title))
+        session.announce_commands()
+        await session.editor.flush()
+        return session
 
     def _open(
         self,
@@ -151,13 +182,14 @@ class Server:
         options: Options,
         servers: list[Any] | None,
         mode: str,
+        stored_model: str = "",
     ) -> Session:
         options = replace(
             options, mcp_servers=servers_from({s.name: entry_of(s) for s in servers or ()})
         )
         frontend = EditorFrontend(self._client, session_id)
         frontend.draws_forms = self._draws_forms
-        self._sessions[session_id] = Session(workspace, options, frontend, mode)
+        self._sessions[session_id] = Session(workspace, options, frontend, mode, stored_model)
         return self._sessions[session_id]
 
     def _session(self, session_id: str) -> Session:

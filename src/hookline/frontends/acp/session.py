@@ -18,6 +18,8 @@ from hookline.core.events import DiffText, Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import Json
 from hookline.frontends.acp.editor import EditorFrontend
+from hookline.frontends.acp.pickers import Pickers
+from hookline.frontends.acp.status import status_updates
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
@@ -33,12 +35,19 @@ class Session:
     """
 
     def __init__(
-        self, workspace: Workspace, options: Options, editor: EditorFrontend, mode: str
+        self,
+        workspace: Workspace,
+        options: Options,
+        editor: EditorFrontend,
+        mode: str,
+        stored_model: str = "",
     ) -> None:
         self.editor = editor
         self._workspace = workspace
         self._options = replace(options, has_fixed_id=True)
         self._mode = mode
+        self._pickers = Pickers(workspace, options, stored_model)
+        editor.on_progress = self._report_status
         self._conversation: Conversation | None = None
         self._cleanup = AsyncExitStack()
         self._turn: asyncio.Task[Outcome | str] | None = None
@@ -52,6 +61,11 @@ class Session:
             if not a.errors
         ]
         return {"currentModeId": self._mode, "availableModes": modes}
+
+    @property
+    def choices(self) -> Json:
+        """The modes and the configuration options, as the answer that opens a session has them."""
+        return {"modes": self.modes, "configOptions": self._pickers.describe(self.modes)}
 
     @property
     def is_stored(self) -> bool:
@@ -83,6 +97,16 @@ class Session:
         self._mode = self._workspace.agent(name).name
         self._options = replace(self._options, agent=name)
 
+    async def set_option(self, option_id: str, value: str) -> None:
+        """Take a picker's choice. During a turn, it applies from the next prompt on."""
+        if option_id == "mode":
+            await self.set_mode(value)
+        else:
+            self._pickers.choose(option_id, value, self._mode)
+            if self._conversation and (not self._turn or self._turn.done()):
+                await self._pickers.apply(self._conversation)
+        self._report_options()
+
     async def prompt(self, blocks: Sequence[Any]) -> str:
         """Run one turn, and return the protocol's stop reason."""
         self._require_idle()
@@ -100,6 +124,8 @@ class Session:
         finally:
             turn.cancel()
             self._report_mode_change()
+            self._report_options()
+            self._report_status()
             await self.editor.flush()
 
     def cancel(self) -> None:
@@ -117,14 +143,24 @@ class Session:
         if command_in(text)[0] in _NOT_OFFERED:
             raise HooklineError("Use your editor's own list of sessions for that.")
         if not self._conversation:
-            starting = start_conversation(self._workspace, self._options, self.editor)
+            options = self._pickers.for_start(self._options)
+            starting = start_conversation(self._workspace, options, self.editor)
             self._conversation = await self._cleanup.enter_async_context(starting)
             self.announce_commands()
+        await self._pickers.apply(self._conversation)
         return await submit(self._conversation, text, attachments)
 
     def _require_idle(self) -> None:
         if self._turn and not self._turn.done():
             raise HooklineError("This session is still working. Cancel that first.")
+
+    def _report_options(self) -> None:
+        options = self._pickers.describe(self.modes)
+        self.editor.report({"sessionUpdate": "config_option_update", "configOptions": options})
+
+    def _report_status(self) -> None:
+        for update in status_updates(self._conversation) if self._conversation else ():
+            self.editor.report(update)
 
     def _report_mode_change(self) -> None:
         if self._conversation and (name := self._conversation.agent.name) != self._mode:

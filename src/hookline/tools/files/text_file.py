@@ -75,6 +75,11 @@ class TextFile(Struct, frozen=True):
         if len(data) > MAX_EDIT_BYTES:
             limit = f"{MAX_EDIT_BYTES // 2**20} MiB"
             raise ToolError(f"{path.name} is over {limit}. Use execute_bash to change it.")
+        return cls.decode(path, data)
+
+    @classmethod
+    def decode(cls, path: Path, data: bytes) -> "TextFile":
+        """Return the text of `data`, the bytes of the file at `path`. Raises `NotTextError`."""
         mark = _mark_of(path, data)
         try:
             return cls(data[len(mark) :].decode(_MARKS[mark], "surrogateescape"), mark)
