@@ -82,6 +82,17 @@ class Toolbox:
         await self._servers.forget(self.connections[name])
         self.start([selected], plugin)
 
+    async def take_over_from(self, earlier: "Toolbox") -> None:
+        """End the servers that only `earlier` used, and restart the kept ones that are down."""
+        for name, connection in earlier.connections.items():
+            if self.connections.get(name) is not connection:
+                await self._servers.forget(connection)
+            elif connection.state != "ready":
+                await self.restart(name)
+
+    def entry_of(self, name: str) -> SelectedServer:
+        return self._entries[name][0]
+
     def start_power(self, power: Power) -> list[SelectedServer]:
         servers = [
             SelectedServer(name, server, offers_all_tools=True)

@@ -14,11 +14,13 @@ from hookline.workspace.mcp_servers import address_of, state_of
 
 async def mcp_command(conversation: Conversation, arguments: str) -> str:
     verb, name = first_words(arguments)
+    if verb == "reload":
+        await conversation.reread_servers()
     toolbox = conversation.active.toolbox
-    if verb not in ("", "list"):
+    if verb not in ("", "list", "reload"):
         if verb not in ("restart", "auth", "logout"):
             raise HooklineError(
-                "Use /mcp with restart, auth or logout. See also 'hookline mcp --help'."
+                "Use /mcp with reload, restart, auth or logout. See also 'hookline mcp --help'."
             )
         if name not in toolbox.connections:
             raise HooklineError(
@@ -30,7 +32,8 @@ async def mcp_command(conversation: Conversation, arguments: str) -> str:
     await toolbox.settle()
     await asyncio.gather(*(connection.check() for connection in toolbox.connections.values()))
     rows = [
-        (name, state_of(c), str(c.launch.server.place)) for name, c in toolbox.connections.items()
+        (name, state_of(c), str(toolbox.entry_of(name).server.place))
+        for name, c in toolbox.connections.items()
     ]
     return columns(rows) or "This agent has no MCP server. Add one with 'hookline mcp add'."
 

@@ -23,6 +23,7 @@ from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
 from hookline.conversation.subagents import Subagents
+from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.images import fitted_attachments
@@ -242,6 +243,21 @@ class Conversation:
         """Take up the powers that are installed now."""
         self._builder = replace(self._builder, workspace=self.workspace.reread_powers())
         await self._build(await self._prepare(self.agent, self.model))
+
+    async def reread_servers(self) -> None:
+        """Take up the `mcp.json` files as they are now, if the user trusts what they add."""
+        findings, before = Findings(), self.active.toolbox
+        try:
+            builder = replace(self._builder, workspace=self.workspace.reread_servers(findings))
+            await builder.approve(self.agent, self.state)
+        except HooklineError as error:
+            error.args = (f"{error}\nThe session goes on with the servers that it had.",)
+            raise
+        self._builder = builder
+        await self._build(await self._prepare(self.agent, self.model))
+        await self.active.toolbox.take_over_from(before)
+        for finding in findings:
+            self.frontend.show(Notice(str(finding)))
 
     async def reread_workspace(self) -> None:
         """Go on with a new reading of the folder, if the user trusts what it adds.

@@ -29,12 +29,7 @@ class KiroFolder:
         self.skills = load_skills(homes, self.findings)
         self.prompts = load_prompts(homes, self.findings)
 
-        self.mcp_servers: dict[str, McpServer] = {}
-        for _, folder in reversed(homes.folders("settings")):
-            with self.findings.catching():
-                if os.path.lexists(folder / "mcp.json"):
-                    self.mcp_servers |= read_mcp_file(folder / "mcp.json", self.findings)
-
+        self.mcp_servers = load_mcp_servers(homes, self.findings)
         self.powers = load_powers(homes, self.findings)
 
         self.sandbox = load_sandbox(homes, self.findings)
@@ -49,6 +44,16 @@ class KiroFolder:
     def hooks_of(self, agent: Agent) -> list[Hook]:
         """Return the agent's hooks, then the workspace's, then the global ones, as they run."""
         return [*agent.hooks, *(hook for hooks in self.hooks.values() for hook in hooks)]
+
+
+def load_mcp_servers(homes: Homes, findings: Findings) -> dict[str, McpServer]:
+    """Read both `mcp.json` files. The workspace's entries replace the user's of the same name."""
+    servers: dict[str, McpServer] = {}
+    for _, folder in reversed(homes.folders("settings")):
+        with findings.catching():
+            if os.path.lexists(folder / "mcp.json"):
+                servers |= read_mcp_file(folder / "mcp.json", findings)
+    return servers
 
 
 def load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:

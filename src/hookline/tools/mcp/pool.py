@@ -50,7 +50,9 @@ class ServerPool:
             server.command,
             server.args,
             server.cwd,
-            repr((server.env, server.headers)),
+            server.type,
+            server.timeout,
+            repr((server.env, server.headers, server.oauth, server.oauth_scopes)),
         )
         if key not in self._connections:
             variables = dict.fromkeys(_WORKSPACE_VARIABLES, str(self._homes.root))
