@@ -90,7 +90,8 @@ class _WatchedReader:
 
     async def __aiter__(self) -> AsyncIterator[Any]:
         async for message in self._reader:
-            yield message
+            if not isinstance(message, httpx2.TransportError):  # It only precedes the end.
+                yield message
         self._on_lost("the connection closed")
 
     async def __aenter__(self) -> Self:
