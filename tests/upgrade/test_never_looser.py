@@ -38,6 +38,8 @@ def test_generated_agents(tmp_path, seed):
         ("src/../../shared/*.key", "../shared/a/x.key"),
         ("{..,a}/s/*.key", "../s/a/x.key"),
         ("../a?b", "../a/b"),
+        ("/*", "/"),
+        ("/opt/../*/", "/"),
         ("~/s/*.key", "../home/s/a/x.key"),
     ],
 )
@@ -91,6 +93,56 @@ def test_a_glob_names_no_wrapped_program_or_risky_option_anew(project, pattern, 
 def test_a_deny_still_doubts_the_unknown_arguments_of_its_program(project, pattern):
     settings = {"shell": {"allowedCommands": ["git .*"], "deniedCommands": [pattern]}}
     assert before_and_after(project, "execute_bash", "git push $X", settings) == ["ask", "ask"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [("git x|.* push", "x $V"), (".*python[23] -c.*", "python $V"), (r".*(\w) \1|a b", "b $V")],
+)
+def test_a_deny_still_doubts_a_program_that_it_names_further_on(project, pattern, command):
+    settings = {"shell": {"deniedCommands": [pattern]}}
+    project.agent(toolsSettings=settings)
+    calls = [("execute_bash", command)]
+    assert compared(workspace_of(project), "dev", calls, trusts_all=True)[0][1:] == ("deny", "deny")
+
+
+@pytest.mark.parametrize(
+    ("existing", "pattern"),
+    [
+        (["*--force*"], "git .*--force"),
+        (["*--force*", "git status *"], "git push --force"),
+        (["*--force*"], "(git )?.*--force"),
+        (["g*--force*"], "git push *--force*"),
+        (["*--force*"], "git push (--force|-f)"),
+    ],
+)
+def test_a_v3_deny_does_not_stand_in_for_one_that_names_the_program(project, existing, pattern):
+    settings = {"shell": {"deniedCommands": [pattern]}}
+    allow = {"capability": "shell", "effect": "allow", "match": ["git *"]}
+    rules = {"rules": [allow, {"capability": "shell", "effect": "deny", "match": existing}]}
+    effects = before_and_after(project, "execute_bash", "git push $X", settings, permissions=rules)
+    assert effects == ["ask", "ask"]
+
+
+def test_a_v3_deny_that_names_the_program_is_enough(project):
+    rules = {"rules": [{"capability": "shell", "effect": "deny", "match": ["git push*"]}]}
+    project.agent(toolsSettings={"shell": {"deniedCommands": ["git push -f.*"]}}, permissions=rules)
+    assert not upgrade(workspace_of(project)).report.patterns
+
+
+@pytest.mark.parametrize(("pattern", "path"), [("/?/", "//"), ("/?ab", "//ab")])
+def test_a_second_leading_slash_is_no_part_of_a_path(project, pattern, path):
+    settings = {"write": {"deniedPaths": [pattern]}}
+    assert before_and_after(project, "fs_write", path, settings) == ["ask", "ask"]
+
+
+@pytest.mark.parametrize("path", [".", "/"])
+@pytest.mark.parametrize("existing", [None, "**/*"])
+def test_a_deny_of_every_path_still_denies_by_default(project, existing, path):
+    settings = {"write": {"deniedPaths": ["*", "../a"]}}
+    rules = [{"capability": "fs_write", "effect": "deny", "match": [existing]}]
+    fields = {"permissions": {"rules": rules}} if existing else {}
+    assert before_and_after(project, "fs_write", path, settings, **fields) == ["deny", "deny"]
 
 
 @pytest.mark.parametrize(

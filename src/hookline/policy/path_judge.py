@@ -72,7 +72,8 @@ class PathJudge:
             self._real_folders[folder] = os.path.realpath(folder)
         entry = os.path.join(self._real_folders[folder], name)
         leads_on = follow and (name == ".." or os.path.islink(entry))
-        return os.path.normpath(path), entry, os.path.realpath(entry) if leads_on else entry
+        given = os.path.normpath(path).replace("//", "/")  # `normpath` keeps two leading slashes.
+        return given, entry, os.path.realpath(entry) if leads_on else entry
 
     def restriction(self, capability: Capability, *spellings: str) -> Reason | None:
         """Return the deny or ask that matches any of these spellings of one path, if any."""

@@ -147,6 +147,8 @@ class PathPattern:
             is_all = start in ("", "/", ".", "./.", "**", "./**") or (
                 start == "*" and not self.wide
             )
+            if self.wide and re.fullmatch(r"/\*+", start):
+                is_all = True  # A restriction on all that is in the root covers the root too.
             lines.append((None if is_all else IgnoreLine(line), beneath))
         return lines
 

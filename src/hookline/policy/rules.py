@@ -103,6 +103,6 @@ def default_deny_rules(rules: Iterable[Rule]) -> dict[str, Rule]:
         rule.capability: rule
         for rule in own
         if rule.effect == "deny"
-        and all(pattern.text == "*" for pattern in rule.match)
+        and (not rule.match or any(pattern.text == "*" for pattern in rule.match))
         and all((rule.capability, pattern.text) in allowed for pattern in rule.exclude)
     }

@@ -20,6 +20,7 @@ _REGEX_SECONDS = 0.1
 _MAX_REPEATS = 100_000
 _REGEX_SYNTAX = re.compile(r"[\\^$|?+()\[\]{}]|\.\*")
 _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
+_WORDLIKE_SYNTAX = re.compile(r"(?<!\\)(?:\[(?:\\.|[^\]])*\]|\{[\d,]+\}|\(\?[a-z]+|\\\d)")
 _NOT_LITERAL = re.compile(r"[*\[\]]")
 _ENDS = ("$", r"\z", r"\Z")
 _OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
@@ -56,7 +57,11 @@ class TextPattern(ABC):
     @cached_property
     def words(self) -> set[str]:
         """Return the literal words in the pattern."""
-        return set(re.findall(r"[\w-]+(?:\.\w+)?", re.sub(r"\\[a-zA-Z]", " ", self.text)))
+        return _words_of(self.text)
+
+
+def _words_of(text: str) -> set[str]:
+    return set(re.findall(r"[\w-]+(?:\.\w+)?", re.sub(r"\\[a-zA-Z]", " ", text)))
 
 
 class Glob(TextPattern):
@@ -143,6 +148,11 @@ class Regex(TextPattern):
     @cached_property
     def is_exact(self) -> bool:
         return not re.search(r"[*+?{\[]|\\[a-zA-Z]", re.sub(r"\\\W", "", self.text))
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Return the literal words. In a deny, the likes of `[a-z]` and `{2}` name no program."""
+        return _words_of(_WORDLIKE_SYNTAX.sub(" ", self.text) if self.wide else self.text)
 
     def problem(self) -> str | None:
         """Return why the text is not a usable regular expression, or None if it is one."""

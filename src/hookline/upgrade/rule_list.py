@@ -1,15 +1,23 @@
 """Collects converted patterns into as few rules as keep their meaning."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from hookline.core.text import Json
 from hookline.core.tool import Capability
 from hookline.kiro.permissions.files import CAPABILITIES, Permissions, RuleEntry
 from hookline.kiro.syntax.shapes import Sourced
-from hookline.policy.text_patterns import Glob, legacy_patterns
+from hookline.policy.text_patterns import Glob, TextPattern, legacy_patterns
 from hookline.upgrade.paths import covered_by, missed_by
-from hookline.upgrade.proof.automata import Union
-from hookline.upgrade.proof.languages import any_text, as_restriction, denied_by, language_of
+from hookline.upgrade.proof.automata import Language, Union
+from hookline.upgrade.proof.languages import (
+    any_text,
+    as_restriction,
+    denied_by,
+    language_of,
+    matching,
+)
 from hookline.upgrade.proof.syntax import UndecidedError
 from hookline.upgrade.report import Globs
 
@@ -50,9 +58,9 @@ class RuleList:
         """
         if rules := rules_for(self._existing, "shell", "deny"):
             with suppress(UndecidedError):
-                before = as_restriction(Union(map(language_of, legacy_patterns(text, wide=True))))
-                denied = Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
-                return ((before & any_text()) - denied).example() is None
+                patterns = legacy_patterns(text, wide=True)
+                before = as_restriction(Union(map(language_of, patterns)))
+                return _stop_all(rules, before) and _name_programs(rules, before, patterns)
         return False
 
     def deny_the_rest(self, capability: Capability) -> None:
@@ -98,13 +106,45 @@ class RuleList:
             for r in rules
         ):
             return True
+        if not globs.match or "*" in globs.match:
+            return False  # Only a deny of this form also turns an ask into a deny.
         with suppress(UndecidedError, ValueError):
             if capability.startswith("fs_"):
                 patterns = [text for rule in rules if not rule.exclude for text in rule.match]
-                return missed_by(patterns, covered_by(globs.match or ["**"])) is None
-            denied = Union(denied_by(rule.match or ["*"], rule.exclude) for rule in rules)
-            return ((denied_by(globs.match, globs.exclude) & any_text()) - denied).example() is None
+                return missed_by(patterns, covered_by(globs.match)) is None
+            if not _stop_all(rules, denied_by(globs.match, globs.exclude)):
+                return False
+            return capability != "shell" or all(
+                _name_programs(rules, denied_by([text], globs.exclude), [_as_deny(text)])
+                for text in globs.match
+            )
         return False
+
+
+def _stop_all(rules: list[RuleEntry], texts: Language, naming: str | None = None) -> bool:
+    """Tell whether the denies match all of `texts`, if need be with only globs naming a word."""
+
+    def counts(glob: Glob) -> bool:
+        return not naming or glob.matches_everything or naming in glob.words
+
+    kept = ((rule, [t for t in rule.match or ["*"] if counts(_as_deny(t))]) for rule in rules)
+    denied = Union(denied_by(match, rule.exclude) for rule, match in kept if match)
+    return ((texts & any_text()) - denied).example() is None
+
+
+def _name_programs(rules: list[RuleEntry], texts: Language, by: Iterable[TextPattern]) -> bool:
+    """Tell whether the denies stop `texts` by name, for each program that the patterns `by` name.
+
+    `*--force` matches all that `git *--force` does, but only the second makes `git $X` ask.
+    """
+    words = {word for pattern in by for word in pattern.words if not word.startswith("-")}
+    return all(
+        _stop_all(rules, texts & matching(f"{re.escape(word)} .*"), word) for word in sorted(words)
+    )
+
+
+def _as_deny(text: str) -> Glob:
+    return Glob(Sourced(text), wide=True)
 
 
 def _grouped(added: list[Globs], effect: str) -> list[Globs]:

@@ -7,7 +7,6 @@ arguments ask only if it names the program.
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,12 +19,9 @@ from hookline.policy.rules import Rule
 from hookline.policy.shell.analysis import effects_of
 from hookline.policy.shell.effects import Command, Effects
 from hookline.policy.shell_judge import ShellJudge
-from hookline.policy.text_patterns import Glob, Regex, TextPattern
-from hookline.upgrade.proof.languages import parsed
-from hookline.upgrade.proof.syntax import Chars, Choice, Repeat, Sequence, Tree, UndecidedError
+from hookline.policy.text_patterns import Glob, Regex, TextPattern, legacy_patterns
 from hookline.upgrade.report import Converted
 
-_MAX_STEPS = 10_000
 _NOWHERE = Path("/nonexistent")
 _HOMES = Homes(_NOWHERE, _NOWHERE, _NOWHERE, _NOWHERE)
 # These put a word where it would be an option, a wrapper's operand or the program behind one.
@@ -83,26 +79,10 @@ def naming_its_programs(text: str, converted: Converted) -> Converted:
 
 
 def _programs_in(text: str) -> set[str]:
-    """Return the words of a regex with which a command can start."""
-    regex, found = Regex(Sourced(text), wide=True), set[str]()
-    try:
-        waiting: list[tuple[str, list[Tree]]] = [("", [parsed(regex).tree])]
-    except UndecidedError:
-        return found
-    for word, trees in islice(waiting, _MAX_STEPS):
-        match trees:
-            case [Chars(literals, classes, negated=False), *rest] if not classes and any(
-                each.startswith(word + char) for each in regex.words for char in literals
-            ):
-                waiting += ((word + char, rest) for char in literals)
-            case [Choice(options), *rest]:
-                waiting += ((word, [option, *rest]) for option in options)
-            case [Sequence(items), *rest]:
-                waiting.append((word, [*items, *rest]))
-            case [Repeat(item, least), *rest]:
-                waiting += [(word, [item, *rest]), *([] if least else [(word, rest)])]
-            case [str(), *rest]:
-                waiting.append((word, rest))
-            case _:
-                found.add(word)
-    return found & regex.words
+    """Return the words of a 2.x deny with which a command that it matches can start."""
+    return {
+        word
+        for pattern in legacy_patterns(Sourced(text), wide=True)
+        for word in pattern.words
+        if not word.startswith("-") and pattern.may_match(f"{word} ")
+    }
