@@ -193,6 +193,7 @@ MODELS: tuple[tuple[str, TraitValues], ...] = (
     (r"^bedrock .*\bwriter\.", {"send_result_status": False}),
     (r"^bedrock .*\bqwen\.", {"images_in_results": False}),
     (r"[:/.](gpt-(4\.1|[5-9]|oss)|codex)", {"apply_patch": True}),
+    ("(?i)kimi|moonshot", {"typed_properties": True}),
     ("[:/]gpt-4", {"reasoning": "none"}),
     # Past this size, GPT-5 refuses the input, and its successors charge double for it.
     ("[:/.]gpt-[5-9]", {"context_window": 272_000}),

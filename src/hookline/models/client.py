@@ -131,6 +131,8 @@ class ModelClient:
                 is_outdated = repairs != self._recovery.repairs and not error.is_rate_limit
                 if is_outdated or self._announce(self._recovery.repair(error, request), emit):
                     continue
+                if self._recovery.suspect_a_tool(error, request):
+                    continue
                 if self._is_unlisted_overflow(error, request):
                     raise ModelError(self.model, "overflow", error.cause) from None
                 self._has_answered |= error.kind != "unreachable"
@@ -189,7 +191,10 @@ class ModelClient:
             cache.repaired,
         )
         if request.tools is not cache.tools[0]:
-            portable = [replace(t, schema=portable_schema(t.schema)) for t in request.tools]
+            typed = self.model.traits.typed_properties
+            portable = [
+                replace(t, schema=portable_schema(t.schema, typed=typed)) for t in request.tools
+            ]
             cache.tools = request.tools, portable
         request = replace(request, messages=history, tools=cache.tools[1], memo=cache.written)
         reader = self._wire.reader(self.model, emit)
@@ -198,6 +203,8 @@ class ModelClient:
         )
         self._has_answered = True
         self._recovery.record_success(cache.images(history, images_in))
+        if change := self._recovery.tools.record_success(request.tools):
+            emit(Notice(f"{self.model} {change}"))
 
         with reader.reading():
             parts = tuple(_normalized(reader.parts(), cache.call_ids(recorded, _call_ids)))

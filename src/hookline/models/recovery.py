@@ -15,6 +15,8 @@ from hookline.models.catalog import TraitValues
 from hookline.models.failures import ModelError
 from hookline.models.history import images_in
 from hookline.models.model import Model
+from hookline.models.rejected_tools import RejectedTools
+from hookline.models.schemas import portable_schema
 from hookline.models.wire import Request
 from hookline.models.wordings import Fault
 
@@ -45,7 +47,7 @@ class Recovery:
         self._accepted_images: set[Image] = set()
         self._rejected_images: set[Image] = set()
         self._rejected_thinking: set[bytes] = set()
-        self._rejected_tools: list[ToolSpec] = []
+        self.tools = RejectedTools()
 
     def accepts(self, image: Image) -> bool:
         return self.model.traits.images and image.is_portable and image not in self._rejected_images
@@ -58,9 +60,7 @@ class Recovery:
 
     def applied_to(self, request: Request) -> Request:
         """Return `request` without the tools and the thinking that the server has rejected."""
-        if self._rejected_tools:
-            tools = [tool for tool in request.tools if tool not in self._rejected_tools]
-            request = replace(request, tools=tools)
+        request = replace(request, tools=self.tools.remaining(request.tools))
         if self._rejected_thinking:
             request = replace(request, messages=list(map(self._disowned, request.messages)))
         return request
@@ -72,7 +72,7 @@ class Recovery:
         """
         failed = self.model
         for fault, number in error.faults.items():
-            if change := self._repair(fault, number, self.applied_to(request)):
+            if change := self._repair(fault, number, error.cause, self.applied_to(request)):
                 self.repairs += 1
                 return f"{failed} {change}: {error.cause}"
         return self._guess(error, self._use_chat_completions) if _may_be_no_route(error) else None
@@ -86,8 +86,16 @@ class Recovery:
             return self._guess(error, lambda: self._drop_images(request.messages))
         return self._guess(error, self._drop_unproven_markers)
 
+    def suspect_a_tool(self, error: ModelError, request: Request) -> bool:
+        """Leave out a tool on trial if `error` blames a schema, and tell whether one was."""
+        if "tool_schema" in error.faults and self.tools.start_trial(request.tools, error.cause):
+            self.repairs += 1
+            return True
+        return False
+
     def retract_guesses(self) -> bool:
-        """Undo the guesses that have not led to a reply, and tell whether there were any."""
+        """Undo the guesses that have not led to a reply, and tell whether the model changed."""
+        self.tools.end_trials()
         if self._before_guesses is None:
             return False
         model, self._rejected_images = self._before_guesses
@@ -103,7 +111,7 @@ class Recovery:
         self.repairs += 1
         return f"{self.model} {change}: {error.cause}"
 
-    def _repair(self, fault: Fault, number: str, request: Request) -> str | None:
+    def _repair(self, fault: Fault, number: str, cause: str, request: Request) -> str | None:
         match fault:
             case "model":
                 return self._use_substitute()
@@ -111,8 +119,10 @@ class Recovery:
                 return self._use_chat_completions()
             case "thinking":
                 return self._drop_thinking(request.messages)
+            case "untyped_property":
+                return self._add_types(request.tools)
             case "tool_schema":
-                return self._drop_tool(request.tools, int(number))
+                return self.tools.reject_blamed(request.tools, number, cause)
             case "balance":
                 return self._limit_output(int(number))
             case "content_list":
@@ -159,11 +169,11 @@ class Recovery:
         notice = f"is short of credit, so a reply is limited to {tokens:,} tokens"
         return self._change_traits({"max_output_tokens": tokens}, notice)
 
-    def _drop_tool(self, tools: Sequence[ToolSpec], index: int) -> str | None:
-        if index >= len(tools):
+    def _add_types(self, tools: Sequence[ToolSpec]) -> str | None:
+        if all(portable_schema(t.schema, typed=True) == portable_schema(t.schema) for t in tools):
             return None
-        self._rejected_tools.append(tools[index])
-        return f"rejected the schema of the tool {tools[index].name}, left out now"
+        notice = "needs a type on each of a tool's properties, added now"
+        return self._change_traits({"typed_properties": True}, notice)
 
     def _drop_thinking(self, messages: Sequence[Message]) -> str | None:
         """Leave out all thinking so far. What the model thinks from now on is still sent back."""

@@ -48,6 +48,7 @@ Fault = Literal[
     "stream_options",
     "cache_markers",
     "content_list",
+    "untyped_property",
     "tool_schema",
     "balance",
     "image",
@@ -79,7 +80,18 @@ _FAULTS: dict[Fault, tuple[tuple[int | None, ...], str]] = {
         (*_REJECTED, 500),
         "content.{0,60}(be an? (valid )?|expected (an? )?|of type )str|concatenate str",
     ),
-    "tool_schema": (_REJECTED, r"tools[.\[](\d{1,4})\]?\.\S*(?:schema|parameters)"),
+    "untyped_property": (
+        _REJECTED,
+        r"\btype\W{1,3}(field |key )?(is )?(not defined|missing|required|field required)"
+        r"|(missing|without|must have|must specify|needs|has no|lacks|requires|n.t specify)"
+        r" (an? |the )?(schema |required |field )*\W?type\b(?!\W+object)",
+    ),
+    # Gemini has one entry in `tools`, and counts the functions inside it.
+    "tool_schema": (
+        _REJECTED,
+        r"^(?:.*?(?:declarations|tools(?!\S*declarations))[.\[](\d{1,4})\]?\.\S*"
+        r"(?:schema|parameters)|.*(?:schema|(?:tool|function).*parameters|\b(?:one|any|all)of\b))",
+    ),
     "balance": ((402,), r"can only afford (\d{1,9})"),
     "image": ((*_REJECTED, 404, 500), "image"),
 }

@@ -31,6 +31,7 @@ class Traits(Shape, kw_only=True):
     price: Price | None = None
     images: bool = True
     apply_patch: bool = False
+    typed_properties: bool = False
     parallel_requests: Count = 16
     window_setting: str = "the server's context size"
 

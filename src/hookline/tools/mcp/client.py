@@ -18,6 +18,7 @@ from hookline.core.pipes import OutputPipe
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.liveness import OnLost, watched
 from hookline.tools.mcp.remote import Remote
+from hookline.tools.mcp.repairs import Repairs
 from hookline.tools.mcp.roots import list_roots
 from hookline.tools.mcp.sign_in import browser_auth
 
@@ -61,6 +62,7 @@ async def connected(
     on_sign_in: Callable[[str], None],
     on_lost: OnLost,
     on_question: ElicitationFnT,
+    on_left_out: Callable[[str], None],
 ) -> AsyncIterator[Client]:
     """Start or reach the server, and yield a client that has completed the handshake."""
     async with AsyncExitStack() as stack:
@@ -75,6 +77,8 @@ async def connected(
                     message_handler=on_message,
                     list_roots_callback=partial(list_roots, launch),
                     elicitation_callback=on_question,
+                    middleware=[Repairs(on_left_out)],
+                    validate_tool_results=False,  # A call that has run must not count as failed.
                 )
             )
 

@@ -198,6 +198,7 @@ class Connection:
                 self._sign_in,
                 self._lost,
                 self._elicitations.answer,
+                self._warn,
             ) as client:
                 self._client = client
                 await self._follow(client)
@@ -262,6 +263,9 @@ class Connection:
     def _sign_in(self, address: str) -> None:
         self._emit(Notice(f"To sign in to the MCP server '{self.name}', open {address}"))
 
+    def _warn(self, text: str) -> None:
+        self._emit(Notice(f"MCP server '{self.name}': {self.launch.without_secrets(text)}"))
+
     def _give_up_waiting(self) -> None:
         if self.state == "starting":
             self.problem = f"it has not answered within {self._startup_timeout:g} s"
@@ -299,11 +303,9 @@ class Connection:
 
     def _cause(self, error: BaseException) -> str:
         """Describe `error` in one line for the user, with secrets masked."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if getattr(error.__cause__, "request", None):  # The network's own error says more.
-            error = error.__cause__ or error
-        cause = str(error) or type(error).__name__
+        from hookline.tools.mcp.explanations import explanation
+
+        cause = explanation(error)
         if "connection closed" in cause.lower() and self._stderr and self._stderr.tail.strip():
             cause += f", after: {self._stderr.tail.decode(errors='replace').strip()[-300:]}"
         return one_line(self.launch.without_secrets(cause), 500).rstrip(".")
