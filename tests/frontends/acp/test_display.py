@@ -170,3 +170,19 @@ def test_usage_title_resume_and_delete(project, model, compaction):
                 await editor.agent.resume_session(cwd=str(project.root), **ids)
 
     asyncio.run(scenario())
+
+
+def test_a_patch_and_another_agents_tool_name_are_loaded_as_they_were(project, model):
+    patch = "*** Begin Patch\n*** Add File: b\n+b\n*** Add File: c\n+c\n*** End Patch"
+    model.script(call("grep", pattern="x"), call("apply_patch", patch=patch), "Done.")
+
+    async def scenario():
+        async with editing(project, "--trust-all-tools") as editor:
+            session = await editor.new(project)
+            await editor.say(session, "go")
+            live = diffs(editor)
+            await load(editor, project, session)
+            assert calls(editor)[0] == ("Search for x", "search", [])
+            assert diffs(editor) == live == [(str(project.path(n)), None, f"{n}\n") for n in "bc"]
+
+    asyncio.run(scenario())
