@@ -16,8 +16,9 @@ from hookline.agent.compaction.carry import start_output
 from hookline.agent.compaction.meter import ContextMeter
 from hookline.agent.context.context import Context
 from hookline.agent.context.mentions import Mentions
+from hookline.agent.context.resource_mentions import ResourceMentions
 from hookline.agent.context.sources import UnavailableError
-from hookline.agent.system_prompt import system_prompt
+from hookline.agent.system_prompt import server_instructions, system_prompt
 from hookline.agent.toolbox import Toolbox
 from hookline.agent.transcript import Transcript
 from hookline.core.capture import OutputStore
@@ -77,7 +78,8 @@ class ActiveAgent:
         self.policy.always_readable = [runtime.outputs.folder]
         tool_hooks = ToolHooks(hooks, lambda: runtime.transcript.history.todos)
         self.gate = Gate(self.policy, tool_hooks, runtime.frontend, runtime.autonomy)
-        self.mentions = Mentions(context, self._refusal_of_mention)
+        self._resources = ResourceMentions(context, runtime.toolbox, self._refusal_of_mention)
+        self.mentions = Mentions(context, self._refusal_of_file, self._resources.removed_from)
         self.toolbox = runtime.toolbox
         self.tools = runtime.toolbox.tools
         environment = CallEnvironment(
@@ -97,9 +99,13 @@ class ActiveAgent:
             self.tools, self.gate, environment, runtime.transcript, observers
         )
         system = system_prompt(context, can_approve=runtime.frontend.can_approve)
-        self.system = runtime.outputs.secrets.mask(system)
+        self._system = runtime.outputs.secrets.mask(system)
         self.meter = ContextMeter(
-            self.system, context.standing, lambda: self.toolbox.specs, runtime.window
+            self._system,
+            context.standing,
+            lambda: self.toolbox.specs,
+            runtime.window,
+            self._server_instructions,
         )
         self.transcript = runtime.transcript
         self.frontend = runtime.frontend
@@ -107,6 +113,14 @@ class ActiveAgent:
         self.changes = environment.changes
         context.recall(runtime.transcript.history.context)
         self._show_context_warnings()
+
+    @property
+    def system(self) -> str:
+        """The system prompt. It ends with the MCP servers' instructions, once they have started."""
+        return self._system + self._server_instructions()
+
+    def _server_instructions(self) -> str:
+        return server_instructions(self.toolbox.instructions, self.context)
 
     async def start(self, waiting: list[Hook], prompt: str) -> None:
         """Run and remove the start hooks in `waiting`.
@@ -131,16 +145,20 @@ class ActiveAgent:
             )
         except UnavailableError as why:
             raise HooklineError(f"That cannot be loaded: {why}.") from None
+        resources = await self._resources.attachments(text)
         self._show_context_warnings()
-        return Prompt((*prompt.parts, *map(Text, said)))
+        return Prompt((*prompt.parts, *resources, *map(Text, said)))
 
-    def _refusal_of_mention(self, path: Path) -> str | None:
-        """Return why a mentioned file may not be attached, or None if it may.
+    def _refusal_of_file(self, path: Path) -> str | None:
+        return self._refusal_of_mention("read_file", Access("fs_read", str(path)))
+
+    def _refusal_of_mention(self, tool: str, access: Access) -> str | None:
+        """Return why a mentioned file or resource may not be attached, or None if it may.
 
         At the terminal, typing a path approves reading it. A headless prompt may quote anybody, so
         there it needs an allow.
         """
-        decision = self.policy.decide("read_file", [Access("fs_read", str(path))])
+        decision = self.policy.decide(tool, [access])
         is_approved = decision.effect == "ask" and self.frontend.can_ask
         return None if decision.effect == "allow" or is_approved else decision.explanation
 

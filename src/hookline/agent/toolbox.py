@@ -21,6 +21,7 @@ from hookline.policy.session import SessionTrust
 from hookline.tools.mcp.connection import Connection
 from hookline.tools.mcp.launch import Wrap
 from hookline.tools.mcp.pool import ServerPool
+from hookline.tools.mcp.resource_tool import READ_RESOURCE, ReadResource
 from hookline.tools.mcp.tool import OutsideTool
 from hookline.tools.mcp.tool_search import ToolSearch
 
@@ -52,6 +53,8 @@ class Toolbox:
         self.tools: dict[str, AnyTool] = {}
         """Every tool that can be called, whether or not `specs` shows it to the model."""
         self.specs: list[ToolSpec] = []
+        self.instructions: dict[str, str] = {}
+        """What each server that the agent can use says about using it."""
         self.connections: dict[str, Connection] = {}
         self.wrap: Wrap | None = None
         """How a server is put in the sandbox, when the session asks for that."""
@@ -131,11 +134,20 @@ class Toolbox:
     def refresh(self) -> None:
         """Rebuild `tools` and `specs` if a server's tools have changed, or the sandbox's state."""
         lists: list[object] = [connection.tools for connection in self.connections.values()]
+        lists += (connection.has_resources for connection in self.connections.values())
         lists.append(self._session.is_sandboxed)
         if self._seen is not None and list(map(id, lists)) == list(map(id, self._seen)):
             return
         self._seen = lists
-        named = self._named([*self._own, *self._of_servers()])
+        of_servers, readable = list(self._of_servers()), self.servers_with_resources()
+        reader = [ReadResource(readable)] if readable else []
+        named = self._named([*self._own, *of_servers, *reader])
+        self.instructions = {
+            name: connection.instructions
+            for name, connection in self.connections.items()
+            if connection.instructions
+            and (name in readable or any(t.name.startswith(f"@{name}/") for t in of_servers))
+        }
         specs = {name: replace(tool.spec(), name=name) for name, tool in named.items()}
         catalog = {
             name: tool
@@ -154,6 +166,16 @@ class Toolbox:
         self.tools.clear()
         self.tools.update(named)
         self.specs = list(specs.values())
+
+    def may_read_resources(self, server: str) -> bool:
+        return has_tool(self._agent, self._entries[server][0], READ_RESOURCE)
+
+    def servers_with_resources(self) -> dict[str, Connection]:
+        return {
+            name: connection
+            for name, connection in self.connections.items()
+            if connection.has_resources and self.may_read_resources(name)
+        }
 
     def _load(self, names: list[str]) -> None:
         self._activated.found += names

@@ -27,7 +27,9 @@ class ContextMeter:
         standing: str,
         tools: Callable[[], Sequence[ToolSpec]],
         window: int | None,
+        server_instructions: Callable[[], str] = str,
     ) -> None:
+        self._server_instructions = server_instructions
         self.window = window
         self._tools = tools
         self._measured_tools: Sequence[ToolSpec] = ()
@@ -47,6 +49,10 @@ class ContextMeter:
         if tools is not self._measured_tools:
             self._measured_tools = tools
             self._parts["Tool definitions"] = tool_tokens(tools)
+            if instructions := self._server_instructions():
+                self._parts["MCP instructions"] = text_tokens(instructions)
+            else:
+                self._parts.pop("MCP instructions", None)
         return self._parts
 
     def scale(self, history: History) -> float:

@@ -42,7 +42,13 @@ def with_arguments(body: str, arguments: str) -> str:
 class Mentions:
     """Builds prompts from the user's messages, attaching the files and documents that they name."""
 
-    def __init__(self, context: Context, refusal: Callable[[Path], str | None]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        refusal: Callable[[Path], str | None],
+        without_resources: Callable[[str], str],
+    ) -> None:
+        self._without_resources = without_resources
         self._context = context
         self._sources = context.sources
         self._refusal = refusal
@@ -81,7 +87,7 @@ class Mentions:
     def _prompt(self, text: str, typed: str, *given: Entry) -> Prompt:
         context, entries = self._context, list(given)
         images: list[Image] = []
-        paths = self._mentioned_paths(typed)
+        paths = self._mentioned_paths(self._without_resources(typed))
         for path in paths:
             entries += self._attached(path, images)
         names = {name.lower() for name in _STEERING.findall(typed)}

@@ -51,6 +51,8 @@ class Connection:
         self.problem = ""
         self.tools: list[types.Tool] = []
         self.prompts: list[types.Prompt] = []
+        self.has_resources = False
+        self.instructions = ""
         self.settled = asyncio.Event()
         """This is set once the server is ready, has failed, or has passed the startup timeout."""
         self._token_folder = token_folder
@@ -88,6 +90,21 @@ class Connection:
 
         result = await self._send(lambda client, _: client.get_prompt(name, arguments))
         return "\n\n".join(text_of(message.content) for message in result.messages)
+
+    async def list_resources(self, cursor: str | None) -> str:
+        """Return one page of the server's resources. Raises `ToolError` on failure."""
+        from hookline.tools.mcp.resources import listing
+
+        text = await self._send(lambda client, _: listing(client, cursor))
+        return self.launch.without_secrets(text) or "There is no resource."
+
+    async def read_resource(self, uri: str) -> ToolOutput:
+        """Return one of the server's resources. Raises `ToolError` on failure."""
+        from hookline.tools.mcp.resources import output_of_resource
+
+        result = await self._send(lambda client, _: client.read_resource(uri, cache_mode="bypass"))
+        output = await asyncio.to_thread(output_of_resource, result)
+        return replace(output, text=self.launch.without_secrets(output.text))
 
     async def sign_out(self) -> bool:
         """Delete the server's OAuth tokens, and tell whether there were any."""
@@ -237,11 +254,14 @@ class Connection:
 
     async def _list(self, client: "Client") -> None:
         from hookline.tools.mcp.client import all_pages
+        from hookline.tools.mcp.resources import has_resources
 
         offers = client.server_capabilities
         self.tools = await all_pages(client.list_tools, "tools") if offers.tools else []
         with suppress(Exception):  # Its tools are worth having without its prompts.
             self.prompts = await all_pages(client.list_prompts, "prompts") if offers.prompts else []
+        self.has_resources = await has_resources(client)
+        self.instructions = self.launch.without_secrets(client.instructions or "").strip()
 
     async def _on_message(self, message: Any) -> None:
         """Handle a notification from the server, or output that could not be parsed."""
@@ -289,7 +309,7 @@ class Connection:
         if self.state != "failed" and not self._is_closing:
             self.state = "failed"
             self.problem = cause
-            self.tools = []
+            self.tools, self.has_resources = [], False
             self._is_closing = True
             self._emit(
                 Notice(
