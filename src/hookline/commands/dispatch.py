@@ -150,10 +150,10 @@ COMMANDS = {
     ),
     "load": Command("PATH", "The same as /chat load", load_command),
     "mcp": Command(
-        "[reload|restart NAME|logout NAME]",
+        "[reload|resources|restart NAME|logout NAME]",
         "Show the MCP servers",
         mcp_command,
-        verbs("reload", restart=names.servers, logout=names.servers),
+        verbs("reload", "resources", restart=names.servers, logout=names.servers),
     ),
     "model": Command("[NAME]", "Change the model", model_command, one_of(names.models)),
     "plan": Command("[PROMPT]", "Change to the planner, which only reads", plan_command),

@@ -14,13 +14,16 @@ from hookline.workspace.mcp_servers import address_of, state_of
 
 async def mcp_command(conversation: Conversation, arguments: str) -> str:
     verb, name = first_words(arguments)
+    if verb == "resources":
+        return await _resources(conversation)
     if verb == "reload":
         await conversation.reread_servers()
     toolbox = conversation.active.toolbox
     if verb not in ("", "list", "reload"):
         if verb not in ("restart", "auth", "logout"):
             raise HooklineError(
-                "Use /mcp with reload, restart, auth or logout. See also 'hookline mcp --help'."
+                "Use /mcp with reload, resources, restart, auth or logout. "
+                "See also 'hookline mcp --help'."
             )
         if name not in toolbox.connections:
             raise HooklineError(
@@ -36,6 +39,20 @@ async def mcp_command(conversation: Conversation, arguments: str) -> str:
         for name, c in toolbox.connections.items()
     ]
     return columns(rows) or "This agent has no MCP server. Add one with 'hookline mcp add'."
+
+
+async def _resources(conversation: Conversation) -> str:
+    """List each server's first page of resources, as they would be mentioned."""
+    toolbox, lines = conversation.active.toolbox, []
+    await toolbox.settle()
+    for name, connection in toolbox.servers_with_resources().items():
+        try:
+            listed = (await connection.list_resources(None)).splitlines()
+        except ToolError as error:
+            lines.append(str(error))
+        else:
+            lines += (line if line.startswith("[") else f"@{name}:{line}" for line in listed)
+    return "\n".join(lines) or "None of this agent's MCP servers has a resource."
 
 
 async def _sign_out(conversation: Conversation, name: str) -> str:

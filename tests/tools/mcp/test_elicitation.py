@@ -7,6 +7,7 @@ from acp import schema
 
 from hookline.tools.mcp.form_schema import fields_of
 from tests.support.editor import Editor, editing
+from tests.support.emulator import Emulator
 from tests.support.project import Recorder, wait_until
 from tests.support.script import call
 from tests.support.servers import asking, configure
@@ -132,6 +133,25 @@ def test_a_form_in_the_plain_terminal(project, model):
     terminal.expect_exact("Done.")
     terminal.close()
     assert received(model)["content"] == {"name": "Ada"}
+
+
+def test_a_form_in_the_terminal_and_an_interruption(project, model):
+    model.script(form(NAME, "name"), "Done.", form(NAME, "name"))
+    screen = Emulator(project)
+    screen.say("go")
+    screen.wait_for("Who is it for.*Decline")
+    screen.send("\r")
+    screen.wait_for("Name:")
+    screen.send("Ada\r")
+    screen.wait_for("Name: Ada.*Change them")
+    screen.send("\r")
+    screen.wait_for("Done\\.")
+    assert received(model)["content"] == {"name": "Ada"}
+    screen.say("again")
+    screen.wait_for("again.*Who is it for.*Decline")
+    screen.send("\x03")
+    screen.idle()
+    screen.child.close()
 
 
 def test_an_editor_that_draws_forms_gets_the_whole_form(project, model, monkeypatch):

@@ -96,7 +96,7 @@ class Connection:
         from hookline.tools.mcp.resources import listing
 
         text = await self._send(lambda client, _: listing(client, cursor))
-        return self.launch.without_secrets(text) or "There is no resource."
+        return self.launch.without_secrets(text) or "[There is no resource.]"
 
     async def read_resource(self, uri: str) -> ToolOutput:
         """Return one of the server's resources. Raises `ToolError` on failure."""
