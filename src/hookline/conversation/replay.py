@@ -112,7 +112,7 @@ class _Player:
 
     def _call_events(self, call: ToolCall, result: ToolResult) -> Iterator[Event]:
         """Yield a call and its result. If it changed several files, each gets a nested call."""
-        request = as_requested(replace(call, name=result.tool or call.name))
+        request = as_requested(replace(call, name=result.tool or result.name))
         paths = tuple(self._root / Path(name).expanduser() for name in result.read + result.changed)
         yield replace(request, name=call.name, title=result.title or request.title, paths=paths)
         steps = (step for step in self._steps.values() if step.calls == (call.id,))
