@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from mcp import types
 
+from hookline.tools.mcp.explanations import explanation
 from hookline.tools.mcp.results import output_of
 from tests.support import servers
 from tests.support.script import call
@@ -90,6 +91,11 @@ def test_the_structure_follows_the_text_unless_it_repeats_it(texts, structure, i
     result = {"content": blocks(*texts), "structuredContent": structure}
     output = output_of(types.CallToolResult.model_validate(result))
     assert output.text == "\n".join(texts + [json.dumps(structure)] * is_added)
+
+
+def test_advice_on_the_sdks_own_settings_is_left_out():
+    error = RuntimeError("The issuer differs. To use it anyway, set ServerSettings(issuer=...)")
+    assert explanation(error) == "The issuer differs"
 
 
 def test_failures_are_told_in_plain_words(project, model):

@@ -53,6 +53,7 @@ def explanation(error: BaseException) -> str:
     for pattern, wording in _WORDINGS:
         if found := re.match(pattern, text):
             return wording.format(*found.groups())
+    text = re.sub(r"\. [^.]*ServerSettings\(.*", "", text)  # This advice is for programmers.
     # The SDK quotes pydantic's report in some errors, and so do servers that are written with it.
     text = re.sub(r"\s*\[type=\w+, input_value=.*|\s*For further information visit \S+", "", text)
     text = re.sub(r"\d+ validation errors? for \S+", "invalid data:", text)
