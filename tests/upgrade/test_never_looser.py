@@ -75,6 +75,8 @@ def test_a_v3_deny_does_not_stand_in_for_one_beyond_its_folder(project, existing
         ("sudo .*python[23] x", "sudo -n python3 x", "ask"),
         (".* python[23] x", "sudo python3 x", "ask"),
         ("timeout 5 gi[t] push", "timeout 5 git push", "ask"),
+        ("time python[23] .*", "command time python3 x", "ask"),
+        ("time python[23] x", "LANG=C time python3 x", "ask"),
         ("find a -delet[e]", "find a -delete", "ask"),
         ("find .* -exec(dir)? ls .*", "find a -execdir ls {} +", "ask"),
         ("sudo (python2|python3) x", "sudo python3 x", "allow"),
@@ -165,6 +167,7 @@ def test_what_is_denied_by_default_stays_denied(project, allowed, tool, resource
         ("trusted", r".*Example\.com.*", "https://Example.com/", "ask"),
         ("blocked", r"https://example\.com/.*", "HTTPS://EXAMPLE.com/a", "deny"),
         ("blocked", r"https://example\.com.*", "https://example.com@a.test/", "deny"),
+        ("blocked", r"https://example\.com(/.*)?", "https://example.com -r/", "deny"),
     ],
 )
 def test_a_url_is_judged_as_it_is_fetched(project, key, pattern, url, effect):

@@ -200,6 +200,8 @@ class Policy:
                 parts = urlsplit(url)
             except ValueError:
                 return Reason("web_fetch", name, "deny", "kiro", "a valid address")
+            if " " in parts.netloc:
+                return Reason("web_fetch", name, "deny", "kiro", "a valid address")
             if "@" in parts.netloc:
                 return Reason("web_fetch", name, "deny", "kiro", "an address without a user")
             short = (parts.hostname or "").rstrip(".")

@@ -6,6 +6,7 @@ than `sudo python[23] x`, though it matches less. Likewise, a deny makes a comma
 arguments ask only if it names the program.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def gains_by_wording(text: str, original: Regex) -> bool:
     """Tell whether the glob `text` allows a command that `original` matches and does not allow."""
     glob = Glob(Sourced(text), wide=False)
     for line in _telling_lines(glob, original):
-        effects = effects_of(line, _NOWHERE, _NOWHERE, ())
+        # At the start of a line `time` is a keyword, and only elsewhere is it a wrapper.
+        effects = effects_of(re.sub("^time ", "command time ", line), _NOWHERE, _NOWHERE, ())
         effects.files = []
         if _allowed_by(glob, effects) - _allowed_by(original, effects):
             return True
