@@ -12,6 +12,8 @@ from tests.support.project import COMMAND, PATIENCE
 class Editor:
     """Each answer is the start of the name of the option to choose, or None to wait for ever."""
 
+    capabilities = None
+
     def __init__(self, answers):
         self.answers, self.updates, self.requests = list(answers), [], []
 
@@ -41,8 +43,8 @@ class Editor:
 
 
 @asynccontextmanager
-async def editing(project, *flags, answers=()):
-    editor = Editor(answers)
+async def editing(project, *flags, answers=(), editor=None):
+    editor = editor or Editor(answers)
     process = acp.spawn_agent_process(
         editor,
         COMMAND,
@@ -53,7 +55,9 @@ async def editing(project, *flags, answers=()):
         use_unstable_protocol=True,
     )
     async with asyncio.timeout(PATIENCE), process as (editor.agent, child):
-        await editor.agent.initialize(protocol_version=1)
+        editor.greeting = await editor.agent.initialize(
+            protocol_version=1, client_capabilities=editor.capabilities
+        )
         yield editor
     errors = (await child.stderr.read()).decode()
     assert "Traceback" not in errors, errors

@@ -1,6 +1,7 @@
 """An agent at work: its rules, context, hooks and tools, put together for one conversation."""
 
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,16 +16,18 @@ from hookline.agent.changes.recorder import ChangeRecorder
 from hookline.agent.compaction.carry import start_output
 from hookline.agent.compaction.meter import ContextMeter
 from hookline.agent.context.context import Context
-from hookline.agent.context.mentions import Mentions
+from hookline.agent.context.mentions import MAX_MENTIONS, Mentions
 from hookline.agent.context.resource_mentions import ResourceMentions
 from hookline.agent.context.sources import UnavailableError
 from hookline.agent.system_prompt import server_instructions, system_prompt
 from hookline.agent.toolbox import Toolbox
 from hookline.agent.transcript import Transcript
+from hookline.core.buffers import Buffers
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice
 from hookline.core.file_states import FileStates
+from hookline.core.mention_syntax import mentions_in
 from hookline.core.messages import Prompt, Text
 from hookline.core.tool import Access
 from hookline.hooks.hookset import HookSet
@@ -36,6 +39,7 @@ from hookline.kiro.hooks.reader import Hook
 from hookline.policy.built_in import skill_rules
 from hookline.policy.policy import Policy
 from hookline.tools.files.seen import SeenFiles
+from hookline.tools.files.unsaved import unsaved_files
 
 
 class Runtime(Struct, frozen=True):
@@ -53,6 +57,7 @@ class Runtime(Struct, frozen=True):
     """How many agents are above it."""
     autonomy: Autonomy
     recorder: ChangeRecorder | None
+    buffers: Buffers | None = None
 
 
 class ActiveAgent:
@@ -91,6 +96,7 @@ class ActiveAgent:
             runtime.seen_files,
             context.sources.homes.writer,
             AgentChanges(runtime.recorder, self.policy, runtime.transcript.top_call_id),
+            runtime.buffers,
         )
         observers = standard_observers(
             tool_hooks, context, runtime.transcript, environment, runtime.get_file_states
@@ -109,6 +115,7 @@ class ActiveAgent:
         )
         self.transcript = runtime.transcript
         self.frontend = runtime.frontend
+        self._buffers = runtime.buffers
         self.depth = runtime.depth
         self.changes = environment.changes
         context.recall(runtime.transcript.history.context)
@@ -139,15 +146,27 @@ class ActiveAgent:
         typed = f"/{document.name} {text}".strip() if document else text
         self.hooks.latest_prompt.text = typed
         said = await self.session_hooks.prompt_submitted(typed)
+        self.context.sources.unsaved = await self._unsaved_mentions(text)
         try:
             prompt = (
                 self.mentions.invoke(document, text) if document else self.mentions.expand(text)
             )
         except UnavailableError as why:
             raise HooklineError(f"That cannot be loaded: {why}.") from None
+        finally:
+            self.context.sources.unsaved = {}
         resources = await self._resources.attachments(text)
         self._show_context_warnings()
         return Prompt((*prompt.parts, *resources, *map(Text, said)))
+
+    async def _unsaved_mentions(self, text: str) -> dict[Path, str]:
+        """Return the editor's text of each mentioned file that has unsaved changes."""
+        if not self._buffers:
+            return {}
+        mentions = islice(mentions_in(text, self.context.sources.homes.root), MAX_MENTIONS)
+        paths = [path for _, path in mentions if path and not self._refusal_of_file(path)]
+        unsaved = await unsaved_files(self._buffers, paths)
+        return {path: file.text for path, file in unsaved.items()}
 
     def _refusal_of_file(self, path: Path) -> str | None:
         return self._refusal_of_mention("read_file", Access("fs_read", str(path)))

@@ -116,6 +116,7 @@ class AgentBuilder(Struct, frozen=True):
             depth,
             self.sandbox_switch(state),
             self.recorder,
+            self.options.buffers,
         )
         context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)

@@ -27,7 +27,7 @@ from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.images import fitted_attachments
-from hookline.core.messages import Image, Prompt, Reply, Text, Usage
+from hookline.core.messages import Image, Prompt, Reply, Text, ToolResult, Usage
 from hookline.core.steering import Steering
 from hookline.core.text import well_formed
 from hookline.core.tool import AnyTool
@@ -41,7 +41,7 @@ from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
 from hookline.sessions.reader import Line
-from hookline.sessions.records import AgentSwitched, Checkpoint, Entry
+from hookline.sessions.records import AgentSwitched, Checkpoint, Entry, Withdrawn
 from hookline.workspace.options import Options
 from hookline.workspace.permissions import flag_warnings
 from hookline.workspace.trust import FolderTrust
@@ -86,6 +86,7 @@ class Conversation:
         self, workspace: Workspace, options: Options, frontend: Frontend, cleanup: AsyncExitStack
     ) -> None:
         self.frontend = frontend
+        self.buffers = options.buffers
         self.sessions = sessions_of(workspace)
         self.state = SessionState.at_start(options, workspace.folder.sandbox)
         self.steering = Steering()
@@ -220,6 +221,14 @@ class Conversation:
         """Tell the model, at its next turn, what happened without it."""
         self._transcript.close_open_calls()
         self._transcript.add(Prompt((Text(text),), source="hookline"))
+
+    def withdraw_turn(self) -> None:
+        """Take the latest prompt, and all that followed it, out of the model's context."""
+        turn = self.history.messages[self.history.turn_start :]
+        self._transcript.add(Withdrawn(whole_turn=True))
+        self.active.context.recall(self.history.context)
+        if any(isinstance(message, ToolResult) and message.status == "ok" for message in turn):
+            self.note("A turn was removed here. Its tool calls ran, and may have changed files.")
 
     async def switch_agent(self, name: str) -> None:
         agent = self.workspace.agent(name)

@@ -52,6 +52,11 @@ def model_for_agent(
     return model
 
 
+def needs_authentication(error: HooklineError) -> bool:
+    """Tell whether `error` means that a provider's key is missing or was refused."""
+    return error.category == "auth" or isinstance(error, NoModelError)
+
+
 def model_for_subagent(
     workspace: Workspace, choice: ModelChoice, agent: Agent, of_parent: Model
 ) -> Model:

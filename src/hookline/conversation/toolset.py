@@ -105,6 +105,7 @@ class Toolset(Struct, frozen=True):
             state.seen_files,
             lambda: state.trust.is_sandboxed,
             may_rewrite=agent.may_rewrite_code,
+            buffers=self.options.buffers,
         )
         yield from (TodoList(save_todos), Introspect(partial(overview, workspace, active)))
         if search := WebSearch.configured(workspace.settings, workspace.environ):

@@ -9,11 +9,13 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hookline.agent.calls.buffer_sync import refresh, saving
 from hookline.agent.calls.file_editor import workspace_lock
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, ToolError
@@ -28,6 +30,7 @@ from hookline.sessions.turns import Timeline, time_of
 from hookline.snapshots.counts import net_changes
 from hookline.snapshots.restore import restore, stored
 from hookline.snapshots.reversal import Reversal, plan_reversal
+from hookline.tools.files.unsaved import unsaved_files
 
 Kind = Literal["undo", "redo"]
 
@@ -83,11 +86,22 @@ class Undo(Struct, frozen=True):
             lock = await workspace_lock(self.conversation.workspace.homes.root)
         except ToolError as error:
             raise HooklineError(str(error)) from None
+        homes, buffers = self.conversation.workspace.homes, self.conversation.buffers
+        paths = [homes.root / file.path for step in self.steps for file in step.files]
         with lock:
-            reversal = await asyncio.to_thread(self._plan)
+            unsaved = await unsaved_files(buffers, filter(Path.is_file, paths))
+            try:
+                async with saving(unsaved, homes.writer):
+                    reversal = await asyncio.to_thread(self._plan)
+            except ToolError as error:
+                raise HooklineError(str(error)) from None
             if not self.is_logged:
                 await self._log(reversal)
-            return await self._write(reversal)
+            restored = await self._write(reversal)
+            if buffers:
+                for name in (*restored.restored, *restored.merged):
+                    await refresh(buffers, homes.root / name, homes.writer)
+            return restored
 
     def _plan(self) -> Reversal:
         root = real_path(self.conversation.workspace.homes.root)

@@ -63,6 +63,14 @@ class History:
                 return index
         return None
 
+    @property
+    def turn_start(self) -> int:
+        """The position of the user's latest message, or 0 if a compaction has replaced it."""
+        messages = enumerate(self.messages)
+        return max(
+            (n for n, m in messages if isinstance(m, Prompt) and m.source == "user"), default=0
+        )
+
     def apply(self, entry: Entry) -> None:
         """Update the state with the next record of the log."""
         if isinstance(entry, ToolResult | Checkpoint):
@@ -84,6 +92,11 @@ class History:
                 self.todos = tasks
             case Spent(usage):
                 self.usage += usage
+            case Withdrawn(whole_turn=True):
+                start = self.turn_start
+                self.tokens -= sum(map(message_tokens, self.messages[start:]))
+                del self.messages[start:]
+                self.measurement, self._pending_calls = None, {}
             case Withdrawn() if (index := self.unanswered) is not None:
                 self.tokens -= message_tokens(self.messages.pop(index))
             case Checkpoint():

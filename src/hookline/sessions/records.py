@@ -49,6 +49,9 @@ class TurnEnded(Record, frozen=True, tag="ended"):
 class Withdrawn(Record, frozen=True, tag="withdrawn"):
     """Removes the unanswered prompt from the context, where it would fail every later request."""
 
+    whole_turn: bool = False
+    """Whether the prompt was answered with a refusal, and all that followed it goes too."""
+
 
 class Overflowed(Record, frozen=True, tag="overflowed"):
     """Records that the provider refused the context as too long, for the next compaction."""

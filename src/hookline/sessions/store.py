@@ -37,6 +37,12 @@ class Listed(Struct, rename="camel"):
     updated: float = 0
 
 
+class Located(Listed):
+    """An entry in the list of every workspace's sessions."""
+
+    cwd: str = ""
+
+
 _decode_listed = msgspec.json.Decoder(Listed).decode
 
 
@@ -82,6 +88,16 @@ class SessionStore:
             session.updated = updated
             if session.origin != "subagent":
                 sessions.append(session)
+        return sorted(sessions, key=lambda session: (session.updated, session.time), reverse=True)
+
+    def listing_everywhere(self) -> list[Located]:
+        """Return the sessions of all workspaces, in the same order. Damaged ones are left out."""
+        sessions = []
+        for name, data, updated in self._headers_with(b'"cwd":"/', room=LONGEST_HEADER):
+            with suppress(ValueError):
+                session = msgspec.json.decode(data[data.find(b"{") :], type=Located)
+                if session.origin != "subagent":
+                    sessions.append(replace(session, id=name, updated=updated))
         return sorted(sessions, key=lambda session: (session.updated, session.time), reverse=True)
 
     def newest_logs(self, count: int) -> list[Path]:
@@ -146,7 +162,7 @@ class SessionStore:
         return path.stem
 
     def _headers_with(
-        self, marker: bytes, or_damaged: bool = False
+        self, marker: bytes, or_damaged: bool = False, room: int = _HEADER_BYTES_BESIDE_MARKER
     ) -> Iterator[tuple[str, bytes, float]]:
         """Yield the id, header line and modification time of each log whose header has `marker`.
 
@@ -159,7 +175,7 @@ class SessionStore:
                 with suppress(OSError):
                     descriptor = os.open(entry.path, os.O_RDONLY | os.O_NONBLOCK)
                     try:
-                        start = os.read(descriptor, _HEADER_BYTES_BESIDE_MARKER + len(marker))
+                        start = os.read(descriptor, room + len(marker))
                         data = start.partition(b"\n")[0]
                         if marker in data or (or_damaged and b'"cwd":"/' not in data):
                             yield entry.name[: -len(".jsonl")], data, os.fstat(descriptor).st_mtime

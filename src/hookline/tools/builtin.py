@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from hookline.core.buffers import Buffers
 from hookline.core.tool import AnyTool
 from hookline.tools.code.tool import Code
 from hookline.tools.files.edit import AppendFile, DeleteFile, ReplaceText, WriteFile
@@ -24,11 +25,12 @@ def builtin_tools(
     is_sandboxed: Callable[[], bool],
     *,
     may_rewrite: bool,
+    buffers: Buffers | None = None,
 ) -> list[AnyTool]:
     candidates = Candidates(ripgrep)
     shell = ExecuteBash(jobs, is_sandboxed)
     return [
-        ReadFile(seen),
+        ReadFile(seen, buffers),
         ListDirectory(),
         FileSearch(candidates),
         GrepSearch(candidates),

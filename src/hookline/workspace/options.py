@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hookline.core.buffers import Buffers
 from hookline.core.tool import AnyTool
 from hookline.kiro.hooks.reader import Dialect
 from hookline.kiro.mcp.files import McpServer
@@ -35,6 +36,8 @@ class Options(Struct, frozen=True, kw_only=True):
     mcp_servers: dict[str, McpServer] = {}
     """Servers that count like those of `mcp.json`, and replace any of the same name."""
     tools: tuple[AnyTool, ...] = ()
+    buffers: Buffers | None = None
+    """The editor through which files are read and written, if there is one."""
     snapshots: bool = False
     """Whether to record what commands change, if `chat.enableCheckpoint` does not say."""
     has_fixed_id: bool = False

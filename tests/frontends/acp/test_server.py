@@ -152,7 +152,6 @@ def test_a_client_keeps_its_id_through_a_fork(project, model):
 def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
     project.write("k.txt", f"{KEY}\nold\n")
     model.script(call("str_replace", path="k.txt", oldStr="old", newStr="new"), "Done.")
-    blob = schema.EmbeddedResourceContentBlock(type="resource", resource={"uri": "a", "blob": ""})
 
     async def scenario():
         async with editing(project, answers=["Allow once"]) as editor:
@@ -161,8 +160,6 @@ def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
             await editor.agent.load_session(**place)
             with pytest.raises(acp.RequestError, match="own list"):
                 await editor.say(session, "/chat\nnew")
-            with pytest.raises(acp.RequestError, match="Only text and images"):
-                await editor.say(session, "see", blob)
             await editor.say(session, "edit")
             await editor.agent.load_session(**place)
             return editor

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hookline.agent.calls.file_editor import FileEditor
 from hookline.agent.calls.processes import ToolProcesses
 from hookline.agent.changes.agent_changes import AgentChanges
+from hookline.core.buffers import Buffers
 from hookline.core.capture import OutputStore
 from hookline.core.events import Frontend, ToolProgress
 from hookline.core.file_writer import FileWriter
@@ -37,6 +38,7 @@ class CallEnvironment:
         seen_files: SeenFiles,
         writer: FileWriter,
         changes: AgentChanges,
+        buffers: Buffers | None = None,
     ) -> None:
         self.changes = changes
         self.root = root
@@ -45,7 +47,9 @@ class CallEnvironment:
         self.frontend = frontend
         self.processes = processes
         self.seen_files = seen_files
-        self.editor = FileEditor(root, seen_files, outputs.secrets, writer, changes.editing)
+        self.editor = FileEditor(
+            root, seen_files, outputs.secrets, writer, changes.editing, buffers
+        )
         self._paths = policy.paths()
 
     def refresh_rules(self) -> None:

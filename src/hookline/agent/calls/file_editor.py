@@ -10,8 +10,11 @@ from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, n
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from hookline.agent.calls.buffer_sync import saving, through_editor
 from hookline.agent.calls.failures import tool_code
+from hookline.core.buffers import Buffers
 from hookline.core.errors import ToolError
 from hookline.core.file_writer import FileWriter, require_writable
 from hookline.core.files import locked_folder, real_path, short_path
@@ -21,6 +24,7 @@ from hookline.core.threads import in_thread, in_thread_to_the_end
 from hookline.core.tool import Change, FileChange, ToolOutput
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.text_file import TextFile
+from hookline.tools.files.unsaved import unsaved_files
 from hookline.tools.syntax.notes import with_syntax_notes
 
 _SECONDS_FOR_THE_LOCK = 30
@@ -68,7 +72,9 @@ class FileEditor:
         secrets: Secrets,
         writer: FileWriter,
         recording: Recording = lambda _: nullcontext(),
+        buffers: Buffers | None = None,
     ) -> None:
+        self._buffers = buffers
         self._recording = recording
         self._root = root
         self._seen = seen
@@ -77,31 +83,52 @@ class FileEditor:
 
     async def preview(self, changes: Sequence[FileChange]) -> list[Change | None]:
         """Return what each change would do, fit to be shown. Raises `ChangeError`."""
-        steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
+        unsaved = await self._unsaved(changes)
+        steps = await in_thread(lambda stop: self._plan(stop.watching(changes), unsaved))
         return [step.output.change for step in steps]
 
     async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
         """Make the changes in order. Raises `ToolError`, and then every file is as it was."""
         with await workspace_lock(self._root):
-            steps = await in_thread(lambda stop: self._plan(stop.watching(changes)))
-            async with self._recording({step.target: step.data for step in steps}):
+            unsaved = await self._unsaved(changes)
+            steps = await in_thread(lambda stop: self._plan(stop.watching(changes), unsaved))
+            if self._buffers:  # An editor saves the whole file, so nothing is left to append.
+                steps = [replace(step, appended=None) for step in steps]
+            async with (
+                saving(unsaved, self._writer),
+                self._recording({step.target: step.data for step in steps}),
+                through_editor(self._buffers, _for_editor(steps), self._writer),
+            ):
                 await in_thread_to_the_end(lambda: self._commit(steps))
         return await in_thread(lambda _: with_syntax_notes([step.output for step in steps]))
 
-    def _plan(self, changes: Iterator[FileChange]) -> list[_Step]:
+    async def _unsaved(self, changes: Sequence[FileChange]) -> dict[Path, TextFile]:
+        paths = (change.path for change in changes if change.edit or not change.path.is_symlink())
+        return await unsaved_files(self._buffers, paths)
+
+    def _plan(self, changes: Iterator[FileChange], unsaved: Mapping[Path, TextFile]) -> list[_Step]:
         """Work out every change. Each one sees the files as those before it would leave them."""
         planned: dict[Path, TextFile | None] = {}
         steps = []
         for index, change in enumerate(changes):
             with self._blaming(index), tool_code():
-                steps.append(self._plan_one(change, planned))
+                steps.append(self._plan_one(change, planned, unsaved))
         return steps
 
-    def _plan_one(self, change: FileChange, planned: dict[Path, TextFile | None]) -> _Step:
+    def _plan_one(
+        self,
+        change: FileChange,
+        planned: dict[Path, TextFile | None],
+        unsaved: Mapping[Path, TextFile],
+    ) -> _Step:
         path = change.path
         entry = real_path(path.parent) / path.name
         target = entry if change.edit is None or entry in planned else real_path(path)
-        is_stale = not target.is_symlink() and self._seen.has_changed(target)
+        if change.moved_from and real_path(change.moved_from) in unsaved:
+            raise ToolError(f"{change.moved_from.name} has unsaved changes, so it cannot be moved.")
+        buffer = unsaved.get(target)
+        content = buffer.encode(buffer.text) if buffer else None
+        is_stale = not target.is_symlink() and self._seen.has_changed(target, content)
         if is_stale and change.discards_content:
             raise ToolError(f"{path.name} has changed since you read it. Read it again first.")
         if change.edit is None:
@@ -115,13 +142,13 @@ class FileEditor:
             planned[target] = None
             return _Step(path, target, None, ToolOutput(f"Deleted {shown}."))
 
-        file = planned[target] if target in planned else _read_if_present(path, target)
+        file = planned[target] if target in planned else buffer or _read_if_present(path, target)
         before = file.text if file else None
         if change.made_from is not None and before != change.made_from:
             raise ToolError(f"{path.name} has changed since this edit was worked out.")
         after, report = change.edit(before)
         self._refuse_masked_keys(before or "", after)
-        if file and target not in planned:
+        if file and target not in planned and target.exists():
             require_writable(target)
         is_unread = bool(before) and not self._seen.has_read(target)
         warning = ""
@@ -218,6 +245,17 @@ class FileEditor:
         except OSError as error:
             name = short_path(path or Path(error.filename or ""), self._root)
             raise ChangeError(index, f"{name}: {error.strerror}.") from None
+
+
+def _for_editor(steps: Sequence[_Step]) -> dict[Path, bytes]:
+    """Return the final contents that an editor can write. It makes no folders and sets no modes."""
+    moved = {step.target for step in steps if step.mode is not None}
+    final = {step.target: step for step in steps if step.target not in moved}
+    return {
+        step.path: step.data
+        for step in final.values()
+        if step.data is not None and step.path.parent.is_dir()
+    }
 
 
 def _read_if_present(path: Path, target: Path) -> TextFile | None:

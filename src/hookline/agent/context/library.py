@@ -24,6 +24,11 @@ class Library(Struct):
     resources: list[tuple[Path, str]]
     """Each resource file, with the entry of `resources` that names it."""
 
+    def invocable(self) -> dict[str, Document]:
+        """Return what `/NAME` can bring in. Prompts win over skills, and skills over steering."""
+        steering = [document for document in self.steering if document.inclusion != "always"]
+        return {d.name.lower(): d for d in (*steering, *self.skills.values(), *self.prompts)}
+
 
 class Adjustments(Struct, frozen=True):
     """The files that `/context` has added or removed for this session."""

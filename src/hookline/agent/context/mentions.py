@@ -24,6 +24,7 @@ _TREE_LEVELS = 3
 _TREE_ENTRIES = 10
 
 _STEERING = re.compile(r"(?<![^\s(])#([\w.-]*\w)")
+_SELECTION = re.compile(r'@"([^"\n]+)":(\d{1,9})-(\d{1,9})')
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\b|\$\{@\}|\$\{(10|[1-9])\}")
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
 
@@ -54,10 +55,7 @@ class Mentions:
         self._refusal = refusal
 
     def invocable(self) -> dict[str, Document]:
-        """Return what `/NAME` can bring in. Prompts win over skills, and skills over steering."""
-        library = self._context.library
-        steering = [document for document in library.steering if document.inclusion != "always"]
-        return {d.name.lower(): d for d in (*steering, *library.skills.values(), *library.prompts)}
+        return self._context.library.invocable()
 
     def invoke(self, document: Document, arguments: str) -> Prompt:
         """Return the prompt for `/NAME arguments`. Raises `UnavailableError` if it is withheld."""
@@ -88,8 +86,13 @@ class Mentions:
         context, entries = self._context, list(given)
         images: list[Image] = []
         paths = self._mentioned_paths(self._without_resources(typed))
+        root, selections = self._sources.homes.root, _SELECTION.findall(typed)
         for path in paths:
-            entries += self._attached(path, images)
+            ranges = [(int(a), int(b)) for name, a, b in selections if root / name == path]
+            if not ranges:
+                entries += self._attached(path, images, None)
+            for lines in ranges:
+                entries += self._attached(path, images, lines)
         names = {name.lower() for name in _STEERING.findall(typed)}
         for document in context.library.steering:
             if names & {document.name.lower(), document.path.stem.lower()}:
@@ -109,19 +112,23 @@ class Mentions:
             self._context.warn(f"There are too many mentions. At most {MAX_MENTIONS} are attached.")
         return list(paths.values())[:MAX_MENTIONS]
 
-    def _attached(self, path: Path, images: list[Image]) -> list[Entry]:
+    def _attached(
+        self, path: Path, images: list[Image], lines: tuple[int, int] | None
+    ) -> list[Entry]:
         """Return the entry for a mentioned path unless the model has it. Images go to `images`."""
         reason = "you mentioned it"
         try:
             if why := self._refusal(path):
                 raise UnavailableError(why)
-            if real_path(path) in self._sources.included:
+            if real_path(path) in self._sources.included and not lines:
                 return []
             if path.is_dir():
                 text = "\n".join(self._tree(path, 0))
             elif image := read_image(path):
                 images.append(image)
                 return [Entry(path, reason)]
+            elif lines:
+                text = cut(self._sources.lines(path, *lines), MAX_FILE_CHARACTERS)
             else:
                 text = cut(self._sources.read(path, MAX_FILE_CHARACTERS), MAX_FILE_CHARACTERS)
         except (UnavailableError, ToolError, OSError) as why:

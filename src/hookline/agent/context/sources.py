@@ -60,6 +60,8 @@ class Sources:
         self.included: set[Path] = set()
         self.withheld: dict[Path, None] = {}
         """Files outside the workspace that it names, and would get if it were trusted."""
+        self.unsaved: dict[Path, str] = {}
+        """An editor's unsaved text by real path, while a prompt that mentions it is built."""
         self.denial = denial
         self._secrets = secrets
         self._trusted = trusted
@@ -107,6 +109,8 @@ class Sources:
 
     def read(self, path: Path, limit: int | None = None) -> str:
         """Return the file's text, up to one character past the limit so that a cut is noticed."""
+        if self.unsaved and (text := self.unsaved.get(real_path(path))) is not None:
+            return text[: (limit or self.limit) + 1].replace("\r\n", "\n")
         try:
             with open_text(path) as file:
                 self._on_read(path)

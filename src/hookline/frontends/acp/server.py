@@ -14,9 +14,12 @@ from acp import RequestError, schema
 from msgspec.structs import replace
 
 from hookline import __version__
+from hookline.conversation.models import needs_authentication
 from hookline.conversation.replay import replay_of
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.errors import HooklineError
+from hookline.frontends.acp.authentication import AUTH_METHOD, AUTH_REQUIRED, require_key
+from hookline.frontends.acp.buffers import EditorBuffers
 from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.forms import draws_forms
 from hookline.frontends.acp.session import Session, entry_of
@@ -48,6 +51,9 @@ def _as_protocol_errors() -> Iterator[None]:
     try:
         yield
     except HooklineError as error:
+        if needs_authentication(error):
+            data = {"authMethods": [AUTH_METHOD]}
+            raise RequestError(AUTH_REQUIRED, f"Authentication required. {error}", data) from None
         raise RequestError(-32603, str(error)) from None
 
 
@@ -60,6 +66,8 @@ class Server:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._sessions: dict[str, Session] = {}
+        self._file_methods: schema.FileSystemCapabilities | None = None
+        self._latest_folder = Path.cwd()
 
     async def run(self) -> None:
         try:
@@ -73,16 +81,27 @@ class Server:
     async def initialize(
         self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
     ) -> schema.InitializeResponse:
+        self._file_methods = client_capabilities.fs if client_capabilities else None
         self._draws_forms = draws_forms(client_capabilities)
         info = {"name": "hookline", "title": "Hookline", "version": __version__}
         fields = {"protocolVersion": 1, "agentCapabilities": _CAPABILITIES, "agentInfo": info}
-        return schema.InitializeResponse.model_validate(fields)
+        return schema.InitializeResponse.model_validate(fields | {"authMethods": [AUTH_METHOD]})
+
+    async def authenticate(self, method_id: str, **_: Any) -> schema.AuthenticateResponse:
+        """Look for the key again, since the user may have changed the settings meanwhile."""
+        if method_id != AUTH_METHOD["id"]:
+            raise RequestError(-32602, f"The only authentication method is {AUTH_METHOD['id']}.")
+        with _as_protocol_errors():
+            require_key(Workspace(self._latest_folder), self._options)
+        return schema.AuthenticateResponse()
 
     async def new_session(
         self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         with _as_protocol_errors():
             workspace, session_id = _workspace(cwd), str(uuid.uuid4())
+            self._latest_folder = Path(cwd)
+            require_key(workspace, self._options)
             options = replace(self._options, session_id=session_id)
             session = self._open(
                 session_id, workspace, options, mcp_servers, workspace.agent(options.agent).name
@@ -113,16 +132,20 @@ class Server:
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         with _as_protocol_errors():
-            workspace = _workspace(cwd or str(Path.cwd()))
+            store = sessions_of(_workspace(cwd or str(Path.cwd())))
+        if cwd:
+            found = [(cwd, listed) for listed in store.listing()]
+        else:
+            found = [(listed.cwd, listed) for listed in store.listing_everywhere()]
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
                     session_id=listed.id,
-                    cwd=cwd or str(workspace.homes.root),
+                    cwd=folder,
                     title=listed.title,
                     updated_at=datetime.fromtimestamp(listed.updated, UTC).isoformat(),
                 )
-                for listed in sessions_of(workspace).listing()
+                for folder, listed in found
             ]
         )
 
@@ -187,6 +210,9 @@ class Server:
         options = replace(
             options, mcp_servers=servers_from({s.name: entry_of(s) for s in servers or ()})
         )
+        if (offered := self._file_methods) and (offered.read_text_file or offered.write_text_file):
+            buffers = EditorBuffers(self._client, session_id, workspace.homes.root, offered)
+            options = replace(options, buffers=buffers)
         frontend = EditorFrontend(self._client, session_id)
         frontend.draws_forms = self._draws_forms
         self._sessions[session_id] = Session(workspace, options, frontend, mode, stored_model)

@@ -4,21 +4,21 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from html import escape
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from acp import schema
 from msgspec.structs import replace
 
 from hookline.commands.dispatch import COMMANDS, command_in, submit
 from hookline.conversation.conversation import Conversation, start_conversation
+from hookline.conversation.documents import invocable_documents
 from hookline.core.errors import HooklineError
 from hookline.core.events import DiffText, Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import Json
 from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.pickers import Pickers
+from hookline.frontends.acp.prompts import message_of
 from hookline.frontends.acp.status import status_updates
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
@@ -51,6 +51,10 @@ class Session:
         self._conversation: Conversation | None = None
         self._cleanup = AsyncExitStack()
         self._turn: asyncio.Task[Outcome | str] | None = None
+        self._working = asyncio.Lock()
+        """Makes a prompt wait until a cancelled turn has cleaned up."""
+        self._next_mode: str | None = None
+        """The agent that was chosen during a turn, and has yet to take over."""
 
     @property
     def modes(self) -> Json:
@@ -80,7 +84,11 @@ class Session:
             for name, command in COMMANDS.items()
             if name not in _NOT_OFFERED
         ]
-        documents = self._conversation.active.mentions.invocable() if self._conversation else {}
+        if self._conversation:
+            documents = self._conversation.active.mentions.invocable()
+        else:
+            agent = self._workspace.folder.agents.get(self._mode)
+            documents = invocable_documents(self._workspace, agent) if agent else {}
         commands += (
             {"name": n, "description": d.description}
             for n, d in documents.items()
@@ -91,11 +99,18 @@ class Session:
         )
 
     async def set_mode(self, name: str) -> None:
-        self._require_idle()
-        if self._conversation:
-            await self._conversation.switch_agent(name)
-        self._mode = self._workspace.agent(name).name
+        """Change the agent. During a turn, the change applies from the next prompt on."""
+        workspace = self._conversation.workspace if self._conversation else self._workspace
+        name = workspace.agent(name).name
+        if self._working.locked():
+            self._next_mode = name
+        elif self._conversation:
+            self._next_mode = None
+            async with self._working:
+                await self._conversation.switch_agent(name)
+        self._mode = name
         self._options = replace(self._options, agent=name)
+        self.announce_commands()
 
     async def set_option(self, option_id: str, value: str) -> None:
         """Take a picker's choice. During a turn, it applies from the next prompt on."""
@@ -109,8 +124,9 @@ class Session:
 
     async def prompt(self, blocks: Sequence[Any]) -> str:
         """Run one turn, and return the protocol's stop reason."""
-        self._require_idle()
-        turn = self._turn = asyncio.create_task(self._run(*_message_of(blocks)))
+        if self._turn and not self._turn.done() and not self._turn.cancelling():
+            raise HooklineError("This session is still working. Cancel that first.")
+        turn = self._turn = asyncio.create_task(self._take_turn(blocks))
         try:
             await asyncio.wait([turn])
             if turn.cancelled():
@@ -129,15 +145,27 @@ class Session:
             await self.editor.flush()
 
     def cancel(self) -> None:
-        if self._turn:
+        if self._turn and not self._turn.cancelling():
             self._turn.cancel()
 
     async def close(self) -> None:
         self.cancel()
         if self._turn:
             await asyncio.wait([self._turn])
-        await self._cleanup.aclose()
+        async with self._working:
+            await self._cleanup.aclose()
         self.editor.close()
+
+    async def _take_turn(self, blocks: Sequence[Any]) -> Outcome | str:
+        async with self._working:
+            warnings: list[str] = []
+            text, attachments = await asyncio.to_thread(message_of, blocks, warnings.append)
+            for warning in warnings:
+                self.editor.send_text(warning)
+            outcome = await self._run(text, attachments)
+            if self._conversation and isinstance(outcome, Outcome) and outcome.reason == "refusal":
+                self._conversation.withdraw_turn()  # The protocol promises this to the editor.
+            return outcome
 
     async def _run(self, text: str, attachments: list[Text | Image]) -> Outcome | str:
         if command_in(text)[0] in _NOT_OFFERED:
@@ -147,12 +175,12 @@ class Session:
             starting = start_conversation(self._workspace, options, self.editor)
             self._conversation = await self._cleanup.enter_async_context(starting)
             self.announce_commands()
+        if name := self._next_mode:
+            self._next_mode = None
+            await self._conversation.switch_agent(name)
+            self.announce_commands()
         await self._pickers.apply(self._conversation)
         return await submit(self._conversation, text, attachments)
-
-    def _require_idle(self) -> None:
-        if self._turn and not self._turn.done():
-            raise HooklineError("This session is still working. Cancel that first.")
 
     def _report_options(self) -> None:
         options = self._pickers.describe(self.modes)
@@ -163,52 +191,18 @@ class Session:
             self.editor.report(update)
 
     def _report_mode_change(self) -> None:
+        if self._next_mode:
+            return
         if self._conversation and (name := self._conversation.agent.name) != self._mode:
             self._mode = name
             self.editor.update({"sessionUpdate": "current_mode_update", "currentModeId": name})
+            self.announce_commands()
 
 
 def _fenced(text: str) -> str:
     """Return a Markdown code block that no backticks in `text` can end."""
     fence = max(("``", *re.findall("`+", text)), key=len) + "`"
     return f"{fence}{'diff' if isinstance(text, DiffText) else ''}\n{text}\n{fence}"
-
-
-def _message_of(blocks: Sequence[Any]) -> tuple[str, list[Text | Image]]:
-    """Return the text and the attachments of a prompt's content blocks."""
-    words, attachments = [], list[Text | Image]()
-    for block in blocks:
-        if isinstance(block, schema.TextContentBlock):
-            words.append(block.text)
-        elif isinstance(block, schema.ResourceContentBlock):
-            words.append(f" {_mention_of(block.uri)} ")
-        else:
-            attachments.append(_attachment_of(block))
-    if not (message := "".join(words).strip()) and not attachments:
-        raise HooklineError("The prompt is empty.")
-    return message, attachments
-
-
-def _mention_of(uri: str) -> str:
-    link = urlsplit(uri)
-    path = unquote(link.path)
-    if link.scheme != "file":
-        return uri
-    return f"@{path}" if '"' in path else f'@"{path}"'
-
-
-def _attachment_of(block: Any) -> Text | Image:
-    match block.resource if isinstance(block, schema.EmbeddedResourceContentBlock) else block:
-        case schema.ImageContentBlock(mime_type=kind, data=data):
-            return Image(kind, data)
-        case schema.BlobResourceContents(mime_type=str(kind), blob=data) if kind.startswith(
-            "image/"
-        ):
-            return Image(kind, data)
-        case schema.TextResourceContents(uri=uri, text=text):
-            inner = text.replace("</attached>", "<\\/attached>")
-            return Text(f'<attached uri="{escape(uri)}">\n{inner}\n</attached>')
-    raise HooklineError("Only text and images can be attached.")
 
 
 def entry_of(server: Any) -> Mapping[str, object]:

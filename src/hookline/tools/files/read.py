@@ -1,11 +1,13 @@
 """The tool that shows one file."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TextIO
 
 from msgspec import Meta
 
+from hookline.core.buffers import Buffers
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path, open_regular, real_path
 from hookline.core.images import MAX_SOURCE_BYTES, image_format, image_of
@@ -16,6 +18,7 @@ from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 from hookline.core.tool_data import FileText
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.text_file import open_text
+from hookline.tools.files.unsaved import unsaved_files
 
 LONGEST_LINE = 2000
 
@@ -34,7 +37,8 @@ class ReadFile(Tool[ReadArguments]):
     arguments = ReadArguments
     runs_together = True
 
-    def __init__(self, seen: SeenFiles) -> None:
+    def __init__(self, seen: SeenFiles, buffers: Buffers | None = None) -> None:
+        self._buffers = buffers
         self._seen = seen
 
     def title(self, args: ReadArguments) -> str:
@@ -47,8 +51,13 @@ class ReadFile(Tool[ReadArguments]):
         path = absolute_path(args.path, context.root)
         if path.is_dir():
             raise ToolError(f"{args.path} is a folder. Use list_directory.")
+        unsaved = (await unsaved_files(self._buffers, [path])).get(real_path(path))
 
         def read(cancellation: Cancellation) -> ToolOutput:
+            if unsaved:
+                self._seen.remember_content(path, unsaved.encode(unsaved.text))
+                lines = _lines(io.StringIO(unsaved.text), cancellation)
+                return _page(lines, args, context.outputs.limit)
             self._seen.remember(path)
             # A command may have printed anything, and its saved output must still be readable.
             is_output = real_path(path).parent == real_path(context.outputs.folder)

@@ -40,9 +40,11 @@ class SeenFiles:
         names = (str(real_path(path)) for path in paths)
         return {name: self._digests[name] for name in names if name in self._digests}
 
-    def has_changed(self, path: Path) -> bool:
-        """Tell whether the model has seen the file, and it now has another content."""
+    def has_changed(self, path: Path, unsaved: bytes | None = None) -> bool:
+        """Tell whether the model has seen the file, and it or its `unsaved` buffer now differs."""
         seen = self._digests.get(str(real_path(path)))
+        if seen is not None and unsaved is not None:
+            return seen.removesuffix(_UNREAD) != _digest(len(unsaved), unsaved)
         if seen is None or not path.is_file():
             return False
         return seen.removesuffix(_UNREAD) != _digest_of_file(path)

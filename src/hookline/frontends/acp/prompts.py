@@ -1,0 +1,109 @@
+"""Turns the content blocks of an editor's prompt into a message and its attachments."""
+
+import base64
+import io
+import re
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from acp import schema
+
+from hookline.core.errors import HooklineError
+from hookline.core.messages import Image, Text
+from hookline.core.text import well_formed
+
+_MOST_CHARACTERS = 250_000
+# Editors write a range as L10:20, L10-20, L10-L20 or L10C2-L20C8.
+_LINE_RANGE = re.compile(r"L?(\d{1,9})(?:C\d+)?(?:[-:]L?(\d{1,9})(?:C\d+)?)?", re.IGNORECASE)
+
+
+class _UnreadableError(Exception):
+    """An attachment has no text. The message says why, in words that fit after a colon."""
+
+
+def message_of(
+    blocks: Sequence[Any], warn: Callable[[str], None]
+) -> tuple[str, list[Text | Image]]:
+    """Return a prompt's text and attachments. `warn` is told of each one that is left out."""
+    words, attachments = [], list[Text | Image]()
+    for block in blocks:
+        if isinstance(block, schema.TextContentBlock):
+            words.append(block.text)
+        elif isinstance(block, schema.ResourceContentBlock):
+            words.append(f" {_mention_of(block.uri)} ")
+        else:
+            content = getattr(block, "resource", block)
+            try:
+                attachments.append(_attachment_of(content))
+            except _UnreadableError as why:
+                note = f"{getattr(content, 'uri', 'An attachment')} is left out: {why}."
+                warn(note)
+                attachments.append(Text(f"[{note}]"))
+    if not (message := "".join(words).strip()) and not attachments:
+        raise HooklineError("The prompt is empty.")
+    return message, attachments
+
+
+def _mention_of(uri: str) -> str:
+    if not uri.lower().startswith("file:"):
+        return uri
+    link = urlsplit(uri)
+    path = unquote(link.path)
+    mention = f"@{path}" if '"' in path else f'@"{path}"'
+    if lines := _LINE_RANGE.fullmatch(link.fragment):
+        first, last = sorted((int(lines[1]), int(lines[2] or lines[1])))
+        return f"{mention}:{first}-{last}"
+    return mention
+
+
+def _attachment_of(content: Any) -> Text | Image:
+    match content:
+        case schema.ImageContentBlock(mime_type=kind, data=data):
+            return Image(kind, data)
+        case schema.BlobResourceContents(mime_type=str(kind), blob=data) if kind.startswith(
+            "image/"
+        ):
+            return Image(kind, data)
+        case schema.BlobResourceContents(uri=uri, blob=data):
+            text = _text_of(data)
+            if len(text) > _MOST_CHARACTERS:
+                text = f"{text[:_MOST_CHARACTERS]}\n[The rest is cut off.]"
+            return _framed(uri, text)
+        case schema.TextResourceContents(uri=uri, text=text):
+            return _framed(uri, text)
+    raise _UnreadableError("only text, images and PDFs can be read")
+
+
+def _framed(uri: str, text: str) -> Text:
+    inner = well_formed(text).replace("</attached>", "<\\/attached>")
+    return Text(f'<attached uri="{escape(uri)}">\n{inner}\n</attached>')
+
+
+def _text_of(blob: str) -> str:
+    try:
+        data = base64.b64decode(blob)
+        if data.startswith(b"%PDF-"):
+            return _text_of_pdf(data)
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    except ValueError:
+        pass
+    raise _UnreadableError("only text, images and PDFs can be read")
+
+
+def _text_of_pdf(data: bytes) -> str:
+    from pypdf import PdfReader
+
+    text = ""
+    try:
+        for page in PdfReader(io.BytesIO(data)).pages:
+            text += f"{page.extract_text()}\n\n"
+            if len(text) > _MOST_CHARACTERS:
+                break
+    except Exception:  # pypdf raises errors of many built-in types for a damaged file.
+        raise _UnreadableError("the PDF is damaged or encrypted") from None
+    if not text.strip():
+        raise _UnreadableError("the PDF has no text, and may be a scan")
+    return text
