@@ -1,0 +1,1 @@
+"""Runs the official MCP conformance suites and reference servers against Hookline."""
