@@ -49,12 +49,13 @@ async def browser_auth(
         )
     redirect = given.redirect_uri
     if redirect and "://" not in redirect:
-        redirect = f"http://{redirect}"
+        redirect = f"http://{'127.0.0.1' if redirect.startswith(':') else ''}{redirect}"
     settings = ServerSettings(
         client=client,
         scopes=given.oauth_scopes or launch.server.oauth_scopes or None,
         redirect_uri=redirect,
-        allow_fixed_redirect_uri=bool(redirect),
+        # A metadata document lists the same redirect URI for every authorization server.
+        allow_fixed_redirect_uri=bool(redirect or given.client_metadata_url),
     )
     make_private_folder(tokens)
     return BrowserAuth(
