@@ -22,7 +22,10 @@ SUITES = {
 }
 """Each suite's installed package, and the version of the protocol that it is limited to."""
 
-REFUSED = {"stable/auth/2025-03-26-oauth-metadata-backcompat": "refused, for its wrong issuer"}
+REFUSED = {
+    "stable/auth/2025-03-26-oauth-metadata-backcompat": "refused, since its issuer is wrong",
+    "next/json-schema-2020-12-preservation": "refused, since providers reject such a schema",
+}
 """The scenarios that Hookline fails on purpose. docs/mcp.md gives the reasons in full."""
 
 

@@ -40,7 +40,8 @@ def main() -> None:
     context = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
     server = entry(sys.argv[-1], os.environ["MCP_CONFORMANCE_SCENARIO"], context)
     with tempfile.TemporaryDirectory() as home:
-        print(*run_turn(Path(home), server, partial(calls, context)).results, sep="\n")
+        model = run_turn(Path(home), server, partial(calls, context))
+    print(*model.shown, *model.results, sep="\n")
 
 
 if __name__ == "__main__":

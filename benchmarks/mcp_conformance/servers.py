@@ -9,7 +9,7 @@ from functools import partial
 from os import environ
 from pathlib import Path
 
-from benchmarks.mcp_conformance.session import Json, run_turn
+from benchmarks.mcp_conformance.session import Json, Model, run_turn
 
 Step = tuple[str, Json, str]
 """A tool, its arguments, and a text that its result must hold."""
@@ -30,7 +30,7 @@ def everything(transport: str, peers: Path, home: Path) -> list[str]:
     document = "demo://resource/static/document/architecture.md"
     with _serving(program, transport) as server:
         model = run_turn(home, server, partial(_calls, _EVERYTHING), f"Read @s:{document}")
-    problems = _wrong_results(_EVERYTHING, model.results)
+    problems = _wrong_results(_EVERYTHING, model)
     if "mcp_s_simulate_research_query" in model.tools:
         problems.append("A tool that needs tasks is offered.")
     for heading in ("Server Instructions", "Architecture"):
@@ -50,7 +50,7 @@ def filesystem(peers: Path, home: Path) -> list[str]:
         ("read_text_file", {"path": str(home / "browser")}, "Access denied"),
     ]
     server = {"command": str(peers / "node_modules/.bin/mcp-server-filesystem")}
-    return _wrong_results(steps, run_turn(home, server, partial(_calls, steps)).results)
+    return _wrong_results(steps, run_turn(home, server, partial(_calls, steps)))
 
 
 def git(peers: Path, home: Path) -> list[str]:
@@ -64,7 +64,7 @@ def git(peers: Path, home: Path) -> list[str]:
         ("git_log", repository, "Add a note"),
     ]
     server = {"command": str(peers / "git/bin/mcp-server-git")}
-    return _wrong_results(steps, run_turn(home, server, partial(_calls, steps)).results)
+    return _wrong_results(steps, run_turn(home, server, partial(_calls, steps)))
 
 
 CHECKS: dict[str, Callable[[Path, Path], list[str]]] = {
@@ -81,10 +81,12 @@ def _calls(steps: list[Step], _tools: object) -> list[tuple[str, Json]]:
     return [(f"mcp_s_{tool}", arguments) for tool, arguments, _ in steps]
 
 
-def _wrong_results(steps: list[Step], results: list[str]) -> list[str]:
+def _wrong_results(steps: list[Step], model: Model) -> list[str]:
+    if not model.tools:
+        return ["The server's tools are not offered.", *model.shown]
     return [
         f"{tool} should give '{expected}', and gave: {result[:300]}"
-        for (tool, _, expected), result in zip(steps, results, strict=True)
+        for (tool, _, expected), result in zip(steps, model.results, strict=True)
         if expected not in result
     ]
 

@@ -31,6 +31,8 @@ class Model(HTTPServer):
         self.plan = plan
         self.tools: dict[str, Json] = {}
         self.messages: list[Json] = []
+        self.shown: list[str] = []
+        """What the editor showed the user during this model's turn."""
 
     @property
     def results(self) -> list[str]:
@@ -68,6 +70,7 @@ class _Editor:
         assert process.stdin
         assert process.stdout
         self._input, self._output = process.stdin, process.stdout
+        self.shown: list[str] = []
 
     def request(self, method: str, **params: Any) -> Json:
         self._send(id=method, method=method, params=params)
@@ -77,7 +80,7 @@ class _Editor:
             if "id" in message:
                 self._send(id=message["id"], result=self._answer(message["params"]))
             elif "text" in (content := message["params"].get("update", {}).get("content", ())):
-                print(content["text"], file=sys.stderr)
+                self.shown.append(content["text"])
         sys.exit(f"Hookline ended during {method}.")
 
     def _answer(self, params: Json) -> Json:
@@ -110,6 +113,7 @@ def run_turn(home: Path, server: Json, plan: Plan, prompt: str = "go") -> Model:
         session = editor.request("session/new", cwd=str(home / "project"), mcpServers=[])
         blocks = [{"type": "text", "text": prompt}]
         editor.request("session/prompt", sessionId=session["sessionId"], prompt=blocks)
+    model.shown = editor.shown
     model.shutdown()
     model.server_close()
     return model

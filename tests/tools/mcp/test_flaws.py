@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from mcp import types
+from mcp.client.oauth import OAuthError
 
 from hookline.tools.mcp.explanations import explanation
 from hookline.tools.mcp.results import output_of
@@ -94,8 +95,8 @@ def test_the_structure_follows_the_text_unless_it_repeats_it(texts, structure, i
 
 
 def test_advice_on_the_sdks_own_settings_is_left_out():
-    error = RuntimeError("The issuer differs. To use it anyway, set ServerSettings(issuer=...)")
-    assert explanation(error) == "The issuer differs"
+    error = OAuthError("The issuer differs. To use it anyway, set ServerSettings(issuer=...)")
+    assert explanation(error) == "signing in failed: The issuer differs"
 
 
 def test_failures_are_told_in_plain_words(project, model):

@@ -5,7 +5,10 @@ import socket
 import ssl
 
 import httpx2
+from mcp.client.oauth import OAuthError
 from pydantic import ValidationError
+
+from hookline.tools.mcp.sign_in_errors import why_sign_in_failed
 
 _BAD_URL = "its url is not a valid address that starts with http:// or https://"
 # The SDK writes these messages itself, and gives them the same type as a server's own errors.
@@ -37,6 +40,8 @@ def explanation(error: BaseException) -> str:
     if isinstance(error.__cause__, httpx2.HTTPError):  # The network's own error says more.
         error = error.__cause__
     match error:
+        case OAuthError():
+            return f"signing in failed: {why_sign_in_failed(error)}"
         case ValidationError():
             return f"its answer is not valid MCP: {_first_flaw(error)}"
         case httpx2.HTTPStatusError():
@@ -53,7 +58,6 @@ def explanation(error: BaseException) -> str:
     for pattern, wording in _WORDINGS:
         if found := re.match(pattern, text):
             return wording.format(*found.groups())
-    text = re.sub(r"\. [^.]*ServerSettings\(.*", "", text)  # This advice is for programmers.
     # The SDK quotes pydantic's report in some errors, and so do servers that are written with it.
     text = re.sub(r"\s*\[type=\w+, input_value=.*|\s*For further information visit \S+", "", text)
     text = re.sub(r"\d+ validation errors? for \S+", "invalid data:", text)
