@@ -29,6 +29,10 @@ def test_generated_agents(tmp_path, seed):
     assert not looser(decisions_of(seed, tmp_path.resolve()))
 
 
+def test_a_program_in_a_folder_whose_name_is_an_argument_of_the_deny(tmp_path):
+    assert not looser(decisions_of(312, tmp_path.resolve(), each=200))
+
+
 @pytest.mark.parametrize(
     ("pattern", "path"),
     [

@@ -227,6 +227,8 @@ def _may_match(pattern: Pattern | None, command: Command) -> bool:
         start = _known_start(words, pattern)
         if start is None:
             continue
+        if "/" not in pattern.text and words[0].text.endswith(f"/{command.program}"):
+            continue  # A pattern without a folder is about the bare name, which is another form.
         for text in {start, re.sub(r"\s+", " ", start)}:
             if pattern.may_match(text) or pattern.matches(text.rstrip()):
                 return True
