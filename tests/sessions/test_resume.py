@@ -64,12 +64,13 @@ def test_the_command_printed_on_leaving_resumes(project, model):
 
 
 def test_a_session_is_open_in_one_process_and_a_dead_one_holds_no_lock(project, model):
-    model.script([bash("touch a; sleep 5"), bash("touch b")], "ok")
+    model.script([bash("touch a; while [ -e a ]; do sleep 0.1; done"), bash("touch b")], "ok")
     process = project.start("chat", "-a", "go")
     wait_until(project.path("a").exists)
     for flags in (("--resume", "hi"), ("--delete-session", only_log(project).stem)):
         assert "open in another Hookline process" in project.chat(*flags).stderr
     process.kill()
+    project.path("a").unlink()  # This ends the command that the dead process left behind.
     process.communicate()
     assert "may have had effects" in project.chat("--resume", "go on").stderr
     started, waiting = model.last.results
