@@ -77,6 +77,27 @@ def test_a_mode_is_set_during_a_turn_and_a_prompt_follows_a_cancel_at_once(proje
     assert "fs_write" not in model.last.tools
 
 
+def test_the_last_mode_set_during_a_turn_takes_over_when_the_turn_has_ended(project, model):
+    model.script(bash("touch began; while [ -e began ]; do sleep 0.1; done"), "Done.", "Planned.")
+
+    async def scenario():
+        async with editing(project, "--trust-all-tools") as editor:
+            session = await editor.new(project)
+            first = asyncio.create_task(editor.say(session, "wait"))
+            await until(project.path("began").exists)
+            place = {"session_id": session.session_id}
+            for mode in ("kiro_default", "kiro_planner"):
+                await editor.agent.set_session_mode(**place, mode_id=mode)
+            with pytest.raises(acp.RequestError, match="nobody"):
+                await editor.agent.set_session_mode(**place, mode_id="nobody")
+            project.path("began").unlink()
+            assert await first == await editor.say(session, "plan") == "end_turn"
+            assert not editor.of("current_mode_update")
+
+    asyncio.run(scenario())
+    assert ["fs_write" in request.tools for request in model.requests] == [True, True, False]
+
+
 def test_a_refused_prompt_is_never_sent_again(project, model):
     choice = {"index": 0, "delta": {"content": "No."}, "finish_reason": "content_filter"}
     model.script("One.", Stream([{"choices": [choice]}, b"data: [DONE]\n\n"]), "Two.", "Three.")
@@ -113,7 +134,8 @@ def test_skills_and_saved_prompts_are_commands_before_the_first_prompt(project):
 
 
 @pytest.mark.parametrize("settings", [None, {}])
-def test_a_missing_key_asks_for_authentication(project, settings):
+def test_a_missing_key_asks_for_authentication(project, model, settings):
+    model.script("Hello.")
     del project.environ["MOCK_KEY"]
     if settings is not None:
         project.write("~/.hookline/settings.json", settings)
@@ -121,13 +143,41 @@ def test_a_missing_key_asks_for_authentication(project, settings):
     async def scenario():
         async with editing(project) as editor:
             [method] = editor.greeting.auth_methods
+            session = await editor.new(project)
             with pytest.raises(acp.RequestError, match=r"Authentication required(?s:.*)_KEY") as e:
-                await editor.new(project)
+                await editor.say(session, "hi")
             assert e.value.code == -32000
             with pytest.raises(acp.RequestError, match="Authentication required"):
                 await editor.agent.authenticate(method_id=method.id)
             project.use_api("chat", apiKeyCommand="echo key")
             await editor.agent.authenticate(method_id=method.id)
-            await editor.new(project)
+            assert await editor.say(session, "hi") == "end_turn"
 
     asyncio.run(scenario())
+    assert model.last.prompts == ["hi"]
+
+
+@pytest.mark.parametrize("picker", ["mode", "model"])
+def test_a_session_opens_without_a_key_and_takes_a_model_that_has_one(project, model, picker):
+    mock = project.settings["providers"]["mock"]
+    providers = {"mock": mock, "locked": mock | {"apiKeyEnv": "UNSET_KEY"}}
+    project.configure(
+        {"providers": providers, "chat.defaultModel": "locked:m", "models": {"mock:big": {}}}
+    )
+    project.write("~/.kiro/agents/own.json", {"name": "own", "model": "mock:big"})
+    model.script("Hello.")
+
+    async def scenario():
+        async with editing(project) as editor:
+            session = await editor.new(project)
+            place = {"session_id": session.session_id}
+            [models] = (option for option in session.config_options if option.id == "model")
+            assert {models.current_value, "mock:big"} <= {o.value for o in models.options}
+            if picker == "mode":
+                await editor.agent.set_session_mode(**place, mode_id="own")
+            else:
+                await editor.agent.set_config_option(**place, config_id="model", value="mock:big")
+            assert await editor.say(session, "hi") == "end_turn"
+
+    asyncio.run(scenario())
+    assert model.last.body["model"] == "big"

@@ -15,6 +15,7 @@ from hookline.workspace.options import EFFORTS, Options
 from hookline.workspace.workspace import Workspace
 
 _DEFAULT_EFFORT = "default"
+_NO_MODEL = {"value": "none", "name": "Choose a model"}
 
 
 class Pickers:
@@ -24,7 +25,7 @@ class Pickers:
     """
 
     def __init__(self, workspace: Workspace, options: Options, stored_model: str = "") -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._options = options
         self._stored_model = stored_model
         self._conversation: Conversation | None = None
@@ -39,9 +40,9 @@ class Pickers:
     def choose(self, option_id: str, value: str, agent: str) -> None:
         """Hold a choice. Raises `HooklineError` if the option does not take that value."""
         if option_id == "model":
-            if not value.strip():
-                raise HooklineError("The model is empty. Write PROVIDER:NAME.")
-            model = named_model(self._workspace, value, self._current(agent).model)
+            if value.strip() in ("", _NO_MODEL["value"]):
+                raise HooklineError("That names no model. Write PROVIDER:NAME.")
+            model = named_model(self.workspace, value, self._current(agent).model)
             self._options = replace(self._options, model=str(model))
         elif option_id == "effort":
             effort = next((effort for effort in EFFORTS if effort == value.lower()), None)
@@ -71,9 +72,10 @@ class Pickers:
             for mode in modes["availableModes"]
         ]
         options = [_select("mode", "Agent", "mode", agent, agents)]
-        if model:
-            names = _plain(models_to_offer(self._workspace, str(model)))
-            options.append(_select("model", "Model", "model", str(model), names))
+        current = str(model or _NO_MODEL["value"])
+        if names := _plain(models_to_offer(self.workspace, str(model or ""))):
+            names = names if model else [_NO_MODEL, *names]
+            options.append(_select("model", "Model", "model", current, names))
         levels = _plain((_DEFAULT_EFFORT, *EFFORTS))
         return [
             *options,
@@ -83,10 +85,10 @@ class Pickers:
     def _current(self, agent: str) -> Preview:
         """Return the model and the effort that the next prompt will use."""
         if not (conversation := self._conversation):
-            return preview_of(self._workspace, self._options, agent, self._stored_model)
+            return preview_of(self.workspace, self._options, agent, self._stored_model)
         model, effort = conversation.model, conversation.effort
         if "model" in self._held and self._options.model:
-            model = named_model(self._workspace, self._options.model, model)
+            model = named_model(self.workspace, self._options.model, model)
         return Preview(model, self._options.effort if "effort" in self._held else effort)
 
 

@@ -92,6 +92,8 @@ class Server:
         if method_id != AUTH_METHOD["id"]:
             raise RequestError(-32602, f"The only authentication method is {AUTH_METHOD['id']}.")
         with _as_protocol_errors():
+            for session in self._sessions.values():
+                session.reread_workspace()
             require_key(Workspace(self._latest_folder), self._options)
         return schema.AuthenticateResponse()
 
@@ -100,8 +102,6 @@ class Server:
     ) -> schema.NewSessionResponse:
         with _as_protocol_errors():
             workspace, session_id = _workspace(cwd), str(uuid.uuid4())
-            self._latest_folder = Path(cwd)
-            require_key(workspace, self._options)
             options = replace(self._options, session_id=session_id)
             session = self._open(
                 session_id, workspace, options, mcp_servers, workspace.agent(options.agent).name
@@ -213,6 +213,7 @@ class Server:
         if (offered := self._file_methods) and (offered.read_text_file or offered.write_text_file):
             buffers = EditorBuffers(self._client, session_id, workspace.homes.root, offered)
             options = replace(options, buffers=buffers)
+        self._latest_folder = workspace.homes.root
         frontend = EditorFrontend(self._client, session_id)
         frontend.draws_forms = self._draws_forms
         self._sessions[session_id] = Session(workspace, options, frontend, mode, stored_model)

@@ -31,7 +31,8 @@ _STOP_REASONS = {"repeating": "end_turn", "error": "end_turn"}
 class Session:
     """An editor's session, in which the protocol's modes are the agents.
 
-    The conversation starts with the first prompt, when the editor can be asked about trust.
+    The conversation starts with the first prompt, when the editor can be asked about trust. No key
+    is needed until then, so the user can first pick an agent or a model that has one.
     """
 
     def __init__(
@@ -97,6 +98,12 @@ class Session:
         self.editor.update(
             {"sessionUpdate": "available_commands_update", "availableCommands": commands}
         )
+
+    def reread_workspace(self) -> None:
+        """Take up the settings as they are now, unless the conversation has started."""
+        if not self._conversation:
+            self._workspace = self._pickers.workspace = Workspace(self._workspace.homes.root)
+            self._report_options()
 
     async def set_mode(self, name: str) -> None:
         """Change the agent. During a turn, the change applies from the next prompt on."""
