@@ -15,6 +15,8 @@ class ForgetfulServer:
     def __init__(self, transport, status=404):
         self.transport, self.status = transport, status
         self.sessions, self.calls, self.sockets, self.port = {}, [], [], 0
+        self.refusals = {}
+        """The status and body with which it answers a method, once."""
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -98,6 +100,8 @@ class _Handler(BaseHTTPRequestHandler):
             session = self.path.partition("?")[2]
         elif request["method"] == "initialize":
             mcp.sessions[session := uuid.uuid4().hex] = None
+        if refusal := mcp.refusals.pop(request["method"], None):
+            return self.reply(*refusal)
         if session not in mcp.sessions:
             return self.reply(mcp.status, "No valid session ID", "text/plain")
         if "id" not in request:

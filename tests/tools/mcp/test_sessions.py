@@ -79,6 +79,30 @@ def test_mcp_tells_that_a_server_is_down_and_that_it_is_back(project, model, ser
     assert texts(seen)[1] == "call 1"
 
 
+@TRANSPORTS
+@pytest.mark.parametrize(
+    ("refusal", "said"),
+    [
+        ((401, '{"error": "expired"}'), "401 Unauthorized (expired); check its Authorization"),
+        ((403, "read only", "text/plain"), "403 Forbidden (read only)"),
+        ((500, "<html>", "text/html"), "500 Internal Server Error; the call may have run"),
+    ],
+)
+def test_an_http_error_is_named_and_costs_one_call(project, serve, transport, refusal, said):
+    server = serve(transport, headers={"Authorization": "Bearer a-long-token"})
+    server.refusals["tools/call"] = refusal
+    refused, counted = project.results_of(COUNT, COUNT)
+    assert said in refused.text
+    assert counted.text == "call 1"
+
+
+@TRANSPORTS
+def test_an_http_error_at_the_start_is_named(project, model, serve, transport):
+    serve(transport).refusals.update({"server/discover": (403,), "initialize": (403,)})
+    model.script("Done.")
+    assert "failed: it answered HTTP 403 Forbidden" in project.converse().notices[0]
+
+
 def test_a_local_server_that_died_starts_again_at_its_next_call(project, model):
     configure(project, s=stub("s", "count", "crash"))
 

@@ -12,6 +12,7 @@ from typing import Any
 from mcp import Client, types
 from mcp.client.session import ElicitationFnT, MessageHandlerFnT
 from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.shared.exceptions import ConnectionClosedError
 
 from hookline import __version__
 from hookline.core.pipes import OutputPipe
@@ -67,12 +68,13 @@ async def connected(
     """Start or reach the server, and yield a client that has completed the handshake."""
     async with AsyncExitStack() as stack:
 
-        async def handshake(transport: Any) -> Client:
+        async def handshake(transport: Any, mode: str = "auto") -> Client:
             transport = watched(transport, on_lost)
             client_info = types.Implementation(name="hookline", version=__version__)
             return await stack.enter_async_context(
                 Client(
                     transport,
+                    mode=mode,
                     client_info=client_info,
                     message_handler=on_message,
                     list_roots_callback=partial(list_roots, launch),
@@ -83,25 +85,38 @@ async def connected(
             )
 
         if launch.server.command:
-            pipe = OutputPipe(stderr.write)
-            for step in (pipe.close, stderr.kill, pipe.drain):
-                stack.callback(step)
-            argv, folder = launch.argv, launch.working_directory()
-            argv, variables = await launch.wrap(argv, folder) if launch.wrap else (argv, {})
-            environ = {**launch.environ, **variables, **launch.filled_values(launch.server.env)}
-            log = stack.enter_context(os.fdopen(pipe.writer, "w"))
-            parameters = StdioServerParameters(
-                command="sh",
-                args=["-c", _WATCHDOG_SCRIPT, "sh", *argv],
-                env=environ,
-                cwd=folder,
-            )
-            yield await handshake(stdio_client(parameters, log))
+            try:
+                client = await handshake(_process(launch, stderr))
+            except* ConnectionClosedError:
+                # Some older servers exit if the first request is anything but `initialize`.
+                client = await handshake(_process(launch, stderr), mode="legacy")
+            yield client
         else:
             auth = None
             if "authorization" not in map(str.lower, launch.server.headers):
                 auth = await browser_auth(launch, token_folder, on_sign_in)
             yield await Remote(launch, auth, on_lost).connect(handshake)
+
+
+@asynccontextmanager
+async def _process(launch: Launch, stderr: ServerStderr) -> AsyncIterator[Any]:
+    """Start a local server, and yield the streams that lead to it."""
+    async with AsyncExitStack() as stack:
+        stderr.group, stderr.tail = None, b""
+        pipe = OutputPipe(stderr.write)
+        for step in (pipe.close, stderr.kill, pipe.drain):
+            stack.callback(step)
+        argv, folder = launch.argv, launch.working_directory()
+        argv, variables = await launch.wrap(argv, folder) if launch.wrap else (argv, {})
+        environ = {**launch.environ, **variables, **launch.filled_values(launch.server.env)}
+        log = stack.enter_context(os.fdopen(pipe.writer, "w"))
+        parameters = StdioServerParameters(
+            command="sh",
+            args=["-c", _WATCHDOG_SCRIPT, "sh", *argv],
+            env=environ,
+            cwd=folder,
+        )
+        yield await stack.enter_async_context(stdio_client(parameters, log))
 
 
 async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:

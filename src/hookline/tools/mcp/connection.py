@@ -253,11 +253,17 @@ class Connection:
                         self.problem = ""
 
     async def _list(self, client: "Client") -> None:
+        from mcp import MCPError, types
+
         from hookline.tools.mcp.client import all_pages
         from hookline.tools.mcp.resources import has_resources
 
         offers = client.server_capabilities
-        self.tools = await all_pages(client.list_tools, "tools") if offers.tools else []
+        try:
+            self.tools = await all_pages(client.list_tools, "tools") if offers.tools else []
+        except MCPError as error:
+            if error.code != types.METHOD_NOT_FOUND or self._has_been_ready:
+                raise
         with suppress(Exception):  # Its tools are worth having without its prompts.
             self.prompts = await all_pages(client.list_prompts, "prompts") if offers.prompts else []
         self.has_resources = await has_resources(client)

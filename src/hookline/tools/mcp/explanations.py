@@ -26,7 +26,6 @@ _WORDINGS = (
         "it needs a sign-in, and does not register clients; set oauth.clientId, or a header",
     ),
     ("Not Found$", "there is no MCP server at that address (HTTP 404); check its url"),
-    ("Server returned an error response", "it answered with an HTTP error"),
     ("HTTP request failed", "the request did not get through"),
     ("Session terminated$", "it no longer knows this session"),
     ("Unsupported protocol version from the server: (.*)", "it speaks an unknown MCP version, {}"),

@@ -9,6 +9,9 @@ from typing import Any, Self
 
 import httpx2
 from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
+
+from hookline.tools.mcp.malformed_answers import recovered
 
 OnLost = Callable[[str], None]
 """Is told that the session has ended, and why."""
@@ -46,15 +49,12 @@ def tracking(delivery: Delivery) -> Iterator[None]:
 async def check_response(response: httpx2.Response, on_lost: OnLost, *, is_sse: bool) -> None:
     """Call `on_lost` if this HTTP response means that the session cannot go on."""
     request, status = response.request, response.status_code
-    if not response.is_error or status in (401, 403) or not message_of(request):
+    if not message_of(request) or not (is_sse or "mcp-session-id" in request.headers):
         return
-    if is_sse or "mcp-session-id" in request.headers:
-        # The specification asks for 404, but many servers copy an example that answers 400.
-        if status == 404 or (status == 400 and b"session" in (await response.aread()).lower()):
-            _note_refusal(request)
-            on_lost("it has forgotten the session")
-        elif is_sse:  # The SDK's SSE transport sends nothing more after an error.
-            on_lost(f"it answered with HTTP status {status}")
+    # The specification asks for 404, but many servers copy an example that answers 400.
+    if status == 404 or (status == 400 and b"session" in (await response.aread()).lower()):
+        _note_refusal(request)
+        on_lost("it has forgotten the session")
 
 
 def message_of(request: httpx2.Request) -> dict[str, Any]:
@@ -90,7 +90,9 @@ class _WatchedReader:
 
     async def __aiter__(self) -> AsyncIterator[Any]:
         async for message in self._reader:
-            if not isinstance(message, httpx2.TransportError):  # It only precedes the end.
+            if isinstance(message, ValidationError):
+                yield recovered(message) or message
+            elif not isinstance(message, httpx2.TransportError):  # It only precedes the end.
                 yield message
         self._on_lost("the connection closed")
 

@@ -9,6 +9,7 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from hookline.tools.mcp.http_errors import StatusCheckingClient
 from hookline.tools.mcp.launch import Launch
 from hookline.tools.mcp.liveness import OnLost, check_response, message_of
 
@@ -55,7 +56,8 @@ class Remote:
                 yield streams
 
     def _http_client(self, *_: object, **__: object) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(
+        return StatusCheckingClient(
+            is_sse=self._is_sse,
             headers=self._headers,
             auth=self._auth,
             timeout=httpx2.Timeout(30, read=None),

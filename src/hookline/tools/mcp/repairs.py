@@ -33,6 +33,8 @@ class Repairs:
     async def __call__(self, message: MCPMessage[Any], call_next: SendNext) -> Json:
         result = await call_next(message)
         is_valid = partial(_is_valid, message.method, message.context.protocol_version)
+        if message.method == "initialize":
+            return _handshake(result)
         if message.method in _LISTS:
             return self._listing(message.method, result, is_valid)
         if message.method == "tools/call" and result.get("resultType", "complete") == "complete":
@@ -75,6 +77,20 @@ def _is_valid(method: str, version: str, result: Json) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _handshake(result: Json) -> Json:
+    """Return the answer to `initialize` with the parts that servers leave out or abbreviate."""
+    given = result.get("capabilities")
+    offers = {
+        name: offer if isinstance(offer, dict) else {}
+        for name, offer in (given.items() if isinstance(given, dict) else ())
+        if offer is not None and offer is not False
+    }
+    return result | {
+        "capabilities": offers or {"tools": {}},  # A server that declares nothing may have tools.
+        "serverInfo": {"name": "", "version": ""},  # Hookline has no use for the real ones.
+    }
 
 
 def _valid_part(item: Json, essential: tuple[str, ...], is_valid: _Check) -> Json | None:
