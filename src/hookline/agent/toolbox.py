@@ -186,7 +186,7 @@ class Toolbox:
             selected, _ = self._entries[name]
             for tool in {tool.name: tool for tool in connection.tools}.values():
                 if has_tool(self._agent, selected, tool.name):
-                    call = partial(connection.call, tool.name)
+                    call = partial(connection.requests.call, tool.name)
                     yield OutsideTool(
                         f"@{selected.name}/{tool.name}",
                         tool.description or "",

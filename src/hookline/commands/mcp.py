@@ -47,7 +47,7 @@ async def _resources(conversation: Conversation) -> str:
     await toolbox.settle()
     for name, connection in toolbox.servers_with_resources().items():
         try:
-            listed = (await connection.list_resources(None)).splitlines()
+            listed = (await connection.requests.list_resources(None)).splitlines()
         except ToolError as error:
             lines.append(str(error))
         else:
@@ -58,7 +58,7 @@ async def _resources(conversation: Conversation) -> str:
 async def _sign_out(conversation: Conversation, name: str) -> str:
     connection = conversation.active.toolbox.connections[name]
     try:
-        was_signed_in = bool(connection.launch.server.url) and await connection.sign_out()
+        was_signed_in = bool(connection.launch.server.url) and await connection.requests.sign_out()
     except ToolError as error:
         raise HooklineError(str(error)) from None
     return f"Signed out of {name}." if was_signed_in else f"You were not signed in to {name}."
@@ -92,7 +92,7 @@ async def run_server_prompt(
         )
         rest = [word for word in words if word.partition("=")[0] not in named]
         values = dict(zip((key for key in keys if key not in named), rest, strict=False)) | named
-        text = await connection.prompt(prompt, values)
+        text = await connection.requests.prompt(prompt, values)
     except (ToolError, ValueError) as error:
         raise HooklineError(str(error)) from None
     conversation.begin(f"/prompts get {name}")

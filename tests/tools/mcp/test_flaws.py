@@ -105,7 +105,7 @@ def test_failures_are_told_in_plain_words(project, model):
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"
         cases = {
-            "'serverInfo' is missing": canned({"initialize": greeting}),
+            "'protocolVersion' is missing": canned({"initialize": {"capabilities": {}}}),
             "unknown MCP version, 1999": canned(
                 {"initialize": greeting | {"serverInfo": {"name": "s", "version": "1"}}}
             ),

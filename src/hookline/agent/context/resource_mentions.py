@@ -64,7 +64,7 @@ class ResourceMentions:
         if why := self._refusal(tool, Access("mcp", tool[1:])):
             raise ToolError(why)
         await self._toolbox.settle()
-        return await self._toolbox.connections[server].read_resource(uri)
+        return await self._toolbox.connections[server].requests.read_resource(uri)
 
     def _pattern(self) -> re.Pattern[str]:
         names = sorted(self._toolbox.connections, key=len, reverse=True)

@@ -1,29 +1,22 @@
 """Runs the connection to one MCP server, and keeps its failures from ending the session."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from hookline.core.errors import ToolError
 from hookline.core.events import Emit, Frontend, Notice
-from hookline.core.text import Json, one_line
-from hookline.core.tool import ToolOutput
+from hookline.core.text import one_line
 from hookline.tools.mcp.elicitation import Elicitations
 from hookline.tools.mcp.launch import Launch
-from hookline.tools.mcp.progress import Progress, Report
+from hookline.tools.mcp.requests import Requests
 
 if TYPE_CHECKING:
     from mcp import Client, types
 
     from hookline.tools.mcp.client import ServerStderr
-
-T = TypeVar("T")
 
 _MAX_INVALID_MESSAGES = 1000
 _SHUTDOWN_SECONDS = 1.0
@@ -31,7 +24,7 @@ _LISTING_SECONDS = 5.0
 
 
 class Connection:
-    """One MCP server: it starts in the background, lists its tools and prompts, and takes calls.
+    """One MCP server: it starts in the background, and keeps its lists of tools and prompts.
 
     A server that goes away is `disconnected`. It keeps its tools, and the next call connects again.
     """
@@ -55,11 +48,12 @@ class Connection:
         self.instructions = ""
         self.settled = asyncio.Event()
         """This is set once the server is ready, has failed, or has passed the startup timeout."""
-        self._token_folder = token_folder
+        self.token_folder = token_folder
         self._startup_timeout = startup_timeout
         self._emit = emit
-        self._elicitations = Elicitations(name, launch, emit, frontend)
-        self._request_timeout = launch.server.timeout / 1000 or None
+        self.elicitations = Elicitations(name, launch, emit, frontend)
+        self.request_timeout = launch.server.timeout / 1000 or None
+        self.requests = Requests(self)
         self._client: Client | None = None
         self._stderr: ServerStderr | None = None
         self._invalid_messages = 0
@@ -69,52 +63,6 @@ class Connection:
         self._listed = asyncio.Event()
         self._wake = asyncio.Event()
         self._task = asyncio.create_task(self._run())
-
-    async def call(self, tool: str, arguments: Json, report: Report) -> ToolOutput:
-        """Call one of the server's tools. Raises `ToolError` on failure."""
-        from hookline.tools.mcp.results import output_of
-
-        def send(client: "Client", deadline: asyncio.Timeout) -> "Awaitable[types.CallToolResult]":
-            progress = Progress(
-                deadline, self._request_timeout, report, self.launch.without_secrets
-            )
-            return client.call_tool(tool, arguments, progress_callback=progress)
-
-        result = await self._send(send)
-        output = await asyncio.to_thread(output_of, result)  # Scaling an image takes a while.
-        return replace(output, text=self.launch.without_secrets(output.text))
-
-    async def prompt(self, name: str, arguments: dict[str, str]) -> str:
-        """Return the text of one of the server's prompts. Raises `ToolError` on failure."""
-        from hookline.tools.mcp.results import text_of
-
-        result = await self._send(lambda client, _: client.get_prompt(name, arguments))
-        return "\n\n".join(text_of(message.content) for message in result.messages)
-
-    async def list_resources(self, cursor: str | None) -> str:
-        """Return one page of the server's resources. Raises `ToolError` on failure."""
-        from hookline.tools.mcp.resources import listing
-
-        text = await self._send(lambda client, _: listing(client, cursor))
-        return self.launch.without_secrets(text) or "[There is no resource.]"
-
-    async def read_resource(self, uri: str) -> ToolOutput:
-        """Return one of the server's resources. Raises `ToolError` on failure."""
-        from hookline.tools.mcp.resources import output_of_resource
-
-        result = await self._send(lambda client, _: client.read_resource(uri, cache_mode="bypass"))
-        output = await asyncio.to_thread(output_of_resource, result)
-        return replace(output, text=self.launch.without_secrets(output.text))
-
-    async def sign_out(self) -> bool:
-        """Delete the server's OAuth tokens, and tell whether there were any."""
-        from hookline.tools.mcp.sign_in import browser_auth
-
-        auth = await self._request(browser_auth(self.launch, self._token_folder, self._sign_in))
-        account = auth.for_server(self.launch.filled(self.launch.server.url or ""))
-        was_signed_in = bool(await self._request(account.get_tokens()))
-        await self._request(account.delete_tokens())
-        return was_signed_in
 
     async def catch_up(self) -> None:
         """Wait a little for the lists of a server that has said that they changed."""
@@ -134,7 +82,7 @@ class Connection:
             except TimeoutError:
                 self.problem = f"it has not answered within {_LISTING_SECONDS:g} s"
         with suppress(ToolError):
-            await self._ready_client()
+            await self.ready_client()
 
     async def close(self) -> None:
         self._is_closing = True
@@ -153,7 +101,8 @@ class Connection:
             self._task.cancel()
             await asyncio.wait([self._task], timeout=3 * _SHUTDOWN_SECONDS)
 
-    async def _ready_client(self) -> "Client":
+    async def ready_client(self) -> "Client":
+        """Return the SDK's client, connecting again if need be. Raises `ToolError` on failure."""
         async with self._reconnecting:
             if self.state == "disconnected" and not self._is_closing:
                 await self._end_session()
@@ -165,40 +114,10 @@ class Connection:
             raise ToolError(f"The MCP server '{self.name}' is not running: {self.problem}.")
         return self._client
 
-    async def _send(
-        self, request: "Callable[[Client, asyncio.Timeout], Awaitable[T]]", *, retry: bool = True
-    ) -> T:
-        """Make a request, and repeat it in a new session only if it certainly has not run."""
-        from hookline.tools.mcp.liveness import Delivery, tracking
-
-        client, delivery = await self._ready_client(), Delivery()
-        deadline = asyncio.timeout(self._request_timeout)
-
-        async def tracked() -> T:
-            with tracking(delivery), self._elicitations.during(deadline):
-                return await self._elicitations.after_visits(partial(request, client, deadline))
-
-        try:
-            return await self._request(tracked(), deadline)
-        except ToolError as error:
-            if delivery.was_cut_off and client is self._client:
-                self._disconnect("the connection closed")
-            if delivery.was_refused and retry:
-                return await self._send(request, retry=False)
-            if delivery.was_cut_off and not delivery.was_refused:
-                raise ToolError(f"{error} The call may have run, so it was not repeated.") from None
-            raise
-
-    async def _request(self, request: Awaitable[T], deadline: asyncio.Timeout | None = None) -> T:
-        """Await `request` within the server's timeout, turning any failure into a `ToolError`."""
-        try:
-            async with deadline or asyncio.timeout(self._request_timeout):
-                return await request
-        except TimeoutError:
-            cause = f"no answer within its timeout of {self._request_timeout:g} s"
-        except Exception as error:  # The SDK passes on whatever its transports raise.
-            cause = self._cause(error)
-        raise ToolError(f"The MCP server '{self.name}' failed: {cause}.")
+    def note_closed(self, client: "Client") -> None:
+        """Record that `client` lost its connection, unless a newer one has taken its place."""
+        if client is self._client:
+            self._disconnect("the connection closed")
 
     async def _run(self) -> None:
         """Connect, and list the server's tools again at each change until the session ends."""
@@ -210,17 +129,17 @@ class Connection:
             async with sdk.connected(
                 self.launch,
                 stderr,
-                self._token_folder,
+                self.token_folder,
                 self._on_message,
-                self._sign_in,
+                self.announce_sign_in,
                 self._lost,
-                self._elicitations.answer,
+                self.elicitations.answer,
                 self._warn,
             ) as client:
                 self._client = client
                 await self._follow(client)
         except Exception as error:
-            (self._disconnect if self._has_been_ready else self._fail)(self._cause(error))
+            (self._disconnect if self._has_been_ready else self._fail)(self.describe(error))
         finally:
             timer.cancel()
 
@@ -242,12 +161,12 @@ class Connection:
                 self._wake.clear()
                 try:
                     with tracking(delivery := Delivery()):
-                        await asyncio.wait_for(self._list(client), self._request_timeout)
+                        await asyncio.wait_for(self._list(client), self.request_timeout)
                 except Exception as error:  # The tools that it listed before may still work.
                     if delivery.was_cut_off:
                         raise
                     if self.state == "ready":
-                        self.problem = f"it cannot list its tools again: {self._cause(error)}"
+                        self.problem = f"it cannot list its tools again: {self.describe(error)}"
                 else:
                     if self.state == "ready":
                         self.problem = ""
@@ -286,7 +205,7 @@ class Connection:
         self._listed.clear()
         self._wake.set()
 
-    def _sign_in(self, address: str) -> None:
+    def announce_sign_in(self, address: str) -> None:
         self._emit(Notice(f"To sign in to the MCP server '{self.name}', open {address}"))
 
     def _warn(self, text: str) -> None:
@@ -300,7 +219,7 @@ class Connection:
 
     def _lost(self, cause: str) -> None:
         if self.state == "ready":  # During a start, the request that fails has the better cause.
-            self._disconnect(self._cause(ConnectionError(cause)))
+            self._disconnect(self.describe(ConnectionError(cause)))
 
     def _disconnect(self, cause: str) -> None:
         if self.state in ("starting", "ready") and not self._is_closing:
@@ -327,7 +246,7 @@ class Connection:
         self._wake.set()
         self.settled.set()
 
-    def _cause(self, error: BaseException) -> str:
+    def describe(self, error: BaseException) -> str:
         """Describe `error` in one line for the user, with secrets masked."""
         from hookline.tools.mcp.explanations import explanation
 

@@ -74,5 +74,5 @@ class _OfOneServer(Tool[ResourceRequest]):
 
     async def run(self, args: ResourceRequest, context: RunContext) -> ToolOutput:
         if args.uri:
-            return await self._connection.read_resource(args.uri)
-        return ToolOutput(await self._connection.list_resources(args.cursor or None))
+            return await self._connection.requests.read_resource(args.uri)
+        return ToolOutput(await self._connection.requests.list_resources(args.cursor or None))
