@@ -21,10 +21,6 @@ _WORDINGS = (
         "it answers with '{}' and not with MCP; check its url",
     ),
     ("Expected an http or https URL", _BAD_URL),
-    (
-        "The authorization server does not allow Dynamic Client Registration",
-        "it needs a sign-in, and does not register clients; set oauth.clientId, or a header",
-    ),
     ("Not Found$", "there is no MCP server at that address (HTTP 404); check its url"),
     ("HTTP request failed", "the request did not get through"),
     ("Session terminated$", "it no longer knows this session"),
@@ -39,6 +35,8 @@ def explanation(error: BaseException) -> str:
     if isinstance(error.__cause__, httpx2.HTTPError):  # The network's own error says more.
         error = error.__cause__
     match error:
+        case OAuthError() if str(error).startswith("Expected an http or https URL"):
+            return _BAD_URL
         case OAuthError():
             return f"signing in failed: {why_sign_in_failed(error)}"
         case ValidationError():
