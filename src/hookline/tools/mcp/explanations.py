@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from hookline.tools.mcp.sign_in_errors import why_sign_in_failed
 
 _BAD_URL = "its url is not a valid address that starts with http:// or https://"
+_SDK_BAD_URL = "Expected an http or https URL"
 # The SDK writes these messages itself, and gives them the same type as a server's own errors.
 _WORDINGS = (
     ("Connection closed$", "the connection closed"),
@@ -20,7 +21,7 @@ _WORDINGS = (
         "(?:Unexpected content type: ?|Expected response with content type .* got ')([^;']*)",
         "it answers with '{}' and not with MCP; check its url",
     ),
-    ("Expected an http or https URL", _BAD_URL),
+    (_SDK_BAD_URL, _BAD_URL),
     ("Not Found$", "there is no MCP server at that address (HTTP 404); check its url"),
     ("HTTP request failed", "the request did not get through"),
     ("Session terminated$", "it no longer knows this session"),
@@ -35,9 +36,7 @@ def explanation(error: BaseException) -> str:
     if isinstance(error.__cause__, httpx2.HTTPError):  # The network's own error says more.
         error = error.__cause__
     match error:
-        case OAuthError() if str(error).startswith("Expected an http or https URL"):
-            return _BAD_URL
-        case OAuthError():
+        case OAuthError() if not str(error).startswith(_SDK_BAD_URL):
             return f"signing in failed: {why_sign_in_failed(error)}"
         case ValidationError():
             return f"its answer is not valid MCP: {_first_flaw(error)}"
