@@ -50,7 +50,7 @@ def test_every_flag_in_an_example_exists():
 def test_every_slash_command_is_described():
     for name in (*dispatch.COMMANDS, *dispatch._TERMINAL_COMMANDS):
         assert re.search(rf"`/{name}\b", page("terminal.md")), name
-    for name in dispatch._KIRO_ONLY_COMMANDS:
+    for name in dispatch.KIRO_ONLY_COMMANDS:
         assert f"`/{name}`" in page("kiro.md")
 
 

@@ -12,6 +12,7 @@ from hookline.commands.checkpoint import checkpoint_command
 from hookline.commands.context import context_command, prompts_command
 from hookline.commands.hooks import hooks_command
 from hookline.commands.jobs import jobs_command
+from hookline.commands.kiro_only import KIRO_ONLY_COMMANDS
 from hookline.commands.mcp import mcp_command, powers_command
 from hookline.commands.model import effort_command, model_command, settings_command, usage_command
 from hookline.commands.sandbox import autonomous_command, sandbox_arguments, sandbox_command
@@ -32,7 +33,7 @@ from hookline.conversation.specs import spec_names
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Outcome
 from hookline.core.messages import Image, Text
-from hookline.core.text import columns, first_words
+from hookline.core.text import first_words
 from hookline.workspace.options import EFFORTS
 from hookline.workspace.workspace import Workspace
 
@@ -53,12 +54,6 @@ _TERMINAL_COMMANDS = {
     "editor": "Write the message in your editor",
     "quit": "Leave",
 }
-_KIRO_ONLY_COMMANDS = (
-    *("changelog", "code", "config", "experiment", "feedback"),
-    *("fullscreen", "goal", "guide", "issue", "knowledge", "logdump", "memories", "paste"),
-    *("reply", "sessions", "spawn", "stats", "tangent", "theme"),
-    *("title", "voice", "workflow"),
-)
 _KEYS = (
     ("Enter", "Send; while the agent works, steer it"),
     ("Alt+Enter, Ctrl+J", "A new line"),
@@ -73,20 +68,27 @@ def command_names(conversation: Conversation) -> dict[str, str]:
     """Map each name that may follow a slash to its help, which is empty if only Kiro has it."""
     documents = conversation.active.mentions.invocable()
     return {
-        **dict.fromkeys(_KIRO_ONLY_COMMANDS, ""),
+        **dict.fromkeys(KIRO_ONLY_COMMANDS, ""),
         **{name: f"({d.kind}) {d.description[:80]}" for name, d in documents.items()},
         **{name: command.about for name, command in COMMANDS.items()},
         **_TERMINAL_COMMANDS,
     }
 
 
-async def _help(conversation: Conversation, _: str) -> str:
-    rows = [
-        (f"/{name} {COMMANDS[name].usage if name in COMMANDS else ''}", about)
-        for name, about in sorted(command_names(conversation).items())
-        if about
-    ]
-    return columns((*rows, ("", ""), *_KEYS))
+async def _help(conversation: Conversation, topic: str) -> str:
+    from hookline.commands.help import help_text
+
+    rows = {name: (f"/{name}", about) for name, about in _TERMINAL_COMMANDS.items()}
+    rows |= {name: (f"/{name} {c.usage}".strip(), c.about) for name, c in COMMANDS.items()}
+    documents = conversation.active.mentions.invocable()
+    topic = topic.lower().removeprefix("/").removeprefix("--legacy")
+    if topic in KIRO_ONLY_COMMANDS and topic not in documents:
+        return _lacking(topic)
+    return help_text(topic, rows, _KEYS, documents)
+
+
+def _lacking(name: str) -> str:
+    return f"/{name} is a command of Kiro's that Hookline does not have. {KIRO_ONLY_COMMANDS[name]}"
 
 
 async def _upgrade(conversation: Conversation, arguments: str) -> str:
@@ -135,7 +137,7 @@ COMMANDS = {
     ),
     "diff": Command("[N]", "Show the agent's changes, or its last N turns'", diff_command),
     "effort": Command("[LEVEL]", "Set how hard the model thinks", effort_command, verbs(*EFFORTS)),
-    "help": Command("", "Show the commands and keys", _help),
+    "help": Command("[NAME|skills]", "Show the commands and keys", _help, verbs("skills")),
     "hooks": Command(
         "[run NAME]",
         "Show the hooks and their last runs",
@@ -235,8 +237,8 @@ async def submit(
         return await COMMANDS[name].run(conversation, arguments)
     if document := conversation.active.mentions.invocable().get(name):
         return await conversation.send(arguments, document, attached)
-    if name in _KIRO_ONLY_COMMANDS:
-        raise HooklineError(f"/{name} is a command of Kiro's that Hookline does not have.")
+    if name in KIRO_ONLY_COMMANDS:
+        raise HooklineError(_lacking(name))
     if name in _TERMINAL_COMMANDS:
         raise HooklineError(f"/{name} works only at the terminal.")
     return await conversation.send(text, None, attached)

@@ -6,6 +6,8 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document
 from hookline.workspace.workspace import Workspace
 
+__all__ = ["Document", "invocable_documents"]
+
 
 def invocable_documents(workspace: Workspace, agent: Agent) -> dict[str, Document]:
     """Return the skills, saved prompts and steering that `/NAME` brings in for `agent`."""

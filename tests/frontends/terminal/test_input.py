@@ -176,7 +176,7 @@ def test_a_typo_and_a_command_of_kiros_never_reach_the_model(model, terminal):
     screen = terminal()
     screen.say("/hlep")
     screen.wait_for("Did you mean /help")
-    screen.say("/tangent")
+    screen.say("/theme")
     screen.wait_for("Hookline does not have")
     screen.say("/settings api.maxRetries 5")
     screen.wait_for("Saved in")

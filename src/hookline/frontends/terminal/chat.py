@@ -86,8 +86,9 @@ class Chat:
             return await self._copy()
         names = command_names(self._conversation)
         is_unknown = re.fullmatch(r"/[\w-]+", word) and word[1:].lower() not in names
-        longer = (name for name, about in names.items() if about and name.startswith(word[1:]))
-        if is_unknown and (meant := next(longer, None) or closest(word[1:], names)):
+        ours = [name for name, about in names.items() if about]
+        longer = (name for name in ours if name.startswith(word[1:].lower()))
+        if is_unknown and (meant := next(longer, None) or closest(word[1:], ours)):
             raise HooklineError(f"There is no command {word}. Did you mean /{meant}?")
         return await submit(self._conversation, message)
 
