@@ -31,9 +31,11 @@ async def agent_command(conversation: Conversation, arguments: str) -> str:
 
 async def _pick(conversation: Conversation) -> str:
     workspace = conversation.workspace
-    rows = agent_table(workspace, conversation.agent.name).split("\n")
-    index = await conversation.frontend.choose(Question("Which agent?", options_from(rows)))
+    rows = options_from(row.lstrip() for row in agent_table(workspace, "").split("\n"))
     names = sorted({agent.name for agent in workspace.folder.agents.values()})
+    current = names.index(conversation.agent.name) if conversation.agent.name in names else None
+    question = Question("Which agent?", rows, default=current or 0, current=current)
+    index = await conversation.frontend.choose(question)
     return "" if index is None else await _swap(conversation, names[index])
 
 

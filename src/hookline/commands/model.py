@@ -53,7 +53,9 @@ def models_to_offer(workspace: Workspace, current: str) -> Iterator[str]:
 
 async def effort_command(conversation: Conversation, level: str) -> str:
     if not level and conversation.frontend.can_ask:
-        question = Question("How hard should it think?", options_from(EFFORTS))
+        current = EFFORTS.index(conversation.effort) if conversation.effort else None
+        text = "How hard should it think?"
+        question = Question(text, options_from(EFFORTS), default=current or 0, current=current)
         index = await conversation.frontend.choose(question)
         level = "" if index is None else EFFORTS[index]
     if level:

@@ -59,7 +59,9 @@ async def _network_mode(conversation: Conversation, name: str) -> NetworkAccess 
     if not name and conversation.frontend.can_ask:
         options = options_from(f"{mode}: {NETWORK_MEANINGS[mode]}" for mode in NETWORK_MODES)
         current = NETWORK_MODES.index(conversation.state.trust.sandbox.network)
-        question = Question("What may sandboxed commands reach?", options, default=current)
+        question = Question(
+            "What may sandboxed commands reach?", options, default=current, current=current
+        )
         index = await conversation.frontend.choose(question)
         return None if index is None else NETWORK_MODES[index]
     for mode in NETWORK_MODES:

@@ -269,6 +269,8 @@ class Question(Struct, frozen=True):
     details: tuple[str, ...] = ()
     default: int = 0
     """The index of the option that is selected at first."""
+    current: int | None = None
+    """The index of the option that is in force now, if the question is about changing it."""
 
 
 class Frontend(Protocol):

@@ -53,7 +53,7 @@ async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
         hint = " (s changes it)" if len(keeps) > 1 else ""
         return "\n".join((*rules, f"Scope: {SCOPE_LABELS[keep]}{where}{hint}"))
 
-    picker = Picker([label for label, _ in rows], what="scope", footer=footer)
+    picker = Picker([label for label, _ in rows], is_decision=True, what="scope", footer=footer)
     picker.yield_to_draft(screen.composer.buffer, "t")
     picker.keys.add("s")(next_scope)
     if (index := await screen.ask(picker, at_once=True)) is None:

@@ -1,6 +1,7 @@
 """Provides the dialogs that replace the input box while a question is open."""
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, TypeVar
 
@@ -11,7 +12,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, Container, FormattedTextControl, HSplit, Window
 
-from hookline.core.text import printable
+from hookline.core.text import one_line, printable
 from hookline.frontends.terminal.cells import truncated
 
 T = TypeVar("T")
@@ -111,13 +112,19 @@ class TextDialog(Dialog[str | None]):
 
 
 class Picker(Dialog[int | None]):
-    """A dialog whose answer is the index of an option in a list. Typing narrows a long list."""
+    """A dialog whose answer is the index of an option in a list. Typing filters the list.
+
+    The option `current` is marked as the one in force. In a decision, only the starts of words
+    match, so that an "n" meant as "no" cannot select "Go on".
+    """
 
     def __init__(
         self,
         options: Sequence[str],
         *,
         selected: int = 0,
+        current: int | None = None,
+        is_decision: bool = False,
         what: str = "",
         footer: Callable[[int], str] = lambda _: "",
     ) -> None:
@@ -127,33 +134,46 @@ class Picker(Dialog[int | None]):
             printable(option).replace("\n", "\\n").replace("\t", " ") for option in options
         ]
         self._title = f"Press (↑↓) to navigate (⏎) to select {what}".strip()
+        self._current = current
+        self._word_start = r"(?<!\w)" if is_decision else ""
         self._footer = footer
         self._typed = ""
+        self._matching = list(range(len(options)))
         self._position = selected
         for key, step in {"up": -1, "c-p": -1, "s-tab": -1, "down": 1, "c-n": 1, "tab": 1}.items():
             self.keys.add(key)(lambda _, step=step: self._move(step))
         self.keys.add("enter")(self._choose)
         self.keys.add("escape", eager=True)(lambda _: self.close_with(None))
-        if len(options) > _MAX_OPTIONS_SHOWN:
-            self.keys.add(Keys.Any)(lambda event: self._narrow(self._typed + event.data))
-            self.keys.add("backspace")(lambda _: self._narrow(self._typed[:-1]))
         self.container = self._window(self._rows)
-
-    @property
-    def _matching(self) -> list[int]:
-        return [i for i, text in enumerate(self._options) if self._typed.lower() in text.lower()]
+        self.keys.add(Keys.Any)(lambda event: self._filter(self._typed + event.data))
+        self.keys.add("backspace")(lambda _: self._filter(self._typed[:-1]))
+        self.keys.add("c-u")(lambda _: self._filter(""))
+        if not is_decision:
+            self._title += ", or type to filter"
+            self.keys.add(Keys.BracketedPaste)(
+                lambda event: self._filter(self._typed + one_line(event.data))
+            )
 
     def _move(self, step: int) -> None:
         self._position = (self._position + step) % (len(self._matching) or 1)
 
-    def _narrow(self, typed: str) -> None:
-        if typed.isprintable():
-            self._typed = typed
-            self._position = 0
+    def _filter(self, typed: str) -> None:
+        """Keep the options that have every typed word. The selection stays if it is among them."""
+        if not typed.isprintable():
+            return
+        selected = self._matching[self._position] if self._matching else None
+        words = [re.compile(self._word_start + re.escape(word), re.I) for word in typed.split()]
+        self._typed = typed
+        self._matching = [
+            index
+            for index, text in enumerate(self._options)
+            if all(word.search(text) for word in words)
+        ]
+        self._position = self._matching.index(selected) if selected in self._matching else 0
 
     def _choose(self, _: KeyPressEvent) -> None:
-        if matching := self._matching:
-            self.close_with(matching[self._position])
+        if self._matching:
+            self.close_with(self._matching[self._position])
 
     def _rows(self) -> StyleAndTextTuples:
         matching, width = self._matching, get_app().output.get_size().columns - 1
@@ -163,10 +183,14 @@ class Picker(Dialog[int | None]):
         rows: StyleAndTextTuples = [("class:quiet", truncated(self._title, width))]
         for position, index in list(enumerate(matching))[first : first + _MAX_OPTIONS_SHOWN]:
             style, mark = ("class:accent", "> ") if position == self._position else ("", "  ")
-            rows.append((style, "\n" + truncated(mark + self._options[index], width)))
-        if len(self._options) > _MAX_OPTIONS_SHOWN:
-            typed = f"with '{self._typed}'" if self._typed else "in all; type to search"
-            rows.append(("class:quiet", f"\n  {len(matching)} {typed}"))
+            note = " (current)" if index == self._current else ""
+            rows.append((style, "\n" + truncated(mark + self._options[index], width - len(note))))
+            rows.append(("class:quiet", note))
+        if self._typed:
+            count = f"  {len(matching)} of {len(self._options)} with '{self._typed}'"
+            rows.append(("class:quiet", "\n" + truncated(count, width)))
+        elif len(matching) > _MAX_OPTIONS_SHOWN:
+            rows.append(("class:quiet", f"\n  {len(matching)} in all"))
         if matching and (footer := self._footer(matching[self._position])):
             rows.append(("", f"\n{printable(footer)}"))
         return rows

@@ -90,7 +90,13 @@ class InlineConsole:
             for detail in question.details:
                 self._printer.line(detail.replace("\n", "\\n"), margin="  ")
             labels = [option.label for option in question.options]
-            index = await self._screen.ask(Picker(labels, selected=question.default))
+            picker = Picker(
+                labels,
+                selected=question.default,
+                current=question.current,
+                is_decision=any(option.kind == "decline" for option in question.options),
+            )
+            index = await self._screen.ask(picker)
         self._printer.line("(none)" if index is None else one_line(labels[index]), "dim", "→ ")
         return index
 

@@ -157,7 +157,8 @@ class PlainConsole:
         lines = [f"    {detail}" for detail in question.details]
         answers = {"": question.default}
         for index, option in enumerate(question.options):
-            lines.append(f"  {index + 1}. {option.label}")
+            note = " (current)" if index == question.current else ""
+            lines.append(f"  {index + 1}. {option.label}{note}")
             answers[str(index + 1)] = index
         for line in lines:
             print_out(line.replace("\n", "\\n"))  # A line break could pass for another option.
