@@ -1,5 +1,6 @@
 """The interface of a tool. A tool declares what it touches, and never decides whether it may."""
 
+import io
 from abc import ABC, abstractmethod
 from asyncio import CancelledError
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from hookline.core.capture import OutputStore
+from hookline.core.files import short_path
 from hookline.core.messages import Image, ToolResult, ToolSpec, ToolStatus
 from hookline.core.pipes import Sink
 from hookline.core.process import Child
@@ -77,10 +79,24 @@ class Change(Struct, frozen=True, dict=True):
     def diff(self) -> str:
         from hookline.core.diff import unified_diff
 
-        before, after = ((text or "").splitlines() for text in (self.before, self.after))
         old_name = "/dev/null" if self.before is None else str(self.path)
-        lines = unified_diff(before, after, old_name, str(self.path))
+        lines = unified_diff(_lines(self.before), self.new_lines, old_name, str(self.path))
         return "\n".join(lines) or f"Write {self.path}, with no line changed"
+
+    @property
+    def short_diff(self) -> str:
+        """The diff for a person to read, with the path relative to the current folder."""
+        names = 1 if self.before is None else 2
+        return self.diff.replace(str(self.path), short_path(self.path), names)
+
+    @property
+    def new_lines(self) -> list[str]:
+        return _lines(self.after)
+
+
+def _lines(text: str | None) -> list[str]:
+    """Split text as an editor does. `str.splitlines` would also split at a form feed."""
+    return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
 
 
 class Edited(NamedTuple):

@@ -45,7 +45,7 @@ class ProgressFormatter:
             case Downloading():
                 return self._download(event)
             case ChangeProposed(change):
-                return change.diff
+                return change.short_diff
             case TodosChanged(tasks):
                 return "\n".join(f"  {task}" for task in tasks)
             case Compacted():

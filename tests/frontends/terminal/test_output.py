@@ -95,13 +95,13 @@ def test_calls_hooks_refusals_and_retries_each_say_what_happened(project, model,
     screen.idle()
     for shown in (
         r"Retry 1 of 3",
-        r"✓ Edit a.py\n  @@.*\n  -old\n  \+new\n· PostFileSave hook mine \(~/.kiro/hooks/h",
+        r"✓ Edit a.py\n  1 -old\n  1 \+new\n· PostFileSave hook mine \(~/.kiro/hooks/h",
         r"✗ Run rm a.py\n  Refused: .* `rm \*` at\s+~/.kiro/settings/permissions.yaml:\d+",
         r"✗ Run echo bad; false\n  bad\n  \[Exit code 1.\]",
-        r"kiro_default · mock:m · \d+% context · [\d.]+k tokens · cost unknown$",
+        r"kiro_default · mock:m · \S+ · \d+% context · cost unknown$",
     ):
         assert re.search(shown, screen.text), screen.text
-    assert "\x1b[32m  +new" in screen.raw
+    assert "\x1b[32m1 +new" in screen.raw
 
 
 def test_a_silent_command_shows_no_output_but_one_that_imitates_it_does(model, terminal):
@@ -138,7 +138,7 @@ def test_40_columns_wide_characters_and_no_colour(model, terminal):
     screen.send("\r")
     screen.wait_for("too long for one\nrow")
     screen.idle()
-    assert re.search(r"kiro_default · mock:m · [\d.]+k · \$\?$", screen.text)
+    assert re.search(r"mock:m · \S+ · [\d.]+k context$", screen.text)
     assert not re.search(r"\x1b\[(\d+;)*[349]\d(;\d+)*m", screen.raw)
 
 

@@ -1,9 +1,10 @@
-"""Colours code a line at a time, as it arrives."""
+"""Colours code by its syntax: a file at once, or a reply a line at a time as it arrives."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
 from pygments.token import (
     Comment,
     Generic,
@@ -48,6 +49,27 @@ def _style_of(token: _TokenType) -> str | None:
         if is_token_subtype(token, kind):
             return style
     return None
+
+
+@cache
+def _lexer_for_file(name: str) -> Lexer | None:
+    kind = find_lexer_class_for_filename(name) or find_lexer_class_for_filename(name.lower())
+    return kind() if kind else None
+
+
+def colour_file(name: str, lines: Sequence[Text]) -> None:
+    """Colour consecutive lines of a file, in the language that its name suggests."""
+    if not (lexer := _lexer_for_file(name)):
+        return
+    code = "".join(f"{line.plain if len(line) <= _LONGEST_LINE else ''}\n" for line in lines)
+    row = column = 0
+    for _, token, value in lexer.get_tokens_unprocessed(code):
+        for index, piece in enumerate(value.split("\n")):
+            if index:
+                row, column = row + 1, 0
+            if piece and row < len(lines) and (style := _style_of(token)):
+                lines[row].stylize(style, column, column + len(piece))
+            column += len(piece)
 
 
 class Highlighter:

@@ -109,7 +109,7 @@ class PlainConsole:
             return await self._approve(request)
 
     async def _approve(self, request: ApprovalRequest) -> Approval:
-        self.line(request.change.diff if request.change else request.title)
+        self.line(request.change.short_diff if request.change else request.title)
         print_out(f"This needs your approval: {request.reason}.")
         if request.offers_autonomy:
             print_out(f"[a] {AUTONOMY_LABEL}.")

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
@@ -13,9 +14,9 @@ from rich.text import Text
 
 from hookline.core.text import printable
 from hookline.core.tool import Change
+from hookline.frontends.terminal.diffs import change_rows, patch_rows
 
 CODE = "cyan"
-_DIFF = {"+": "green", "-": "red", "@": "dim"}
 
 
 class Printer:
@@ -58,17 +59,18 @@ class Printer:
 
     def diff(self, change: Change, most: int | None = None, margin: str = "") -> None:
         """Write a coloured diff, cut after `most` lines if that is given."""
-        lines = change.diff.split("\n")
-        lines = lines[2:] or lines  # The line before it has named the file.
-        for line in lines[:most]:
-            self.line(line, _DIFF.get(line[:1], ""), margin)
-        if most and len(lines) > most:
-            self.line(f"… and {len(lines) - most:,} more lines", "dim", margin)
+        rows = change_rows(change)
+        for row in islice(rows, most):
+            self.show(Text.assemble(margin, row))
+        if not rows:
+            self.line("No line changed.", "dim", margin)
+        elif most and len(rows) > most:
+            self.line(f"… and {len(rows) - most:,} more lines", "dim", margin)
 
     def patch(self, text: str) -> None:
         """Write a coloured diff of several files."""
-        for line in printable(text).split("\n"):
-            self.line(line, "bold" if line.startswith("diff ") else _DIFF.get(line[:1], ""))
+        for row in patch_rows(text):
+            self.show(row)
 
 
 def _styled(text: str, style: Style | None) -> str:

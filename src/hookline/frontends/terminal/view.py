@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -88,12 +89,14 @@ class View:
         """Print the whole command or diff, since the user cannot approve what is not shown."""
         self.end_stream()
         self.printer.block(f"approval {request.call_id}")
-        self.printer.line(request.title, "bold")
+        paths = [request.change.path] if request.change else []
+        self.printer.line(_with_short_paths(request.title, paths), "bold")
         if request.change:
             self.printer.diff(request.change)
         if call := self._calls.get(request.call_id):
             call.was_previewed = True
-        self.printer.prose(f"Needs approval: {request.reason}.", "yellow")
+        reason = _with_short_paths(request.reason, paths)
+        self.printer.prose(f"Needs approval: {reason}.", "yellow")
 
     def activity(self, most_rows: int) -> StyleAndTextTuples:
         """Return the live rows: unfinished text, running calls and the elapsed time."""
@@ -197,7 +200,16 @@ class View:
 
 
 def _title(request: events.ToolRequested) -> str:
-    return printable(one_line(request.title))
+    paths = request.paths if request.capability in ("fs_read", "fs_write") else ()
+    return printable(one_line(_with_short_paths(request.title, paths)))
+
+
+def _with_short_paths(text: str, paths: Sequence[Path]) -> str:
+    """Shorten each path where it stands whole, and leave a longer name that starts with it."""
+    for path in paths:
+        whole = re.compile(rf"(?<=[ `]){re.escape(str(path))}(?![^ `,])")
+        text = short_path(path).join(whole.split(text))
+    return text
 
 
 def _lines(text: str) -> list[str]:
