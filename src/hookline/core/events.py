@@ -261,6 +261,10 @@ def options_from(labels: Iterable[str]) -> tuple[Option, ...]:
     return tuple(Option(label) for label in labels)
 
 
+class Section(str):
+    """A detail of a question whose first line is a heading, and whose other lines are entries."""
+
+
 class Question(Struct, frozen=True):
     """Asks the user to choose one of several options."""
 

@@ -87,18 +87,16 @@ def _as_regex(glob: str) -> str:
 
 
 def allows_of(agent: Agent, homes: Homes) -> Iterator[tuple[str, str]]:
-    """Yield what an agent lets through unasked, beyond reading its workspace.
+    """Yield what an agent's rules let through unasked, beyond reading its workspace.
 
-    Each is a heading, such as "allow shell", and one tool or pattern under it.
+    Each is a heading, which names the capability, and one pattern under it.
     """
-    if legacy_allows_count(agent):
-        yield from (("run these tools unasked", str(name)) for name in agent.allowed_tools)
     for rule in rules_of_agent(agent, homes):
         if rule.effect != "allow" or _changes_nothing(rule):
             continue
         texts = [f"`{pattern.text}`" for pattern in rule.match] or [rule.label or "everything"]
         excluded = ", ".join(f"`{pattern.text}`" for pattern in rule.exclude)
-        heading = f"allow {rule.capability}" + (f" except {excluded}" if excluded else "")
+        heading = rule.capability + (f" except {excluded}" if excluded else "")
         yield from ((heading, text) for text in texts)
 
 

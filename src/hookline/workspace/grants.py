@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
+from enum import IntEnum, auto
 from hashlib import sha256
 from pathlib import Path
 
@@ -13,9 +14,22 @@ from hookline.core.text import one_line
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.mcp.selection import SelectedServer
+from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.summary import allows_of
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
+
+
+class Kind(IntEnum):
+    """The kinds of grant, with the one that can do the most harm first."""
+
+    TOOL = auto()
+    ALLOW = auto()
+    SETTING = auto()
+    SERVER = auto()
+    COMMAND = auto()
+    OUTSIDE_FILE = auto()
+    INSTRUCTION = auto()
 
 
 class Grant(Struct, frozen=True):
@@ -29,6 +43,11 @@ class Grant(Struct, frozen=True):
     """The agent that has it, unless it applies to every agent."""
     detail: str = ""
     """What else tells it from another grant, but is too long to show."""
+    kind: Kind = Kind.SETTING
+    label: str = ""
+    """What it is listed under among its kind: a capability, a hook's trigger or a server's name."""
+    commands: tuple[str, ...] = ()
+    """The commands that a hook runs."""
 
     @property
     def fingerprint(self) -> str:
@@ -39,9 +58,9 @@ class Grant(Struct, frozen=True):
 
 
 def described(grants: Iterable[Grant]) -> list[str]:
-    """Return the lines that show `grants` to the user."""
+    """Return the lines that show `grants` to the user, the worst first."""
     items_of: dict[tuple[str, Place | None], list[str]] = {}
-    for grant in grants:
+    for grant in sorted(grants, key=lambda grant: grant.kind):
         items_of.setdefault((grant.action, grant.place), []).append(grant.item)
     lines = []
     for (action, place), items in items_of.items():
@@ -56,8 +75,11 @@ def agent_grants(agent: Agent, workspace: Workspace) -> Iterator[Grant]:
     for hook in agent.hooks:
         if hook.enabled:
             yield _hook_grant(hook, agent.name)
-    for action, item in allows_of(agent, workspace.homes):
-        yield Grant(action, item, agent=agent.name)
+    if legacy_allows_count(agent):
+        for name in agent.allowed_tools:
+            yield Grant("run these tools unasked", str(name), agent=agent.name, kind=Kind.TOOL)
+    for label, item in allows_of(agent, workspace.homes):
+        yield Grant(f"allow {label}", item, agent=agent.name, kind=Kind.ALLOW, label=label)
 
 
 def standalone_hook_grants(workspace: Workspace) -> Iterator[Grant]:
@@ -78,22 +100,27 @@ def server_grants(servers: Iterable[SelectedServer], workspace: Workspace) -> It
         extras = [f"the working directory {server.cwd}"] if server.cwd else []
         extras += [f"{name}={value}" for name, value in (server.env | server.headers).items()]
         extras += [f"{tool} unasked" for tool in server.auto_approve]
-        action = f"start the MCP server {selected.name}: `{target}`"
-        action += f", with {', '.join(extras)}" if extras else ""
-        yield Grant(action, place=server.place)
+        label = f"{selected.name}: `{target}`" + (f", with {', '.join(extras)}" if extras else "")
+        action = f"start the MCP server {label}"
+        yield Grant(action, place=server.place, kind=Kind.SERVER, label=label)
 
 
 def outside_file_grants(paths: Iterable[Path]) -> Iterator[Grant]:
-    return (Grant(f"read {short_path(path)}, outside the workspace") for path in paths)
+    for path in paths:
+        yield Grant(f"read {short_path(path)}, outside the workspace", kind=Kind.OUTSIDE_FILE)
 
 
 def _hook_grant(hook: Hook, agent: str = "") -> Grant:
-    commands = filter(None, (hook.confirm.confirm_command if hook.confirm else None, hook.command))
+    confirm = hook.confirm.confirm_command if hook.confirm else None
+    commands = tuple(filter(None, (confirm, hook.command)))
     action = f"run `{'` and `'.join(commands)}`" if hook.command else "instruct the agent"
     prompt = "" if hook.command else str(hook.prompt)
     shown = f"`{one_line(prompt, 100)}`" if prompt else ""
     detail = "\0".join((prompt, *hook.matchers))
-    return Grant(f"{action} on {hook.trigger}", shown, hook.place, agent, detail)
+    kind, trigger = Kind.COMMAND if commands else Kind.INSTRUCTION, str(hook.trigger)
+    return Grant(
+        f"{action} on {trigger}", shown, hook.place, agent, detail, kind, trigger, commands
+    )
 
 
 def is_workspaces_agent(agent: Agent, workspace: Workspace, options: Options) -> bool:

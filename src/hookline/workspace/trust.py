@@ -126,19 +126,15 @@ class FolderTrust:
         self._frontend.show(Notice(text))
 
     async def _ask(self, new: Sequence[Grant], of_whole_folder: Sequence[Grant]) -> None:
+        from hookline.workspace.trust_summary import summary
+
         root, shown = self._homes.root, _fingerprints(new)
-        details = described(new)
         unshown = [grant for grant in of_whole_folder if grant.fingerprint not in shown]
-        if agents := sorted({grant.agent for grant in unshown if grant.agent}):
-            details.append(f"run or allow more if these agents are used: {', '.join(agents)}")
-        elif unshown:
-            details.append("start servers or read files for other agents, if those are used")
+        details = summary(new, unshown)
         text = f"Do you trust {root}? Its configuration would:"
-        default = _REMEMBER
         if self._approved is not None:
-            default = _THIS_SESSION
             text = f"Do you trust {root} as it is now? Since you trusted it, it has come to:"
-        default = _DECLINE if self.is_mid_session else default
+        default = _DECLINE if self.is_mid_session else _THIS_SESSION
         answer = await self._frontend.choose(Question(text, _ANSWERS, tuple(details), default))
         if answer not in (_REMEMBER, _THIS_SESSION):
             raise HooklineError("The folder is not trusted, so nothing of it was started.")

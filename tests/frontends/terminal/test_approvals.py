@@ -149,8 +149,8 @@ def test_one_picker_serves_trust_agents_models_and_sessions(project, model, term
     project.agent("dev", allowedTools=["shell"], welcomeMessage="Hello from dev")
     project.configure({"models": {"mock:other": {}}})
     screen = terminal()
-    screen.wait_for("Do you trust.*> Trust it, and")
-    screen.send(DOWN, ENTER)
+    screen.wait_for("Do you trust.*> Trust it for this session")
+    screen.send(ENTER)
     screen.wait_for("Hello from dev")
     for command, keys, shown in (
         ("/agent", DOWN * 2, "kiro_planner · mock:m"),

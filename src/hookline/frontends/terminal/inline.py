@@ -24,6 +24,7 @@ from hookline.frontends.terminal.approval import ask_for_approval
 from hookline.frontends.terminal.cells import truncated
 from hookline.frontends.terminal.completion import Completions
 from hookline.frontends.terminal.composer import PROMPT
+from hookline.frontends.terminal.details import print_details
 from hookline.frontends.terminal.dialogs import Picker, TextDialog
 from hookline.frontends.terminal.history import StoredHistory
 from hookline.frontends.terminal.printer import Printer
@@ -87,8 +88,7 @@ class InlineConsole:
             self._view.end_stream()
             self._printer.block("question")
             self._printer.prose(question.text, "bold")
-            for detail in question.details:
-                self._printer.line(detail.replace("\n", "\\n"), margin="  ")
+            print_details(self._printer, question.details)
             labels = [option.label for option in question.options]
             picker = Picker(
                 labels,

@@ -19,6 +19,7 @@ from hookline.core.events import (
     Outcome,
     Question,
     ReplyFinished,
+    Section,
     TextDelta,
     Tier,
     options_from,
@@ -154,7 +155,11 @@ class PlainConsole:
 
     async def _choose(self, question: Question) -> int | None:
         self.line(question.text)
-        lines = [f"    {detail}" for detail in question.details]
+        lines = [
+            f"    {line}"
+            for detail in question.details
+            for line in (detail.split("\n") if isinstance(detail, Section) else [detail])
+        ]
         answers = {"": question.default}
         for index, option in enumerate(question.options):
             note = " (current)" if index == question.current else ""
