@@ -15,9 +15,9 @@ _SECONDS_FOR_A_DRAFT = 3600
 
 def short_path(path: Path, base: Path | None = None) -> str:
     """Return `path` as a person would write it, relative to `base` or to the home folder."""
-    base = base or Path.cwd()
-    if path.is_relative_to(base):
-        return str(path.relative_to(base))
+    # A command may have deleted the current folder.
+    with suppress(ValueError, FileNotFoundError):
+        return str(path.relative_to(base or Path.cwd()))
     home = os.path.expanduser("~")
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 

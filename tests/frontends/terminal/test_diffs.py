@@ -7,7 +7,7 @@ from rich.console import Console
 
 from hookline.core.tool import Change
 from hookline.frontends.terminal.diffs import change_rows, patch_rows
-from tests.support.script import call
+from tests.support.script import bash, call
 
 
 def rows_of(before, after, name="a.py"):
@@ -96,3 +96,11 @@ def test_paths_are_relative_in_an_approval_a_result_and_the_diff_command(project
     screen.wait_for(rf"\n\n{diff}")
     assert path not in screen.text.replace("\n", "")
     assert "\x1b[7;32mnew" in screen.raw
+
+
+def test_paths_are_still_shown_after_a_command_deletes_the_folder(project, model, terminal):
+    note = project.write("~/note", "a\n")
+    model.script(bash('rmdir "$PWD"'), call("read_file", path=str(note)), "Done.")
+    screen = terminal("chat", "--trust-all-tools", "go")
+    screen.wait_for("✓ Read ~/note.*Done")
+    assert not project.root.exists()
