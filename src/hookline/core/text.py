@@ -43,8 +43,17 @@ def plural(count: int, noun: str) -> str:
 def columns(rows: Iterable[Sequence[str]]) -> str:
     """Lay out rows as a table with left-aligned columns."""
     table = list(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(_padded, row, widths)).rstrip() for row in table)
+
+
+def _width(text: str) -> int:
+    """Return the number of columns that the text takes. A wide character takes two."""
+    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
 
 
 def well_formed(text: str) -> str:
