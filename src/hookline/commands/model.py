@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from hookline.conversation.conversation import Conversation
+from hookline.conversation.models import model_facts
 from hookline.core.errors import HooklineError
 from hookline.core.events import Question, options_from
 from hookline.core.files import short_path
@@ -24,16 +25,17 @@ async def model_command(conversation: Conversation, name: str) -> str:
         )
         return f"Saved {conversation.model} as your default in {short_path(path)}."
     if not name:
-        names = list(known_models(conversation))
+        current = conversation.model
+        models = {str(current): current} | conversation.workspace.offers().models(str(current))
+        rows = columns(map(model_facts, models.values())).split("\n")
         if not conversation.frontend.can_ask:
-            return "\n".join(
-                f"{'*' if index == 0 else ' '} {each}" for index, each in enumerate(names)
-            )
+            return "* " + "\n  ".join(rows)
         text = "Which model? For another, write /model PROVIDER:NAME."
-        question = Question(text, options_from(names))
+        details = ("Prices are for a million tokens in and out.",)
+        question = Question(text, options_from(rows), details, current=0)
         if (index := await conversation.frontend.choose(question)) is None:
             return ""
-        name = names[index]
+        name = list(models)[index]
     await conversation.switch_model(name)
     return f"The model is now {conversation.model}."
 
@@ -44,11 +46,7 @@ def known_models(conversation: Conversation) -> Iterator[str]:
 
 
 def models_to_offer(workspace: Workspace, current: str) -> Iterator[str]:
-    settings = workspace.settings
-    named = (settings.default_model or "", *settings.model_aliases.values(), *settings.models)
-    ready = (listed.model for listed in workspace.models.listing() if listed.ready)
-    names = dict.fromkeys(map(str, (current, *named, *ready)))
-    return (name for name in names if name and "*" not in name and not name.endswith(":NAME"))
+    return filter(None, (current, *workspace.offers().models(current)))
 
 
 async def effort_command(conversation: Conversation, level: str) -> str:

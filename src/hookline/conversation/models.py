@@ -9,6 +9,7 @@ from hookline.core.events import Emit, Notice
 from hookline.kiro.agents.agent import Agent
 from hookline.models.choice import NoModelError
 from hookline.models.model import Model
+from hookline.models.prices import usual_price
 from hookline.workspace.workspace import Workspace
 
 
@@ -74,6 +75,14 @@ def named_model(workspace: Workspace, name: str, current: Model | None) -> Model
     if notice:
         raise HooklineError(f"'{name}' is not a model of {model.provider}. Write PROVIDER:NAME.")
     return model
+
+
+def model_facts(model: Model) -> tuple[str, str, str]:
+    """Return a model's name, window and price, as a list of models shows them."""
+    size = "unknown"
+    if window := model.traits.context_window:
+        size = f"{window / 1e6:.3g}M" if window >= 1e6 else f"{window / 1e3:.3g}k"
+    return str(model), f"{size} window", usual_price(model.rates)
 
 
 def is_workspaces_choice(

@@ -268,12 +268,12 @@ EMBEDDED = {
         "unsloth/Qwen3-4B-Instruct-2507-GGUF",
         "Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
         "about 2.5 GB",
-        "Qwen3 4B Instruct, trained to use tools; needs about 8 GB of memory",
+        "Qwen3 4B; needs about 8 GB of memory",
     ),
     "tiny": Download(
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         "model.safetensors",
         "270 MB",
-        "SmolLM2 135M; proves the installation, far too small for real work",
+        "SmolLM2 135M; far too small for real work",
     ),
 }

@@ -19,18 +19,9 @@ from hookline.models.model import Model
 from hookline.models.providers import Providers
 
 
-class Offer(Struct, frozen=True):
-    """An embedded model that can be offered to a user who has no key and no server."""
-
-    model: str
-    size: str
-    about: str
-
-
-OFFERS = tuple(
-    Offer(f"local:{name}".removesuffix(":default"), download.size, download.about)
-    for name, download in EMBEDDED.items()
-)
+def embedded_name(name: str) -> str:
+    """Return the name that selects one of the embedded models."""
+    return f"local:{name}".removesuffix(":default")
 
 
 class ModelListing(Struct, frozen=True):
@@ -50,12 +41,13 @@ class NoModelError(HooklineError):
         keys = ", ".join(preset.key_envs[0] for preset in chosen_by_key)
         others = ", ".join(name for name, preset in PROVIDERS.items() if preset.opt_in)
         lines = [
-            "No model is configured. Choose one:",
-            *(f"  --model {offer.model:<17}{offer.about} ({offer.size})" for offer in OFFERS),
-            "  --model local:FILE.gguf  a file of yours, or local:OWNER/REPO:FILE to download one",
+            f"No model is configured. Set one of {keys}, or choose one:",
+            "  --model bedrock          with your AWS credentials and the 'bedrock' extra",
             "  --model ollama:NAME      a model of your Ollama server",
             f"  --model PROVIDER:NAME    a model of {others}",
-            f"  or set one of {keys}",
+            "With Hookline's 'local' extra, these need no key and no server:",
+            *(f"  --model {row.model:<17}{row.note}" for row in _embedded_rows()),
+            "  --model local:FILE.gguf  a file of yours, or local:OWNER/REPO:FILE to download one",
         ]
         super().__init__("\n".join(lines))
 
@@ -70,9 +62,7 @@ class ModelChooser:
 
     def listing(self) -> list[ModelListing]:
         """Return the embedded models, and one row for each other provider."""
-        listed = [
-            ModelListing(offer.model, True, f"{offer.about} ({offer.size})") for offer in OFFERS
-        ]
+        listed = _embedded_rows()
         for provider in dict.fromkeys((*PROVIDERS, *map(str, self._settings.providers))):
             if provider != "local":
                 preset = PROVIDERS.get(provider)
@@ -153,6 +143,13 @@ class ModelChooser:
             if name in presets and own.api_key_command:
                 return str(name)
         raise NoModelError
+
+
+def _embedded_rows() -> list[ModelListing]:
+    return [
+        ModelListing(embedded_name(name), True, f"{download.about} ({download.size})")
+        for name, download in EMBEDDED.items()
+    ]
 
 
 def _provider_model_name(provider: str, kiro_id: str) -> str | None:

@@ -61,8 +61,7 @@ def cost_of(
     """
     if usage.cost_usd is not None or not rates:
         return usage.cost_usd
-    now = now or datetime.now(UTC)
-    rate = next((r for r in reversed(rates) if r.applies(usage.input_tokens, now)), rates[0])
+    rate = _rate_for(usage.input_tokens, rates, now)
     read_price = rate.input if rate.cache_read is None else rate.cache_read
     write_price = rate.input if rate.cache_write is None else rate.cache_write
     if caches_for_an_hour and rate.cache_write_hour is not None:
@@ -75,6 +74,19 @@ def cost_of(
         + usage.output_tokens * rate.output
     )
     return round(millionths / 1_000_000, Usage.COST_DIGITS)
+
+
+def usual_price(rates: Sequence[Rate]) -> str:
+    """Put into words what a million tokens in and out cost now, in a request of usual size."""
+    if not rates:
+        return "unknown"
+    rate = _rate_for(0, rates)
+    return f"${rate.input:.4g} / ${rate.output:.4g}" if rate.input or rate.output else "free"
+
+
+def _rate_for(input_tokens: int, rates: Sequence[Rate], now: datetime | None = None) -> Rate:
+    now = now or datetime.now(UTC)
+    return next((rate for rate in reversed(rates) if rate.applies(input_tokens, now)), rates[0])
 
 
 def _host(url: str) -> str:

@@ -63,7 +63,7 @@ def _rank(allow: Grant) -> int:
 
 def _shared_prefix(commands: Sequence[str]) -> str:
     """Return the words that all of several commands start with, if it saves room to name them."""
-    shared = os.path.commonprefix(commands)
+    shared = os.path.commonprefix(commands)  # noqa: RUF071  # These are not paths.
     words = shared[: shared.rfind(" ") + 1]
     return words if len(set(commands)) > 2 and len(words) >= _PREFIX_WORTH_SHARING else ""
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hookline.check.workspace import check_workspace
 from hookline.core.diagnostics import ConfigError, Diagnostic, Findings, errors_in, in_order
@@ -17,9 +18,12 @@ from hookline.kiro.homes import Homes
 from hookline.kiro.hooks.reader import Dialect
 from hookline.kiro.powers import load_powers
 from hookline.kiro.settings.files import load_settings
-from hookline.models.choice import OFFERS, ModelChooser, NoModelError, Offer
+from hookline.models.choice import ModelChooser, NoModelError
 
-__all__ = ["OFFERS", "Agent", "NoModelError", "Offer", "Workspace"]
+if TYPE_CHECKING:
+    from hookline.models.offers import Offers
+
+__all__ = ["Agent", "NoModelError", "Workspace"]
 
 
 class Workspace:
@@ -67,6 +71,12 @@ class Workspace:
         for name in ("folder", "findings"):
             vars(other).pop(name, None)
         return other
+
+    def offers(self) -> "Offers":
+        """Return what works out which models are set up."""
+        from hookline.models.offers import Offers
+
+        return Offers(self.settings, self.environ)
 
     def reread_powers(self) -> "Workspace":
         """Return this reading with the powers that are installed now."""

@@ -162,15 +162,3 @@ def test_one_picker_serves_trust_agents_models_and_sessions(project, model, term
         screen.wait_for("to navigate")
         screen.send(keys, ENTER)
         screen.wait_for(shown)
-
-
-def test_the_first_run_picks_a_model(project, model, terminal):
-    project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
-    model.script("ok")
-    screen = terminal()
-    screen.wait_for("> local .*Another")
-    screen.send(DOWN * 2, ENTER)
-    screen.wait_for("Name it")
-    screen.send("mock:chosen", ENTER)
-    screen.say("hi")
-    screen.wait_for("Saved mock:chosen")

@@ -49,9 +49,9 @@ def test_ctrl_c_stops_the_turn_and_the_chat_goes_on(project, model):
 def test_the_first_run_offers_models_and_remembers_the_answer(project, model):
     project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
     terminal = project.terminal()
-    terminal.expect(r"local .*2\.5 GB.*local:tiny .*270 MB.*choice")
-    terminal.sendline("3")
-    terminal.expect("Name it")
+    terminal.expect(r"mock .*is set up.*ANTHROPIC_API_KEY.*choice")
+    terminal.sendline("1")
+    terminal.expect("Which model of mock")
     model.script("ok", "ok")
     terminal.sendline("mock:chosen")
     terminal.expect("you>")

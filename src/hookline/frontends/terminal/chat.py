@@ -64,7 +64,7 @@ class Chat:
                     console.show(Notice(str(error), "error"))
                 elif not isinstance(error, NoModelError):
                     raise
-            self._picked = await ask_for_model(console)
+            self._picked = await ask_for_model(console, workspace)
 
     async def _run_message(self, message: str, *, is_typed: bool) -> None:
         console = self._console
@@ -127,7 +127,8 @@ class Chat:
         """Save the first run's model as the default, once it has proved to work."""
         conversation = self._conversation
         if self._picked and (conversation.usage.total or conversation.model.provider == "local"):
-            picked, self._picked = self._picked, None
+            # The user may have corrected the pick with /model.
+            picked, self._picked = str(conversation.model), None
             path = SettingsEditor(conversation.workspace).set("chat.defaultModel", picked)
             self._console.show(
                 Notice(f"Saved {picked} as your default in {short_path(path)}.", "info")

@@ -78,8 +78,17 @@ async def _follow(reports: asyncio.StreamReader, emit: Emit, log_path: Path) -> 
     )
 
 
+def can_start(environ: Mapping[str, str]) -> bool:
+    """Tell whether the libraries are installed, or will be on first use."""
+    return _is_installed() or bool(environ.get("HOOKLINE_INSTALLER"))
+
+
+def _is_installed() -> bool:
+    return all(map(importlib.util.find_spec, _LIBRARIES))
+
+
 async def _ensure_installed(environ: Mapping[str, str], emit: Emit) -> None:
-    if all(map(importlib.util.find_spec, _LIBRARIES)):
+    if _is_installed():
         return
     installer = environ.get("HOOKLINE_INSTALLER")
     if not installer:
