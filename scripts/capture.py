@@ -33,13 +33,19 @@ def svg_of(screen: pyte.Screen) -> str:
     texts = []
     for y in range(screen.lines):
         cells = [(x, screen.buffer[y][x]) for x in range(screen.columns)]
-        for (colour, is_bold, is_dim), run in groupby(
-            cells, lambda c: (c[1].fg, c[1].bold, c[1].blink)
+        for (colour, is_bold, is_dim, is_reversed), group in groupby(
+            cells, lambda c: (c[1].fg, c[1].bold, c[1].blink, c[1].reverse)
         ):
+            run, fill = list(group), _DARK.get(colour, _DARK["default"])
+            if is_reversed:
+                corner = f'x="{16 + run[0][0] * _CELL[0]:g}" y="{14 + y * _CELL[1]}"'
+                size = f'width="{len(run) * _CELL[0]:g}" height="{_CELL[1]}"'
+                texts.append(f'<rect {corner} {size} fill="{fill}"/>')
+                fill = _DARK[""]
             if shown := [(x, cell.data) for x, cell in run if cell.data.strip()]:
                 places = " ".join(f"{16 + x * _CELL[0]:g}" for x, _ in shown)
                 style = ' font-weight="bold"' * is_bold + ' opacity=".55"' * is_dim
-                fill, text = _DARK.get(colour, _DARK["default"]), "".join(c for _, c in shown)
+                text = "".join(c for _, c in shown)
                 position = f'x="{places}" y="{28 + y * _CELL[1]}"'
                 texts.append(f'<text {position} fill="{fill}"{style}>{escape(text)}</text>')
     width, height = 32 + screen.columns * _CELL[0], 28 + screen.lines * _CELL[1]
@@ -64,6 +70,7 @@ def main() -> None:
         project.root = project.home / "shop"
         project.write("prices.py", "def total(prices):\n    return sum(prices[1:])\n")
         project.write("check.py", "from prices import total\nprint('total:', total([2, 3]))\n")
+        project.write(".git/HEAD", "ref: refs/heads/main\n")
         project.rules(
             ("allow", "fs_write", "*.py"),
             ("allow", "shell", "python3 check.py"),
