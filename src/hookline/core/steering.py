@@ -12,6 +12,8 @@ class Steering(Struct, frozen=True):
     """Returns the messages, and leaves them in the queue."""
     take: Callable[[], list[str]] = list
     """Removes the messages from the queue, and returns them."""
+    queued: Callable[[], list[str]] = list
+    """Returns all that was typed, including the commands that wait for the end of the turn."""
 
     def for_subagent(self, *, only_new: bool) -> "Steering":
         """Return a queue that gives each message once, and leaves it here for the parent too."""

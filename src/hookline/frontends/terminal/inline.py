@@ -27,6 +27,7 @@ from hookline.frontends.terminal.composer import PROMPT
 from hookline.frontends.terminal.details import print_details
 from hookline.frontends.terminal.dialogs import Picker, TextDialog
 from hookline.frontends.terminal.history import StoredHistory
+from hookline.frontends.terminal.notifications import Notifier
 from hookline.frontends.terminal.printer import Printer
 from hookline.frontends.terminal.screen import Screen
 from hookline.frontends.terminal.shortcuts import bind_agent_keys
@@ -49,12 +50,16 @@ class InlineConsole:
         self._printer = Printer(screen.print, lambda: screen.size[1])
         self._view = View(self._printer)
         self._question_lock = asyncio.Lock()
+        self._notifier = Notifier(screen.keyboard)
         screen.activity = self._activity
         self._printer.block("steps")
 
     def attach(self, conversation: Conversation) -> None:
         workspace = conversation.workspace
-        conversation.steering = Steering(self._steering, self._take_steering)
+        conversation.steering = Steering(
+            self._steering, self._take_steering, lambda: list(self._composer.sent)
+        )
+        self._notifier.attach(workspace)
         self._screen.status = lambda: status_line(conversation, self._printer.width() - 1)
         self._composer.completer = Completions(conversation)
         self._composer.use_history(
@@ -77,6 +82,7 @@ class InlineConsole:
     async def approve(self, request: events.ApprovalRequest) -> events.Approval:
         async with self._question_lock:
             self._view.preview(request)
+            self._notifier.notify("needs your approval")
             approval = await ask_for_approval(self._screen, request)
         if approval.tier:
             patterns = ", ".join(approval.tier.patterns)
@@ -86,6 +92,7 @@ class InlineConsole:
     async def choose(self, question: events.Question) -> int | None:
         async with self._question_lock:
             self._view.end_stream()
+            self._notifier.notify("has a question")
             self._printer.block("question")
             self._printer.prose(question.text, "bold")
             print_details(self._printer, question.details)
@@ -102,6 +109,7 @@ class InlineConsole:
 
     async def ask(self, question: str) -> str | None:
         async with self._question_lock:
+            self._notifier.notify("has a question")
             return await self._screen.ask(TextDialog(question), at_once=True)
 
     async def fill(self, form: Form) -> FormAnswer:
@@ -135,6 +143,8 @@ class InlineConsole:
             ticking.cancel()
             self._screen.stop = None
             self._view.end()
+            if not task.cancelled() and not self._composer.sent:
+                self._notifier.notify("has finished")
             self._screen.app.invalidate()
 
     def finished(self, outcome: events.Outcome | str) -> None:

@@ -22,6 +22,7 @@ from prompt_toolkit.styles import Style
 
 from hookline.frontends.terminal.composer import Composer
 from hookline.frontends.terminal.dialogs import Dialog
+from hookline.frontends.terminal.focus import FocusInput
 
 T = TypeVar("T")
 
@@ -65,6 +66,7 @@ class Screen:
         self.stop: Callable[[], object] | None = None
         """The function that stops the running work, or None when there is none."""
         self.composer = Composer()
+        self.keyboard = FocusInput()
         self._dialog: Dialog[Any] | None = None
         self._unprinted: list[str] = []
         self._last_key = 0.0
@@ -90,6 +92,7 @@ class Screen:
             erase_when_done=True,
             min_redraw_interval=_FRAME_SECONDS,
             before_render=self._print_above,
+            input=self.keyboard,
             output=output,
         )
         self.app.ttimeoutlen = self.app.timeoutlen = 0.05

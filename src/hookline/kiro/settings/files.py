@@ -65,6 +65,10 @@ class Settings(Shape, kw_only=True):
     disable_inheriting: bool = field(name="chat.disableInheritingDefaultResources", default=False)
     disable_auto_compaction: bool = field(name="chat.disableAutoCompaction", default=False)
     enable_checkpoint: bool | None = field(name="chat.enableCheckpoint", default=None)
+    enable_notifications: bool = field(name="chat.enableNotifications", default=False)
+    notification_method: Literal["auto", "bel", "osc9"] = field(
+        name="chat.notificationMethod", default="auto"
+    )
     compaction_mode: Literal["checkpoint", "fork"] = field(
         name="compaction.mode", default="checkpoint"
     )
