@@ -26,7 +26,9 @@ from hookline.kiro.tool_names import (
 # Kiro's own template lists these whether or not they exist.
 _OPTIONAL_RESOURCES = ("AGENTS.md", "README.md", "AmazonQ.md")
 # An agent can do all of its work without these tools of Kiro's.
-_HARMLESS_TO_LACK = {"thinking", "report_issue", "session", "goal", "createHook"}
+_HARMLESS_TO_LACK = {"report_issue", "session", "createHook"}
+# Models reason without a tool, and /goal gives its tool to any agent.
+_NOTHING_LACKING = {"thinking", "goal"}
 _SHORTCUT = re.compile(r"((ctrl|shift)\+){0,2}([a-z0-9]|tab)", re.IGNORECASE)
 
 
@@ -90,7 +92,8 @@ def _is_missed(unknown: Sourced, agent: Agent) -> bool:
 
 def _is_not_provided(name: Sourced) -> bool:
     """Tell whether the name selects only tools that Kiro has and Hookline does not."""
-    return bool(ids := granted_by(name)) and not any(TOOLS[id].provided for id in ids)
+    ids = granted_by(name) - _NOTHING_LACKING
+    return bool(ids) and not any(TOOLS[id].provided for id in ids)
 
 
 def _hint(name: str) -> str:
