@@ -50,6 +50,8 @@ COMMANDS = {
     "compact": (["/compact"], set()),
     "compact to a fork": (["/compact"], set()),
     "rewind": (["/rewind 1"], set()),
+    "tangent": (["/tangent"], set()),
+    "tangent and back": (["/tangent", "/tangent"], set()),
     "clear": (["/clear"], set()),
     "new": (["/chat new"], OF_THE_SESSION),
     "load": (["/chat save copy.json", "/chat load copy.json"], OF_THE_SESSION - {"seen files"}),

@@ -50,6 +50,7 @@ class Turn:
         ask_model: Callable[[], Awaitable[Reply]],
         pipeline: ToolPipeline,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
+        next_round: Callable[[], Prompt | None],
         steering: Callable[[], Awaitable[list[Prompt]]],
         has_message: Callable[[], bool],
         transcript: Transcript,
@@ -59,6 +60,7 @@ class Turn:
         self._ask_model = ask_model
         self._pipeline = pipeline
         self._stop_hooks = stop_hooks
+        self._next_round = next_round
         self._steering = steering
         self._has_message = has_message
         self._continuations = 0
@@ -139,10 +141,13 @@ class Turn:
                     return "repeating", "Stopped: the model kept repeating the same calls."
                 case "warn":
                     self._transcript.add(Prompt((Text(WARNING),), source="hookline"))
-            for prompt in await self._steering():
-                self._transcript.add(prompt)
-                self._repetition = RepetitionDetector()  # The user may have asked for it again.
+            await self._take_steering()
         return "end_turn", ""
+
+    async def _take_steering(self) -> None:
+        for prompt in await self._steering():
+            self._transcript.add(prompt)
+            self._repetition = RepetitionDetector()  # The user may have asked for it again.
 
     def _correct_text_call(self, reply: Reply) -> bool:
         """Answer the turn's first call that was left as text, and tell whether this was it."""
@@ -165,12 +170,18 @@ class Turn:
         return True
 
     async def _may_stop(self) -> bool:
-        """Run the Stop hooks, and tell whether they let the turn end."""
+        """Run the Stop hooks, and tell whether they and the user's goal let the turn end."""
         if reasons := await self._stop_hooks(self._answer, self._continuations):
             self._continuations += 1
             self._emit(Notice("A Stop hook sends the agent back to work.", "info"))
             self._transcript.add(Prompt(tuple(map(Text, reasons)), source="hook"))
-        return not reasons
+        elif prompt := self._next_round():
+            self._continuations = 0  # The hooks may object to each round as they would to a turn.
+            self._transcript.add(prompt)
+        else:
+            return True
+        await self._take_steering()
+        return False
 
     def _over_limit(self, requests: int) -> tuple[StopReason, str] | None:
         turns, tokens = self._limits.max_turns, self._limits.max_tokens

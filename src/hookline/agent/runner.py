@@ -43,6 +43,7 @@ class AgentRunner:
         effort: Effort | None,
         stop_hooks: Callable[[str, int], Awaitable[list[str]]],
         steering: Steering,
+        next_round: Callable[[], Prompt | None] = lambda: None,
     ) -> Outcome:
         active, transcript = self.active, self._transcript
 
@@ -70,6 +71,7 @@ class AgentRunner:
             reply,
             active.pipeline,
             stop_hooks,
+            next_round,
             steer,
             lambda: bool(steering.waiting()),
             transcript,

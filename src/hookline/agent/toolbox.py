@@ -72,6 +72,11 @@ class Toolbox:
         self._own += tools
         self._seen = None
 
+    def remove(self, tool: AnyTool) -> None:
+        self._own.remove(tool)
+        self._seen = None
+        self.refresh()
+
     def start(self, selected: Sequence[SelectedServer], plugin: Path | None = None) -> None:
         wrap = self.wrap if self._session.sandboxes_servers else None
         for each in selected:

@@ -10,6 +10,7 @@ from hookline.commands.arguments import Arguments, one_of, verbs
 from hookline.commands.changes import diff_command, rewind_command
 from hookline.commands.checkpoint import checkpoint_command
 from hookline.commands.context import context_command, prompts_command
+from hookline.commands.goal import goal_command
 from hookline.commands.hooks import hooks_command
 from hookline.commands.jobs import jobs_command
 from hookline.commands.kiro_only import KIRO_ONLY_COMMANDS
@@ -26,6 +27,7 @@ from hookline.commands.sessions import (
     transcript_command,
 )
 from hookline.commands.specs import spec_command, todos_command
+from hookline.commands.tangent import tangent_arguments, tangent_command
 from hookline.commands.tools import accept_all_command, tools_command
 from hookline.commands.undo import redo_command, undo_command
 from hookline.conversation.conversation import Conversation
@@ -137,6 +139,12 @@ COMMANDS = {
     ),
     "diff": Command("[N]", "Show the agent's changes, or its last N turns'", diff_command),
     "effort": Command("[LEVEL]", "Set how hard the model thinks", effort_command, verbs(*EFFORTS)),
+    "goal": Command(
+        "[--max N] TEXT",
+        "Keep the agent working until a goal is met",
+        goal_command,
+        verbs("--max", "clear"),
+    ),
     "help": Command("[NAME|skills]", "Show the commands and keys", _help, verbs("skills")),
     "hooks": Command(
         "[run NAME]",
@@ -194,6 +202,12 @@ COMMANDS = {
         "Plan a feature, and carry out its tasks",
         spec_command,
         verbs("new", view=spec_names, run=spec_names),
+    ),
+    "tangent": Command(
+        "[NAME|ls|merge]",
+        "Start a side conversation, or go back",
+        tangent_command,
+        tangent_arguments,
     ),
     "todos": Command("", "Show the agent's task list", todos_command),
     "tools": Command(

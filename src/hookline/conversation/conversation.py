@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,13 +21,18 @@ from hookline.conversation.sandbox_switch import SandboxSwitch
 from hookline.conversation.scanner import WorkspaceScanner
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
-from hookline.conversation.stored_sessions import notices_on_resume, session_to_resume, sessions_of
+from hookline.conversation.stored_sessions import (
+    notice_of_damage,
+    notices_on_resume,
+    session_to_resume,
+    sessions_of,
+)
 from hookline.conversation.subagents import Subagents
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.images import fitted_attachments
-from hookline.core.messages import Image, Prompt, Reply, Text, ToolResult, Usage
+from hookline.core.messages import Image, Message, Prompt, Reply, Text, ToolResult, Usage
 from hookline.core.steering import Steering
 from hookline.core.text import well_formed
 from hookline.core.tool import AnyTool
@@ -41,11 +46,15 @@ from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog
 from hookline.sessions.memory import Memory
 from hookline.sessions.reader import Line
-from hookline.sessions.records import AgentSwitched, Checkpoint, Entry, Withdrawn
+from hookline.sessions.records import AgentSwitched, Checkpoint, Entry, Origin, Withdrawn
+from hookline.tools.files.seen import SeenFiles
 from hookline.workspace.options import Options
 from hookline.workspace.permissions import flag_warnings
 from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hookline.conversation.goal import Goal
 
 
 @asynccontextmanager
@@ -177,7 +186,11 @@ class Conversation:
         return next(filter(None, replies), "")
 
     async def send(
-        self, text: str, document: Document | None = None, attached: Sequence[Text | Image] = ()
+        self,
+        text: str,
+        document: Document | None = None,
+        attached: Sequence[Text | Image] = (),
+        goal: "Goal | None" = None,
     ) -> Outcome:
         """Run one turn; with a `document`, `text` is its arguments. Cancel it to interrupt."""
         attached = await asyncio.to_thread(fitted_attachments, attached) if attached else ()
@@ -187,16 +200,23 @@ class Conversation:
         async with self.changes.turn():
             await active.start(self._start_hooks, text)
             return await self._run(
-                Prompt((*(await active.prompt_for(text, document)).parts, *attached))
+                Prompt((*(await active.prompt_for(text, document)).parts, *attached)), goal
             )
 
-    async def _run(self, prompt: Prompt) -> Outcome:
+    async def _run(self, prompt: Prompt, goal: "Goal | None") -> Outcome:
         limits = Limits(self._options.max_turns, self._options.max_tokens, self._options.max_cost)
         stop = self.active.session_hooks.stop
+        next_round = goal.next_round if goal else lambda: None
+        if goal:  # Subagents have toolboxes of their own, so none of them can end the goal.
+            self.active.toolbox.add([goal.tool])
         try:
             with self.services.working():
-                return await self._runner.run(prompt, limits, self.effort, stop, self.steering)
+                return await self._runner.run(
+                    prompt, limits, self.effort, stop, self.steering, next_round
+                )
         finally:
+            if goal:
+                self.active.toolbox.remove(goal.tool)
             asked = self._runner.client.model
             if self.model.substitutes and asked.name != self.model.name:
                 self.model = asked  # The provider did not know the model that was chosen.
@@ -286,6 +306,10 @@ class Conversation:
         self._transcript.close_open_calls()
         await self._runner.compactor.compact("manual", instructions)
 
+    async def summarise(self, messages: Sequence[Message], guidance: str) -> str:
+        await self._fit_to_window()
+        return await self._runner.compactor.short_summary(messages, guidance)
+
     def clear(self) -> None:
         """Empty the context, but for what the start hooks said. The log keeps everything."""
         history = self.history
@@ -305,12 +329,29 @@ class Conversation:
         self.state.seen_files.restore(self.history.seen_files)
         await self._activate(prepared)
 
-    def fork(self, lines: Sequence[Line]) -> None:
-        """Go on in a fork that has only `lines`."""
-        log = self.sessions.fork(self.log, "rewind", self.agent.name, str(self.model))
-        log.header = replace(log.header, replaces_parent=self._options.has_fixed_id)
+    def fork(self, lines: Sequence[Line], tangent: str = "") -> None:
+        """Go on in a fork that has only `lines`: a rewind, or a new tangent of the given name."""
+        origin: Origin = "tangent" if tangent else "rewind"
+        log = self.sessions.fork(self.log, origin, self.agent.name, str(self.model))
+        if tangent:
+            log.header = replace(log.header, tangent=tangent, tangent_of=self.log.header.tangent)
+        else:
+            log.header = replace(log.header, replaces_parent=self._options.has_fixed_id)
         self._transcript.start_over(log, self._with_our_agent(lines))
         self.active.context.recall(self.history.context)
+
+    async def move_to_fork(self, session_id: str) -> None:
+        """Go on in a stored fork of this session, with the current agent, model and trust."""
+        prepared = await self._prepare(self.agent, self.model)
+        log, found = self.sessions.open(session_id)
+        self._transcript.move_to(log, found.history)
+        self.state.seen_files = SeenFiles()  # The model there has not seen what changed here.
+        self.state.seen_files.restore(self.history.seen_files)
+        await self._build(prepared)
+        await self.changes.recover()
+        if found.damaged_lines:
+            self.frontend.show(notice_of_damage(log, found.damaged_lines))
+        self._record_agent()
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
@@ -332,6 +373,9 @@ class Conversation:
         recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()
         for event in (*recap, *notices_on_resume(log, found, self.workspace)):
             self.frontend.show(event)
+        self._record_agent()
+
+    def _record_agent(self) -> None:
         if (self.agent.name, str(self.model)) != (self.history.agent, self.history.model):
             self._transcript.add(AgentSwitched(self.agent.name, str(self.model)))
 

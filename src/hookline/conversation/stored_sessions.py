@@ -32,6 +32,8 @@ def sessions_of(workspace: Workspace) -> SessionStore:
 def described(session: Listed) -> str:
     updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.updated))
     title = one_line(session.title, 70) or "(no title)"
+    if session.tangent:
+        title += f" (tangent {one_line(session.tangent)})"
     return f"{updated}  {title}{_ORIGINS.get(session.origin or '', '')}"
 
 
@@ -65,15 +67,19 @@ async def pick(sessions: Sequence[Listed], frontend: Frontend) -> str | None:
     return None if index is None else sessions[index].id
 
 
+def notice_of_damage(log: SessionLog, lines: Sequence[int]) -> Notice:
+    return Notice(
+        f"{short_path(log.path)}:{lines[0]}: Skipped {plural(len(lines), 'damaged record')}, the "
+        "first on this line. The rest of the session is whole."
+    )
+
+
 def notices_on_resume(log: SessionLog, found: Reloaded, workspace: Workspace) -> Iterator[Notice]:
     yield Notice(f"Resumed {log.id}: {log.header.title}".rstrip(": "), "info")
     if log.header.cwd != str(workspace.homes.root):
         yield Notice(f"This session began in {log.header.cwd}, and goes on in the current folder.")
-    if damaged := found.damaged_lines:
-        yield Notice(
-            f"{short_path(log.path)}:{damaged[0]}: Skipped {plural(len(damaged), 'damaged record')}"
-            ", the first on this line. The rest of the session is whole."
-        )
+    if found.damaged_lines:
+        yield notice_of_damage(log, found.damaged_lines)
     for result in found.history.missing_results():
         if result.status == "interrupted":
             yield Notice(f"A call of {result.name} has no result, and may have had effects.")

@@ -11,7 +11,7 @@ from hookline.sessions.memory import Memory
 
 FORMAT_VERSION = 1
 
-Origin = Literal["compaction", "rewind", "load", "subagent"]
+Origin = Literal["compaction", "rewind", "load", "subagent", "tangent"]
 Cause = Literal["manual", "threshold", "overflow"]
 
 
@@ -32,6 +32,10 @@ class Header(Record, frozen=True, tag="session"):
     """The id of the parent's call that started this subagent."""
     replaces_parent: bool = False
     """Whether an editor rewound the parent, and so still knows this fork by the parent's id."""
+    tangent: str = ""
+    """The name of the tangent that this session belongs to, or nothing for the main session."""
+    tangent_of: str = ""
+    """The name of the tangent that it branched from, or nothing for the main session."""
 
 
 class CallStarted(Record, frozen=True, tag="started"):

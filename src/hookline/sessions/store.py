@@ -32,6 +32,9 @@ class Listed(Struct, rename="camel"):
     origin: str | None = None
     parent: str | None = None
     replaces_parent: bool = False
+    outputs: str | None = None
+    tangent: str = ""
+    tangent_of: str = ""
     time: str = ""
     """The time at which the session began."""
     updated: float = 0
@@ -71,6 +74,7 @@ class SessionStore:
         """Return the log of a new session that shares the title and saved output of `parent`."""
         header = self.new(agent, model, parent.header.title, origin).header
         header = replace(header, parent=parent.id, outputs=parent.outputs_folder.name)
+        header = replace(header, tangent=parent.header.tangent, tangent_of=parent.header.tangent_of)
         return SessionLog(self._folder, header, self._secrets)
 
     def listing(self) -> list[Listed]:

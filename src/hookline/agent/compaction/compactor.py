@@ -1,7 +1,7 @@
 """Decides when to compact, and does it. The history changes only in the last step."""
 
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -14,7 +14,7 @@ from hookline.agent.context.context import Context
 from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
 from hookline.core.events import Compacted, Emit, Event, Notice, ReasoningDelta, TextDelta
-from hookline.core.messages import Prompt, Reply, Text
+from hookline.core.messages import Message, Prompt, Reply, Text
 from hookline.core.sizes import message_tokens, shortened
 from hookline.hooks.on_session import SessionHooks
 from hookline.kiro.settings.files import Settings
@@ -28,6 +28,7 @@ _TIGHT_PERCENT = 80
 _PERCENT_BETWEEN_ATTEMPTS = 5
 _MIN_GAIN = 0.02
 _FRAMING_TOKENS = 200
+_SHORT_SUMMARY_TOKENS = 600
 
 
 class NothingToGainError(HooklineError):
@@ -110,6 +111,15 @@ class Compactor:
         if hook_output:
             text = shortened("\n\n".join(hook_output), planned.summary_length)
             transcript.add(Prompt((Text(text),), source="hook"))
+
+    async def short_summary(self, messages: Sequence[Message], guidance: str) -> str:
+        """Return a summary of `messages`, and leave the history as it is."""
+        window = self._meter.window or _ASSUMED_WINDOW
+        length = min(_SHORT_SUMMARY_TOKENS, window // 10)
+        summariser = Summariser(
+            self._ask, self._emit, window=window, length=length, guidance=guidance
+        )
+        return await summariser.summarise("", messages, activity="Summarising")
 
     async def _compact_if_due(self) -> None:
         """Compact if the context has reached the threshold. A failure is only reported."""

@@ -20,7 +20,7 @@ matters of an earlier summary. Leave out code that is in files, and errors that 
 
 _MIN_OUTPUT_TOKENS = 500
 _MIN_PIECE_TOKENS = 200
-_SPEAKERS = {"user": "user", "steer": "user", "hook": "hook"}
+_SPEAKERS = {"user": "user", "steer": "user", "hook": "hook", "tangent": "side conversation"}
 
 Ask = Callable[[str], Awaitable[Reply]]
 
@@ -37,7 +37,9 @@ class Summariser:
         overhead = text_tokens(SYSTEM, guidance) + 2 * length
         self._piece_tokens = max(_MIN_PIECE_TOKENS, window * 9 // 10 - overhead)
 
-    async def summarise(self, summary: str, messages: Sequence[Message]) -> str:
+    async def summarise(
+        self, summary: str, messages: Sequence[Message], activity: str = "Compacting"
+    ) -> str:
         """Return `summary` extended to cover `messages`. Raises `HooklineError` if that fails."""
         rest, done = _as_text(messages, self._piece_tokens), 0
         while rest:
@@ -45,7 +47,7 @@ class Summariser:
             piece = _start_of(rest, piece_length)
             parts = done + 1 + math.ceil((len(rest) - len(piece)) / piece_length)
             progress = f", part {done + 1} of {parts}" if parts > 1 else ""
-            self._emit(Waiting(f"Compacting{progress}"))
+            self._emit(Waiting(activity + progress))
             try:
                 summary = self._summary_in(await self._ask(self._request(summary, piece)))
             except ModelError as error:

@@ -29,10 +29,12 @@ def _parts(conversation: Conversation) -> dict[str, str]:
     session, usage = conversation.active.policy.session, conversation.usage
     homes, jobs = conversation.workspace.homes, conversation.services.jobs.running()
     sandbox = "autonomous" if session.is_autonomous else "sandbox"
+    tangent = conversation.log.header.tangent
     cost = "" if usage.cost_usd is None else dollars(usage.cost_usd)
     return {
         "trust": "trust-all" if session.trusts_all else "",
         "sandbox": sandbox if session.is_sandboxed else "",
+        "tangent": f"tangent {tangent}" if tangent else "",
         "agent": conversation.agent.name,
         "model": f"{conversation.model} {conversation.effort or ''}",
         "folder": _folder(homes.root, homes.user),
@@ -53,7 +55,7 @@ def _cuts(parts: dict[str, str]) -> Iterator[tuple[str, str]]:
     if parts["agent"] == "kiro_default":
         yield "agent", ""
     yield "model", parts["model"].split(":", 1)[-1].rpartition("/")[2]
-    for name in ("folder", "branch", "agent", "model"):
+    for name in ("folder", "branch", "agent", "model", "tangent"):
         yield name, truncated(parts[name], _SHORT_NAME_COLUMNS)
     for name in ("folder", "branch", "cost", "agent", "model", "jobs", "context"):
         yield name, ""
