@@ -1,6 +1,7 @@
 import pytest
 
 from hookline.core.errors import HooklineError
+from hookline.core.steering import Steering
 from tests.support.hooks import RECORD, hook, install, printing, recorded
 from tests.support.script import call
 from tests.support.team import ask
@@ -67,3 +68,23 @@ def test_a_headless_run_fails_if_the_goal_is_not_met_and_keeps_to_its_limits(pro
 def test_the_names_of_kiros_thinking_and_goal_tools_are_accepted(project):
     project.agent(tools=["read", "thinking", "goal"])
     assert not project.findings()
+
+
+@pytest.mark.parametrize("engine", ["v1", "v2", "v3"])
+def test_tool_hooks_see_the_report(project, model, engine):
+    project.agent(tools=["*"], hooks={"preToolUse": [{"matcher": "*", "command": RECORD}]})
+    model.script(COMPLETE, "Done.")
+    project.converse("/goal win", agent="dev", engine=engine, trust_workspace=True)
+    (event,) = recorded(project)
+    assert (event["tool_name"], event["tool_input"]["summary"]) == ("goal", "pytest passes")
+
+
+def test_a_message_joins_between_rounds_that_have_no_call(project, model):
+    typed = ["be careful"]
+
+    def steer(conversation):
+        conversation.steering = Steering(typed.copy, lambda: [typed.pop()] if typed else [])
+
+    model.script("Not yet.", "Not yet.")
+    project.converse(steer, "/goal --max 2 win")
+    assert ["be careful" in request.text for request in model.requests] == [False, True]
