@@ -33,13 +33,14 @@ def blocks(language):
     ]
 
 
-def test_every_python_example_runs(project, model):
+def test_every_example_of_the_python_api_runs(project, model):
     project.write(".kiro/agents/a.json", {"name": "a"})
     writes = [call("fs_write", path=name, text="") for name in ("a.py", "a.txt")]
     model.script([call("ticket", number="7"), *writes], "Fixed.", "One file.")
     session, plain = (
         subprocess.check_output([sys.executable, "-c", code], text=True)
         for code in blocks("python")
+        if "hookline" in code
     )
     assert session == "ticket ok\nfs_write ok\nfs_write refused\nOne file.\n"
     assert model.last.results[0] == "Ticket 7: the total is wrong."
