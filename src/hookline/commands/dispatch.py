@@ -61,6 +61,7 @@ _KEYS = (
     ("Alt+Enter, Ctrl+J", "A new line"),
     ("Esc, Ctrl+C", "Stop the turn"),
     ("Up, Ctrl+R", "Earlier messages; search them"),
+    ("Ctrl+O, Ctrl+T", "Open folded output; read the whole session in the pager"),
     ("Shift+Tab", "To the planner, and back"),
     ("@PATH, !COMMAND", "Attach a file; run a command yourself"),
 )

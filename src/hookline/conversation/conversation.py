@@ -30,7 +30,7 @@ from hookline.conversation.stored_sessions import (
 from hookline.conversation.subagents import Subagents
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Outcome
+from hookline.core.events import Frontend, Notice, Outcome, ShowsHistory
 from hookline.core.images import fitted_attachments
 from hookline.core.messages import Image, Message, Prompt, Reply, Text, ToolResult, Usage
 from hookline.core.steering import Steering
@@ -328,6 +328,8 @@ class Conversation:
         self.state = self.state.for_next_session(self._options)
         self.state.seen_files.restore(self.history.seen_files)
         await self._activate(prepared)
+        if lines and isinstance(self.frontend, ShowsHistory):
+            self._show_past()
 
     def fork(self, lines: Sequence[Line], tangent: str = "") -> None:
         """Go on in a fork that has only `lines`: a rewind, or a new tangent of the given name."""
@@ -355,8 +357,6 @@ class Conversation:
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
-        from hookline.conversation.replay import recap_of
-
         log, found = self.sessions.open(session_id)
         try:
             prepared, choice = await self._prepare_as_before(found.history, agent_name)
@@ -370,8 +370,8 @@ class Conversation:
         self.state.model = choice
         await self._activate(prepared)
         await self.changes.recover()
-        recap = recap_of(found.history) if self.frontend.can_ask and self._options.recap else ()
-        for event in (*recap, *notices_on_resume(log, found, self.workspace)):
+        self._show_past()
+        for event in notices_on_resume(log, found, self.workspace):
             self.frontend.show(event)
         self._record_agent()
 
@@ -395,6 +395,17 @@ class Conversation:
 
             await self.active.toolbox.settle()
             require_started(self.active.toolbox)
+
+    def _show_past(self) -> None:
+        """Remind the user where a stored session stands."""
+        from hookline.conversation.replay import history_of, recap_of
+
+        if isinstance(self.frontend, ShowsHistory):
+            cut_short = self.history.missing_results()
+            self.frontend.show_history(history_of(self.workspace, self.log, cut_short))
+        elif self.frontend.can_ask and self._options.recap:
+            for event in recap_of(self.history):
+                self.frontend.show(event)
 
     def _model_for(self, agent: Agent) -> Model:
         current = self.model if self._has_started else None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from hookline.agent.calls.validation import as_requested
 from hookline.conversation.stored_sessions import sessions_of
-from hookline.core.errors import ToolError
+from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import (
     Event,
     Notice,
@@ -51,6 +51,25 @@ class Replay(Struct, frozen=True):
     agent: str
     model: str
     events: list[Event]
+
+
+def history_of(
+    workspace: Workspace, log: SessionLog, unrecorded: Sequence[Entry] = ()
+) -> list[Event]:
+    """Return all that an open session has shown, with a note wherever its context was cut."""
+    try:
+        lines = lines_across_forks(log.path) if log.exists else []
+    except OSError as error:
+        raise HooklineError(f"Cannot read {short_path(log.path)}: {error.strerror}.") from None
+    player = _Player(workspace, log)
+    for entry in (*(line.entry for line in lines if line.entry), *unrecorded):
+        if isinstance(entry, Checkpoint) and player.events:
+            done = "cleared" if entry.cause == "clear" else "summarised"
+            player.events.append(Notice(f"· The history was {done} here.", "info"))
+        player.play(entry)
+        if isinstance(entry, Reply):
+            player.events.append(ReplyFinished(entry))
+    return player.events
 
 
 def replay_of(workspace: Workspace, given: str, *, with_events: bool = True) -> Replay:

@@ -1,8 +1,8 @@
 """The events that the agent sends to a front end, and the requests that a front end answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -297,6 +297,13 @@ class Frontend(Protocol):
 
     async def edit(self, path: Path) -> None:
         """Let the user edit a file. Raises `HooklineError` if that cannot be done."""
+
+
+@runtime_checkable
+class ShowsHistory(Protocol):
+    """A front end that draws a stored session. The others are shown only its last exchange."""
+
+    def show_history(self, history: Sequence[Event]) -> None: ...
 
 
 class Outcome(Struct, frozen=True):

@@ -3,16 +3,18 @@
 import asyncio
 import re
 import signal
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from contextlib import AbstractAsyncContextManager
 from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
+from prompt_toolkit.filters import has_focus
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 
 from hookline.conversation.conversation import Conversation
 from hookline.core import events
+from hookline.core.errors import HooklineError
 from hookline.core.forms import Form, FormAnswer
 from hookline.core.steering import Steering
 from hookline.core.text import one_line, printable
@@ -23,9 +25,9 @@ from hookline.frontends.signals import SignalError
 from hookline.frontends.terminal.approval import ask_for_approval
 from hookline.frontends.terminal.cells import truncated
 from hookline.frontends.terminal.completion import Completions
-from hookline.frontends.terminal.composer import PROMPT
 from hookline.frontends.terminal.details import print_details
 from hookline.frontends.terminal.dialogs import Picker, TextDialog
+from hookline.frontends.terminal.folds import Folds
 from hookline.frontends.terminal.history import StoredHistory
 from hookline.frontends.terminal.notifications import Notifier
 from hookline.frontends.terminal.printer import Printer
@@ -48,7 +50,7 @@ class InlineConsole:
         self._screen = screen
         self._composer = screen.composer
         self._printer = Printer(screen.print, lambda: screen.size[1])
-        self._view = View(self._printer)
+        self._view = View(self._printer, Folds(self._printer))
         self._question_lock = asyncio.Lock()
         self._notifier = Notifier(screen.keyboard)
         screen.activity = self._activity
@@ -66,6 +68,9 @@ class InlineConsole:
             StoredHistory(workspace.homes.hookline / "history", workspace.secrets)
         )
         bind_agent_keys(self._composer, conversation)
+        keys, is_in_the_box = self._screen.keys, has_focus(self._composer.buffer)
+        keys.add("c-o", filter=is_in_the_box)(lambda _: self._open_fold())
+        keys.add("c-t", filter=is_in_the_box)(lambda _: self._page_transcript(conversation))
         self._screen.app.invalidate()
 
     def show(self, event: events.Event) -> None:
@@ -74,6 +79,12 @@ class InlineConsole:
         else:
             self._view.show(event)
         self._screen.app.invalidate()
+
+    def show_history(self, history: Sequence[events.Event]) -> None:
+        from hookline.frontends.terminal.transcript import recent
+
+        for event in recent(history):
+            self.show(event)
 
     async def read(self) -> str:
         self._echo(message := await self._composer.next_message())
@@ -160,15 +171,37 @@ class InlineConsole:
                 is_too_wide = len(line) > self._printer.width()  # A table's padding would wrap.
                 self._printer.line(re.sub(r"(?<=\S) {3,}", "  ", line) if is_too_wide else line)
 
+    def _open_fold(self) -> None:
+        if not self._view.folds.open_latest():
+            self._composer.hint = "No output is folded. Ctrl+T shows the whole session"
+
+    async def _page_transcript(self, conversation: Conversation) -> None:
+        """Show the session in the pager. A turn goes on meanwhile, but its questions wait."""
+        from hookline.conversation.replay import history_of
+        from hookline.frontends.terminal.pager import page
+        from hookline.frontends.terminal.transcript import rendered
+
+        if self._question_lock.locked():
+            return
+        async with self._question_lock:
+            workspace, log, width = conversation.workspace, conversation.log, self._printer.width()
+            try:
+                text = await asyncio.to_thread(lambda: rendered(history_of(workspace, log), width))
+                if text:
+                    async with self.suspended():
+                        await page(text)
+                else:
+                    self._composer.hint = "Nothing has been said yet"
+            except HooklineError as error:
+                self.show(events.Notice(str(error), "error"))
+
     async def _tick(self) -> None:
         while True:
             self._screen.app.invalidate()
             await asyncio.sleep(_TICK_SECONDS)
 
     def _echo(self, message: str) -> None:
-        self._view.end_stream()
-        self._printer.block("message")
-        self._printer.line(PROMPT + message.replace("\n", "\n  "), "bold cyan")
+        self._view.show(events.UserMessage(message))
 
     def _steering(self) -> list[str]:
         """Return the queued messages that may join the running turn.

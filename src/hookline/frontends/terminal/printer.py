@@ -24,6 +24,7 @@ class Printer:
 
     def __init__(self, write: Callable[[str], None], width: Callable[[], int]) -> None:
         self.width = width
+        self.lines_written = 0
         self._write = write
         self._console = Console(
             force_terminal=True, color_system="standard", markup=False, emoji=False, highlight=False
@@ -44,7 +45,9 @@ class Printer:
             segments = self._console.render(
                 renderable, self._console.options.update_width(self.width() - 1)
             )
-        self._write("".join(_styled(segment.text, segment.style) for segment in segments))
+        text = "".join(_styled(segment.text, segment.style) for segment in segments)
+        self.lines_written += text.count("\n")
+        self._write(text)
 
     def line(self, text: str, style: str = "", margin: str = "") -> None:
         """Write text without wrapping it."""
@@ -57,15 +60,14 @@ class Printer:
             for row in wrapped(Text(line), self.width() - len(margin)):
                 self.line(row.plain, style, margin)
 
-    def diff(self, change: Change, most: int | None = None, margin: str = "") -> None:
-        """Write a coloured diff, cut after `most` lines if that is given."""
+    def diff(self, change: Change, most: int | None = None, margin: str = "") -> int:
+        """Write a coloured diff of at most `most` lines, and return how many are left out."""
         rows = change_rows(change)
         for row in islice(rows, most):
             self.show(Text.assemble(margin, row))
         if not rows:
             self.line("No line changed.", "dim", margin)
-        elif most and len(rows) > most:
-            self.line(f"… and {len(rows) - most:,} more lines", "dim", margin)
+        return max(0, len(rows) - most) if most else 0
 
     def patch(self, text: str) -> None:
         """Write a coloured diff of several files."""

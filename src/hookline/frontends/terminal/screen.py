@@ -1,7 +1,6 @@
 """Draws the live rows at the bottom of the terminal, and prints finished output above them."""
 
 import asyncio
-import os
 import signal
 import sys
 import time
@@ -9,20 +8,19 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from prompt_toolkit.application import Application, in_terminal
+from prompt_toolkit.application import in_terminal
 from prompt_toolkit.application.current import set_app
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.layout import DynamicContainer, FormattedTextControl, HSplit, Layout, Window
-from prompt_toolkit.layout.containers import VerticalAlign
+from prompt_toolkit.layout import DynamicContainer, FormattedTextControl, Layout, Window
 from prompt_toolkit.output import ColorDepth
-from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
 
 from hookline.frontends.terminal.composer import Composer
 from hookline.frontends.terminal.dialogs import Dialog
 from hookline.frontends.terminal.focus import FocusInput
+from hookline.frontends.terminal.resizing import InlineOutput, LiveRows, ResizingApplication
 
 T = TypeVar("T")
 
@@ -37,24 +35,10 @@ _STYLE = {
     "scrollbar.background": "noinherit",
     "scrollbar.button": "noinherit reverse",
 }
-_REFLOWING_TERMINAL_VARIABLES = ("TMUX", "TERM_PROGRAM", "VTE_VERSION", "KITTY_PID", "WT_SESSION")
 _VISIBLE_DRAFT_LINES = 10
 _FRAME_SECONDS = 0.04
 _SILENCE_SECONDS = 0.3
 _SILENCE_IN_A_DRAFT_SECONDS = 1.0
-
-
-class _ReflowingApplication(Application[None]):
-    """An application that erases its rows correctly when the terminal rewraps them."""
-
-    def _on_resize(self) -> None:
-        """Move up past the extra rows that rewrapping has made, so that all are erased."""
-        drawn, columns = self.renderer.last_rendered_screen, self.output.get_size().columns
-        if drawn and any(map(os.environ.get, _REFLOWING_TERMINAL_VARIABLES)):
-            for y in range(self.renderer._cursor_pos.y):
-                used = (x for x, cell in drawn.data_buffer[y].items() if cell.char.strip())
-                self.output.cursor_up(max(used, default=0) // columns)
-        super()._on_resize()
 
 
 class Screen:
@@ -67,28 +51,26 @@ class Screen:
         """The function that stops the running work, or None when there is none."""
         self.composer = Composer()
         self.keyboard = FocusInput()
+        self.keys = self._keys()
+        """The keys that apply unless the input box or a dialog takes them."""
         self._dialog: Dialog[Any] | None = None
         self._unprinted: list[str] = []
         self._last_key = 0.0
         self._is_suspended = False
         rows = [
-            _text(lambda: self.activity() if not self._dialog else [("", " ")]),
+            _text(self._top_rows),
             DynamicContainer(lambda: (self._dialog or self.composer).container),
-            _text(
-                lambda: [
-                    ("class:quiet", self.composer.hint or self._draft_length_note() + self.status())
-                ]
-            ),
+            _text(self._bottom_row),
         ]
         depth = ColorDepth.from_env() or ColorDepth.DEPTH_4_BIT
-        output = Vt100_Output.from_pty(sys.stdout, default_color_depth=depth)
+        output = InlineOutput.from_pty(sys.stdout, default_color_depth=depth)
         # Asking for the cursor's position serves only to fill the screen, and replies can get lost.
         output.enable_cpr = False
-        self.app = _ReflowingApplication(
-            Layout(HSplit(rows, align=VerticalAlign.TOP), self.composer.buffer),
+        self.app: ResizingApplication = ResizingApplication(
+            Layout(LiveRows(rows, self._is_only_watched), self.composer.buffer),
             Style.from_dict(_STYLE),
             include_default_pygments_style=False,
-            key_bindings=self._keys(),
+            key_bindings=self.keys,
             erase_when_done=True,
             min_redraw_interval=_FRAME_SECONDS,
             before_render=self._print_above,
@@ -171,10 +153,23 @@ class Screen:
                 self.print(" " * self.size[1] + "\r\x1b[K")
                 self._flush()
 
+    def _top_rows(self) -> StyleAndTextTuples:
+        return [("", " ")] if self._dialog or self.app.is_resizing else self.activity()
+
+    def _bottom_row(self) -> StyleAndTextTuples:
+        if self.app.is_resizing:
+            return []
+        return [("class:quiet", self.composer.hint or self._draft_length_note() + self.status())]
+
     def _draft_length_note(self) -> str:
         """Return a note of a long draft's length, since only its end is in view."""
         lines = self.composer.buffer.document.line_count
         return f"Draft of {lines:,} lines · " if lines > _VISIBLE_DRAFT_LINES else ""
+
+    def _is_only_watched(self) -> bool:
+        """Tell whether work is running and the user is not writing. Input methods need a cursor."""
+        is_in_the_box = self.app.layout.has_focus(self.composer.buffer)
+        return self.stop is not None and is_in_the_box and not self.composer.buffer.text
 
     def _silence(self) -> float:
         return _SILENCE_IN_A_DRAFT_SECONDS if self.composer.buffer.text else _SILENCE_SECONDS
@@ -189,6 +184,7 @@ class Screen:
         self.composer.hint = ""
 
     def _print_above(self, _: object) -> None:
+        self.app.erase_if_resized()
         if self._unprinted:
             self.app.renderer.erase()
             self.app.output.enable_bracketed_paste()  # Erasing turns it off.

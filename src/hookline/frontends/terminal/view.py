@@ -17,13 +17,15 @@ from hookline.core.messages import ToolResult
 from hookline.core.text import one_line, plural, printable
 from hookline.frontends.progress import change_lines, compaction_line, retry_line
 from hookline.frontends.terminal.cells import rows_of, truncated
+from hookline.frontends.terminal.composer import PROMPT
+from hookline.frontends.terminal.folds import Folds
 from hookline.frontends.terminal.markdown import MarkdownStream
 from hookline.frontends.terminal.printer import Printer
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _OUTPUT_ROWS = 4
 _TEXT_ROWS = 8
-_DIFF_LINES = 40
+_FIRST_TEXT_ROWS = 3
 _TODOS = {"pending": "", "in_progress": "bold", "completed": "dim"}
 _NOTICES = {"info": ("", "dim"), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
 
@@ -43,6 +45,7 @@ class View:
     """Tracks the running turn, draws its live rows, and prints each step as it finishes."""
 
     printer: Printer
+    folds: Folds
     busy_since: float | None = None
     _status_text: str = ""
     _retry_at: float = 0
@@ -56,6 +59,10 @@ class View:
                 self._stream_of("answer", "").feed(text)
             case events.ReasoningDelta(text):
                 self._stream_of("reasoning", "dim italic").feed(text)
+            case events.UserMessage(text):
+                self.end_stream()
+                self.printer.block("message")
+                self.printer.line(PROMPT + text.replace("\n", "\n  "), "bold cyan")
             case events.Waiting(text):
                 self._status_text = text
             case events.Downloading(name, received, size):
@@ -109,7 +116,9 @@ class View:
         if self._stream:
             lines = _lines(self._stream[1].unfinished(width * _TEXT_ROWS))
             style = "class:quiet" if self._stream[0] == "reasoning" else ""
-            rows += [(style, row) for line in lines for row in rows_of(line, width)][-_TEXT_ROWS:]
+            # Rewrapping can push rows off the screen for good, unless as many lie above them.
+            most = min(_TEXT_ROWS, _FIRST_TEXT_ROWS + self.printer.lines_written)
+            rows += [(style, row) for line in lines for row in rows_of(line, width)][-most:]
         for call in self._calls.values():
             rows.append(
                 ("", truncated(f"{mark if call.started else '·'} {_title(call.request)}", width))
@@ -142,7 +151,7 @@ class View:
                 call = self._calls.pop(result.call_id)
                 self._result(call, result, is_silent)
                 if change and not call.was_previewed:
-                    self.printer.diff(change, _DIFF_LINES, margin="  ")
+                    self.folds.diff(_title(call.request), change)
             case events.HookRun():
                 where = f"{short_path(Path(event.file))}:{event.line}"
                 ending = f"{event.milliseconds:,} ms" if event.exit_code == 0 else event.ending
@@ -177,11 +186,8 @@ class View:
         if is_ok and call.request.name == "todo_list":
             return  # The list has just been shown.
         note = ""
-        if (
-            is_ok
-            and capability != "fs_write"
-            and (capability != "shell" or len(lines) > _OUTPUT_ROWS)
-        ):
+        is_hidden = is_ok and capability not in ("fs_write", "shell")
+        if is_hidden:
             note = f" · {plural(len(lines), 'line')}"
         self.printer.block("steps")
         title = truncated(_title(call.request), width - 2 - len(note))
@@ -195,8 +201,9 @@ class View:
             # A failure gets more lines, and longer ones.
             most_lines = _OUTPUT_ROWS if is_ok else 2 * _OUTPUT_ROWS
             rows_per_line = 1 if is_ok else 3
-            for line in lines[-most_lines:]:
-                self.printer.line(truncated(line, (width - 2) * rows_per_line), "dim", margin="  ")
+            self.folds.tail(_title(call.request), lines, most_lines, rows_per_line)
+        elif is_hidden:
+            self.folds.hide(_title(call.request), lines)
 
 
 def _title(request: events.ToolRequested) -> str:
