@@ -78,6 +78,7 @@ class ActiveAgent:
         self.agent = agent
         self.context = context
         self.hooks = hooks
+        self.outputs = runtime.outputs
         self.session_hooks = SessionHooks(hooks)
         self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
         self.policy.always_readable = [runtime.outputs.folder]

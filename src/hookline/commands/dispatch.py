@@ -52,9 +52,11 @@ class Command(Struct, frozen=True):
 
 QUIT = ("/quit", "/exit", "/q")
 _TERMINAL_COMMANDS = {
-    "copy": "Copy the last answer",
+    "copy": "Copy the last answer, or with N the Nth newest",
     "editor": "Write the message in your editor",
+    "paste": "Attach the clipboard's image to the draft",
     "quit": "Leave",
+    "reply": "Answer in your editor, quoting the last answer",
 }
 _KEYS = (
     ("Enter", "Send; while the agent works, steer it"),
@@ -63,7 +65,8 @@ _KEYS = (
     ("Up, Ctrl+R", "Earlier messages; search them"),
     ("Ctrl+O, Ctrl+T", "Open folded output; read the whole session in the pager"),
     ("Shift+Tab", "To the planner, and back"),
-    ("@PATH, !COMMAND", "Attach a file; run a command yourself"),
+    ("@PATH, Ctrl+V", "Attach a file; attach the clipboard's image"),
+    ("!COMMAND, !!COMMAND", "Run it yourself; also show the model its output"),
 )
 
 

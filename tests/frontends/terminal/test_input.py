@@ -18,6 +18,8 @@ def test_a_paste_is_one_editable_draft_and_nothing_runs_before_enter(model, term
     screen = terminal(size=(50, 80))
     screen.idle()
     screen.send("\x1b[200~", "\r\n".join(lines), "\x1b[201~", "!")
+    screen.wait_for(r"> \[Paste #1: 30 lines\]!\n")
+    screen.send("\x0f")
     screen.wait_for("> log\n  /quit\n.*line 27!\nDraft of 30 lines")
     assert not model.requests
     screen.send(ENTER)

@@ -1,10 +1,7 @@
 """Runs the interactive session, one message after another."""
 
-import asyncio
 import re
-import tempfile
 from contextlib import AsyncExitStack, suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,11 +10,12 @@ from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError, closest
 from hookline.core.events import Notice, Outcome, UserMessage
 from hookline.core.files import short_path
-from hookline.core.text import first_words, plural
+from hookline.core.text import first_words
 from hookline.frontends.signals import SignalError
-from hookline.frontends.terminal.clipboard import copy
 from hookline.frontends.terminal.console import Console
+from hookline.frontends.terminal.draft_commands import DRAFT_COMMANDS
 from hookline.frontends.terminal.first_run import ask_for_model
+from hookline.frontends.terminal.shell_escape import run_shell_escape
 from hookline.workspace.options import Options
 from hookline.workspace.settings import SettingsEditor
 from hookline.workspace.workspace import NoModelError, Workspace
@@ -70,7 +68,7 @@ class Chat:
         console = self._console
         try:
             if is_typed and message.startswith("!"):
-                console.finished(await self._shell(message[1:]))
+                console.finished(await run_shell_escape(self._conversation, console, message))
             else:
                 console.finished(await console.interruptible(self._submit(message)))
         except SignalError:
@@ -80,10 +78,8 @@ class Chat:
 
     async def _submit(self, message: str) -> Outcome | str:
         word, rest = first_words(message)
-        if word.lower() == "/editor":
-            return await self._compose(rest)
-        if word.lower() == "/copy":
-            return await self._copy()
+        if command := DRAFT_COMMANDS.get(word.lower()):
+            return await command(self._conversation, self._console, rest)
         names = command_names(self._conversation)
         is_unknown = re.fullmatch(r"/[\w-]+", word) and word[1:].lower() not in names
         ours = [name for name, about in names.items() if about]
@@ -91,37 +87,6 @@ class Chat:
         if is_unknown and (meant := next(longer, None) or closest(word[1:], ours)):
             raise HooklineError(f"There is no command {word}. Did you mean /{meant}?")
         return await submit(self._conversation, message)
-
-    async def _compose(self, text: str) -> str:
-        with tempfile.TemporaryDirectory(prefix="hookline-") as folder:
-            (path := Path(folder, "message.md")).write_text(text, "utf-8", "replace")
-            try:
-                await self._console.edit(path)
-            finally:
-                if path.is_file():
-                    self._console.draft(path.read_text("utf-8-sig", "replace").strip())
-        return ""
-
-    async def _copy(self) -> str:
-        if not (answer := self._conversation.last_answer):
-            raise HooklineError("There is no answer to copy yet.")
-        return f"Sent the last answer, {plural(len(answer), 'character')}, to {await copy(answer)}."
-
-    async def _shell(self, command: str) -> str:
-        """Run the user's own command. No rule applies, and the model sees nothing of it."""
-        if not command.strip() or "\0" in command:
-            raise HooklineError("Write a command after the '!'.")
-        workspace = self._conversation.workspace
-        shell = workspace.environ.get("SHELL") or "bash"
-        async with self._console.suspended():
-            try:
-                process = await asyncio.create_subprocess_exec(
-                    shell, "-c", command, cwd=workspace.homes.root
-                )
-            except OSError as error:
-                raise HooklineError(f"Cannot start {shell}: {error.strerror}.") from None
-            code = await process.wait()
-        return f"Exit code {code}." if code > 0 else ""
 
     def _save_picked_model(self) -> None:
         """Save the first run's model as the default, once it has proved to work."""

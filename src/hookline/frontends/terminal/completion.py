@@ -1,8 +1,8 @@
 """Completes slash commands, their arguments and `@paths`."""
 
 import re
+import time
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
@@ -13,8 +13,10 @@ from hookline.conversation.conversation import Conversation
 from hookline.conversation.mention_paths import names_in, workspace_files
 from hookline.core.mention_syntax import AT_SIGN
 from hookline.core.text import one_line, printable
+from hookline.frontends.terminal.fuzzy import best_paths
 
 _MAX_COMPLETIONS = 100
+_LISTING_SECONDS = 5
 _MENTION = re.compile(AT_SIGN + r'(?:"([^"\n]*)|(\S*))$')
 
 
@@ -23,6 +25,8 @@ class Completions(Completer):
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
+        self._listing: list[str] = []
+        self._listing_expires = 0.0
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
@@ -49,7 +53,7 @@ class Completions(Completer):
                 yield Completion(word, -len(typed[3]), printable(word))
 
     def _paths(self, typed: str) -> Iterator[str]:
-        """Yield the matches in the folder being typed, and then any path that holds the text."""
+        """Yield the matches in the folder being typed, and then the fuzzy matches anywhere."""
         folder, slash, start = typed.rpartition("/")
         names = names_in(self._conversation, folder + slash)
         near = [
@@ -59,10 +63,11 @@ class Completions(Completer):
         ]
         yield from near
         if len(typed) > 1:
-            yield from (
-                path for path in self._files if typed.lower() in path.lower() and path not in near
-            )
+            yield from (path for path in best_paths(typed, self._files()) if path not in near)
 
-    @cached_property
     def _files(self) -> list[str]:
-        return sorted(workspace_files(self._conversation), key=len)
+        """Return the workspace's files. They are listed again once the list may be out of date."""
+        if time.monotonic() > self._listing_expires:
+            self._listing = list(workspace_files(self._conversation))
+            self._listing_expires = time.monotonic() + _LISTING_SECONDS
+        return self._listing

@@ -71,6 +71,10 @@ class InlineConsole:
         keys, is_in_the_box = self._screen.keys, has_focus(self._composer.buffer)
         keys.add("c-o", filter=is_in_the_box)(lambda _: self._open_fold())
         keys.add("c-t", filter=is_in_the_box)(lambda _: self._page_transcript(conversation))
+        if workspace.settings.edit_mode != "emacs":
+            from hookline.frontends.terminal.vi import use_vi_keys
+
+            use_vi_keys(self._screen)
         self._screen.app.invalidate()
 
     def show(self, event: events.Event) -> None:
@@ -201,7 +205,10 @@ class InlineConsole:
             await asyncio.sleep(_TICK_SECONDS)
 
     def _echo(self, message: str) -> None:
-        self._view.show(events.UserMessage(message))
+        pastes = self._composer.pastes
+        self._view.show(events.UserMessage(pastes.with_labels(message)))
+        for paste in pastes.long_ones_in(message):
+            self._view.folds.hide(paste.label, paste.text.splitlines())
 
     def _steering(self) -> list[str]:
         """Return the queued messages that may join the running turn.
@@ -218,9 +225,8 @@ class InlineConsole:
 
     def _activity(self) -> StyleAndTextTuples:
         height, width = self._screen.size
-        waiting = (
-            truncated(f"↳ {printable(one_line(text))}", width - 1) for text in self._composer.sent
-        )
+        queued = map(self._composer.pastes.with_labels, self._composer.sent)
+        waiting = (truncated(f"↳ {printable(one_line(text))}", width - 1) for text in queued)
         rows = [
             *self._view.activity(max(1, height // 2)),
             *(("class:quiet", f"{row}\n") for row in waiting),

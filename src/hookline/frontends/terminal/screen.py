@@ -13,6 +13,7 @@ from prompt_toolkit.application.current import set_app
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.layout import DynamicContainer, FormattedTextControl, Layout, Window
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
@@ -176,6 +177,7 @@ class Screen:
 
     def _show(self, dialog: Dialog[Any] | None) -> None:
         self._dialog = dialog
+        self.app.vi_state.input_mode = InputMode.INSERT
         self.app.layout.focus((dialog or self.composer).container)
         self.app.invalidate()
 

@@ -69,6 +69,7 @@ class Settings(Shape, kw_only=True):
     notification_method: Literal["auto", "bel", "osc9"] = field(
         name="chat.notificationMethod", default="auto"
     )
+    edit_mode: Literal["emacs", "vi", "vim"] = field(name="chat.editMode", default="emacs")
     compaction_mode: Literal["checkpoint", "fork"] = field(
         name="compaction.mode", default="checkpoint"
     )
