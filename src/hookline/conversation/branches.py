@@ -24,11 +24,21 @@ def exported(conversation: Conversation, form: Form) -> bytes:
 
 
 async def load(conversation: Conversation, path: Path) -> None:
-    """Go on in a new session that holds a copy of an exported one."""
+    """Go on in a new session that holds a copy of an exported one, or of one of Kiro's."""
+    from hookline.conversation.kiro_sessions import saved_by_kiro
+
     try:
+        if not path.exists() and (with_suffix := Path(f"{path}.json")).exists():
+            path = with_suffix
+        if draft := saved_by_kiro(path, conversation.workspace, conversation.frontend):
+            entries = draft.entries(conversation.agent.name, str(conversation.model))
+            lines = [Line(entry, conversation.log.line(entry)) for entry in entries]
+            await conversation.start_new(lines, draft.name)
+            return
         lines, damaged = from_json(path)
     except OSError as error:
-        raise HooklineError(f"Cannot read {short_path(path)}: {error.strerror}.") from None
+        unread = short_path(Path(error.filename or path))
+        raise HooklineError(f"Cannot read {unread}: {error.strerror}.") from None
     _report(conversation, path, damaged)
     first = next((text for _, text in reversed(_turns_in(lines))), path.name)
     await conversation.start_new(lines, one_line(first, 100))

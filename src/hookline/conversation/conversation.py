@@ -357,6 +357,13 @@ class Conversation:
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
+
+        if not self.sessions.has(session_id):
+            from hookline.conversation.kiro_sessions import copy_from_kiro
+
+            ours = self.agent.name if self._has_started else self.workspace.default_agent
+            name = agent_name or ours
+            copy_from_kiro(session_id, name, self.sessions, self.workspace, self.frontend)
         log, found = self.sessions.open(session_id)
         try:
             prepared, choice = await self._prepare_as_before(found.history, agent_name)

@@ -44,7 +44,8 @@ def from_json(path: Path) -> tuple[list[Line], int]:
             raise ValueError("it has no records")
     except (ValueError, RecursionError) as error:
         raise HooklineError(
-            f"{short_path(path)} cannot be loaded ({error}). Give a file that '/chat save' wrote."
+            f"{short_path(path)} cannot be loaded ({error}). "
+            "Give a file that '/chat save' wrote, in Hookline or in Kiro."
         ) from None
     lines = [parse(msgspec.json.format(record, indent=-1)) for record in saved.records]
     # The copies of files stayed behind, and a file from elsewhere must not direct an undo.

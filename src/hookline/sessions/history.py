@@ -112,7 +112,8 @@ class History:
             self._pending_calls = {}
         else:
             self.usage += message.usage
-            self.measurement = Measurement(message.usage.total, message.overhead + self.tokens)
+            if message.usage.total:  # A reply that was copied from Kiro has no counts.
+                self.measurement = Measurement(message.usage.total, message.overhead + self.tokens)
             self._pending_calls = {call.id: (call, _NOT_RUN) for call in message.calls}
 
     def note_damage(self) -> None:

@@ -1,0 +1,1 @@
+"""Reads the conversations that Kiro stored, and never writes to them."""
