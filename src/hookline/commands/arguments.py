@@ -51,7 +51,7 @@ def jobs(conversation: Conversation) -> Iterable[str]:
 
 
 def sessions(conversation: Conversation) -> Iterable[str]:
-    return (session.id for session in conversation.sessions.listing())
+    return (session.name or session.id for session in conversation.sessions.listing())
 
 
 def settings(_: Conversation) -> Iterable[str]:

@@ -17,11 +17,13 @@ from hookline.commands.kiro_only import KIRO_ONLY_COMMANDS
 from hookline.commands.mcp import mcp_command, powers_command
 from hookline.commands.model import effort_command, model_command, settings_command, usage_command
 from hookline.commands.sandbox import autonomous_command, sandbox_arguments, sandbox_command
+from hookline.commands.session_list import sessions_command
 from hookline.commands.sessions import (
     chat_command,
     clear_command,
     compact_command,
     load_command,
+    rename_command,
     save_command,
     session_id_command,
     transcript_command,
@@ -57,6 +59,7 @@ _TERMINAL_COMMANDS = {
     "paste": "Attach the clipboard's image to the draft",
     "quit": "Leave",
     "reply": "Answer in your editor, quoting the last answer",
+    "title": "Show or set the terminal's title",
 }
 _KEYS = (
     ("Enter", "Send; while the agent works, steer it"),
@@ -125,7 +128,7 @@ COMMANDS = {
         "[new|resume|save|load]",
         "Change to another session, or copy one",
         chat_command,
-        verbs("new", "save", "load", resume=names.sessions),
+        verbs("new", "rename", "save", "load", resume=names.sessions),
     ),
     "checkpoint": Command(
         "[list|diff|restore]",
@@ -184,6 +187,7 @@ COMMANDS = {
         verbs("list", get=names.prompts, details=names.prompts),
     ),
     "redo": Command("", "Bring back what /undo took back", redo_command),
+    "rename": Command("[NAME]", "Name this session, to resume it by name", rename_command),
     "rewind": Command(
         "[N] [--files]",
         "Undo your last N messages, in a new session",
@@ -198,6 +202,12 @@ COMMANDS = {
     ),
     "save": Command("[-f] PATH", "The same as /chat save", save_command),
     "session-id": Command("", "Show the id that --resume-id takes", session_id_command),
+    "sessions": Command(
+        "[TEXT|delete NAME]",
+        "Search and resume the sessions of all folders",
+        sessions_command,
+        verbs(delete=names.sessions),
+    ),
     "settings": Command(
         "[KEY [VALUE]]", "Show the settings, or set one", settings_command, one_of(names.settings)
     ),

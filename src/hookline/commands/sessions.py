@@ -1,6 +1,7 @@
-"""Implements `/chat`, `/clear`, `/compact`, `/session-id` and `/transcript`."""
+"""Implements `/chat`, `/clear`, `/compact`, `/rename`, `/session-id` and `/transcript`."""
 
 import os
+import shlex
 from pathlib import Path
 
 from hookline.conversation.branches import Form, exported, load
@@ -20,23 +21,43 @@ async def chat_command(conversation: Conversation, arguments: str) -> Outcome | 
     if verb == "new":
         await conversation.start_new()
         return await conversation.send(rest) if rest else "A new session has begun."
-    verbs = {"": _resume, "resume": _resume, "save": save_command, "load": load_command}
+    verbs = {"": resume, "resume": resume, "save": save_command, "load": load_command}
+    verbs["rename"] = rename_command
     if verb not in verbs:
-        raise HooklineError("Use /chat with new, resume [ID], save [-f] PATH or load PATH.")
+        raise HooklineError(
+            "Use /chat with new, resume [NAME or ID], rename NAME, save [-f] PATH or load PATH."
+        )
     return await verbs[verb](conversation, rest)
 
 
-async def _resume(conversation: Conversation, given: str) -> str:
-    others = [s for s in conversation.sessions.listing() if s.id != conversation.id]
+async def resume(conversation: Conversation, given: str) -> str:
+    store, given = conversation.sessions, _unquoted(given)
+    others = [s for s in store.listing() if s.id != conversation.id]
     if not given and not (others and conversation.frontend.can_ask):
         lines = (f"{session.id}  {described(session)}" for session in others)
         return "\n".join(lines) or "This folder has no other session."
-    if given == conversation.id:
+    if given == conversation.id or (
+        store.has(given) and store.path_of(given).stem == conversation.id
+    ):
         return "That is the current session."
     if not (session_id := given or await pick(others, conversation.frontend)):
         return ""
     await conversation.resume(session_id)
     return f"Agent {conversation.agent.name}, on {conversation.model}."
+
+
+async def rename_command(conversation: Conversation, name: str) -> str:
+    store = conversation.sessions
+    if not name:
+        current = store.name_of(conversation.id)
+        return f"This session is named '{current}'." if current else "Name it with /rename NAME."
+    if name := store.rename(conversation.id, "" if name == "--clear" else _unquoted(name)):
+        return f"Named it. To go on later: hookline chat --resume-id {shlex.quote(name)}"
+    return "This session has no name now."
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if text[:1] in ("'", '"') and text[0] == text[-1] else text
 
 
 async def save_command(conversation: Conversation, arguments: str) -> str:

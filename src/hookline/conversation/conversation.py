@@ -22,6 +22,7 @@ from hookline.conversation.scanner import WorkspaceScanner
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import (
+    adopt_if_renamed,
     notice_of_damage,
     notices_on_resume,
     session_to_resume,
@@ -380,6 +381,7 @@ class Conversation:
         self._show_past()
         for event in notices_on_resume(log, found, self.workspace):
             self.frontend.show(event)
+        adopt_if_renamed(self.sessions, log, self.frontend)
         self._record_agent()
 
     def _record_agent(self) -> None:

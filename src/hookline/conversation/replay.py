@@ -86,7 +86,13 @@ def replay_of(workspace: Workspace, given: str, *, with_events: bool = True) -> 
         entries = (each.entry for each in lines_across_forks(log.path) if each.entry)
         for entry in (*entries, *history.missing_results()):
             player.play(entry)
-    return Replay(log.id, log.header.title, history.agent, history.model, player.events)
+    return Replay(
+        log.id,
+        store.name_of(log.id) or log.header.title,
+        history.agent,
+        history.model,
+        player.events,
+    )
 
 
 class _Player:

@@ -1,7 +1,9 @@
 """A workspace's stored sessions: listing, choosing and deleting them."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from hookline.core.errors import HooklineError
 from hookline.core.events import (
@@ -18,9 +20,10 @@ from hookline.sessions.store import Listed, SessionStore
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
-__all__ = ["Listed", "described", "sessions_of"]
+__all__ = ["Listed", "advice_if_renamed", "described", "sessions_of"]
 
 _OFFERED = 200
+_GONE_FOLDERS_NAMED = 3
 _ORIGINS = {"compaction": " (compacted)", "rewind": " (rewound)", "load": " (loaded)"}
 
 
@@ -29,12 +32,29 @@ def sessions_of(workspace: Workspace) -> SessionStore:
     return SessionStore(homes.hookline / "sessions", homes.root, workspace.secrets)
 
 
-def described(session: Listed) -> str:
+def described(session: Listed, width: int = 70) -> str:
     updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.updated))
-    title = one_line(session.title, 70) or "(no title)"
+    name = f"[{session.name}] " if session.name else ""
+    title = one_line(name + session.title, max(width, len(name))) or "(no title)"
     if session.tangent:
         title += f" (tangent {one_line(session.tangent)})"
     return f"{updated}  {title}{_ORIGINS.get(session.origin or '', '')}"
+
+
+def advice_if_renamed(store: SessionStore) -> str:
+    """Say how to get back the sessions of folders that are gone, since this may be one of them."""
+    newest = {Path(session.cwd): session for session in reversed(store.listing_everywhere())}
+    root = store.root
+
+    def likelihood(folder: Path) -> tuple[bool, bool, float]:
+        return folder.name == root.name, folder.parent == root.parent, newest[folder].updated
+
+    gone = [folder for folder in newest if not os.path.lexists(folder)]
+    rows = "".join(
+        f"\n  hookline chat --resume-id {newest[folder].id[:8]}  # if it was {folder}"
+        for folder in sorted(gone, key=likelihood, reverse=True)[:_GONE_FOLDERS_NAMED]
+    )
+    return rows and f"\nIf this folder was renamed or moved, this brings its sessions along:{rows}"
 
 
 async def session_to_resume(
@@ -42,6 +62,13 @@ async def session_to_resume(
 ) -> str | None:
     if options.resume_id is not None:
         return options.resume_id
+    if options.sessions:
+        from hookline.conversation.session_search import pick_anywhere, search
+
+        if not frontend.can_ask:
+            raise HooklineError("--sessions needs a terminal. Give /sessions as the input instead.")
+        matches = await search(store, "")
+        return await pick_anywhere(store, matches, frontend) if matches else None
     if options.resume_picker and not frontend.can_ask:
         raise HooklineError(
             "--resume-picker needs a terminal. Use --list-sessions and --resume-id."
@@ -49,7 +76,9 @@ async def session_to_resume(
     if not options.resume and not options.resume_picker:
         return None
     if not (sessions := store.listing()):
-        frontend.show(Notice("This folder has no session yet, so a new one starts.", "info"))
+        advice = advice_if_renamed(store)
+        text = f"This folder has no session yet, so a new one starts.{advice}"
+        frontend.show(Notice(text, "warning" if advice else "info"))
         return None
     if options.resume_picker:
         return await pick(sessions, frontend)
@@ -67,6 +96,19 @@ async def pick(sessions: Sequence[Listed], frontend: Frontend) -> str | None:
     return None if index is None else sessions[index].id
 
 
+def adopt_if_renamed(store: SessionStore, log: SessionLog, frontend: Frontend) -> None:
+    """Move the sessions of a resumed session's folder to this one, if that folder is gone."""
+    folder = store.folder_of(log.header)
+    if os.path.lexists(folder):
+        return
+    try:
+        moved = plural(store.adopt(folder), "session")
+    except HooklineError as error:
+        frontend.show(Notice(str(error)))
+    else:
+        frontend.show(Notice(f"{folder} is gone, so this folder takes over its {moved}.", "info"))
+
+
 def notice_of_damage(log: SessionLog, lines: Sequence[int]) -> Notice:
     return Notice(
         f"{short_path(log.path)}:{lines[0]}: Skipped {plural(len(lines), 'damaged record')}, the "
@@ -75,8 +117,10 @@ def notice_of_damage(log: SessionLog, lines: Sequence[int]) -> Notice:
 
 
 def notices_on_resume(log: SessionLog, found: Reloaded, workspace: Workspace) -> Iterator[Notice]:
-    yield Notice(f"Resumed {log.id}: {log.header.title}".rstrip(": "), "info")
-    if log.header.cwd != str(workspace.homes.root):
+    store = sessions_of(workspace)
+    title = store.name_of(log.id) or log.header.title
+    yield Notice(f"Resumed {log.id}: {title}".rstrip(": "), "info")
+    if store.folder_of(log.header) != str(store.root):
         yield Notice(f"This session began in {log.header.cwd}, and goes on in the current folder.")
     if found.damaged_lines:
         yield notice_of_damage(log, found.damaged_lines)

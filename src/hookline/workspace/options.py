@@ -29,6 +29,8 @@ class Options(Struct, frozen=True, kw_only=True):
     resume: bool = False
     resume_id: str | None = None
     resume_picker: bool = False
+    sessions: bool = False
+    """Whether to start by picking among the sessions of all folders."""
     session_id: str | None = None
     """The id for a new session, if the front end has already had to announce one."""
     recap: bool = True

@@ -142,7 +142,7 @@ class Server:
                 schema.SessionInfo(
                     session_id=listed.id,
                     cwd=folder,
-                    title=listed.title,
+                    title=listed.name or listed.title,
                     updated_at=datetime.fromtimestamp(listed.updated, UTC).isoformat(),
                 )
                 for folder, listed in found

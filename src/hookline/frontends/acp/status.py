@@ -13,7 +13,7 @@ def title_update(title: str) -> Json:
 def status_updates(conversation: Conversation) -> Iterator[Json]:
     """Yield the title and the usage. The protocol has no usage without the window's size."""
     meter, history = conversation.active.meter, conversation.history
-    if title := conversation.log.header.title:
+    if title := conversation.sessions.name_of(conversation.id) or conversation.log.header.title:
         yield title_update(title)
     if meter.window and conversation.log.exists:
         usage = {"sessionUpdate": "usage_update", "used": meter.used(history), "size": meter.window}

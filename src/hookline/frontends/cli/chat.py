@@ -48,9 +48,13 @@ _OPTIONS = (
     ),
     click.option("-r", "--resume", is_flag=True, help="Go on with this folder's newest session."),
     click.option(
-        "--resume-id", metavar="ID", shell_complete=session_ids, help="Go on with this session."
+        "--resume-id",
+        metavar="ID",
+        shell_complete=session_ids,
+        help="Go on with the session of this id or name.",
     ),
     click.option("--resume-picker", is_flag=True, help="Choose a session to go on with."),
+    click.option("--sessions", is_flag=True, help="The same, among those of all folders."),
     click.option("--list-sessions", is_flag=True, help="List this folder's sessions."),
     click.option("--delete-session", metavar="ID", help="Delete a session."),
     click.option("-a", "--trust-all-tools", is_flag=True, help="Approve what would be asked."),

@@ -35,6 +35,10 @@ def session_ids(context: click.Context, parameter: click.Parameter, start: str) 
     from hookline.conversation.stored_sessions import sessions_of
     from hookline.workspace.workspace import Workspace
 
+    sessions = sessions_of(Workspace()).listing()
     return [
-        session.id for session in sessions_of(Workspace()).listing() if session.id.startswith(start)
+        text
+        for each in sessions
+        for text in (each.id, each.name)
+        if text and text.startswith(start)
     ]

@@ -16,6 +16,7 @@ from hookline.frontends.terminal.console import Console
 from hookline.frontends.terminal.draft_commands import DRAFT_COMMANDS
 from hookline.frontends.terminal.first_run import ask_for_model
 from hookline.frontends.terminal.shell_escape import run_shell_escape
+from hookline.frontends.terminal.title import TerminalTitle
 from hookline.workspace.options import Options
 from hookline.workspace.settings import SettingsEditor
 from hookline.workspace.workspace import NoModelError, Workspace
@@ -25,6 +26,7 @@ class Chat:
     """The loop that reads a message from a console, runs it, and shows the result."""
 
     _conversation: Conversation
+    _title: TerminalTitle
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -37,6 +39,9 @@ class Chat:
                 await self._console.interruptible(self._start(options, stack))
                 stack.callback(self._say_how_to_resume)
                 self._console.attach(self._conversation)
+                self._title = TerminalTitle(self._conversation)
+                stack.callback(self._title.restore)
+                self._title.update()
                 if message:
                     self._console.show(UserMessage(message))
                 is_typed = False
@@ -44,6 +49,7 @@ class Chat:
                     if message:
                         await self._run_message(message, is_typed=is_typed)
                     self._save_picked_model()
+                    self._title.update()
                     message, is_typed = (await self._console.read()).strip(), True
 
     async def _start(self, options: Options, stack: AsyncExitStack) -> None:
@@ -80,6 +86,8 @@ class Chat:
         word, rest = first_words(message)
         if command := DRAFT_COMMANDS.get(word.lower()):
             return await command(self._conversation, self._console, rest)
+        if word.lower() == "/title":
+            return self._title.command(rest)
         names = command_names(self._conversation)
         is_unknown = re.fullmatch(r"/[\w-]+", word) and word[1:].lower() not in names
         ours = [name for name, about in names.items() if about]

@@ -70,6 +70,7 @@ class Settings(Shape, kw_only=True):
         name="chat.notificationMethod", default="auto"
     )
     edit_mode: Literal["emacs", "vi", "vim"] = field(name="chat.editMode", default="emacs")
+    terminal_title: bool = field(name="chat.terminalTitle", default=False)
     compaction_mode: Literal["checkpoint", "fork"] = field(
         name="compaction.mode", default="checkpoint"
     )

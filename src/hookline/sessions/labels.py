@@ -1,0 +1,62 @@
+"""Keeps the names that users give to sessions, and the new folders of those that moved.
+
+They are kept outside the logs, so that a listing reads only the first line of each log.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookline.core.errors import HooklineError
+from hookline.core.files import make_private_folder, open_regular, short_path, write_atomically
+from hookline.core.text import encode_json
+
+
+class Label(Struct, frozen=True, omit_defaults=True):
+    """What has been said about a session since its header was written."""
+
+    name: str = ""
+    cwd: str = ""
+    """The folder that took the session over when its own was gone."""
+
+
+class Labels:
+    """The labels of all sessions, in one JSON file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self) -> dict[str, Label]:
+        """Return the labels by session id. A damaged file must not hide the sessions themselves."""
+        with suppress(OSError, ValueError):
+            return self._parse()
+        return {}
+
+    def change(self, ids: Iterable[str], **fields: str) -> None:
+        """Set `fields` in the labels of these sessions. Raises `HooklineError` if that fails."""
+        shown = short_path(self._path)
+        try:
+            make_private_folder(self._path.parent)
+            with ExitStack() as stack:
+                # The folder is locked, since the file is replaced with each change.
+                stack.callback(os.close, lock := os.open(self._path.parent, os.O_RDONLY))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                labels = self._parse()
+                labels |= {id: replace(labels.get(id, Label()), **fields) for id in ids}
+                kept = {id: label for id, label in labels.items() if label != Label()}
+                write_atomically(self._path, encode_json(kept), new_mode=0o600)
+        except OSError as error:
+            raise HooklineError(f"Cannot write {shown}: {error.strerror}.") from None
+        except ValueError as error:
+            raise HooklineError(f"{shown} is damaged ({error}). Repair or delete it.") from None
+
+    def _parse(self) -> dict[str, Label]:
+        with suppress(FileNotFoundError), open_regular(self._path) as file:
+            return msgspec.json.decode(file.read().decode("utf-8-sig"), type=dict[str, Label])
+        return {}

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from tests.support.script import bash
+from tests.support.window import Windowed
+
+
+@pytest.fixture(autouse=True)
+def server(model):
+    return Windowed(model, 10**6)
+
+
+def listed(project):
+    return json.loads(project.run("chat", "--list-sessions", "--format", "json").stdout)
+
+
+def move_to(project, name):
+    project.root = project.root.with_name(name)
+    project.root.mkdir()
+
+
+def test_a_name_resumes_its_session_and_follows_a_rewind(project, model):
+    project.converse('/rename "Billing Bug"', "one", "two", "/rewind 1", "/chat new other")
+    assert "Choose another name" in project.chat("-r", "/chat rename billing bug").stderr
+    assert "at most 60" in project.chat("-r", "/rename " + "x" * 61).stderr
+    project.chat("--resume-id", "billing bug", "three")
+    assert model.last.prompts == ["one", "three"]
+    assert "current session" in project.chat("-r", "/chat resume Billing Bug").stdout
+    assert "Did you mean 'Billing Bug'" in project.chat("--resume-id", "biling bug", "x").stderr
+    assert [each["name"] for each in listed(project)] == ["Billing Bug", None, "Billing Bug"]
+
+
+def test_a_name_in_several_folders_is_not_guessed_and_deletes_only_at_home(project, model):
+    project.converse("one", "/rename fix")
+    move_to(project, "second")
+    assert "no session 'fix'" in project.run("--delete-session", "fix").stderr
+    project.converse("two", "/rename fix")
+    move_to(project, "third")
+    assert "Several folders" in project.chat("--resume-id", "fix", "x").stderr
+    project.converse("three", "/rename fix", "/chat new", "/sessions delete fix", answers=[0])
+    assert listed(project) == []
+    assert len(json.loads(project.path("~/.hookline/session-labels.json").read_text())) == 2
+
+
+def test_a_search_reads_prompts_and_answers_but_no_tool_output(project, server):
+    server.steps = iter(["ok", bash("echo $((6*7))zebra"), "The ÉCLAIR is ready."])
+    project.converse("first", "then a walrus", "/chat new second", trust_all_tools=True)
+    move_to(project, "elsewhere")
+    assert project.chat("/sessions").stdout.count("\n") == 2
+    (row,) = project.chat("/sessions éclair WALRUS first").stdout.splitlines()
+    assert "first  in " in row
+    assert row.endswith('"then a walrus"')
+    assert "No session matches" in project.chat("/sessions 42zebra").stdout
+
+
+def test_a_renamed_folder_is_told_how_to_get_all_its_sessions_back(project, model):
+    project.converse("one", "/chat new two")
+    for name in ("renamed", "again"):
+        project.root = project.root.rename(project.root.with_name(name))
+        advice = project.chat("-r", "/usage").stderr
+        short_id = advice.split("--resume-id ")[1].split()[0]
+        assert "its 2 sessions" in project.chat("--resume-id", short_id, "/usage").stderr
+        assert [each["title"] for each in listed(project)] == ["two", "one"]
+    assert "began in" not in project.chat("-r", "more").stderr
+    assert model.last.prompts == ["two", "more"]
+
+
+def test_damaged_labels_hide_no_session_and_are_not_overwritten(project):
+    project.converse("one")
+    project.write("~/.hookline/session-labels.json", '{"a": ')
+    assert "session-labels.json is damaged" in project.chat("-r", "/rename x").stderr
+    assert project.path("~/.hookline/session-labels.json").read_text() == '{"a": '
+    assert len(listed(project)) == 1
