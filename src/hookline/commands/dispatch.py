@@ -66,10 +66,10 @@ _KEYS = (
     ("Alt+Enter, Ctrl+J", "A new line"),
     ("Esc, Ctrl+C", "Stop the turn"),
     ("Up, Ctrl+R", "Earlier messages; search them"),
-    ("Ctrl+O, Ctrl+T", "Open folded output; read the whole session in the pager"),
+    ("Ctrl+O, Ctrl+T", "Open folded output; page through the session"),
     ("Shift+Tab", "To the planner, and back"),
     ("@PATH, Ctrl+V", "Attach a file; attach the clipboard's image"),
-    ("!COMMAND, !!COMMAND", "Run it yourself; also show the model its output"),
+    ("!COMMAND, !!COMMAND", "Run it yourself; also show the model the result"),
 )
 
 
