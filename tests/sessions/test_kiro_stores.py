@@ -1,9 +1,11 @@
 """Finding the sessions that Kiro stored, and going on in a copy of one."""
 
+import json
 from contextlib import closing
 
 import pytest
 
+from hookline.core.errors import HooklineError
 from tests.support.kiro_sessions import (
     DATABASE,
     SIGN_IN,
@@ -39,9 +41,14 @@ def files_of_kiro(project):
     return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
+def offered(project, command="/chat resume"):
+    (question,) = project.converse(command, answers=[None]).asked
+    return [option.label for option in question.options]
+
+
 @pytest.mark.parametrize(
     ("given", "prompt"),
-    [(CLASSIC, "from classic"), (V2, "from v2"), (f"sess_{V3}", "from v3")],
+    [(CLASSIC, "from classic"), (V2, "from v2"), (f"sess_{V3}", "from v3"), (V2[:8], "from v2")],
 )
 def test_an_id_opens_a_copy_once_and_kiros_files_stay_as_they_are(
     project, model, stored, given, prompt
@@ -56,6 +63,45 @@ def test_an_id_opens_a_copy_once_and_kiros_files_stay_as_they_are(
     assert model.last.prompts == [prompt, "afresh"]
 
 
+@pytest.mark.parametrize("command", ["/chat resume", "/sessions"])
+def test_a_picker_offers_each_of_this_folders_once(project, model, stored, command):
+    store_v2(project, V3, v2_exchange("before V3 took it over"))
+    store_v2(project, "elsewhere", v2_exchange("no"), cwd=str(project.home))
+    store_v2(project, "child", v2_exchange("no"), parent_session_id=V2)
+    store_v2(project, "empty", [])
+    assert [row[18:] for row in offered(project, command)] == [
+        "(Kiro) from v3  33333333",
+        "(Kiro) from v2  22222222",
+        "(Kiro) from classic  11111111",
+    ]
+    project.converse(command, "more", answers=[2])
+    assert model.last.prompts == ["from classic", "more"]
+    assert ["(Kiro)" in row for row in offered(project, command)] == [False, True, True]
+
+
+def test_a_search_reads_the_titles(project, stored):
+    assert len(offered(project, "/sessions classic")) == 1
+    assert "No session matches" in project.converse("/sessions walrus").outcome
+
+
+def test_resume_and_the_list_only_point_to_them(project, model, stored):
+    listing = project.run("chat", "--list-sessions", "--format", "json")
+    assert json.loads(listing.stdout) == []
+    assert "Kiro has 3 sessions" in project.run("chat", "--list-sessions").stderr
+    assert "Kiro has 3 sessions" in project.converse("new", resume=True).notices[0]
+    assert model.last.prompts == ["new"]
+
+
+def test_the_database_is_read_while_kiro_has_it_open(project, model):
+    with closing(open_database(project)) as database:
+        insert(database, project.root, classic(CLASSIC, classic_exchange("fresh")))
+        older = json.dumps(classic("older", classic_exchange("from Amazon Q")))
+        database.execute("INSERT INTO conversations VALUES (?, ?)", (str(project.root), older))
+        assert "from Amazon Q" in project.chat("/chat resume").stdout
+        project.chat("--resume-id", CLASSIC, "more")
+    assert model.last.prompts == ["fresh", "more"]
+
+
 def test_the_database_is_read_as_a_crash_left_it(project, model):
     suffixes = "", "-wal", "-shm"
     with closing(open_database(project)) as database:
@@ -67,6 +113,18 @@ def test_the_database_is_read_as_a_crash_left_it(project, model):
     project.converse("more", resume_id=CLASSIC)
     assert model.last.prompts == ["last words", "more"]
     assert files_of_kiro(project) == before
+
+
+def test_damage_is_reported_and_hides_no_other_session(project, stored):
+    project.write(DATABASE, "not a database" * 100)
+    store_v2(project, "broken", [7], title="broken")
+    seen = project.converse("/chat resume")
+    assert "Cannot read Kiro's database" in seen.notices[0]
+    assert "from v2" in seen.outcome
+    with pytest.raises(HooklineError, match=r"broken\.jsonl is empty or damaged"):
+        project.converse(resume_id="broken")
+    with pytest.raises(HooklineError, match="There is no session 'typo'"):
+        project.converse(resume_id="typo")
 
 
 def test_a_session_that_is_larger_than_the_window_is_compacted_first(project, server):

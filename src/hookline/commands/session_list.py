@@ -17,7 +17,7 @@ async def sessions_command(conversation: Conversation, query: str) -> str:
         return await _delete(conversation, rest)
     if verb == "clean" and rest in ("", "--yes"):
         return "There is nothing to clean, since an empty session is never stored."
-    if not (matches := await search(store, query.strip("\"'"))):
+    if not (matches := await search(conversation.workspace, query.strip("\"'"), frontend)):
         return f"No session matches '{query}'." if query else "There is no session yet."
     if not frontend.can_ask:
         return "\n".join(f"{match[0].id}  {row_of(store, *match)}" for match in matches)

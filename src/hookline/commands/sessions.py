@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hookline.conversation.branches import Form, exported, load
 from hookline.conversation.conversation import Conversation
-from hookline.conversation.stored_sessions import described, pick
+from hookline.conversation.stored_sessions import described, pick, resumable
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome
 from hookline.core.files import absolute_path, real_path, short_path, write_atomically
@@ -32,7 +32,8 @@ async def chat_command(conversation: Conversation, arguments: str) -> Outcome | 
 
 async def resume(conversation: Conversation, given: str) -> str:
     store, given = conversation.sessions, _unquoted(given)
-    others = [s for s in store.listing() if s.id != conversation.id]
+    sessions = [] if given else resumable(conversation.workspace, conversation.frontend)
+    others = [session for session in sessions if session.id != conversation.id]
     if not given and not (others and conversation.frontend.can_ask):
         lines = (f"{session.id}  {described(session)}" for session in others)
         return "\n".join(lines) or "This folder has no other session."

@@ -358,6 +358,7 @@ class Conversation:
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
+        from hookline.conversation.replay import recap_of
 
         if not self.sessions.has(session_id):
             from hookline.conversation.kiro_sessions import copy_from_kiro
@@ -391,7 +392,7 @@ class Conversation:
     async def _start(self) -> None:
         options = self._options
         await self.sandbox_switch.start(is_required=options.sandbox or options.autonomous)
-        session_id = await session_to_resume(self.sessions, options, self.frontend)
+        session_id = await session_to_resume(self.workspace, options, self.frontend)
         if session_id is not None:
             await self.resume(session_id, options.agent)
         else:

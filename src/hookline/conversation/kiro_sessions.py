@@ -9,9 +9,26 @@ from hookline.core.files import short_path
 from hookline.core.text import plural
 from hookline.sessions.kiro.draft import Draft
 from hookline.sessions.kiro.files import read_file
-from hookline.sessions.kiro.stores import KiroStores, plain_id
-from hookline.sessions.store import SessionStore
+from hookline.sessions.kiro.stores import KiroStores
+from hookline.sessions.store import Located, SessionStore
 from hookline.workspace.workspace import Workspace
+
+
+def not_yet_copied(store: SessionStore, workspace: Workspace, frontend: Frontend) -> list[Located]:
+    """Return those of Kiro's sessions in the workspace that Hookline has no copy of."""
+    return [
+        Located(each.id, each.title, each.origin, updated=each.updated, cwd=str(store.root))
+        for each in _stores(workspace).listing(store.root, _warner(frontend))
+        if not store.file_of(each).exists()
+    ]
+
+
+def advice_if_kiro_has_some(workspace: Workspace) -> str:
+    """Say how to open Kiro's sessions, to a user who has none of Hookline's in this folder."""
+    if not (found := _stores(workspace).listing(workspace.homes.root, lambda _: None)):
+        return ""
+    count = plural(len(found), "session")
+    return f"\nKiro has {count} here. To go on in a copy: hookline chat --resume-picker"
 
 
 def copy_from_kiro(
@@ -22,7 +39,7 @@ def copy_from_kiro(
     The copy names no model, so it gets the one that a new session would, with the same consent.
     """
     stores = _stores(workspace)
-    id = plain_id(given)
+    id = stores.full_id(given, store.root)
     if draft := stores.read(id, _warner(frontend)):
         agent = workspace.agent(agent).name
         log = store.new(agent, "", draft.name, "load", id)
@@ -40,7 +57,7 @@ def saved_by_kiro(path: Path, workspace: Workspace, frontend: Frontend) -> Draft
     """
     stores, stored = _stores(workspace), None
     if not path.exists():
-        stored = stores.read(plain_id(path.name), _warner(frontend))
+        stored = stores.read(stores.full_id(path.name, workspace.homes.root), _warner(frontend))
     if not (draft := stored or read_file(path)):
         return None
     if draft.is_empty:

@@ -5,12 +5,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from hookline.conversation.stored_sessions import described
+from hookline.conversation.kiro_sessions import not_yet_copied
+from hookline.conversation.stored_sessions import described, sessions_of
 from hookline.core.events import Frontend, Option, Question, options_from
 from hookline.core.files import short_path
 from hookline.core.text import caseless, one_line
 from hookline.sessions.search import excerpt_with
 from hookline.sessions.store import Located, SessionStore
+from hookline.workspace.workspace import Workspace
 
 Match = tuple[Located, str]
 """A session, and the excerpt that matched if its title and folder did not."""
@@ -18,10 +20,11 @@ Match = tuple[Located, str]
 _SHORTEST_TEXT_SEARCH = 3
 
 
-async def search(store: SessionStore, query: str) -> list[Match]:
+async def search(workspace: Workspace, query: str, frontend: Frontend) -> list[Match]:
     """Return the sessions that have every word of `query`, the latest used first."""
-    matches = []
-    for session in store.listing_everywhere():
+    store, matches = sessions_of(workspace), []
+    sessions = (*store.listing_everywhere(), *not_yet_copied(store, workspace, frontend))
+    for session in sorted(sessions, key=lambda session: session.updated, reverse=True):
         known = caseless(f"{session.name} {session.title} {session.cwd}")
         words = [word for word in caseless(query).split() if word not in known]
         if not words or session.id.startswith(query.lower()):

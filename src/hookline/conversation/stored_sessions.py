@@ -20,7 +20,7 @@ from hookline.sessions.store import Listed, SessionStore
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
-__all__ = ["Listed", "advice_if_renamed", "described", "sessions_of"]
+__all__ = ["Listed", "advice_if_none", "described", "sessions_of"]
 
 _OFFERED = 200
 _GONE_FOLDERS_NAMED = 3
@@ -38,10 +38,27 @@ def described(session: Listed, width: int = 70) -> str:
     title = one_line(name + session.title, max(width, len(name))) or "(no title)"
     if session.tangent:
         title += f" (tangent {one_line(session.tangent)})"
-    return f"{updated}  {title}{_ORIGINS.get(session.origin or '', '')}"
+    owner = "(Kiro) " if session.origin == "kiro" else ""
+    return f"{updated}  {owner}{title}{_ORIGINS.get(session.origin or '', '')}"
 
 
-def advice_if_renamed(store: SessionStore) -> str:
+def resumable(workspace: Workspace, frontend: Frontend) -> list[Listed]:
+    """Return the workspace's sessions, and those of Kiro's that have no copy, the newest first."""
+    from hookline.conversation.kiro_sessions import not_yet_copied
+
+    store = sessions_of(workspace)
+    sessions = (*store.listing(), *not_yet_copied(store, workspace, frontend))
+    return sorted(sessions, key=lambda session: session.updated, reverse=True)
+
+
+def advice_if_none(workspace: Workspace) -> str:
+    """Say where the sessions may be that a user expected to find in this folder."""
+    from hookline.conversation.kiro_sessions import advice_if_kiro_has_some
+
+    return advice_if_kiro_has_some(workspace) + _advice_if_renamed(sessions_of(workspace))
+
+
+def _advice_if_renamed(store: SessionStore) -> str:
     """Say how to get back the sessions of folders that are gone, since this may be one of them."""
     newest = {Path(session.cwd): session for session in reversed(store.listing_everywhere())}
     root = store.root
@@ -58,8 +75,9 @@ def advice_if_renamed(store: SessionStore) -> str:
 
 
 async def session_to_resume(
-    store: SessionStore, options: Options, frontend: Frontend
+    workspace: Workspace, options: Options, frontend: Frontend
 ) -> str | None:
+    store = sessions_of(workspace)
     if options.resume_id is not None:
         return options.resume_id
     if options.sessions:
@@ -67,7 +85,7 @@ async def session_to_resume(
 
         if not frontend.can_ask:
             raise HooklineError("--sessions needs a terminal. Give /sessions as the input instead.")
-        matches = await search(store, "")
+        matches = await search(workspace, "", frontend)
         return await pick_anywhere(store, matches, frontend) if matches else None
     if options.resume_picker and not frontend.can_ask:
         raise HooklineError(
@@ -75,8 +93,9 @@ async def session_to_resume(
         )
     if not options.resume and not options.resume_picker:
         return None
-    if not (sessions := store.listing()):
-        advice = advice_if_renamed(store)
+    sessions = resumable(workspace, frontend) if options.resume_picker else store.listing()
+    if not sessions:
+        advice = advice_if_none(workspace)
         text = f"This folder has no session yet, so a new one starts.{advice}"
         frontend.show(Notice(text, "warning" if advice else "info"))
         return None

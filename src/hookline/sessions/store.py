@@ -23,7 +23,7 @@ from hookline.sessions.records import FORMAT_VERSION, Header, Origin
 
 _HEADER_BYTES_BESIDE_MARKER = 2048
 _ID = re.compile(r"[\w-]{1,100}", re.ASCII)
-_SHORT_ID = 8
+SHORT_ID = 8
 _LONGEST_NAME = 60
 
 
@@ -170,7 +170,7 @@ class SessionStore:
             return path
         if session := self._named(given, any_folder=any_folder):
             return self.file_of(session)
-        is_short_id = len(name) >= _SHORT_ID and _ID.fullmatch(name)
+        is_short_id = len(name) >= SHORT_ID and _ID.fullmatch(name)
         if is_short_id and len(paths := list(self._folder.glob(f"{name}*.jsonl"))) == 1:
             return paths[0]
         known = (text for each in self.listing()[:100] for text in (each.id, each.name) if text)

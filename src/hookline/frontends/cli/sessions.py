@@ -3,21 +3,21 @@
 import json
 from datetime import UTC, datetime
 
-from hookline.conversation.stored_sessions import Listed, advice_if_renamed, described, sessions_of
+from hookline.conversation.stored_sessions import Listed, advice_if_none, described, sessions_of
 from hookline.core.text import Json
 from hookline.frontends.output import print_err, print_out
 from hookline.workspace.workspace import Workspace
 
 
 def print_sessions(*, as_json: bool) -> None:
-    store = sessions_of(Workspace())
-    sessions = store.listing()
+    workspace = Workspace()
+    sessions = sessions_of(workspace).listing()
     if as_json:
         print_out(json.dumps(list(map(_fields, sessions)), indent=2))
     elif sessions:
         print_out("\n".join(f"{session.id}  {described(session)}" for session in sessions))
     else:
-        print_err(f"This folder has no session.{advice_if_renamed(store)}")
+        print_err(f"This folder has no session.{advice_if_none(workspace)}")
 
 
 def delete_session(session_id: str) -> None:

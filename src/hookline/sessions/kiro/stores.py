@@ -15,7 +15,7 @@ from hookline.sessions.kiro.content import items, parsed, string
 from hookline.sessions.kiro.database import conversation_in, conversations_in
 from hookline.sessions.kiro.draft import Draft
 from hookline.sessions.kiro.files import V3_LOG, V3_METADATA, metadata_in, read_file
-from hookline.sessions.store import Listed
+from hookline.sessions.store import SHORT_ID, Listed
 
 _ID = re.compile(r"[a-z0-9_-]{1,100}")
 _LISTED_PER_TABLE = 200
@@ -52,6 +52,13 @@ class KiroStores:
             for id, title, time in rows:
                 found.append(Listed(plain_id(id), title, "kiro", updated=time or _changed(path)))
         return list({session.id: session for session in reversed(found) if session.id}.values())
+
+    def full_id(self, given: str, root: Path) -> str:
+        """Return `given` as a plain id, completed if it is the short one that a picker shows."""
+        if len(id := plain_id(given)) != SHORT_ID:
+            return id
+        ids = [each.id for each in self.listing(root, lambda _: None) if each.id.startswith(id)]
+        return ids[0] if len(ids) == 1 else id
 
     def read(self, id: str, warn: Callable[[str], None]) -> Draft | None:
         """Return a session from the latest engine that has it. Raises `HooklineError`."""
