@@ -358,7 +358,6 @@ class Conversation:
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
-        from hookline.conversation.replay import recap_of
 
         if not self.sessions.has(session_id):
             from hookline.conversation.kiro_sessions import copy_from_kiro
