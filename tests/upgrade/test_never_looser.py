@@ -103,7 +103,18 @@ def test_a_deny_still_doubts_the_unknown_arguments_of_its_program(project, patte
 
 @pytest.mark.parametrize(
     ("pattern", "command"),
-    [("git x|.* push", "x $V"), (".*python[23] -c.*", "python $V"), (r".*(\w) \1|a b", "b $V")],
+    [
+        ("git x|.* push", "x $V"),
+        (".*python[23] -c.*", "python $V"),
+        (r".*(\w) \1|a b", "b $V"),
+        (".* -[rf]", "- -v $V"),
+        (".* && ls$ -[rf]", "xargs cat/- a"),
+        (".* --forc[e]", "--forc $V"),
+        (".*python[23] -c.*", "python.exe $V"),
+        ("git .*a|.*b", "git.exe $V"),
+        (".*Python[23] x", "python $V"),
+        ("gi. x|rm git", "git $V"),
+    ],
 )
 def test_a_deny_still_doubts_a_program_that_it_names_further_on(project, pattern, command):
     settings = {"shell": {"deniedCommands": [pattern]}}
@@ -128,6 +139,21 @@ def test_a_v3_deny_does_not_stand_in_for_one_that_names_the_program(project, exi
     rules = {"rules": [allow, {"capability": "shell", "effect": "deny", "match": existing}]}
     effects = before_and_after(project, "execute_bash", "git push $X", settings, permissions=rules)
     assert effects == ["ask", "ask"]
+
+
+@pytest.mark.parametrize(
+    ("existing", "pattern", "command"),
+    [
+        (["* -r *", "* -f *"], ".* -[rf]", "- $V"),
+        (["*--force*", "git *--force*"], "(git )?.*--force", "git.exe $V"),
+        (["*--force*", "Git *--force*"], "(Git )?.*--force", "git $V"),
+    ],
+)
+def test_a_v3_deny_must_name_every_form_of_the_program(project, existing, pattern, command):
+    rules = {"rules": [{"capability": "shell", "effect": "deny", "match": existing}]}
+    project.agent(toolsSettings={"shell": {"deniedCommands": [pattern]}}, permissions=rules)
+    calls = [("execute_bash", command)]
+    assert compared(workspace_of(project), "dev", calls, trusts_all=True)[0][1:] == ("deny", "deny")
 
 
 def test_a_v3_deny_that_names_the_program_is_enough(project):

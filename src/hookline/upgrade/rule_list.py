@@ -19,6 +19,7 @@ from hookline.upgrade.proof.languages import (
     matching,
 )
 from hookline.upgrade.proof.syntax import UndecidedError
+from hookline.upgrade.proof.wording import names_in
 from hookline.upgrade.report import Globs
 
 EVERYTHING = Globs(())
@@ -125,7 +126,7 @@ def _stop_all(rules: list[RuleEntry], texts: Language, naming: str | None = None
     """Tell whether the denies match all of `texts`, if need be with only globs naming a word."""
 
     def counts(glob: Glob) -> bool:
-        return not naming or glob.matches_everything or naming in glob.words
+        return not naming or glob.matches_everything or naming.lower() in names_in(glob)
 
     kept = ((rule, [t for t in rule.match or ["*"] if counts(_as_deny(t))]) for rule in rules)
     denied = Union(denied_by(match, rule.exclude) for rule, match in kept if match)
@@ -137,9 +138,10 @@ def _name_programs(rules: list[RuleEntry], texts: Language, by: Iterable[TextPat
 
     `*--force` matches all that `git *--force` does, but only the second makes `git $X` ask.
     """
-    words = {word for pattern in by for word in pattern.words if not word.startswith("-")}
+    words = {word for pattern in by for word in pattern.words | names_in(pattern)}
     return all(
-        _stop_all(rules, texts & matching(f"{re.escape(word)} .*"), word) for word in sorted(words)
+        _stop_all(rules, texts & matching(f"{re.escape(word)}[ .].*"), word)
+        for word in sorted(words)
     )
 
 

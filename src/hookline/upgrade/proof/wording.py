@@ -62,29 +62,33 @@ def _allowed_by(pattern: TextPattern, effects: Effects) -> set[Command | None]:
 def naming_its_programs(text: str, converted: Converted) -> Converted:
     """Return a converted deny with a glob for each program that only the original `text` names.
 
-    A deny that names `git` makes `git $X` ask. So `(git )?.*--force` needs `git *--force` as well
+    A deny that names `git` makes `git $X` ask. So `(git )?.*--force` needs `git*--force` as well
     as `*--force`, though that matches nothing more.
     """
-    rules = list(converted.globs)
-    index = next((i for i, rule in enumerate(rules) if any(t[:1] == "*" for t in rule.match)), None)
-    if index is None or "*" in converted.match:
+    if "*" in converted.match:
         return converted
-    globs = [Glob(Sourced(each), wide=True) for each in converted.match]
-    anywhere = next(each for each in rules[index].match if each.startswith("*"))
-    added = [
-        f"{program} {anywhere}"
-        for program in sorted(_programs_in(text))
-        if not any(program in glob.words and glob.may_match(f"{program} \0") for glob in globs)
-    ]
-    rules[index] = replace(rules[index], match=(*rules[index].match, *added))
+    rules = list(converted.globs)
+    for name, start in _starts_of(text):
+        globs = [(i, Glob(Sourced(t), wide=True)) for i, r in enumerate(rules) for t in r.match]
+        fitting = [(i, glob) for i, glob in globs if glob.may_match(f"{start}\0")]
+        if fitting and not any(name in names_in(glob) for _, glob in fitting):
+            index, glob = fitting[0]
+            before, _, after = glob.text.partition("*")
+            if name.startswith(before):
+                rules[index] = replace(rules[index], match=(*rules[index].match, f"{name}*{after}"))
     return replace(converted, globs=tuple(rules))
 
 
-def _programs_in(text: str) -> set[str]:
-    """Return the words of a 2.x deny with which a command that it matches can start."""
-    return {
-        word
-        for pattern in legacy_patterns(Sourced(text), wide=True)
-        for word in pattern.words
-        if not word.startswith("-") and pattern.may_match(f"{word} ")
-    }
+def names_in(pattern: TextPattern) -> set[str]:
+    """Return the programs that a deny names. Any word counts, even the `-` of `-[rf]`."""
+    return set(map(str.lower, pattern.words))
+
+
+def _starts_of(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each name in a 2.x deny with the ways in which a matching command can start with it.
+
+    The name `git` also stands for `git.exe`.
+    """
+    for pattern in legacy_patterns(Sourced(text), wide=True):
+        for name in sorted(names_in(pattern)):
+            yield from ((name, name + end) for end in " ." if pattern.may_match(name + end))
