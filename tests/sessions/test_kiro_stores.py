@@ -102,8 +102,8 @@ def test_the_database_is_read_while_kiro_has_it_open(project, model):
     assert model.last.prompts == ["fresh", "more"]
 
 
-def test_the_database_is_read_as_a_crash_left_it(project, model):
-    suffixes = "", "-wal", "-shm"
+@pytest.mark.parametrize("suffixes", [("", "-wal", "-shm"), ("", "-wal")])
+def test_the_database_is_read_as_a_crash_or_a_backup_left_it(project, model, suffixes):
     with closing(open_database(project)) as database:
         insert(database, project.root, classic(CLASSIC, classic_exchange("last words")))
         left = {DATABASE + each: project.path(DATABASE + each).read_bytes() for each in suffixes}
@@ -113,6 +113,26 @@ def test_the_database_is_read_as_a_crash_left_it(project, model):
     project.converse("more", resume_id=CLASSIC)
     assert model.last.prompts == ["last words", "more"]
     assert files_of_kiro(project) == before
+
+
+def test_an_empty_wal_is_left_alone(project, model):
+    store_classic(project, classic(CLASSIC, classic_exchange("saved")))
+    project.write(f"{DATABASE}-wal")
+    before = files_of_kiro(project)
+    project.converse("more", resume_id=CLASSIC)
+    assert model.last.prompts == ["saved", "more"]
+    assert files_of_kiro(project) == before
+
+
+def test_a_linked_database_is_read_with_the_wal_beside_its_target(project, model):
+    with closing(open_database(project)) as database:
+        insert(database, project.root, classic(CLASSIC, classic_exchange("fresh")))
+        link = project.path("~/elsewhere/kiro-cli/data.sqlite3")
+        link.parent.mkdir(parents=True)
+        link.symlink_to(project.path(DATABASE))
+        project.environ["XDG_DATA_HOME"] = str(link.parent.parent)
+        project.chat("--resume-id", CLASSIC, "more")
+    assert model.last.prompts == ["fresh", "more"]
 
 
 def test_damage_is_reported_and_hides_no_other_session(project, stored):

@@ -1,9 +1,11 @@
 """Reads the conversations in Classic's SQLite database, which also holds the user's sign-in."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hookline.core.errors import HooklineError
 from hookline.core.files import short_path
@@ -44,16 +46,30 @@ def conversation_in(path: Path, wanted: str) -> str | None:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    # Even a read-only connection creates and changes files beside a database in WAL mode.
-    has_journal = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
-    uri = f"{path.as_uri()}?mode=ro&{'readonly_shm' if has_journal else 'immutable'}=1"
     try:
-        with closing(sqlite3.connect(uri, uri=True, timeout=2)) as database:
+        with _uri_of(path) as uri, closing(sqlite3.connect(uri, uri=True, timeout=2)) as database:
             database.text_factory = _text
             database.set_authorizer(_only_conversations)
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, OSError) as error:
         raise HooklineError(f"Cannot read Kiro's database {short_path(path)}: {error}.") from None
+
+
+@contextmanager
+def _uri_of(path: Path) -> Iterator[str]:
+    """Yield a URI that opens the database without creating or changing a file beside it."""
+    path = path.resolve()  # SQLite keeps its other files beside the target of a link.
+    wal, shm, journal = (Path(f"{path}-{suffix}") for suffix in ("wal", "shm", "journal"))
+    if journal.exists() or (wal.exists() and shm.exists()):
+        yield f"{path.as_uri()}?mode=ro&readonly_shm=1"
+    elif not wal.exists() or not wal.stat().st_size:
+        yield f"{path.as_uri()}?mode=ro&immutable=1"
+    else:
+        # The latest changes are in the WAL, and SQLite must create the missing index to read them.
+        with TemporaryDirectory(prefix="hookline-") as private:
+            for file in (path, wal):
+                shutil.copyfile(file, Path(private, file.name))
+            yield f"{Path(private, path.name).as_uri()}?mode=ro"
 
 
 def _text(data: bytes) -> str:
