@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from prompt_toolkit.filters import has_focus
 from prompt_toolkit.formatted_text import StyleAndTextTuples
+from rich.text import Text
 
 from hookline.conversation.conversation import Conversation
 from hookline.core import events
@@ -119,7 +120,10 @@ class InlineConsole:
                 is_decision=any(option.kind == "decline" for option in question.options),
             )
             index = await self._screen.ask(picker)
-        self._printer.line("(none)" if index is None else one_line(labels[index]), "dim", "→ ")
+        room = self._printer.width() - len("→ ") - 1
+        echo = Text("(none)" if index is None else one_line(labels[index]))
+        echo.truncate(room, overflow="ellipsis")
+        self._printer.line(echo.plain, "dim", "→ ")
         return index
 
     async def ask(self, question: str) -> str | None:
