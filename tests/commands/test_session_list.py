@@ -59,11 +59,28 @@ def test_a_renamed_folder_is_told_how_to_get_all_its_sessions_back(project, mode
     for name in ("renamed", "again"):
         project.root = project.root.rename(project.root.with_name(name))
         advice = project.chat("-r", "/usage").stderr
-        short_id = advice.split("--resume-id ")[1].split()[0]
-        assert "its 2 sessions" in project.chat("--resume-id", short_id, "/usage").stderr
+        assert "the 2 sessions" in project.chat(advice.split("\n  ")[1].split("\n")[0]).stdout
         assert [each["title"] for each in listed(project)] == ["two", "one"]
     assert "began in" not in project.chat("-r", "more").stderr
     assert model.last.prompts == ["two", "more"]
+
+
+def test_resuming_a_session_of_an_absent_folder_moves_nothing(project):
+    project.converse("one", "/chat new two", "/tangent side")
+    drive, id = project.root, listed(project)[0]["id"]
+    unmounted = drive.rename(drive.with_name("unmounted"))
+    move_to(project, "other")
+    result = project.chat("--resume-id", id, "/tangent root")
+    assert f"/sessions adopt {drive}" in result.stderr
+    assert "Now in the main session" in result.stdout
+    assert listed(project) == []
+    assert "No session is from" in project.chat("/sessions adopt ../typo").stderr
+    assert "the 3 sessions" in project.chat(f"/sessions adopt ../{drive.name}/").stdout
+    unmounted.rename(drive)
+    assert "still exists" in project.chat(f"/sessions adopt {drive}").stderr
+    project.root = drive
+    assert len(listed(project)) == 3
+    assert "  in " not in project.chat("/sessions").stdout
 
 
 def test_damaged_labels_hide_no_session_and_are_not_overwritten(project):

@@ -206,7 +206,7 @@ COMMANDS = {
         "[TEXT|delete NAME]",
         "Search and resume the sessions of all folders",
         sessions_command,
-        verbs(delete=names.sessions),
+        verbs("adopt", delete=names.sessions),
     ),
     "settings": Command(
         "[KEY [VALUE]]", "Show the settings, or set one", settings_command, one_of(names.settings)

@@ -2,7 +2,7 @@
 
 from hookline.commands.sessions import resume
 from hookline.conversation.conversation import Conversation
-from hookline.conversation.stored_sessions import described
+from hookline.conversation.stored_sessions import adopt, described
 from hookline.core.errors import HooklineError
 from hookline.core.events import Option, Question
 from hookline.core.text import first_words
@@ -15,6 +15,8 @@ async def sessions_command(conversation: Conversation, query: str) -> str:
     verb, rest = first_words(query)
     if verb == "delete":
         return await _delete(conversation, rest)
+    if verb == "adopt":
+        return adopt(store, rest.strip("\"'"))
     if verb == "clean" and rest in ("", "--yes"):
         return "There is nothing to clean, since an empty session is never stored."
     if not (matches := await search(conversation.workspace, query.strip("\"'"), frontend)):

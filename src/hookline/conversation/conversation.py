@@ -22,7 +22,6 @@ from hookline.conversation.scanner import WorkspaceScanner
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import (
-    adopt_if_renamed,
     notice_of_damage,
     notices_on_resume,
     session_to_resume,
@@ -358,7 +357,6 @@ class Conversation:
 
     async def resume(self, session_id: str, agent_name: str | None = None) -> None:
         """Go on in a stored session, with its agent and model unless a flag names others."""
-
         if not self.sessions.has(session_id):
             from hookline.conversation.kiro_sessions import copy_from_kiro
 
@@ -381,7 +379,6 @@ class Conversation:
         self._show_past()
         for event in notices_on_resume(log, found, self.workspace):
             self.frontend.show(event)
-        adopt_if_renamed(self.sessions, log, self.frontend)
         self._record_agent()
 
     def _record_agent(self) -> None:

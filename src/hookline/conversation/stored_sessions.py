@@ -68,10 +68,10 @@ def _advice_if_renamed(store: SessionStore) -> str:
 
     gone = [folder for folder in newest if not os.path.lexists(folder)]
     rows = "".join(
-        f"\n  hookline chat --resume-id {newest[folder].id[:8]}  # if it was {folder}"
+        f"\n  /sessions adopt {folder}"
         for folder in sorted(gone, key=likelihood, reverse=True)[:_GONE_FOLDERS_NAMED]
     )
-    return rows and f"\nIf this folder was renamed or moved, this brings its sessions along:{rows}"
+    return rows and f"\nIf this folder was renamed, bring its sessions along in a chat:{rows}"
 
 
 async def session_to_resume(
@@ -115,17 +115,16 @@ async def pick(sessions: Sequence[Listed], frontend: Frontend) -> str | None:
     return None if index is None else sessions[index].id
 
 
-def adopt_if_renamed(store: SessionStore, log: SessionLog, frontend: Frontend) -> None:
-    """Move the sessions of a resumed session's folder to this one, if that folder is gone."""
-    folder = store.folder_of(log.header)
+def adopt(store: SessionStore, given: str) -> str:
+    """Make the sessions of a folder that was renamed this workspace's too, and say so."""
+    if not given:
+        return _advice_if_renamed(store).strip() or "No session is from a folder that is gone."
+    folder = os.path.normpath(store.root / os.path.expanduser(given))
     if os.path.lexists(folder):
-        return
-    try:
-        moved = plural(store.adopt(folder), "session")
-    except HooklineError as error:
-        frontend.show(Notice(str(error)))
-    else:
-        frontend.show(Notice(f"{folder} is gone, so this folder takes over its {moved}.", "info"))
+        raise HooklineError(f"{folder} still exists, so it keeps its sessions. See /sessions.")
+    if not (count := store.adopt(folder)):
+        raise HooklineError(f"No session is from {folder}.{_advice_if_renamed(store)}")
+    return f"This folder now has the {plural(count, 'session')} of {folder}. See /chat resume."
 
 
 def notice_of_damage(log: SessionLog, lines: Sequence[int]) -> Notice:
@@ -139,8 +138,11 @@ def notices_on_resume(log: SessionLog, found: Reloaded, workspace: Workspace) ->
     store = sessions_of(workspace)
     title = store.name_of(log.id) or log.header.title
     yield Notice(f"Resumed {log.id}: {title}".rstrip(": "), "info")
-    if store.folder_of(log.header) != str(store.root):
+    if (folder := store.folder_of(log.header)) != str(store.root):
         yield Notice(f"This session began in {log.header.cwd}, and goes on in the current folder.")
+        if not os.path.lexists(folder):
+            advice = f"If it was renamed to this one, use: /sessions adopt {folder}"
+            yield Notice(f"That folder is gone. {advice}", "info")
     if found.damaged_lines:
         yield notice_of_damage(log, found.damaged_lines)
     for result in found.history.missing_results():

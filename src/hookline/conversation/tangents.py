@@ -30,7 +30,8 @@ class Tangents:
         self.parent = header.tangent_of or ROOT
         # All the forks of a session share its folder of saved output.
         family = conversation.log.outputs_folder.name
-        forks = [s for s in conversation.sessions.listing() if (s.outputs or s.id) == family]
+        everywhere = conversation.sessions.listing_everywhere()
+        forks = [each for each in everywhere if (each.outputs or each.id) == family]
         self._sessions = {fork.tangent or ROOT: fork for fork in reversed(forks)}
         """The session that was last used under each name. A rewind gives a name another one."""
 

@@ -114,7 +114,7 @@ class SessionStore:
                 session = msgspec.json.decode(data[data.find(b"{") :], type=Located)
                 if session.origin != "subagent":
                     label = labels.get(name, Label())
-                    session.name, session.cwd = label.name, label.cwd or session.cwd
+                    session.name, session.cwd = label.name, self._folder_now(session.cwd, label)
                     sessions.append(replace(session, id=name, updated=updated))
         return sorted(sessions, key=lambda session: (session.updated, session.time), reverse=True)
 
@@ -140,7 +140,7 @@ class SessionStore:
 
     def folder_of(self, header: Header) -> str:
         """Return the folder that a session belongs to now."""
-        return self._labels.read().get(header.id, Label()).cwd or header.cwd
+        return self._folder_now(header.cwd, self._labels.read().get(header.id, Label()))
 
     def adopt(self, folder: str) -> int:
         """Make the sessions of `folder` this workspace's, and return how many they are."""
@@ -219,6 +219,10 @@ class SessionStore:
         if path.stem in self._labels.read():
             self._labels.change([path.stem], name="", cwd="")
         return path.stem
+
+    def _folder_now(self, began_in: str, label: Label) -> str:
+        """Return a session's folder. One that comes back has its sessions, whoever adopted them."""
+        return began_in if began_in == str(self.root) else label.cwd or began_in
 
     def _named(self, name: str, *, any_folder: bool) -> Listed | None:
         """Return the latest session of this name, preferring the workspace's own."""
