@@ -9,6 +9,9 @@ def test_help_groups_every_command_and_many_skills_add_few_rows(project, model):
     bare = project.chat("/help").stdout
     assert sorted(re.findall(r"(?m)^  /([\w-]+)", bare)) == sorted(OURS)
     assert "\n\nChanges\n  /diff" in bare
+    for row in re.findall(r"(?m)^  .*", bare):
+        assert len(row) < 80
+        assert "  " not in row.strip() or re.match(r".{31}  \S", row), row
     for n in range(90):
         text = f"---\nname: skill-{n}\ndescription: Does job {n}\n---\nGo."
         project.write(f".kiro/skills/skill-{n}/SKILL.md", text)

@@ -69,7 +69,7 @@ _KEYS = (
     ("Ctrl+O, Ctrl+T", "Open folded output; page through the session"),
     ("Shift+Tab", "To the planner, and back"),
     ("@PATH, Ctrl+V", "Attach a file; attach the clipboard's image"),
-    ("!COMMAND, !!COMMAND", "Run it yourself; also show the model the result"),
+    ("!COMMAND, !!COMMAND", "Run it yourself; with !!, the model sees it"),
 )
 
 

@@ -73,5 +73,10 @@ def _descriptions(documents: Mapping[str, Document]) -> Iterator[str]:
 
 
 def _table(heading: str, rows: Iterable[Row]) -> str:
-    lines = (f"  {first:<{_FIRST_COLUMN}}  {about}".rstrip() for first, about in rows)
+    lines = []
+    for first, about in rows:
+        if len(first) > _FIRST_COLUMN:
+            lines.append(f"  {first}")
+            first = ""
+        lines.append(f"  {first:<{_FIRST_COLUMN}}  {about}".rstrip())
     return "\n".join((heading, *lines))
