@@ -38,6 +38,15 @@ class Labels:
             return self._parse()
         return {}
 
+    def damage(self) -> str:
+        """Return a sentence on why the labels cannot be parsed, or "" if they can."""
+        try:
+            with suppress(OSError):
+                self._parse()
+        except ValueError as error:
+            return self._damaged(error)
+        return ""
+
     def change(self, ids: Iterable[str], **fields: str) -> None:
         """Set `fields` in the labels of these sessions. Raises `HooklineError` if that fails."""
         shown = short_path(self._path)
@@ -54,7 +63,10 @@ class Labels:
         except OSError as error:
             raise HooklineError(f"Cannot write {shown}: {error.strerror}.") from None
         except ValueError as error:
-            raise HooklineError(f"{shown} is damaged ({error}). Repair or delete it.") from None
+            raise HooklineError(self._damaged(error)) from None
+
+    def _damaged(self, error: ValueError) -> str:
+        return f"{short_path(self._path)} is damaged ({error}). Repair or delete it."
 
     def _parse(self) -> dict[str, Label]:
         with suppress(FileNotFoundError), open_regular(self._path) as file:

@@ -174,7 +174,8 @@ class SessionStore:
         if is_short_id and len(paths := list(self._folder.glob(f"{name}*.jsonl"))) == 1:
             return paths[0]
         known = (text for each in self.listing()[:100] for text in (each.id, each.name) if text)
-        hint = did_you_mean(name, known)
+        damage = self._labels.damage()
+        hint = f" {damage}" if damage else did_you_mean(name, known)
         raise HooklineError(
             f"There is no session '{given}'.{hint or ' See hookline chat --list-sessions.'}"
         )
