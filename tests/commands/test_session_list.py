@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.script import bash
+from tests.support.script import bash, call
 from tests.support.window import Windowed
 
 
@@ -83,9 +83,31 @@ def test_resuming_a_session_of_an_absent_folder_moves_nothing(project):
     assert "  in " not in project.chat("/sessions").stdout
 
 
+def test_undo_writes_only_where_the_changes_were_made(project, server):
+    server.steps = iter([call("fs_write", path="a.txt", text="new"), "ok"])
+    first = project.write("a.txt", "old").parent
+    project.converse("edit", trust_all_tools=True)
+    id = listed(project)[0]["id"]
+    move_to(project, "clone")
+    project.write("a.txt", "new")
+    for command in ("/undo", "/rewind 1 --files"):
+        assert f"made in {first}, not here" in project.chat("--resume-id", id, command).stderr
+    assert "Back before" in project.chat("--resume-id", id, "/rewind 1").stdout
+    assert "not here" in project.chat("-r", "/undo").stderr
+    assert project.read("a.txt") == (first / "a.txt").read_text() == "new"
+    project.root = first.rename(first.with_name("renamed"))
+    assert "first use: /sessions adopt" in project.chat("--resume-id", id, "/undo").stderr
+    project.converse(
+        f"/sessions adopt {first}", "/tangent side", "/undo", answers=[0], resume_id=id
+    )
+    assert project.read("a.txt") == "old"
+    assert not first.exists()
+
+
 def test_damaged_labels_hide_no_session_and_are_not_overwritten(project):
     project.converse("one")
     project.write("~/.hookline/session-labels.json", '{"a": ')
     assert "session-labels.json is damaged" in project.chat("-r", "/rename x").stderr
+    assert "session-labels.json is damaged" in project.chat("--resume-id", "fix", "x").stderr
     assert project.path("~/.hookline/session-labels.json").read_text() == '{"a": '
     assert len(listed(project)) == 1

@@ -52,7 +52,7 @@ async def rewind_command(conversation: Conversation, arguments: str) -> str:
         count = str(index + 1)
     turn = turn_back(conversation, timeline, count)
     undo = undo_from(conversation, timeline, turn.position)
-    can_restore = bool(undo and (await undo.preview()).changed)
+    can_restore = bool(undo and not undo.other_folder and (await undo.preview()).changed)
     restores: bool | None = "--files" in flags
     if undo and can_restore and not flags and frontend.can_ask:
         restores = await undo.confirm("Restore the files too?")

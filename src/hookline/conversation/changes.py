@@ -123,7 +123,9 @@ class Changes:
         self, kind: Literal["undo", "redo"], files: Sequence[ChangedFile], reverses: Sequence[str]
     ) -> Snapshot:
         """Log an undo or a redo that changed `files` to take back the steps with these ids."""
-        step = Snapshot(new_id(), tuple(files), kind=kind, reverses=tuple(reverses))
+        step = Snapshot(
+            new_id(), tuple(files), kind=kind, reverses=tuple(reverses), folder=str(self._root)
+        )
         self._transcript.add(step)
         return step
 

@@ -100,7 +100,7 @@ class _Player:
 
     def __init__(self, workspace: Workspace, log: SessionLog) -> None:
         self.events: list[Event] = []
-        self._root = Path(log.header.cwd)
+        self._root = Path(sessions_of(workspace).folder_of(log.header))
         self._secrets = workspace.secrets
         self._blobs = Blobs(log.outputs_folder)
         self._latest_prompt: int | None = None

@@ -5,6 +5,7 @@ without its note was cut short, and the next undo or redo finishes it.
 """
 
 import asyncio
+import os
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -58,6 +59,17 @@ class Undo(Struct, frozen=True):
     is_logged: bool = False
     """Whether this finishes an undo or a redo that was cut short."""
 
+    @property
+    def other_folder(self) -> str | None:
+        """The folder in which a step was made, unless that is this one or its former name."""
+        store, header = self.conversation.sessions, self.conversation.log.header
+        is_at_home = store.folder_of(header) == str(store.root)
+        for folder in sorted({step.folder or header.cwd for step in self.steps if step.files}):
+            was_renamed = is_at_home and not os.path.lexists(folder)
+            if not was_renamed and real_path(Path(folder)) != real_path(store.root):
+                return folder
+        return None
+
     async def preview(self) -> Restored:
         """Return what `apply` would do now."""
         return self._summary(await asyncio.to_thread(self._plan))
@@ -104,6 +116,11 @@ class Undo(Struct, frozen=True):
             return restored
 
     def _plan(self) -> Reversal:
+        if folder := self.other_folder:
+            advice = "Resume the session there."
+            if not os.path.lexists(folder):
+                advice = f"If it was renamed to this one, first use: /sessions adopt {folder}"
+            raise HooklineError(f"Those changes were made in {folder}, not here. {advice}")
         root = real_path(self.conversation.workspace.homes.root)
         changes = [file for step in self.steps for file in step.files]
         if self.keeps_new_files:

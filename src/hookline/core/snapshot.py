@@ -62,3 +62,5 @@ class Snapshot(Record, frozen=True, tag="snapshot"):
     """The slash command with which a turn begins here, if it has no prompt in the log."""
     is_rewound: bool = False
     """Whether that turn was rewound, so that `command` is its prompt and only its steps follow."""
+    folder: str = ""
+    """The workspace in which the files were changed. If it is empty, it is the session's own."""

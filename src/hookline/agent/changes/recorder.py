@@ -286,7 +286,7 @@ class ChangeRecorder:
         """Log `step` if it says anything new. It replaces an earlier record with the same id."""
         steps = {} if self._steps is None else self._steps
         if step != steps.get(step.id) and (step.files or step.gap or step.id in steps):
-            self._transcript.add(step)
+            self._transcript.add(replace(step, folder=str(self._root)) if step.files else step)
             steps[step.id] = step
 
 
