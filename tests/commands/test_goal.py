@@ -58,6 +58,17 @@ def test_stop_hooks_may_object_in_every_round(project, model):
     assert [event["continuation_count"] for event in recorded(project)] == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize(
+    ("then", "reason"), [(["I cannot."], "max_turn_requests"), ([COMPLETE, "Fixed."], "end_turn")]
+)
+def test_a_stop_hook_that_objects_withdraws_the_report(project, model, then, reason):
+    objection = printing(decision="block", reason="lint")
+    install(project, hook("Stop", f"[ -e once ] && exit; touch once; {objection}"))
+    model.script(COMPLETE, "Done.", *then)
+    assert project.converse("/goal --max 1 win").outcome.reason == reason
+    assert "Call the goal tool again" in model.last.text
+
+
 def test_a_headless_run_fails_if_the_goal_is_not_met_and_keeps_to_its_limits(project, model):
     model.script(*["Not yet."] * 9)
     run = project.chat("/goal --max 2 win")

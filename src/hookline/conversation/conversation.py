@@ -205,7 +205,8 @@ class Conversation:
 
     async def _run(self, prompt: Prompt, goal: "Goal | None") -> Outcome:
         limits = Limits(self._options.max_turns, self._options.max_tokens, self._options.max_cost)
-        stop = self.active.session_hooks.stop
+        hooks = self.active.session_hooks.stop
+        stop = goal.checked_by(hooks) if goal else hooks
         next_round = goal.next_round if goal else lambda: None
         if goal:  # Subagents have toolboxes of their own, so none of them can end the goal.
             self.active.toolbox.add([goal.tool])
