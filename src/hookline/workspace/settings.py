@@ -6,7 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -16,6 +16,7 @@ from hookline.core.secrets import MASK
 from hookline.kiro.settings.files import KEYS, USER_ONLY, Layer, Settings, settings_files
 from hookline.kiro.syntax.json_editor import rewrite, with_key, without_key
 from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.keywords import keyword
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.workspace.workspace import Workspace
 
@@ -67,6 +68,7 @@ class SettingsEditor:
         readings: list[Any] = [text]
         with suppress(ValueError, RecursionError):
             readings.insert(0, json.loads(text))
+        readings = [_respelled(key, value) for value in readings]
         problems = [self._problem(key, value) for value in readings]
         if all(problems):
             raise HooklineError(problems[0])
@@ -95,6 +97,14 @@ class SettingsEditor:
             return ""
         first = findings[0]
         return first.message if first.code == "wrong-type" else f"{first.message} {first.fix}"
+
+
+def _respelled(key: str, value: Any) -> Any:
+    """Return the choice that `value` spells in another letter case, or else `value` itself."""
+    for field in msgspec.structs.fields(Settings):
+        if field.encode_name == key and get_origin(field.type) is Literal:
+            return keyword(value, get_args(field.type)) if isinstance(value, str) else value
+    return value
 
 
 def _masked(value: Any, secrets: set[str]) -> Any:

@@ -151,8 +151,13 @@ def test_two_marks_give_a_commands_output_to_the_model(project, model, terminal)
     assert "pri''vate" not in model.last.text
 
 
+def test_a_choice_in_another_letter_case_is_saved_in_its_own(project):
+    project.converse("/settings chat.editMode Vi")
+    assert '"chat.editMode": "vi"' in project.read("~/.hookline/settings.json")
+
+
 def test_vi_keys(project, model, terminal):
-    project.write("~/.kiro/settings/cli.json", {"chat.editMode": "vi"})
+    project.write("~/.kiro/settings/cli.json", {"chat.editMode": "Vi"})
     model.script(Stream([{"choices": [{"delta": {"content": "So far"}}]}, 600]))
     screen = terminal()
     screen.idle()
