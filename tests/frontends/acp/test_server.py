@@ -160,6 +160,8 @@ def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
             await editor.agent.load_session(**place)
             with pytest.raises(acp.RequestError, match="own list"):
                 await editor.say(session, "/chat\nnew")
+            with pytest.raises(acp.RequestError, match="own list"):
+                await editor.say(session, "/sessions")
             await editor.say(session, "edit")
             await editor.agent.load_session(**place)
             return editor
