@@ -1,6 +1,6 @@
 """Declares the slash commands, and runs what the user typed as a command or as a prompt."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -33,9 +33,10 @@ from hookline.commands.tangent import tangent_arguments, tangent_command
 from hookline.commands.tools import accept_all_command, tools_command
 from hookline.commands.undo import redo_command, undo_command
 from hookline.conversation.conversation import Conversation
+from hookline.conversation.documents import Document
 from hookline.conversation.specs import spec_names
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Outcome
+from hookline.core.events import Frontend, Notice, Outcome
 from hookline.core.messages import Image, Text
 from hookline.core.text import first_words
 from hookline.workspace.options import EFFORTS
@@ -73,9 +74,26 @@ _KEYS = (
 )
 
 
+def by_command_name(documents: Mapping[str, Document]) -> dict[str, Document]:
+    """Key each document by the name that runs it, which is `KIND:NAME` if a command has `NAME`."""
+    return {f"{d.kind}:{name}" if _is_built_in(name) else name: d for name, d in documents.items()}
+
+
+def point_out_namesake(conversation: Conversation, name: str) -> None:
+    """If the command `name` hides a skill, prompt or steering file, say how to run that."""
+    if document := conversation.active.mentions.invocable().get(name):
+        kind = document.kind
+        text = f"/{name} is a built-in command. For your {kind} of that name, write /{kind}:{name}."
+        conversation.frontend.show(Notice(text))
+
+
+def _is_built_in(name: str) -> bool:
+    return name in COMMANDS or name in _TERMINAL_COMMANDS or f"/{name}" in QUIT
+
+
 def command_names(conversation: Conversation) -> dict[str, str]:
     """Map each name that may follow a slash to its help, which is empty if only Kiro has it."""
-    documents = conversation.active.mentions.invocable()
+    documents = by_command_name(conversation.active.mentions.invocable())
     return {
         **dict.fromkeys(KIRO_ONLY_COMMANDS, ""),
         **{name: f"({d.kind}) {d.description[:80]}" for name, d in documents.items()},
@@ -89,7 +107,7 @@ async def _help(conversation: Conversation, topic: str) -> str:
 
     rows = {name: (f"/{name}", about) for name, about in _TERMINAL_COMMANDS.items()}
     rows |= {name: (f"/{name} {c.usage}".strip(), c.about) for name, c in COMMANDS.items()}
-    documents = conversation.active.mentions.invocable()
+    documents = by_command_name(conversation.active.mentions.invocable())
     topic = topic.lower().removeprefix("/").removeprefix("--legacy")
     if topic in KIRO_ONLY_COMMANDS and topic not in documents:
         return _lacking(topic)
@@ -262,8 +280,11 @@ async def submit(
     """
     name, arguments = command_in(text)
     if name in COMMANDS:
+        point_out_namesake(conversation, name)
         return await COMMANDS[name].run(conversation, arguments)
-    if document := conversation.active.mentions.invocable().get(name):
+    documents = conversation.active.mentions.invocable()
+    documents |= {f"{document.kind}:{short}": document for short, document in documents.items()}
+    if document := documents.get(name):
         return await conversation.send(arguments, document, attached)
     if name in KIRO_ONLY_COMMANDS:
         raise HooklineError(_lacking(name))

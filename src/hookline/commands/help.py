@@ -28,7 +28,7 @@ def help_text(
     topic: str, commands: Mapping[str, Row], keys: Sequence[Row], documents: Mapping[str, Document]
 ) -> str:
     """Return the help on `topic`, or the overview if that is empty."""
-    documents = {name: documents[name] for name in sorted(documents) if name not in commands}
+    documents = {name: documents[name] for name in sorted(documents)}
     if not topic:
         sections = (*_command_groups(commands), _table("Keys", keys), *_names_by_kind(documents))
         return "\n\n".join(sections)

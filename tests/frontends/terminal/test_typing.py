@@ -204,3 +204,19 @@ def test_reply_quotes_the_answer_and_copy_counts_back(project, model, terminal):
     screen.wait_for("only 2 answers")
     screen.say("/copy 0")
     screen.wait_for("Write /copy")
+
+
+def test_a_prompt_that_a_command_hides_is_pointed_out_and_completed(project, model, terminal):
+    project.write("~/.kiro/prompts/reply.md", "MY REPLY")
+    model.script("Seen.")
+    screen = terminal()
+    screen.say("/reply")
+    screen.wait_for(r"write\s/prompt:reply.*no answer to reply to")
+    screen.idle()
+    screen.send("/repl")
+    screen.wait_for(r"/prompt:reply +\(prompt\)")
+    screen.send(TAB, TAB)
+    screen.wait_for("> /prompt:reply")
+    screen.send(ENTER)
+    screen.wait_for("Seen")
+    assert "MY REPLY" in model.last.text

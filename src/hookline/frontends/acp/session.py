@@ -9,7 +9,7 @@ from typing import Any
 from acp import schema
 from msgspec.structs import replace
 
-from hookline.commands.dispatch import COMMANDS, command_in, submit
+from hookline.commands.dispatch import COMMANDS, by_command_name, command_in, submit
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.conversation.documents import invocable_documents
 from hookline.core.errors import HooklineError
@@ -91,9 +91,7 @@ class Session:
             agent = self._workspace.folder.agents.get(self._mode)
             documents = invocable_documents(self._workspace, agent) if agent else {}
         commands += (
-            {"name": n, "description": d.description}
-            for n, d in documents.items()
-            if n not in COMMANDS
+            {"name": n, "description": d.description} for n, d in by_command_name(documents).items()
         )
         self.editor.update(
             {"sessionUpdate": "available_commands_update", "availableCommands": commands}

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, suppress
 
 from msgspec.structs import replace
 
-from hookline.commands.dispatch import QUIT, command_names, submit
+from hookline.commands.dispatch import QUIT, command_names, point_out_namesake, submit
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError, closest
 from hookline.core.events import Notice, Outcome, UserMessage
@@ -84,6 +84,8 @@ class Chat:
 
     async def _submit(self, message: str) -> Outcome | str:
         word, rest = first_words(message)
+        if word.lower() in (*DRAFT_COMMANDS, "/title"):
+            point_out_namesake(self._conversation, word[1:].lower())
         if command := DRAFT_COMMANDS.get(word.lower()):
             return await command(self._conversation, self._console, rest)
         if word.lower() == "/title":

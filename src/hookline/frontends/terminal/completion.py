@@ -35,9 +35,11 @@ class Completions(Completer):
                 closing = "" if path.endswith("/") else '"'
                 quoted = f'"{path}{closing}' if " " in path else path
                 yield Completion(quoted, 1 - len(mention[0]), printable(path))
-        elif re.fullmatch(r"/[\w-]*", text):
-            for name, about in sorted(command_names(self._conversation).items()):
-                if about and name.startswith(text[1:].lower()):
+        elif re.fullmatch(r"/[\w:-]*", text):
+            names = command_names(self._conversation)
+            for name, about in sorted(names.items(), key=lambda item: (":" in item[0], item[0])):
+                spellings = (name, name.partition(":")[2])
+                if about and any(each.startswith(text[1:].lower()) for each in spellings):
                     yield Completion(
                         f"/{name}",
                         -len(text),
