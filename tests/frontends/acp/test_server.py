@@ -158,10 +158,9 @@ def test_a_thread_is_never_lost_and_a_key_never_shown(project, model):
             session = await editor.new(project)
             place = {"cwd": str(project.root), "session_id": session.session_id, "mcp_servers": []}
             await editor.agent.load_session(**place)
-            with pytest.raises(acp.RequestError, match="own list"):
-                await editor.say(session, "/chat\nnew")
-            with pytest.raises(acp.RequestError, match="own list"):
-                await editor.say(session, "/sessions")
+            for command in ("/chat\nnew", "/sessions", "/tangent"):
+                with pytest.raises(acp.RequestError, match="own list"):
+                    await editor.say(session, command)
             await editor.say(session, "edit")
             await editor.agent.load_session(**place)
             return editor

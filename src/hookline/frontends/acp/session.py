@@ -24,7 +24,7 @@ from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 # Editors have their own ways to change sessions, and would not know of a change made by these.
-_NOT_OFFERED = ("chat", "load", "sessions")
+_NOT_OFFERED = ("chat", "load", "sessions", "tangent")
 _STOP_REASONS = {"repeating": "end_turn", "error": "end_turn"}
 
 
