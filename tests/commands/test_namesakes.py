@@ -14,6 +14,7 @@ def documents(project):
     project.write("~/.kiro/steering/undo.md", "---\ninclusion: manual\n---\nMY UNDO")
     project.write("~/.kiro/prompts/Reply.md", "MY REPLY to ${1}")
     project.write("~/.kiro/prompts/review.md", "MY REVIEW")
+    project.write("~/.kiro/steering/review.md", "---\ninclusion: manual\n---\nMY CHECKLIST")
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,7 @@ def documents(project):
         ("/steering:undo", "MY UNDO"),
         ("/Prompt:Reply Ann", "MY REPLY to Ann"),
         ("/prompt:review", "MY REVIEW"),
+        ("/steering:review", "MY CHECKLIST"),
     ],
 )
 def test_the_kind_before_the_name_runs_it(project, typed, sent):

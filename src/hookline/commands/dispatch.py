@@ -282,9 +282,7 @@ async def submit(
     if name in COMMANDS:
         point_out_namesake(conversation, name)
         return await COMMANDS[name].run(conversation, arguments)
-    documents = conversation.active.mentions.invocable()
-    documents |= {f"{document.kind}:{short}": document for short, document in documents.items()}
-    if document := documents.get(name):
+    if document := conversation.active.mentions.named(name):
         return await conversation.send(arguments, document, attached)
     if name in KIRO_ONLY_COMMANDS:
         raise HooklineError(_lacking(name))

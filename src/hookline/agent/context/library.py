@@ -26,8 +26,16 @@ class Library(Struct):
 
     def invocable(self) -> dict[str, Document]:
         """Return what `/NAME` can bring in. Prompts win over skills, and skills over steering."""
+        return {d.name.lower(): d for d in self._on_request()}
+
+    def named(self, name: str) -> Document | None:
+        """Return the document that `NAME` or `KIND:NAME` stands for, given in lower case."""
+        by_kind = {f"{d.kind}:{d.name.lower()}": d for d in self._on_request()}
+        return by_kind.get(name) or self.invocable().get(name)
+
+    def _on_request(self) -> tuple[Document, ...]:
         steering = [document for document in self.steering if document.inclusion != "always"]
-        return {d.name.lower(): d for d in (*steering, *self.skills.values(), *self.prompts)}
+        return *steering, *self.skills.values(), *self.prompts
 
 
 class Adjustments(Struct, frozen=True):

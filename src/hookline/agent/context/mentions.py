@@ -57,6 +57,9 @@ class Mentions:
     def invocable(self) -> dict[str, Document]:
         return self._context.library.invocable()
 
+    def named(self, name: str) -> Document | None:
+        return self._context.library.named(name)
+
     def invoke(self, document: Document, arguments: str) -> Prompt:
         """Return the prompt for `/NAME arguments`. Raises `UnavailableError` if it is withheld."""
         reason = f"you asked for /{document.name}"
