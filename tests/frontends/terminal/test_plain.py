@@ -82,3 +82,14 @@ def test_a_question_shows_its_default_and_enter_chooses_it(project):
     terminal.sendline()
     terminal.expect(f"The effort is {first}")
     leave(terminal)
+
+
+def test_copy_sends_no_escape_code_to_a_terminal_that_has_none(project, model):
+    project.environ["SSH_TTY"] = "/dev/pts/0"  # This keeps the machine's own clipboard out of it.
+    model.script("The answer.")
+    terminal = project.terminal("chat", "hello")
+    terminal.expect("The answer.*you>")
+    terminal.sendline("/copy")
+    terminal.expect("no clipboard")
+    assert "\x1b" not in terminal.before
+    leave(terminal)

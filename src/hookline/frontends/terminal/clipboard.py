@@ -8,6 +8,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from hookline.core.errors import HooklineError
+from hookline.frontends.terminal.capabilities import takes_escape_codes
+
 _PROGRAMS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"))
 
 
@@ -22,6 +25,8 @@ async def copy(text: str) -> str:
             if shutil.which(command[0]):
                 await asyncio.to_thread(_feed, command, data)
                 return "the clipboard"
+    if not takes_escape_codes():
+        raise HooklineError("This terminal has no clipboard. Use /transcript save FILE instead.")
     sys.stdout.write(f"\x1b]52;c;{base64.b64encode(data).decode()}\a")
     sys.stdout.flush()
     return "the terminal's clipboard"

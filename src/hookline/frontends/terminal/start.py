@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +11,7 @@ from hookline import __version__
 from hookline.core.files import short_path
 from hookline.core.text import printable
 from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
+from hookline.frontends.terminal.capabilities import takes_escape_codes
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -24,7 +24,7 @@ def run_terminal(first_message: str, options: "Callable[[], Options]") -> int:
 
     Raise `HooklineError` if the conversation cannot start.
     """
-    can_draw = sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown", "")
+    can_draw = takes_escape_codes()
     try:
         run_chat = _inline if can_draw else _plain
         asyncio.run(until_signal(run_chat(first_message, options), *TERMINATION_SIGNALS))

@@ -1,12 +1,11 @@
 """Sets the title of the terminal's window or tab, and implements `/title`."""
 
-import os
-import sys
 from contextlib import suppress
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError
 from hookline.core.text import one_line, printable
+from hookline.frontends.terminal.capabilities import takes_escape_codes
 
 _LONGEST = 60
 _SAVE = "\x1b[22;0t"
@@ -19,7 +18,7 @@ class TerminalTitle:
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._can_set = sys.stdout.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+        self._can_set = takes_escape_codes()
         self._pinned = ""
         self._shown = ""
 
