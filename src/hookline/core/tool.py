@@ -81,7 +81,16 @@ class Change(Struct, frozen=True, dict=True):
 
         old_name = "/dev/null" if self.before is None else str(self.path)
         lines = unified_diff(_lines(self.before), self.new_lines, old_name, str(self.path))
-        return "\n".join(lines) or f"Write {self.path}, with no line changed"
+        return "\n".join(lines) or f"{self.path}: {self.without_lines}"
+
+    @property
+    def without_lines(self) -> str:
+        """What happens to the file if its diff has no line, as a clause."""
+        if self.before == self.after:
+            return "nothing changes"
+        if self.before is None:
+            return "a new, empty file"
+        return "an empty file is deleted" if self.after is None else "only line endings change"
 
     @property
     def short_diff(self) -> str:

@@ -3,10 +3,12 @@ import re
 from pathlib import Path
 
 import pytest
+from rich.cells import cell_len
 from rich.console import Console
 
 from hookline.core.tool import Change
 from hookline.frontends.terminal.diffs import change_rows, patch_rows
+from hookline.frontends.terminal.printer import Printer
 from tests.support.script import bash, call
 
 
@@ -104,3 +106,39 @@ def test_paths_are_still_shown_after_a_command_deletes_the_folder(project, model
     screen = terminal("chat", "--trust-all-tools", "go")
     screen.wait_for("✓ Read ~/note.*Done")
     assert not project.root.exists()
+
+
+def drawn(before, after, width=80, **options):
+    pieces = []
+    hidden = Printer(pieces.append, lambda: width).diff(
+        Change(Path("/a"), before, after), **options
+    )
+    return re.sub(r"\x1b\[[\d;]*m", "", "".join(pieces)).splitlines(), hidden
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_long_line_goes_on_beside_the_gutter_and_loses_nothing(seed):
+    chance = random.Random(seed)
+    line, width = "".join(chance.choices("ab 合計", k=300)), chance.randint(12, 100)
+    (first, *rest), hidden = drawn(None, f"{line}\n", width, margin="  ")
+    assert (first[:5], {row[:5] for row in rest}, hidden) == ("  1 +", {"     "}, 0)
+    assert "".join(row[5:] for row in (first, *rest)) == line
+    assert all(cell_len(row) < width for row in (first, *rest))
+
+
+def test_a_minified_line_is_folded_like_many_lines():
+    rows, hidden = drawn(None, f"a\n{'x' * 9000}\nb\n", most=40)
+    assert (len(rows), hidden) == (40, 2)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "note"),
+    [
+        (None, "", "A new, empty file."),
+        ("", None, "An empty file is deleted."),
+        ("a\r\n", "a\n", "Only line endings change."),
+        ("a\n", "a\n", "Nothing changes."),
+    ],
+)
+def test_a_change_without_lines_says_what_it_is(before, after, note):
+    assert drawn(before, after) == ([note], 0)

@@ -15,13 +15,13 @@ CTRL_T = "\x14"
 
 def test_folded_output_is_counted_and_each_press_opens_an_earlier_one(project, model, terminal):
     project.write("notes.txt", "a note\n")
-    wide = "日本語" * 20
+    wide = "日本語" * 60
     model.script(
         call("read_file", path="notes.txt"),
         call("fs_write", path="new.txt", text="".join(f"row{n}\n" for n in range(60))),
         bash("seq 100"),
         bash("seq 5"),
-        bash("printf '日本語%.0s' $(seq 20)"),
+        bash("printf '日本語%.0s' $(seq 60)"),
         "Done.",
     )
     screen = terminal("chat", "-a", "go")
@@ -31,6 +31,7 @@ def test_folded_output_is_counted_and_each_press_opens_an_earlier_one(project, m
     assert "✓ Run seq 5\n  1\n" in screen.text
     assert "…\n  … Long lines cut · Ctrl+O shows all" in screen.text
     assert re.search(r"row3\d\n  … 2\d lines hidden", screen.text)
+    assert wide[:150] in screen.raw
     assert wide not in screen.raw
     every_number = "".join(f"\n  {number}" for number in range(1, 101))
     for opened in ("\nRun printf", f"\nRun seq 100{every_number}", "row59", "a note", "No output"):

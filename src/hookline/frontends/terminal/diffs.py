@@ -1,13 +1,16 @@
 """Draws unified diffs with line numbers, syntax colours and the changed words marked."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 
 from rich.text import Text
 
 from hookline.core.text import printable
 from hookline.core.tool import Change
+from hookline.frontends.terminal.cells import rows_of
 from hookline.frontends.terminal.changed_words import mark_changed_words
 from hookline.frontends.terminal.highlight import colour_file
 
@@ -32,7 +35,7 @@ def change_rows(change: Change) -> "DiffRows":
     return DiffRows(lines, change.path.name, change.new_lines)
 
 
-def patch_rows(patch: str) -> Iterator[Text]:
+def patch_rows(patch: str, width: int = sys.maxsize) -> Iterator[Text]:
     """Yield the rows of a summary that is followed by the diffs of files, in git's format."""
     summary, *files = re.split(r"^diff --git ", printable(patch), flags=re.MULTILINE)
     yield from map(Text, summary.rstrip("\n").split("\n"))
@@ -45,7 +48,8 @@ def patch_rows(patch: str) -> Iterator[Text]:
             if line.startswith("--- "):
                 break
             yield Text.assemble((line, "dim"))
-        yield from DiffRows(lines, name.strip('"'), budget=budget)
+        rows = DiffRows(lines, name.strip('"'), budget=budget)
+        yield from chain.from_iterable(rows.wrapped(width))
         budget -= len(file)
 
 
@@ -64,6 +68,8 @@ class DiffRows:
         budget: int = _DETAILED_CHARACTERS,
     ) -> None:
         self._hunks = _hunks(lines)
+        numbers = (line.number for hunk in self._hunks for line in hunk)
+        self._digits = len(str(max(numbers, default=0)))
         detailed = []
         for hunk in self._hunks:
             detailed.append(part := list[_Line]())
@@ -78,16 +84,23 @@ class DiffRows:
         return max(0, sum(len(hunk) + 1 for hunk in self._hunks) - 1)
 
     def __iter__(self) -> Iterator[Text]:
-        digits = len(str(max((line.number for hunk in self._hunks for line in hunk), default=0)))
         for index, hunk in enumerate(self._hunks):
             if index:
-                yield Text.assemble(("⋮".rjust(digits), "dim"))
+                yield Text.assemble(("⋮".rjust(self._digits), "dim"))
             for line in hunk:
                 line.code.expand_tabs(4)
-                gutter = f"{line.number or '':>{digits}} {line.sign}"
+                gutter = f"{line.number or '':>{self._digits}} {line.sign}"
                 row = Text.assemble(gutter, line.code)
                 row.stylize_before(_STYLES.get(line.sign, "dim"))
                 yield row
+
+    def wrapped(self, width: int) -> Iterator[list[Text]]:
+        """Yield each line as rows of at most `width` columns, which go on beside the gutter."""
+        gutter = self._digits + 2
+        for row in self:
+            *full, _ = rows_of(row.plain[gutter:], width - gutter)
+            first, *rest = row.divide(gutter + end for end in accumulate(map(len, full)))
+            yield [first, *(Text.assemble(" " * gutter, part) for part in rest)]
 
 
 def _hunks(lines: Sequence[str]) -> list[list[_Line]]:

@@ -10,7 +10,7 @@ from hookline.frontends.terminal.cells import truncated
 from hookline.frontends.terminal.printer import Printer
 
 _MARGIN = "  "
-_DIFF_LINES = 40
+_DIFF_ROWS = 40
 _MOST_KEPT = 100
 
 
@@ -23,9 +23,10 @@ class Folds:
         """The title of each folded output, with the function that prints all of it."""
 
     def tail(self, title: str, lines: Sequence[str], most: int, rows_per_line: int) -> None:
-        """Print the last `most` lines, each cut to fit `rows_per_line` rows."""
-        width = (self._printer.width() - 1 - len(_MARGIN)) * rows_per_line
+        """Print the last `most` lines, each cut to `rows_per_line` rows or its share of `most`."""
         last = lines[-most:] if len(lines) > most + 1 else lines  # The note takes a row too.
+        rows = max(rows_per_line, most // (len(last) or 1))
+        width = (self._printer.width() - 1 - len(_MARGIN)) * rows
         shown = [truncated(line, width) for line in last]
         if hidden := len(lines) - len(shown):
             self._note(f"{plural(hidden, 'line')} hidden")
@@ -42,7 +43,7 @@ class Folds:
 
     def diff(self, title: str, change: Change) -> None:
         """Print the start of a diff."""
-        if hidden := self._printer.diff(change, _DIFF_LINES, _MARGIN):
+        if hidden := self._printer.diff(change, _DIFF_ROWS, _MARGIN):
             self._note(f"{plural(hidden, 'line')} hidden")
             self._folded.append((title, partial(self._printer.diff, change, margin=_MARGIN)))
 

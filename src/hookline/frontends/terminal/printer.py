@@ -2,9 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import islice
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
@@ -60,18 +60,20 @@ class Printer:
             for row in wrapped(Text(line), self.width() - len(margin)):
                 self.line(row.plain, style, margin)
 
-    def diff(self, change: Change, most: int | None = None, margin: str = "") -> int:
-        """Write a coloured diff of at most `most` lines, and return how many are left out."""
-        rows = change_rows(change)
-        for row in islice(rows, most):
-            self.show(Text.assemble(margin, row))
-        if not rows:
-            self.line("No line changed.", "dim", margin)
-        return max(0, len(rows) - most) if most else 0
+    def diff(self, change: Change, most: int = sys.maxsize, margin: str = "") -> int:
+        """Write at most `most` rows of a diff, and return how many lines are cut or left out."""
+        if not (lines := change_rows(change)):
+            self.line(f"{change.without_lines.capitalize()}.", "dim", margin)
+        for written, rows in enumerate(lines.wrapped(self.width() - 1 - len(margin))):
+            for row in rows[:most]:
+                self.show(Text.assemble(margin, row))
+            if (most := most - len(rows)) < 0:
+                return len(lines) - written
+        return 0
 
     def patch(self, text: str) -> None:
         """Write a coloured diff of several files."""
-        for row in patch_rows(text):
+        for row in patch_rows(text, self.width() - 1):
             self.show(row)
 
 
