@@ -1,6 +1,8 @@
 """Describes events in plain lines, for the front ends that have no screen to draw on."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from hookline.core.events import (
     ChangeProposed,
@@ -16,6 +18,7 @@ from hookline.core.events import (
     ToolRequested,
     Waiting,
 )
+from hookline.core.files import short_path
 from hookline.core.messages import ToolResult, Usage
 from hookline.core.money import dollars
 from hookline.core.text import one_line, plural
@@ -98,6 +101,14 @@ def change_lines(event: FilesChanged) -> list[str]:
     more = f" and {len(files) - _FILES_NAMED:,} more" if files[_FILES_NAMED:] else ""
     counts = f"+{sum(file.added for file in files)} -{sum(file.removed for file in files)}"
     return [*event.gaps, f"Changed {plural(len(files), 'file')} ({counts}): {names}{more}"]
+
+
+def with_short_paths(text: str, paths: Sequence[Path]) -> str:
+    """Shorten each path where it stands whole, and leave a longer name that starts with it."""
+    for path in paths:
+        whole = re.compile(rf"(?<=[ `]){re.escape(str(path))}(?![^ `,])")
+        text = short_path(path).join(whole.split(text))
+    return text
 
 
 def retry_line(event: Retrying) -> str:

@@ -92,4 +92,16 @@ def test_copy_sends_no_escape_code_to_a_terminal_that_has_none(project, model):
     terminal.sendline("/copy")
     terminal.expect("no clipboard")
     assert "\x1b" not in terminal.before
+
+
+def test_an_approval_and_the_notice_of_a_protected_file_have_relative_paths(project, model):
+    path = str(project.path(".kiro/agents/a.json"))
+    model.script(*(call("fs_write", path=path, text=text) for text in ("{}", "{ }")), "Done.")
+    terminal = project.terminal("chat", "go")
+    terminal.expect(r"approval: [^\n]*`\.kiro/agents/a\.json`.*Allow\?")
+    terminal.sendline("t")
+    for _ in range(2):
+        terminal.expect("Your choice")
+        terminal.sendline("")
+    terminal.expect(r"is changing:\s+--- \.kiro/agents/a\.json\s+\+\+\+ \.kiro/agents/a\.json")
     leave(terminal)

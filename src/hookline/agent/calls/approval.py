@@ -91,7 +91,8 @@ class Gate:
         if verdict.outcome == "asked":
             return await self._ask(verdict, change)
         if change and verdict.is_shown:
-            self._frontend.show(Notice(f"A protected file is changing:\n{change.diff}", "info"))
+            text = f"A protected file is changing:\n{change.short_diff}"
+            self._frontend.show(Notice(text, "info"))
         return None
 
     def _after(self, guarded: Guarded, valid: ValidCall, tools: ToolContext) -> Verdict:

@@ -35,6 +35,7 @@ from hookline.frontends.progress import (
     ProgressFormatter,
     tier_rows,
     usage_line,
+    with_short_paths,
 )
 from hookline.frontends.signals import SignalError, until_signal
 
@@ -111,7 +112,8 @@ class PlainConsole:
 
     async def _approve(self, request: ApprovalRequest) -> Approval:
         self.line(request.change.short_diff if request.change else request.title)
-        print_out(f"This needs your approval: {request.reason}.")
+        paths = [request.change.path] if request.change else []
+        print_out(f"This needs your approval: {with_short_paths(request.reason, paths)}.")
         if request.offers_autonomy:
             print_out(f"[a] {AUTONOMY_LABEL}.")
         question = f"Allow? [y]es, {'[t]rust, ' if request.tiers else ''}or [n]o and a reason: "

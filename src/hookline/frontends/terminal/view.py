@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from hookline.core import events
 from hookline.core.files import short_path
 from hookline.core.messages import ToolResult
 from hookline.core.text import one_line, plural, printable
-from hookline.frontends.progress import change_lines, compaction_line, retry_line
+from hookline.frontends.progress import change_lines, compaction_line, retry_line, with_short_paths
 from hookline.frontends.terminal.cells import rows_of, truncated
 from hookline.frontends.terminal.composer import PROMPT
 from hookline.frontends.terminal.folds import Folds
@@ -97,12 +96,12 @@ class View:
         self.end_stream()
         self.printer.block(f"approval {request.call_id}")
         paths = [request.change.path] if request.change else []
-        self.printer.line(_with_short_paths(request.title, paths), "bold")
+        self.printer.line(with_short_paths(request.title, paths), "bold")
         if request.change:
             self.printer.diff(request.change)
         if call := self._calls.get(request.call_id):
             call.was_previewed = True
-        reason = _with_short_paths(request.reason, paths)
+        reason = with_short_paths(request.reason, paths)
         self.printer.prose(f"Needs approval: {reason}.", "yellow")
 
     def activity(self, most_rows: int) -> StyleAndTextTuples:
@@ -208,15 +207,7 @@ class View:
 
 def _title(request: events.ToolRequested) -> str:
     paths = request.paths if request.capability in ("fs_read", "fs_write") else ()
-    return printable(one_line(_with_short_paths(request.title, paths)))
-
-
-def _with_short_paths(text: str, paths: Sequence[Path]) -> str:
-    """Shorten each path where it stands whole, and leave a longer name that starts with it."""
-    for path in paths:
-        whole = re.compile(rf"(?<=[ `]){re.escape(str(path))}(?![^ `,])")
-        text = short_path(path).join(whole.split(text))
-    return text
+    return printable(one_line(with_short_paths(request.title, paths)))
 
 
 def _lines(text: str) -> list[str]:
