@@ -32,7 +32,7 @@ async def model_command(conversation: Conversation, name: str) -> str:
             return "* " + "\n  ".join(rows)
         text = "Which model? For another, write /model PROVIDER:NAME."
         details = ("Prices are for a million tokens in and out.",)
-        question = Question(text, options_from(rows), details, current=0)
+        question = Question(text, options_from(rows), details, current=0, shortens_names=True)
         if (index := await conversation.frontend.choose(question)) is None:
             return ""
         name = list(models)[index]

@@ -275,6 +275,8 @@ class Question(Struct, frozen=True):
     """The index of the option that is selected at first."""
     current: int | None = None
     """The index of the option that is in force now, if the question is about changing it."""
+    shortens_names: bool = False
+    """Whether the options are a table whose first column gives way in a narrow terminal."""
 
 
 class Frontend(Protocol):

@@ -39,7 +39,7 @@ def test_what_is_set_up_comes_first_and_downloads_last(project, terminal, withou
     environ = {"PATH": str(project.path("~/bin")), "HOOKLINE_INSTALLER": "true", **without_extras}
     screen = terminal(GROQ_API_KEY=KEY, **environ)
     listed = options(screen)
-    assert "…" not in screen.text
+    assert "…" not in screen.text.partition("to navigate")[2]
     assert listed[:3] == ["groq", "ollama", "anthropic"]
     assert listed[6:9] == ["local", "local:tiny", "Another..."]
 
@@ -80,3 +80,14 @@ def test_the_list_has_only_what_is_set_up_with_window_and_price(project, termina
     assert not re.search("local|bedrock|ollama|openai|size-", screen.text)
     screen.send("free", ENTER)
     screen.wait_for("is now mock:free")
+
+
+def test_a_long_name_gives_way_to_the_price(project, terminal, without_extras):
+    name = "mock:accounts/fireworks/models/大-qwen3-coder-480b-a35b-instruct-2507"
+    facts = {"contextWindow": 256_000, "price": {"input": 0.45, "output": 1.8}}
+    project.configure({"models": {name: facts, "mock:m": facts}})
+    screen = terminal("chat", "--model", name, **without_extras)
+    screen.say("/model")
+    screen.wait_for(r"> mock:acc\S+…\S+-2507  256k window  \$0.45 / \$1.80? \(current\)\n")
+    screen.send("qwen3")
+    screen.wait_for("1 of 2 with 'qwen3'")

@@ -13,12 +13,13 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, Container, FormattedTextControl, HSplit, Window
 
 from hookline.core.text import one_line, printable
-from hookline.frontends.terminal.cells import truncated
+from hookline.frontends.terminal.cells import truncated, with_names_fitted
 
 T = TypeVar("T")
 
 _MAX_OPTIONS_SHOWN = 10
 _LONE_KEY_SECONDS = 0.6
+_CURRENT = " (current)"
 
 
 class StillTypingError(Exception):
@@ -125,6 +126,7 @@ class Picker(Dialog[int | None]):
         selected: int = 0,
         current: int | None = None,
         is_decision: bool = False,
+        shortens_names: bool = False,
         what: str = "",
         footer: Callable[[int], str] = lambda _: "",
     ) -> None:
@@ -135,6 +137,7 @@ class Picker(Dialog[int | None]):
         ]
         self._title = f"Press (↑↓) to navigate (⏎) to select {what}".strip()
         self._current = current
+        self._shortens_names = shortens_names
         self._word_start = r"(?<!\w)" if is_decision else ""
         self._footer = footer
         self._typed = ""
@@ -180,11 +183,14 @@ class Picker(Dialog[int | None]):
         first = max(
             0, min(self._position - _MAX_OPTIONS_SHOWN // 2, len(matching) - _MAX_OPTIONS_SHOWN)
         )
+        options = self._options
+        if self._shortens_names:
+            options = with_names_fitted(options, width - len(f"> {_CURRENT}"))
         rows: StyleAndTextTuples = [("class:quiet", truncated(self._title, width))]
         for position, index in list(enumerate(matching))[first : first + _MAX_OPTIONS_SHOWN]:
             style, mark = ("class:accent", "> ") if position == self._position else ("", "  ")
-            note = " (current)" if index == self._current else ""
-            rows.append((style, "\n" + truncated(mark + self._options[index], width - len(note))))
+            note = _CURRENT if index == self._current else ""
+            rows.append((style, "\n" + truncated(mark + options[index], width - len(note))))
             rows.append(("class:quiet", note))
         if self._typed:
             count = f"  {len(matching)} of {len(self._options)} with '{self._typed}'"

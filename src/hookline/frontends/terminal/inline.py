@@ -117,6 +117,7 @@ class InlineConsole:
                 labels,
                 selected=question.default,
                 current=question.current,
+                shortens_names=question.shortens_names,
                 is_decision=any(option.kind == "decline" for option in question.options),
             )
             index = await self._screen.ask(picker)
