@@ -3,7 +3,7 @@
 import asyncio
 import re
 import signal
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence, Sized
 from contextlib import AbstractAsyncContextManager
 from itertools import takewhile
 from pathlib import Path
@@ -40,6 +40,7 @@ from hookline.frontends.terminal.view import View
 T = TypeVar("T")
 
 _TICK_SECONDS = 0.1
+_JOB_CHECK_SECONDS = 1
 
 
 class InlineConsole:
@@ -54,6 +55,7 @@ class InlineConsole:
         self._view = View(self._printer, Folds(self._printer))
         self._question_lock = asyncio.Lock()
         self._notifier = Notifier(screen.keyboard)
+        self._running_jobs: Callable[[], Sized] = tuple
         screen.activity = self._activity
         self._printer.block("steps")
 
@@ -64,6 +66,7 @@ class InlineConsole:
         )
         self._notifier.attach(workspace)
         self._screen.status = lambda: status_line(conversation, self._printer.width() - 1)
+        self._running_jobs = lambda: conversation.services.jobs.running()
         self._composer.completer = Completions(conversation)
         self._composer.use_history(
             StoredHistory(workspace.homes.hookline / "history", workspace.secrets)
@@ -92,7 +95,11 @@ class InlineConsole:
             self.show(event)
 
     async def read(self) -> str:
-        self._echo(message := await self._composer.next_message())
+        counting = asyncio.create_task(self._count_jobs())
+        try:
+            self._echo(message := await self._composer.next_message())
+        finally:
+            counting.cancel()
         return message
 
     async def approve(self, request: events.ApprovalRequest) -> events.Approval:
@@ -208,6 +215,15 @@ class InlineConsole:
         while True:
             self._screen.app.invalidate()
             await asyncio.sleep(_TICK_SECONDS)
+
+    async def _count_jobs(self) -> None:
+        """Keep the status line's count of jobs true, and redraw only when one has ended."""
+        count = len(self._running_jobs())
+        while count:
+            await asyncio.sleep(_JOB_CHECK_SECONDS)
+            before, count = count, len(self._running_jobs())
+            if count != before:
+                self._screen.app.invalidate()
 
     def _echo(self, message: str) -> None:
         pastes = self._composer.pastes
