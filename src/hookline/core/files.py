@@ -19,7 +19,7 @@ def short_path(path: Path, base: Path | None = None) -> str:
     with suppress(ValueError, FileNotFoundError):
         return str(path.relative_to(base or Path.cwd()))
     home = os.path.expanduser("~")
-    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
+    return str("~" / path.relative_to(home)) if path.is_relative_to(home) else str(path)
 
 
 def absolute_path(text: str, base: Path) -> Path:

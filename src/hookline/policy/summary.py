@@ -94,6 +94,8 @@ def allows_of(agent: Agent, homes: Homes) -> Iterator[tuple[str, str]]:
     for rule in rules_of_agent(agent, homes):
         if rule.effect != "allow" or _changes_nothing(rule):
             continue
+        if rule.label.startswith("allowedTools: "):
+            continue  # The tool that it comes from is listed as one that runs unasked.
         texts = [f"`{pattern.text}`" for pattern in rule.match] or [rule.label or "everything"]
         excluded = ", ".join(f"`{pattern.text}`" for pattern in rule.exclude)
         heading = rule.capability + (f" except {excluded}" if excluded else "")

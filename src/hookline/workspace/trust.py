@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 
 import msgspec
 
@@ -129,11 +130,12 @@ class FolderTrust:
         from hookline.workspace.trust_summary import summary
 
         root, shown = self._homes.root, _fingerprints(new)
+        folder = short_path(root, Path(os.devnull))
         unshown = [grant for grant in of_whole_folder if grant.fingerprint not in shown]
         details = summary(new, unshown)
-        text = f"Do you trust {root}? Its configuration would:"
+        text = f"Do you trust {folder}? Its configuration would:"
         if self._approved is not None:
-            text = f"Do you trust {root} as it is now? Since you trusted it, it has come to:"
+            text = f"Do you trust {folder} as it is now? Since you trusted it, it has come to:"
         default = _DECLINE if self.is_mid_session else _THIS_SESSION
         answer = await self._frontend.choose(Question(text, _ANSWERS, tuple(details), default))
         if answer not in (_REMEMBER, _THIS_SESSION):

@@ -92,6 +92,7 @@ def test_copy_sends_no_escape_code_to_a_terminal_that_has_none(project, model):
     terminal.sendline("/copy")
     terminal.expect("no clipboard")
     assert "\x1b" not in terminal.before
+    leave(terminal)
 
 
 def test_an_approval_and_the_notice_of_a_protected_file_have_relative_paths(project, model):

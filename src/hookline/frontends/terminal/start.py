@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -34,10 +35,13 @@ def run_terminal(first_message: str, options: "Callable[[], Options]") -> int:
 
 
 async def _inline(message: str, options: "Callable[[], Options]") -> None:
+    from hookline.frontends.terminal.cells import fitted_path
     from hookline.frontends.terminal.screen import Screen
 
     with suppress(FileNotFoundError):
-        title = printable(f"Hookline {__version__} in {short_path(Path.cwd(), Path(os.devnull))}")
+        title = f"Hookline {__version__} in "
+        folder = printable(short_path(Path.cwd(), Path(os.devnull)))
+        title += fitted_path(folder, shutil.get_terminal_size().columns - 1 - len(title))
         print(f"\x1b[1m{title}\x1b[0m\n\x1b[2m/help lists the commands and keys.\x1b[0m")
     async with Screen().running() as screen:
         for name in ("chat", "inline"):
