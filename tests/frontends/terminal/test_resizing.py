@@ -52,3 +52,22 @@ def test_resizing_leaves_one_copy_of_a_reply(model, tmux, earlier_rows, sizes, d
     wait_until(lambda: "Interrupted" in text())
     assert re.findall(r"w\d+語?", text()) == words, text()
     assert "\n> go\n" in text()
+
+
+def test_resizing_leaves_one_copy_of_a_reply_that_grew_row_by_row(model, tmux):
+    words = [f"w{number:03}語" for number in range(48)]
+    rows = (", ".join(words[first : first + 8]) + ", " for first in range(0, 48, 8))
+    events = [event for row in rows for event in (0.2, {"choices": [{"delta": {"content": row}}]})]
+    model.script(Stream([*events, 60.0]))
+    tmux("new-session", "-d", "-x", "100", "-y", "36", f"{COMMAND} chat -a go")
+
+    def text():
+        return tmux("capture-pane", "-p", "-J", "-S", "-")
+
+    wait_until(lambda: "w047" in text())
+    tmux("resize-window", "-x", "50")
+    before = set(re.findall(r"Working · \d+", text()))
+    wait_until(lambda: set(re.findall(r"Working · \d+", text())) - before)
+    tmux("send-keys", "Escape")
+    wait_until(lambda: "Interrupted" in text())
+    assert re.findall(r"w\d+語?", text()) == words, text()

@@ -81,6 +81,16 @@ class ResizingApplication(Application[None]):
             self._settling.cancel()
         self._settling = asyncio.get_running_loop().call_later(_SECONDS_TO_SETTLE, self._settle)
 
+    def has_grown(self) -> bool:
+        """Tell whether the next frame has more rows than the last, which must then be erased.
+
+        In tmux, a row that is drawn over keeps its old width, so even a blank one would rewrap.
+        """
+        rows, columns = self.output.get_size()
+        needed = min(rows, self.layout.container.preferred_height(columns, rows).preferred)
+        drawn = self.renderer.last_rendered_screen
+        return drawn is not None and needed > drawn.height
+
     def _settle(self) -> None:
         self._settling = None
         self.invalidate()

@@ -187,7 +187,7 @@ class Screen:
 
     def _print_above(self, _: object) -> None:
         self.app.erase_if_resized()
-        if self._unprinted:
+        if self._unprinted or (self._is_only_watched() and self.app.has_grown()):
             self.app.renderer.erase()
             self.app.output.enable_bracketed_paste()  # Erasing turns it off.
             self._flush()
