@@ -1,8 +1,9 @@
 """An agent at work: its rules, context, hooks and tools, put together for one conversation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -41,6 +42,9 @@ from hookline.policy.policy import Policy
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.unsaved import unsaved_files
 
+if TYPE_CHECKING:
+    from hookline.kiro.settings.lsp import LanguageServer
+
 
 class Runtime(Struct, frozen=True):
     """What a running agent is given, beside its own configuration."""
@@ -58,6 +62,8 @@ class Runtime(Struct, frozen=True):
     autonomy: Autonomy
     recorder: ChangeRecorder | None
     buffers: Buffers | None = None
+    language_servers: Sequence["LanguageServer"] = ()
+    """The language servers that folder trust lets run, in order of preference."""
 
 
 class ActiveAgent:
@@ -79,6 +85,7 @@ class ActiveAgent:
         self.context = context
         self.hooks = hooks
         self.outputs = runtime.outputs
+        self.language_servers = runtime.language_servers
         self.session_hooks = SessionHooks(hooks)
         self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
         self.policy.always_readable = [runtime.outputs.folder]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -36,6 +36,9 @@ from hookline.workspace.options import Options
 from hookline.workspace.permissions import policy_for
 from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hookline.kiro.settings.lsp import LanguageServer
 
 LARGEST_RESULT_BYTES = 30_000
 
@@ -78,6 +81,7 @@ class AgentBuilder(Struct, frozen=True):
         await self.trust.require(
             lambda: list(self._grants(agent, state, model)),
             lambda: self._grants_of_every_agent(state),
+            optional=self._language_server_grants(),
         )
         return Approved(agent)
 
@@ -117,6 +121,7 @@ class AgentBuilder(Struct, frozen=True):
             self.sandbox_switch(state),
             self.recorder,
             self.options.buffers,
+            self._language_servers(),
         )
         context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)
@@ -144,6 +149,20 @@ class AgentBuilder(Struct, frozen=True):
         unused = SessionState.at_start(self.options)  # The model never sees this context.
         untrusted = self._context(agent, self._policy(agent, state), None, unused, False)
         yield from grants.outside_file_grants(untrusted.sources.withheld)
+
+    def _language_server_grants(self) -> list[Grant]:
+        if not self.workspace.folder.language_servers:
+            return []
+        from hookline.workspace.language_servers import language_server_grants
+
+        return language_server_grants(self.workspace, self.trust)
+
+    def _language_servers(self) -> list["LanguageServer"]:
+        if not self.workspace.folder.language_servers:
+            return []
+        from hookline.workspace.language_servers import trusted_servers
+
+        return trusted_servers(self.workspace, self.trust)
 
     def _grants_of_every_agent(self, state: SessionState) -> Iterator[Grant]:
         for agent in self.workspace.folder.agents.values():

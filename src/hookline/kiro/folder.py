@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,6 +18,9 @@ from hookline.kiro.permissions.store import STORED_SCOPES, load_permissions, per
 from hookline.kiro.powers import load_powers
 from hookline.kiro.settings.sandbox import load_sandbox
 
+if TYPE_CHECKING:
+    from hookline.kiro.settings.lsp import LanguageServer
+
 
 class KiroFolder:
     """A snapshot of the workspace's and the user's configuration, with the problems found in it."""
@@ -30,6 +34,8 @@ class KiroFolder:
         self.prompts = load_prompts(homes, self.findings)
 
         self.mcp_servers = load_mcp_servers(homes, self.findings)
+        self.language_servers = load_language_servers(homes, self.findings)
+        """All that are configured. `ActiveAgent.language_servers` has those that may run."""
         self.powers = load_powers(homes, self.findings)
 
         self.sandbox = load_sandbox(homes, self.findings)
@@ -53,6 +59,18 @@ def load_mcp_servers(homes: Homes, findings: Findings) -> dict[str, McpServer]:
         with findings.catching():
             if os.path.lexists(folder / "mcp.json"):
                 servers |= read_mcp_file(folder / "mcp.json", findings)
+    return servers
+
+
+def load_language_servers(homes: Homes, findings: Findings) -> list["LanguageServer"]:
+    """Read both `lsp.json` files, and return the workspace's servers before the user's."""
+    servers = []
+    for scope, folder in homes.folders("settings"):
+        if os.path.lexists(folder / "lsp.json"):
+            from hookline.kiro.settings.lsp import read_lsp_file
+
+            with findings.catching():
+                servers += read_lsp_file(folder / "lsp.json", scope, findings)
     return servers
 
 

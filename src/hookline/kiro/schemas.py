@@ -12,12 +12,14 @@ from hookline.kiro.hooks.shapes import HookFile
 from hookline.kiro.mcp.files import McpFile
 from hookline.kiro.permissions.files import Permissions
 from hookline.kiro.settings.files import Settings
+from hookline.kiro.settings.lsp import LspFile
 from hookline.kiro.settings.sandbox import SandboxFile
 from hookline.kiro.syntax.shapes import Shape, annotation_of
 
 SHAPES: dict[str, type[Shape]] = {
     "agent": AgentFile,
     "hooks": HookFile,
+    "lsp": LspFile,
     "mcp": McpFile,
     "permissions": Permissions,
     "sandbox": SandboxFile,

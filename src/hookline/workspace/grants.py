@@ -28,6 +28,7 @@ class Kind(IntEnum):
     SETTING = auto()
     SERVER = auto()
     COMMAND = auto()
+    LANGUAGE_SERVER = auto()
     OUTSIDE_FILE = auto()
     INSTRUCTION = auto()
 

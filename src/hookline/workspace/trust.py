@@ -23,6 +23,7 @@ from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 _LISTED_HEADLESS = 10
+_HOW_TO_TRUST = "If you trust it, add --trust-workspace or set HOOKLINE_TRUST_WORKSPACE=1."
 _REMEMBER, _THIS_SESSION, _DECLINE = range(3)
 _ANSWERS = (
     Option("Trust it, and remember that", "accept_always"),
@@ -57,6 +58,8 @@ class FolderTrust:
         self._is_saved = bool(saved and saved.workspace_trusted)
         self._approved: set[str] | None = None
         """The fingerprints of the grants, or None until the folder is first trusted."""
+        self._declined: set[str] = set()
+        """The fingerprints of the optional grants that the session goes without."""
         self._skipped_hooks: set[tuple[str, str]] = set()
         self.is_mid_session = False
         """Whether work has started. A question then comes unexpected, and defaults to no."""
@@ -65,15 +68,24 @@ class FolderTrust:
     def is_granted(self) -> bool:
         return self._by_flag or self._is_saved or self._approved is not None
 
+    def reconsider(self) -> None:
+        """Ask again about the optional grants that were declined."""
+        self._declined.clear()
+
+    def covers(self, grant: Grant) -> bool:
+        return self._by_flag or grant.fingerprint in (self._approved or ())
+
     async def require(
         self,
         needed: Callable[[], Sequence[Grant]],
         of_whole_folder: Callable[[], Iterable[Grant]] | None = None,
+        optional: Sequence[Grant] = (),
     ) -> None:
         """Make sure that the user trusts all of `needed`, or raise `HooklineError`.
 
         The first yes also covers `of_whole_folder`, so that each subagent does not ask again.
         Both are functions because they are costly, and a trust flag needs neither.
+        Work goes on without the `optional` grants if they are not trusted; `covers` tells which are.
         """
         if self._by_flag:
             return
@@ -82,20 +94,29 @@ class FolderTrust:
         if self._is_saved and self._approved is None:
             # It was trusted in Kiro or in an earlier release, so its content now is the baseline.
             if of_whole_folder:
-                self._approved = _fingerprints((*needed(), *of_whole_folder()))
+                self._approved = _fingerprints((*needed(), *of_whole_folder(), *optional))
                 with suppress(OSError):
                     self._write_record(self._approved)
             return
         known = self._approved or set()
-        if not (new := [grant for grant in needed() if grant.fingerprint not in known]):
+        required = [grant for grant in needed() if grant.fingerprint not in known]
+        settled = known | self._declined
+        new = [*required, *(grant for grant in optional if grant.fingerprint not in settled)]
+        if not new:
             return
-        if not self._frontend.can_ask:
+        if self._frontend.can_ask:
+            is_first = self._approved is None
+            others = list(of_whole_folder()) if of_whole_folder and is_first else []
+            if await self._ask(new, others):
+                return
+            if required:
+                raise HooklineError("The folder is not trusted, so nothing of it was started.")
+            self._go_without(new)
+        elif required or self._is_saved:
             self._pass_unasked(new)
             self._approved = known | _fingerprints(new)
-            return
-        is_first = self._approved is None
-        others = list(of_whole_folder()) if of_whole_folder and is_first else []
-        await self._ask(new, others)
+        else:
+            self._go_without(new)
 
     async def require_readable_hooks(self, workspace: Workspace) -> None:
         """Raise `HooklineError` if a hook file is broken, unless the user goes on without it."""
@@ -120,13 +141,19 @@ class FolderTrust:
         listed += "\n  and more" if len(lines) > _LISTED_HEADLESS else ""
         if not self._is_saved:
             raise HooklineError(
-                f"This folder is not trusted, and its configuration would:{listed}\n"
-                "If you trust it, add --trust-workspace or set HOOKLINE_TRUST_WORKSPACE=1."
+                f"This folder is not trusted, and its configuration would:{listed}\n{_HOW_TO_TRUST}"
             )
         text = f"Since you trusted this folder, it has changed. It will also:{listed}"
         self._frontend.show(Notice(text))
 
-    async def _ask(self, new: Sequence[Grant], of_whole_folder: Sequence[Grant]) -> None:
+    def _go_without(self, optional: Sequence[Grant]) -> None:
+        self._declined |= _fingerprints(optional)
+        actions = " or ".join(dict.fromkeys(grant.action for grant in optional))
+        advice = "" if self._frontend.can_ask else f" {_HOW_TO_TRUST}"
+        self._frontend.show(Notice(f"This folder is not trusted to {actions}.{advice}"))
+
+    async def _ask(self, new: Sequence[Grant], of_whole_folder: Sequence[Grant]) -> bool:
+        """Ask the user, and tell whether they agreed."""
         from hookline.workspace.trust_summary import summary
 
         root, shown = self._homes.root, _fingerprints(new)
@@ -139,10 +166,11 @@ class FolderTrust:
         default = _DECLINE if self.is_mid_session else _THIS_SESSION
         answer = await self._frontend.choose(Question(text, _ANSWERS, tuple(details), default))
         if answer not in (_REMEMBER, _THIS_SESSION):
-            raise HooklineError("The folder is not trusted, so nothing of it was started.")
+            return False
         self._approved = (self._approved or set()) | shown | _fingerprints(unshown)
         if answer == _REMEMBER and root != self._homes.user:
             self._remember(shown, self._approved)
+        return True
 
     def _remember(self, shown: set[str], approved: set[str]) -> None:
         # What was earlier trusted for this session only stays out of an existing record.

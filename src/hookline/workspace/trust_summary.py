@@ -15,6 +15,7 @@ _HEADINGS = {
     Kind.ALLOW: "allow these without asking",
     Kind.SERVER: "start these MCP servers",
     Kind.COMMAND: "run these commands as hooks",
+    Kind.LANGUAGE_SERVER: "start these language servers, which may run its code",
     Kind.INSTRUCTION: "instruct the agent from hooks",
 }
 _CAPABILITY_RANKS = {"all": 0, "shell": 1, "fs_write": 2, "subagent": 4, "fs_read": 5}

@@ -1,0 +1,114 @@
+"""Lists the language servers that Kiro sets up by default, and how to install them."""
+
+from pathlib import PurePosixPath
+
+from hookline.kiro.settings.lsp import LanguageServer
+
+DEFAULT_SERVERS = (
+    LanguageServer(
+        language="typescript",
+        name="typescript-language-server",
+        command="typescript-language-server",
+        args=("--stdio",),
+        file_extensions=("ts", "js", "tsx", "jsx"),
+        project_patterns=("package.json", "tsconfig.json"),
+        exclude_patterns=("**/node_modules/**", "**/dist/**"),
+        initialization_options={"preferences": {"disableSuggestions": False}},
+    ),
+    LanguageServer(
+        language="python",
+        name="pyright",
+        command="pyright-langserver",
+        args=("--stdio",),
+        file_extensions=("py",),
+        project_patterns=("pyproject.toml", "setup.py", "requirements.txt", "pyrightconfig.json"),
+        exclude_patterns=("**/__pycache__/**", "**/venv/**", "**/.venv/**", "**/.pytest_cache/**"),
+    ),
+    LanguageServer(
+        language="rust",
+        name="rust-analyzer",
+        command="rust-analyzer",
+        file_extensions=("rs",),
+        project_patterns=("Cargo.toml",),
+        exclude_patterns=("**/target/**",),
+        initialization_options={
+            "cargo": {"buildScripts": {"enable": True}},
+            "diagnostics": {"enable": True, "enableExperimental": True},
+            "workspace": {"symbol": {"search": {"scope": "workspace"}}},
+        },
+    ),
+    LanguageServer(
+        language="go",
+        name="gopls",
+        command="gopls",
+        file_extensions=("go",),
+        project_patterns=("go.mod", "go.sum"),
+        exclude_patterns=("**/vendor/**",),
+        initialization_options={"usePlaceholders": True, "completeUnimported": True},
+    ),
+    LanguageServer(
+        language="cpp",
+        name="clangd",
+        command="clangd",
+        args=("--background-index",),
+        file_extensions=("cpp", "cc", "cxx", "c", "h", "hpp", "hxx"),
+        project_patterns=("CMakeLists.txt", "compile_commands.json", "Makefile"),
+        exclude_patterns=("**/build/**", "**/cmake-build-**/**"),
+    ),
+    LanguageServer(
+        language="java",
+        name="jdtls",
+        command="jdtls",
+        file_extensions=("java",),
+        project_patterns=("pom.xml", "build.gradle", "build.gradle.kts", ".project"),
+        exclude_patterns=("**/target/**", "**/build/**", "**/.gradle/**"),
+        initialization_options={
+            "settings": {
+                "java": {
+                    "compile": {"nullAnalysis": {"mode": "automatic"}},
+                    "configuration": {"annotationProcessing": {"enabled": True}},
+                }
+            }
+        },
+    ),
+    LanguageServer(
+        language="ruby",
+        name="solargraph",
+        command="solargraph",
+        args=("stdio",),
+        file_extensions=("rb",),
+        project_patterns=("Gemfile", "Rakefile"),
+        exclude_patterns=("**/vendor/**", "**/tmp/**"),
+    ),
+    LanguageServer(
+        language="kotlin",
+        name="kotlin-language-server",
+        command="kotlin-language-server",
+        file_extensions=("kt", "kts"),
+        project_patterns=("settings.gradle.kts", "build.gradle.kts"),
+        exclude_patterns=("**/build/**", "**/.gradle/**"),
+    ),
+)
+
+_INSTALL_COMMANDS = {
+    "typescript-language-server": "npm install -g typescript-language-server typescript@5",
+    "tsc": "npm install -g typescript",
+    "pyright-langserver": "npm install -g pyright",
+    "basedpyright-langserver": "pip install basedpyright",
+    "pylsp": "pip install python-lsp-server",
+    "ruff": "pip install ruff",
+    "ty": "pip install ty",
+    "rust-analyzer": "rustup component add rust-analyzer",
+    "gopls": "go install golang.org/x/tools/gopls@latest",
+    "clangd": "apt install clangd` or `brew install llvm",
+    "jdtls": "brew install jdtls",
+    "solargraph": "gem install solargraph",
+    "kotlin-language-server": "brew install kotlin-language-server",
+}
+
+
+def install_hint(server: LanguageServer) -> str:
+    """Return a sentence that says how to get the server's program."""
+    if "/" not in server.command and (command := _INSTALL_COMMANDS.get(server.command)):
+        return f"Install it with `{command}`."
+    return f"Install {PurePosixPath(server.command).name}, or correct 'command' at {server.place}."
