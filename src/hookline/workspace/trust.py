@@ -85,7 +85,7 @@ class FolderTrust:
 
         The first yes also covers `of_whole_folder`, so that each subagent does not ask again.
         Both are functions because they are costly, and a trust flag needs neither.
-        Work goes on without the `optional` grants if they are not trusted; `covers` tells which are.
+        Work goes on without `optional` grants that are not trusted; `covers` tells which are.
         """
         if self._by_flag:
             return

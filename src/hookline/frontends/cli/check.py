@@ -39,7 +39,9 @@ def check(paths: tuple[Path, ...], strict: bool, style: str, ignore: tuple[str, 
 @click.command()
 @click.argument(
     "kind",
-    type=click.Choice(["agent", "hooks", "mcp", "permissions", "sandbox", "settings", "steering"]),
+    type=click.Choice(
+        ["agent", "hooks", "lsp", "mcp", "permissions", "sandbox", "settings", "steering"]
+    ),
 )
 def schema(kind: str) -> None:
     """Print the JSON Schema of a kind of file."""
