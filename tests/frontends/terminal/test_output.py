@@ -149,3 +149,16 @@ def test_stars_in_globs_and_commands_survive():
         'git commit -m "a: b. C" --amend',
     ]
     assert [plain for plain, _ in rendered(["\n".join(lines)], 45)] == lines
+
+
+def test_a_broken_hook_is_explained_once_in_each_turn(project, model, terminal):
+    install(project, hook("PreToolUse", "echo 'bun is missing' >&2; exit 127"))
+    model.script(bash("echo 1"), bash("echo 2"), "First.", bash("echo 3"), "Second.")
+    screen = terminal("chat", "-a", "--trust-workspace", "go")
+    screen.wait_for("First.")
+    screen.idle()
+    screen.send("again\r")
+    screen.wait_for("Second.")
+    text = " ".join(screen.text.split())
+    assert text.count("· PreToolUse hook") == 3
+    assert text.count("127: bun is missing") == 2

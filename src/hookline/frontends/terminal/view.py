@@ -50,6 +50,8 @@ class View:
     _retry_at: float = 0
     _calls: dict[str, _Call] = field(default_factory=dict)
     _stream: tuple[str, MarkdownStream] | None = None
+    _warnings: set[str] = field(default_factory=set)
+    """The warnings of this turn. A broken hook would otherwise repeat its own at every call."""
 
     def show(self, event: events.Event) -> None:
         self._status_text, self._retry_at = "", 0
@@ -74,6 +76,10 @@ class View:
                 self._calls[call_id].started = time.monotonic()
             case events.ToolProgress(call_id, text, tail) if call := self._calls.get(call_id):
                 call.output = tail or (call.output + text)[-2000:]
+            case events.Notice(text, "warning") if self.busy_since is not None:
+                if text not in self._warnings:
+                    self._warnings.add(text)
+                    self._print(event)
             case _:
                 self._print(event)
 
@@ -90,6 +96,7 @@ class View:
         self.busy_since = None
         self._status_text, self._retry_at = "", 0
         self._calls = {}
+        self._warnings = set()
 
     def preview(self, request: events.ApprovalRequest) -> None:
         """Print the whole command or diff, since the user cannot approve what is not shown."""
