@@ -1,0 +1,1 @@
+"""Knowledge bases: lasting search indexes over files and folders."""
