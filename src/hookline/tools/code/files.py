@@ -16,15 +16,30 @@ if TYPE_CHECKING:
 
 MAX_SOURCE_BYTES = 2**20
 MOST_NOTES = 10
-LANGUAGES = {
-    **dict.fromkeys((".py", ".pyi"), "python"),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
-    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
-    ".tsx": "tsx",
-    ".go": "go",
-    ".rs": "rust",
-    ".java": "java",
+_SUFFIXES = {
+    "python": ".py .pyi",
+    "javascript": ".js .jsx .mjs .cjs",
+    "typescript": ".ts .mts .cts",
+    "tsx": ".tsx",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+    "bash": ".sh .bash",
+    "c": ".c",
+    "cpp": ".h .cc .cpp .cxx .hh .hpp .hxx",
+    "csharp": ".cs",
+    "elixir": ".ex .exs",
+    "kotlin": ".kt .kts",
+    "lua": ".lua",
+    "php": ".php",
+    "ruby": ".rb",
+    "scala": ".scala",
+    "swift": ".swift",
 }
+LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_OTHER_NAMES = {"c++": "cpp", "c#": "csharp", "shell": "bash", "golang": "go"}
+_SHARED_SUFFIXES = {"typescript": ".tsx", "c": ".h"}
+"""The files that belong to a language although another grammar reads them."""
 Sources = Iterator[tuple[Path, "Source"]]
 
 
@@ -33,11 +48,13 @@ def language_of(path: str) -> str | None:
 
 
 def in_language(paths: list[str], given: str | None) -> list[str]:
-    wanted = LANGUAGES.get(f".{given}".lower(), (given or "").lower())
-    names = {wanted} if wanted else set(LANGUAGES.values())
-    if wanted == "typescript":
-        names.add("tsx")
-    return [path for path in paths if language_of(path) in names]
+    """Keep the source files, or those of the language that is `given` by its name or a suffix."""
+    if not given:
+        return [path for path in paths if language_of(path)]
+    name = given.lower()
+    name = _OTHER_NAMES.get(name) or LANGUAGES.get(f".{name}", name)
+    shared = _SHARED_SUFFIXES.get(name, ())
+    return [path for path in paths if language_of(path) == name or path.lower().endswith(shared)]
 
 
 def parsed(paths: Iterator[str], notes: list[str], needle: str = "") -> Sources:

@@ -2,45 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from ast_grep_py import SgNode, SgRoot
 from msgspec import Struct
 
 from hookline.core.errors import ToolError
+from hookline.tools.code.declarations import declarations
 
-_OF_JAVASCRIPT = {
-    "function_declaration": "function",
-    "generator_function_declaration": "function",
-    "class_declaration": "class",
-    "method_definition": "method",
-    "variable_declarator": "function",
-}
-_OF_TYPESCRIPT = _OF_JAVASCRIPT | {
-    "abstract_class_declaration": "class",
-    "interface_declaration": "interface",
-    "type_alias_declaration": "type",
-    "enum_declaration": "enum",
-}
-_DECLARATIONS = {
-    "python": {"function_definition": "function", "class_definition": "class"},
-    "javascript": _OF_JAVASCRIPT,
-    "typescript": _OF_TYPESCRIPT,
-    "tsx": _OF_TYPESCRIPT,
-    "go": {"function_declaration": "function", "method_declaration": "method", "type_spec": "type"},
-    "rust": {
-        **{
-            f"{kind}_item": kind
-            for kind in ("function", "struct", "enum", "trait", "impl", "mod", "type", "const")
-        },
-        "function_signature_item": "function",
-        "macro_definition": "macro",
-    },
-    "java": {
-        f"{kind}_declaration": kind
-        for kind in ("class", "interface", "enum", "record", "method", "constructor")
-    },
-}
+_IN_A_FUNCTION = {"go": "func _() {{ {} }}", "c": "void _() {{ return {}; }}"}
+"""Outside a function, Go reads a call as a conversion between types, and C reads it as a type."""
 _VARIABLE = re.compile(r"\$\$\$([A-Z_][A-Z0-9_]*)|\$([A-Z_][A-Z0-9_]*)")
 
 
@@ -64,29 +36,23 @@ class Source:
         self._tree = SgRoot(text, language)
 
     def symbols(self) -> Iterator[Symbol]:
-        kinds = _DECLARATIONS[self._language]
         around: list[tuple[int, str]] = []
-        for node in self._tree.root().find_all(any=[{"kind": kind} for kind in kinds]):
-            name = node.field("name") or node.field("type")
-            value = node.field("value")
+        for node, name, kind in declarations(self._tree.root(), self._language):
             span = node.range()
-            if not name or (
-                node.kind() == "variable_declarator" and not (value and "function" in value.kind())
-            ):
-                continue
             around = [(end, outer) for end, outer in around if end > span.start.index]
-            lines = (span.start.line + 1, span.end.line + 1)
+            # A C macro's node ends after its line break.
+            lines = (span.start.line + 1, span.end.line + bool(span.end.column))
             within = tuple(outer for _, outer in around)
             rest = self.text[name.range().start.index :][:200].partition("\n")[0]
-            yield Symbol(name.text(), kinds[node.kind()], *lines, within, rest.rstrip(" {:\r"))
+            yield Symbol(name.text(), kind, *lines, within, rest.rstrip(" {:\r"))
             around.append((span.end.index, name.text()))
 
     def matches(self, pattern: str) -> list[SgNode]:
         """Return the nodes that fit `pattern`. Raises `ToolError` if it is not valid code."""
         reading: Any = pattern
-        if self._language == "go" and re.fullmatch(r"[\w.$]+\(.*\)", pattern, re.DOTALL):
-            # Alone, Go reads a call as a conversion between types.
-            reading = {"context": f"func _() {{ {pattern} }}", "selector": "call_expression"}
+        if self._language in _IN_A_FUNCTION and _is_one_call(pattern):
+            context = _IN_A_FUNCTION[self._language].format(pattern)
+            reading = {"context": context, "selector": "call_expression"}
         try:
             return self._tree.root().find_all(any=[{"pattern": reading}])
         except RuntimeError:
@@ -134,6 +100,12 @@ class Source:
             count += node.kind() == "ERROR" or span.start.index == span.end.index
             waiting += node.children()
         return count
+
+
+def _is_one_call(pattern: str) -> bool:
+    """Tell whether the pattern is like `f(g(x))`, and not like `f(x) + g(x)`."""
+    call = re.fullmatch(r"(?!sizeof\b)[\w.$]+(\(.*)\)", pattern, re.DOTALL)
+    return bool(call and all(accumulate((char == "(") - (char == ")") for char in call[1])))
 
 
 def _margin(text: str, at: int) -> str:

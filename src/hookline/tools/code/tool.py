@@ -51,8 +51,8 @@ class Code(Tool[CodeArguments]):
 
     name = "code"
     description = (
-        "Find symbols, or search or rewrite by syntax, in a file or folder of Python, "
-        "TS, JS, Go, Rust or Java. In a pattern, $A is one node, $$$B many."
+        "Find symbols, or search or rewrite by syntax, in a file or folder of source code. "
+        "In a pattern, $A is one node, $$$B many."
     )
     arguments = CodeArguments
 

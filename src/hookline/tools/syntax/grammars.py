@@ -10,29 +10,18 @@ from hookline.tools.syntax import Fault
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_ROUGH = {
-    "bash": ".sh .bash",
-    "c": ".c",
-    "cpp": ".h .cc .cpp .cxx .hh .hpp",
-    "csharp": ".cs",
-    "css": ".css",
-    "dart": ".dart",
-    "elixir": ".ex .exs",
-    "haskell": ".hs",
-    "hcl": ".hcl .tf",
-    "kotlin": ".kt .kts",
-    "lua": ".lua",
-    "nix": ".nix",
-    "php": ".php",
-    "ruby": ".rb",
-    "scala": ".scala",
-    "solidity": ".sol",
-    "swift": ".swift",
-}
-"""Grammars that macros or dialects may defeat. An error counts only if something is left open."""
 LANGUAGES = files.LANGUAGES | {
-    suffix: name for name, suffixes in _ROUGH.items() for suffix in suffixes.split()
+    ".css": "css",
+    ".dart": "dart",
+    ".hs": "haskell",
+    ".hcl": "hcl",
+    ".tf": "hcl",
+    ".nix": "nix",
+    ".sol": "solidity",
 }
+_EXACT = {"python", "javascript", "typescript", "tsx", "go", "rust", "java"}
+_ROUGH = set(LANGUAGES.values()) - _EXACT
+"""Grammars that macros or dialects may defeat. An error counts only if something is left open."""
 _BLOCKS = {
     "bash": (r"\b(?:if|case|do)\b", r"\b(?:fi|esac|done)\b"),
     "elixir": (r"\b(?:do(?!:)|fn)\b", r"\bend\b"),
