@@ -24,6 +24,7 @@ from hookline.kiro.mcp.files import read_mcp_file
 from hookline.kiro.permissions.files import read_permission_file
 from hookline.kiro.powers import read_power
 from hookline.kiro.settings.files import read_settings_file
+from hookline.kiro.settings.lsp import read_lsp_file
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.markdown import read_markdown
 from hookline.kiro.syntax.nodes import read_source
@@ -33,6 +34,7 @@ from hookline.policy.sources import rules_of_permissions
 Kind = Literal[
     "agent",
     "hooks",
+    "lsp",
     "mcp",
     "permissions",
     "settings",
@@ -45,6 +47,7 @@ Kind = Literal[
 SUFFIXES = (".json", ".json.bak", ".md", ".yaml", ".yml", ".kiro.hook")
 
 _BY_NAME: dict[str, Kind] = {
+    "lsp.json": "lsp",
     "mcp.json": "mcp",
     "permissions.json": "permissions",
     "cli.json": "settings",
@@ -131,6 +134,8 @@ def _kind_by_keys(keys: set[str]) -> Kind:
         return "permissions"
     if "providers" in keys or any("." in key for key in keys):
         return "settings"
+    if keys == {"languages"}:
+        return "lsp"
     return "mcp" if keys == {"mcpServers"} else "agent"
 
 
@@ -142,6 +147,8 @@ def _check(path: Path, kind: Kind, homes: Homes, findings: Findings) -> None:
             hooks = read_hook_file(path, findings)
             check_hooks(hooks, homes.root, findings)
             check_payloads(hooks, homes.root, findings)
+        case "lsp":
+            read_lsp_file(path, "workspace", findings)
         case "mcp":
             read_mcp_file(path, findings)
         case "permissions":

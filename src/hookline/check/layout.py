@@ -14,6 +14,7 @@ from hookline.kiro.syntax.nodes import read_source
 _FOLDERS = ("agents", "hooks", "prompts", "settings", "skills", "specs", "steering")
 _BELONGS_IN = {
     "mcp.json": "settings/mcp.json",
+    "lsp.json": "settings/lsp.json",
     "cli.json": "settings/cli.json",
     "settings.json": "settings/cli.json",
     "settings/settings.json": "settings/cli.json",

@@ -12,7 +12,7 @@ from hookline.core.git import folders_above
 from hookline.core.text import one_line
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.lookup import load_agents
-from hookline.kiro.folder import load_hooks
+from hookline.kiro.folder import load_hooks, lsp_folder
 from hookline.kiro.homes import Homes
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import GUARDS
@@ -36,6 +36,10 @@ def outer_workspaces(homes: Homes, *, ide_hooks: bool = False) -> list[Diagnosti
         if not os.path.isdir(outer) or real_path(outer) in in_use:
             continue
         message = "This configuration is not in use, since only the current folder's is read."
+        if folder == lsp_folder(homes):
+            if _holds_only_lsp_file(outer):
+                continue
+            message += " Its lsp.json is the exception."
         if guards := list(_guards_off(folder, homes, ide_hooks)):
             message += f" These guards are off: {'; '.join(guards)}."
         elif os.path.exists(homes.workspace_kiro):
@@ -43,6 +47,11 @@ def outer_workspaces(homes: Homes, *, ide_hooks: bool = False) -> list[Diagnosti
         fix = f"To use it, start in {short_path(folder)}."
         findings.warning("outer-workspace", Place(outer), message, fix, is_loss=True)
     return findings
+
+
+def _holds_only_lsp_file(kiro: Path) -> bool:
+    names = [path.name for path in (*kiro.glob("*"), *kiro.glob("settings/*"))]
+    return names == ["settings", "lsp.json"]
 
 
 def _guards_off(folder: Path, homes: Homes, ide_hooks: bool) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from hookline.check.language_servers import check_language_servers
 from hookline.check.models import check_model
 from hookline.check.names import check_subagents_named
 from hookline.check.programs import check_hook_programs, check_server_programs
@@ -23,6 +24,8 @@ def check_names_and_programs(
     for hooks in folder.hooks.values():
         check_hook_programs(hooks, root, environ, findings)
     check_server_programs(folder.mcp_servers, root, environ, findings)
+    if folder.language_servers:
+        check_language_servers(folder.language_servers, root, environ, findings)
     defaults = (settings.values.default_model, settings.workspace_model)
     for model in filter(None, (*defaults, *(agent.file.model for agent in agents))):
         check_model(model, settings.values, findings)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings
+from hookline.core.files import real_path
+from hookline.core.git import folders_above
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.lookup import load_agents
 from hookline.kiro.discovery import files_under
@@ -20,6 +22,8 @@ from hookline.kiro.settings.sandbox import load_sandbox
 
 if TYPE_CHECKING:
     from hookline.kiro.settings.lsp import LanguageServer
+
+LSP_FILE = ".kiro/settings/lsp.json"
 
 
 class KiroFolder:
@@ -64,14 +68,26 @@ def load_mcp_servers(homes: Homes, findings: Findings) -> dict[str, McpServer]:
 
 def load_language_servers(homes: Homes, findings: Findings) -> list["LanguageServer"]:
     """Read both `lsp.json` files, and return the workspace's servers before the user's."""
+    files: list[tuple[Path, Scope, Path | None]] = []
+    if top := lsp_folder(homes):
+        files.append((top / LSP_FILE, "workspace", None if top == homes.root else top))
+    if os.path.lexists(users := homes.kiro / "settings/lsp.json"):
+        files.append((users, "global", None))
     servers = []
-    for scope, folder in homes.folders("settings"):
-        if os.path.lexists(folder / "lsp.json"):
-            from hookline.kiro.settings.lsp import read_lsp_file
+    for path, scope, base in files:
+        from hookline.kiro.settings.lsp import read_lsp_file
 
-            with findings.catching():
-                servers += read_lsp_file(folder / "lsp.json", scope, findings)
+        with findings.catching():
+            servers += read_lsp_file(path, scope, findings, base)
     return servers
+
+
+def lsp_folder(homes: Homes) -> Path | None:
+    """Return the nearest folder with an `lsp.json`, from the workspace up to its repository."""
+    for folder in (homes.root, *reversed(folders_above(homes.root))):
+        if os.path.lexists(folder / LSP_FILE) and real_path(folder / ".kiro") != homes.kiro:
+            return folder
+    return None
 
 
 def load_hooks(folder: Path, findings: Findings, ide_hooks: bool) -> list[Hook]:

@@ -5,9 +5,8 @@ A server runs the project's build scripts and plug-ins, so even the user's own n
 
 import json
 import shlex
-from collections.abc import Iterable
 
-from hookline.kiro.settings.lsp import LanguageServer
+from hookline.kiro.settings.lsp import LanguageServer, preferred
 from hookline.kiro.settings.lsp_defaults import DEFAULT_SERVERS
 from hookline.workspace.grants import Grant, Kind
 from hookline.workspace.trust import FolderTrust
@@ -23,19 +22,8 @@ def language_server_grants(workspace: Workspace, trust: FolderTrust) -> list[Gra
 def trusted_servers(workspace: Workspace, trust: FolderTrust) -> list[LanguageServer]:
     """Return the servers that may run, in order of preference."""
     servers = workspace.folder.language_servers
-    return preferred((each for each in servers if _may_run(each, workspace, trust)), workspace)
-
-
-def preferred(servers: Iterable[LanguageServer], workspace: Workspace) -> list[LanguageServer]:
-    """Keep one server for each language: the workspace's, unless only the user's is installed.
-
-    Those that are installed come first, so that they win when two languages take the same file.
-    """
-    root, environ = workspace.homes.root, workspace.environ
-    chosen: dict[str, LanguageServer] = {}
-    for server in sorted(servers, key=lambda server: not server.program(root, environ)):
-        chosen.setdefault(server.language, server)
-    return list(chosen.values())
+    trusted = [server for server in servers if _may_run(server, workspace, trust)]
+    return preferred(trusted, workspace.homes.root, workspace.environ)
 
 
 def _may_run(server: LanguageServer, workspace: Workspace, trust: FolderTrust) -> bool:

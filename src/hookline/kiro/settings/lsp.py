@@ -1,20 +1,26 @@
 """Reads the language servers in `lsp.json` files, and chooses the one that takes a file."""
 
+import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct, field
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.globs import expand_braces, glob_covers
+from hookline.core.threads import Cancellation
+from hookline.core.walk import walk_files
 from hookline.kiro.homes import Scope
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import BUILT_IN, Shape, Sourced
+
+_MOST_FILES_SURVEYED = 50_000
 
 
 class LanguageServer(Struct, frozen=True, kw_only=True):
@@ -38,6 +44,8 @@ class LanguageServer(Struct, frozen=True, kw_only=True):
     request_timeout_secs: float = 60
     scope: Scope = "workspace"
     place: Place = BUILT_IN
+    base: Path | None = None
+    """Where the command and the exclusions start, if that is a folder above the workspace."""
 
     def program(self, root: Path, environ: Mapping[str, str]) -> str | None:
         """Return the program's path, or None if it is not installed.
@@ -47,15 +55,20 @@ class LanguageServer(Struct, frozen=True, kw_only=True):
         command = self.command
         if command.startswith("~/") and "HOME" in environ:
             command = environ["HOME"] + command[1:]
-        command = str(root / command) if "/" in command else command
+        command = str((self.base or root) / command) if "/" in command else command
         return shutil.which(command, path=environ.get("PATH"))
 
-    def rank_for(self, relative: str) -> tuple[int, int] | None:
-        """Return how closely the server fits a file, or None if it does not take the file.
+    def excludes(self, path: Path, root: Path) -> bool:
+        """Tell whether a file is excluded. One outside the workspace is judged by its name."""
+        top = self.base or root
+        relative = path.relative_to(top).as_posix() if path.is_relative_to(top) else path.name
+        return any(glob_covers(pattern, relative) for pattern in self.exclude_patterns)
+
+    def rank_for(self, name: str) -> tuple[int, int] | None:
+        """Return how closely the server fits a file's name, or None if it does not fit.
 
         An exact name ranks highest, then the glob with the most fixed characters, then a suffix.
         """
-        name = PurePosixPath(relative).name
         ranks = []
         for pattern in self.file_patterns:
             for glob in expand_braces(pattern.removeprefix("**/")):
@@ -64,23 +77,46 @@ class LanguageServer(Struct, frozen=True, kw_only=True):
         for suffix in self.file_extensions:
             if name.lower().endswith(f".{suffix.lower()}"):
                 ranks.append((2 if name.endswith(suffix) else 1, len(suffix)))
-        if not ranks or any(glob_covers(pattern, relative) for pattern in self.exclude_patterns):
-            return None
-        return max(ranks)
+        return max(ranks, default=None)
 
 
 def server_for(servers: Iterable[LanguageServer], path: Path, root: Path) -> LanguageServer | None:
-    """Return the server that fits the file best, or the first of several that fit equally.
-
-    `root` is the workspace. A file outside it is judged by its name alone.
-    """
-    relative = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+    """Return the server that fits the file best, or the first of several that fit equally."""
     best, best_rank = None, (0, 0)
     for server in servers:
-        rank = server.rank_for(relative)
-        if rank and rank > best_rank:
+        rank = server.rank_for(path.name)
+        if rank and rank > best_rank and not server.excludes(path, root):
             best, best_rank = server, rank
     return best
+
+
+def preferred(
+    servers: Iterable[LanguageServer], root: Path, environ: Mapping[str, str]
+) -> list[LanguageServer]:
+    """Keep one server for each language: the workspace's, unless only the user's is installed.
+
+    Those that are installed come first, so that they win when two languages take the same file.
+    """
+    chosen: dict[str, LanguageServer] = {}
+    for server in sorted(servers, key=lambda server: not server.program(root, environ)):
+        chosen.setdefault(server.language, server)
+    return list(chosen.values())
+
+
+def needed_servers(
+    servers: Sequence[LanguageServer], root: Path, cancellation: Cancellation | None = None
+) -> list[LanguageServer]:
+    """Return the servers that some file in the workspace goes to. Ignored files do not count."""
+    paths = islice(walk_files(root), _MOST_FILES_SURVEYED)
+    needed: set[str] = set()
+    unseen = list(servers)
+    for path in cancellation.watching(paths) if cancellation else paths:
+        name = os.path.basename(path)
+        if any(server.rank_for(name) for server in unseen):
+            if taker := server_for(servers, Path(path), root):
+                needed.add(taker.language)
+            unseen = [server for server in unseen if server.language not in needed]
+    return [server for server in servers if server.language in needed]
 
 
 class LanguageEntry(Shape, kw_only=True, rename=None):
@@ -116,7 +152,9 @@ class LspFile(Shape, kw_only=True):
     languages: dict[str, LanguageEntry] = field(default_factory=dict)
 
 
-def read_lsp_file(path: Path, scope: Scope, findings: Findings) -> list[LanguageServer]:
+def read_lsp_file(
+    path: Path, scope: Scope, findings: Findings, base: Path | None = None
+) -> list[LanguageServer]:
     """Return the file's usable servers. Raises `ConfigError` if it cannot be parsed."""
     document = parse_json(read_source(path), path, findings)
     servers = []
@@ -137,6 +175,7 @@ def read_lsp_file(path: Path, scope: Scope, findings: Findings) -> list[Language
             request_timeout_secs=entry.request_timeout_secs,
             scope=scope,
             place=entry.place,
+            base=base,
         )
         if not server.command.strip() or "\0" in "".join((server.command, *server.args)):
             message = f"The language server for '{language}' cannot start."

@@ -1,7 +1,5 @@
 """Lists the language servers that Kiro sets up by default, and how to install them."""
 
-from pathlib import PurePosixPath
-
 from hookline.kiro.settings.lsp import LanguageServer
 
 DEFAULT_SERVERS = (
@@ -109,6 +107,8 @@ _INSTALL_COMMANDS = {
 
 def install_hint(server: LanguageServer) -> str:
     """Return a sentence that says how to get the server's program."""
-    if "/" not in server.command and (command := _INSTALL_COMMANDS.get(server.command)):
+    if command := _INSTALL_COMMANDS.get(server.command):
         return f"Install it with `{command}`."
-    return f"Install {PurePosixPath(server.command).name}, or correct 'command' at {server.place}."
+    if " " in server.command and not server.args:
+        return "In lsp.json, give 'command' the program alone, and put the rest in 'args'."
+    return "Install it, or correct its 'command' in lsp.json."
