@@ -289,6 +289,16 @@ class Conversation:
         for finding in findings:
             self.frontend.show(Notice(str(finding)))
 
+    async def reread_language_servers(self) -> None:
+        """Take up the `lsp.json` files as they are now, and ask about servers that are off."""
+        findings = Findings()
+        workspace = self.workspace.reread_language_servers(findings)
+        self._builder = replace(self._builder, workspace=workspace)
+        self._trust.reconsider()
+        await self._build(await self._prepare(self.agent, self.model))
+        for finding in findings:
+            self.frontend.show(Notice(str(finding)))
+
     async def reread_workspace(self) -> None:
         """Go on with a new reading of the folder, if the user trusts what it adds.
 

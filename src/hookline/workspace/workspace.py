@@ -13,7 +13,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.secrets import Secrets
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.lookup import DEFAULT_AGENT, UnusableAgentError, find_agent
-from hookline.kiro.folder import KiroFolder, load_mcp_servers
+from hookline.kiro.folder import KiroFolder, load_language_servers, load_mcp_servers
 from hookline.kiro.homes import Homes
 from hookline.kiro.hooks.reader import Dialect
 from hookline.kiro.powers import load_powers
@@ -90,6 +90,15 @@ class Workspace:
         other = copy(self)
         other.folder = copy(self.folder)
         other.folder.mcp_servers = load_mcp_servers(self.homes, findings)
+        if errors := errors_in(findings):
+            raise ConfigError(*errors)
+        return other
+
+    def reread_language_servers(self, findings: Findings) -> "Workspace":
+        """Return this reading with the `lsp.json` files as they are now, or raise `ConfigError`."""
+        other = copy(self)
+        other.folder = copy(self.folder)
+        other.folder.language_servers = load_language_servers(self.homes, findings)
         if errors := errors_in(findings):
             raise ConfigError(*errors)
         return other

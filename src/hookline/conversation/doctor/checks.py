@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
+from hookline.conversation.doctor.language_servers import check_language_servers
 from hookline.conversation.doctor.model import check_model
 from hookline.conversation.doctor.results import Check, Result, Setup
 from hookline.conversation.doctor.sandbox import check_sandbox
 
-CHECKS: tuple[Check, ...] = (check_model, check_sandbox)
+CHECKS: tuple[Check, ...] = (check_model, check_sandbox, check_language_servers)
 """The checks in the order of the report. Each runs whether or not an earlier one failed."""
 
 
