@@ -61,11 +61,13 @@ class Child:
         error_sink: Sink | None = None,
         stdin: bytes | None = None,
         tty: bool = False,
+        keeps_stdin: bool = False,
         finds_daemons: bool = False,
     ) -> "Child":
         """Start a program. Without an `error_sink`, `sink` receives both streams in order.
 
-        With `tty` it gets a pseudo-terminal, whose output all goes to `sink`.
+        With `tty` it gets a pseudo-terminal, whose output all goes to `sink`. With `keeps_stdin`
+        its input stays open for `type`.
         """
         feed: InputPipe | None
         if tty:
@@ -73,10 +75,10 @@ class Child:
             outputs = [screen]
         else:
             outputs = [OutputPipe(each) for each in (sink, error_sink) if each]
-            feed = None if stdin is None else InputPipe()
+            feed = InputPipe() if keeps_stdin or stdin is not None else None
         daemons = DaemonFinder() if finds_daemons else None
         if feed:
-            feed.send(stdin or b"", is_last=not tty)
+            feed.send(stdin or b"", is_last=not (tty or keeps_stdin))
         variables = {**environ, **daemons.variable} if daemons else environ
         try:
             process = subprocess.Popen(
@@ -100,6 +102,11 @@ class Child:
         return cls(process, outputs, feed, daemons)
 
     @property
+    def pid(self) -> int:
+        """The id of the program, which is also that of its process group."""
+        return self._process.pid
+
+    @property
     def exit_code(self) -> int | None:
         return self._process.returncode
 
@@ -121,7 +128,7 @@ class Child:
         return found
 
     def type(self, keys: bytes) -> None:
-        """Send keys to its terminal."""
+        """Send keys to its terminal, or bytes to an input that was kept open."""
         if self._feed:
             self._feed.send(keys)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,6 +61,7 @@ class ToolProcesses:
         error_sink: Sink | None,
         stdin: bytes | None,
         tty: bool = False,
+        keeps_stdin: bool = False,
         confined_by: Policy | None = None,
     ) -> Child:
         """Start a program, in the sandbox if it is `confined_by` an agent's policy."""
@@ -79,6 +80,7 @@ class ToolProcesses:
             error_sink=error_sink,
             stdin=stdin,
             tty=tty,
+            keeps_stdin=keeps_stdin,
             finds_daemons=True,
         )
         if wrapped:
@@ -110,3 +112,30 @@ class ToolProcesses:
 
     async def close(self) -> None:
         await asyncio.gather(*(child.stop() for child in self._children if not child.is_stopped))
+
+
+class ServerLauncher:
+    """Starts language servers under one agent's policy."""
+
+    def __init__(self, processes: ToolProcesses, policy: Policy) -> None:
+        self._processes = processes
+        self._policy = policy
+
+    def confinement(self) -> Hashable | None:
+        """Return a value that is equal for equal sandbox rules, or None without a sandbox."""
+        if not self._policy.session.is_sandboxed:
+            return None
+        from hookline.policy.file_rules import file_rules
+
+        return file_rules(self._policy).key, self._policy.session.sandbox.network
+
+    async def start(self, argv: Sequence[str], cwd: Path, sink: Sink, error_sink: Sink) -> Child:
+        return await self._processes.start(
+            argv,
+            cwd=cwd,
+            sink=sink,
+            error_sink=error_sink,
+            stdin=None,
+            keeps_stdin=True,
+            confined_by=self._policy if self._policy.session.is_sandboxed else None,
+        )

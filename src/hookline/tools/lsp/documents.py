@@ -1,0 +1,144 @@
+"""Keeps a server's picture of the files up to date, whoever changed them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from hookline.core.errors import ToolError
+from hookline.core.file_states import FileStates, Look, states_apart_from
+from hookline.core.text import Json
+from hookline.core.threads import Cancellation, in_thread
+from hookline.tools.files.text_file import TextFile
+from hookline.tools.lsp.transport import Transport
+
+_MOST_OPEN = 32
+_CREATED, _CHANGED, _DELETED = 1, 2, 3
+_LANGUAGE_IDS = {
+    "c": "c h",
+    "cpp": "cc cpp cxx hh hpp hxx",
+    "csharp": "cs",
+    "elixir": "ex exs",
+    "haskell": "hs",
+    "javascript": "js cjs mjs",
+    "javascriptreact": "jsx",
+    "kotlin": "kt kts",
+    "markdown": "md",
+    "python": "py pyi",
+    "ruby": "rb",
+    "rust": "rs",
+    "shellscript": "sh bash",
+    "terraform": "tf",
+    "typescript": "ts cts mts",
+    "typescriptreact": "tsx",
+    "yaml": "yaml yml",
+}
+_OWN_IDS = ("css", "go", "html", "java", "json", "jsonc", "less", "scss", "svelte", "vue")
+"""The suffixes that are also the names of their languages."""
+
+
+class Document(NamedTuple):
+    """A file as the server was last told it."""
+
+    text: str
+    version: int
+    generation: int
+    """The workspace's generation at that time."""
+
+
+class Documents:
+    """The files that are open in one server, which reads all the others from the disk.
+
+    The disk is compared before each question, so the changes of a command, an undo or the user's
+    editor need no path of their own.
+    """
+
+    def __init__(self, transport: Transport, language: str, file_states: FileStates) -> None:
+        self.open: dict[Path, Document] = {}
+        """The one that was used last is at the end."""
+        self.generation = 0
+        """Grows with each change to any file, since that can change what is true of all others."""
+        self._transport = transport
+        self._language = language
+        self._file_states = file_states
+        self._look: Look | None = None
+        self._versions = count(1)
+
+    async def sync(self, paths: Sequence[Path], texts: Mapping[Path, str]) -> None:
+        """Tell the server of every change, and open those of `paths` that can be read as text.
+
+        `texts` stand in for what is on disk, until the next call.
+        """
+        wanted = list(dict.fromkeys([*self.open, *texts, *paths]))
+
+        def read(cancellation: Cancellation) -> tuple[Look, dict[Path, str]]:
+            look = self._file_states.look(cancellation, checks_every_file=False)
+            return look, {**_read(path for path in wanted if path not in texts), **texts}
+
+        look, current = await in_thread(read)
+        events = list(_events(self._look, look)) if self._look is not None else []
+        self._look = look
+        changed = [path for path, sent in self.open.items() if sent.text != current.get(path)]
+        if events or changed or texts.keys() - self.open.keys():
+            self.generation += 1
+        for path in changed:
+            if path in current:
+                self._change(path, current[path])
+            else:
+                self.close(path)
+        if events:
+            self._transport.notify("workspace/didChangeWatchedFiles", {"changes": events})
+        used = [path for path in dict.fromkeys([*texts, *paths]) if path in current]
+        for path in used:
+            if path in self.open:
+                self.open[path] = self.open.pop(path)
+            else:
+                self.show(path, current[path])
+        for path in list(self.open)[: -max(_MOST_OPEN, len(used))]:
+            self.generation += self.open[path].text != _read([path]).get(path)
+            self.close(path)
+
+    def show(self, path: Path, text: str) -> None:
+        """Open a file in the server."""
+        sent = self.open[path] = Document(text, next(self._versions), self.generation)
+        details = {"languageId": self._language_of(path), "version": sent.version, "text": text}
+        self._notify("didOpen", path, details)
+
+    def save(self, path: Path) -> None:
+        """Say that a file was saved, which is when some servers make their full check."""
+        self._notify("didSave", path, {})
+
+    def close(self, path: Path) -> None:
+        del self.open[path]
+        self._notify("didClose", path, {})
+
+    def _change(self, path: Path, text: str) -> None:
+        sent = self.open[path] = Document(text, next(self._versions), self.generation)
+        self._notify("didChange", path, {"version": sent.version}, contentChanges=[{"text": text}])
+
+    def _notify(self, method: str, path: Path, details: Json, **more: object) -> None:
+        document = {"uri": path.as_uri(), **details}
+        self._transport.notify(f"textDocument/{method}", {"textDocument": document, **more})
+
+    def _language_of(self, path: Path) -> str:
+        """Return the protocol's name for a file's language, or else the name of its entry."""
+        suffix = path.suffix.lower().removeprefix(".")
+        named = (name for name, suffixes in _LANGUAGE_IDS.items() if suffix in suffixes.split())
+        return next(named, suffix if suffix in _OWN_IDS else self._language)
+
+
+def _read(paths: Iterable[Path]) -> dict[Path, str]:
+    texts = {}
+    for path in paths:
+        with suppress(OSError, ToolError):
+            texts[path] = TextFile.read(path).text
+    return texts
+
+
+def _events(earlier: Look, later: Look) -> Iterator[Json]:
+    before, after = states_apart_from(earlier, later), states_apart_from(later, earlier)
+    for path in sorted(before.keys() | after.keys()):
+        if before.get(path) != after.get(path):
+            kind = _DELETED if path not in after else _CHANGED if path in before else _CREATED
+            yield {"uri": Path(path).as_uri(), "type": kind}

@@ -1,0 +1,297 @@
+"""One language server for one project: it starts when needed, and again after a crash."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from hookline.core.errors import ToolError
+from hookline.core.events import Emit, Notice
+from hookline.core.file_states import FileStates
+from hookline.core.process import Child
+from hookline.core.secrets import Secrets
+from hookline.core.text import Json, one_line, printable
+from hookline.kiro.settings.lsp import LanguageServer
+from hookline.kiro.settings.lsp_defaults import install_hint
+from hookline.tools.lsp.connection import Connection
+from hookline.tools.lsp.diagnostics import DiagnosticsReader
+from hookline.tools.lsp.launch import (
+    TYPESCRIPT_LANGUAGE_SERVER,
+    Launcher,
+    commands_for,
+    start_watchdog,
+)
+from hookline.tools.lsp.log import Level, ServerLog
+from hookline.tools.lsp.protocol import Diagnostic, ServerError
+
+State = Literal["stopped", "starting", "ready", "failed", "missing"]
+
+IDLE_SECONDS = 600.0
+_STARTUP_SECONDS = 300.0
+_MOST_FAILURES = 3
+_FAILURE_MEMORY_SECONDS = 600
+_LONGEST_STDERR_LINE = 2**16
+
+
+class Surroundings(Struct, frozen=True):
+    """What all the servers of a pool share."""
+
+    workspace: Path
+    secrets: Secrets
+    get_file_states: Callable[[], FileStates]
+    log: ServerLog
+    emit: Emit
+
+
+class Server:
+    """Runs a language server in the background, and asks it about files as they are now.
+
+    Paths are absolute, and have no links. Questions take turns, so that none sees another's texts.
+    """
+
+    def __init__(
+        self, definition: LanguageServer, root: Path, launcher: Launcher, shared: Surroundings
+    ) -> None:
+        self.definition = definition
+        self.name = definition.name
+        self.root = root
+        self.roots = {root}
+        """The projects that it serves. Only with `multi_workspace` are there several."""
+        self.launcher = launcher
+        self.state: State = "stopped"
+        self.problem = ""
+        """Why it is missing or has failed, in one line."""
+        self.startup_seconds: float | None = None
+        self.last_used = 0.0
+        self._shared = shared
+        self._clock = asyncio.get_running_loop().time
+        self._task: asyncio.Task[None] | None = None
+        self._started = asyncio.Event()
+        self._running: tuple[Connection, DiagnosticsReader] | None = None
+        self._turn = asyncio.Lock()
+        self._failures: list[float] = []
+        self._last_stderr = ""
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state == "ready"
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it is still loading or indexing, so that its answers may be incomplete."""
+        return bool(self._running and self._running[0].is_busy)
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._turn.locked() or self.state == "starting"
+
+    def start(self) -> None:
+        """Start it in the background, unless it runs, is missing or has failed too often."""
+        self.last_used = self._clock()
+        if self.state in ("starting", "ready") or self._has_given_up():
+            return
+        shared = self._shared
+        if commands := commands_for(self.definition, shared.workspace, shared.secrets.child_environ):
+            self.state, self._started = "starting", asyncio.Event()
+            self._task = asyncio.create_task(self._run(commands, self._task))
+        else:
+            self._report("missing", self._not_installed())
+
+    async def request(
+        self, method: str, path: Path, params: Json, *, texts: Mapping[Path, str] | None = None
+    ) -> Any:
+        """Ask about a file and return the raw result. `textDocument` is added to `params`.
+
+        It waits for a server that is starting. `texts` stand in for files, as unsaved ones do.
+        Raises `ServerError`.
+        """
+        seconds = self.definition.request_timeout_secs
+        async with self._asking([path], texts, seconds) as (connection, reader):
+            if path not in connection.documents.open:
+                raise ServerError(f"{path.name} cannot be read as text.")
+            with suppress(TimeoutError):  # An incomplete answer is then better than none.
+                async with asyncio.timeout(seconds / 3):
+                    await reader.wait_for_project(path)
+            return await connection.request(method, {"textDocument": {"uri": path.as_uri()}} | params)
+
+    async def diagnostics(
+        self,
+        paths: Sequence[Path],
+        *,
+        texts: Mapping[Path, str] | None = None,
+        seconds: float | None = None,
+    ) -> dict[Path, list[Diagnostic]]:
+        """Return what is wrong with each file now. A file that is left out was not checked.
+
+        It waits for a server that is starting, so an edit should look at `is_ready` first. With
+        `texts`, such as those from before an edit, the answer is for files with that content.
+        Raises `ServerError` if none could be checked within `seconds`, or the server's timeout.
+        """
+        found: dict[Path, list[Diagnostic]] = {}
+        seconds = self.definition.request_timeout_secs if seconds is None else seconds
+        try:
+            async with self._asking(paths, texts, seconds) as (connection, reader):
+                await reader.read([p for p in paths if p in connection.documents.open], found)
+        except ServerError:
+            if not found:
+                raise
+        return found
+
+    def stop_soon(self) -> None:
+        """Have it end in the background. The next use starts it again."""
+        if self._task and self.state in ("starting", "ready"):
+            self.state, self._running = "stopped", None
+            self._started.set()
+            self._task.cancel()
+
+    async def stop(self) -> None:
+        """End it, and forget its failures. The next use starts it again."""
+        self.stop_soon()
+        self.state, self.problem, self._failures = "stopped", "", []
+        if self._task:
+            await asyncio.wait([self._task])
+
+    @asynccontextmanager
+    async def _asking(
+        self, paths: Sequence[Path], texts: Mapping[Path, str] | None, seconds: float
+    ) -> AsyncIterator[tuple[Connection, DiagnosticsReader]]:
+        """Take a turn with a running server that knows of every change, for at most `seconds`."""
+        try:
+            async with asyncio.timeout(seconds), self._turn:
+                self.start()
+                if self.state == "starting":
+                    await self._started.wait()
+                if not (running := self._running):
+                    raise ServerError(self.problem or f"{self.name} was stopped. Try again.")
+                for root in sorted(self.roots):
+                    running[0].add_folder(root)
+                await running[0].documents.sync(paths, texts or {})
+                yield running
+        except TimeoutError:
+            state = "is still starting after" if self.state == "starting" else "gave no answer in"
+            self._record("WARN", message := f"{self.name} {state} {seconds:.3g} s.")
+            raise ServerError(message) from None
+        finally:
+            self.last_used = self._clock()
+
+    async def _run(self, commands: list[list[str]], earlier: "asyncio.Task[None] | None") -> None:
+        """Live one life of the server, from its start to the end of its last process."""
+        if earlier:
+            try:
+                await asyncio.wait([earlier])
+            finally:  # `stop` waits only for the latest life, so that must outlast this one.
+                await asyncio.wait([earlier])
+        problems = []
+        for argv in commands:
+            async with AsyncExitStack() as cleanup:
+                try:
+                    connection = await self._launch(argv, cleanup)
+                except (ToolError, OSError) as error:
+                    problems.append(f"{self.name} could not start: {error}")
+                    self._record("WARN", problems[-1])
+                    continue
+                await self._serve(connection)
+                return
+        if self.definition.program(self._shared.workspace, self._shared.secrets.child_environ):
+            self._fail(problems[0])
+        else:  # Only a fall-back was there to try.
+            self._failures.append(self._clock())
+            self._report("missing", self._not_installed())
+
+    async def _launch(self, argv: list[str], cleanup: AsyncExitStack) -> Connection:
+        begun, self._last_stderr = self._clock(), ""
+        connection = Connection(self.definition, self._shared.get_file_states(), self._record)
+        transport, stderr = connection.transport, bytearray()
+        child = await self.launcher.start(
+            argv, self.root, transport.receive, lambda chunk: self._log_stderr(stderr, chunk)
+        )
+        transport.write = child.type
+        try:
+            cleanup.push_async_callback((await start_watchdog(child)).kill)
+        finally:
+            cleanup.push_async_callback(self._end, child, connection)
+        exit_watch = asyncio.create_task(self._watch(child, connection, stderr))
+        cleanup.callback(exit_watch.cancel)
+        options = self.definition.initialization_options
+        if Path(argv[0]).name == TYPESCRIPT_LANGUAGE_SERVER:
+            # Its second process would answer from one file alone while the project loads.
+            options = {"tsserver": {"useSyntaxServer": "never"}} | options
+        try:
+            async with asyncio.timeout(_STARTUP_SECONDS):
+                await connection.initialize(self.root, options, is_sandboxed=child.is_sandboxed)
+        except TimeoutError:
+            raise ServerError(f"It gave no answer in {_STARTUP_SECONDS:g} s.") from None
+        self.startup_seconds = self._clock() - begun
+        self._record("INFO", f"Started {' '.join(argv)} in {self.root}.")
+        return connection
+
+    async def _serve(self, connection: Connection) -> None:
+        """Offer the server until it crashes or has been idle for long."""
+        self._running = connection, DiagnosticsReader(connection)
+        self.state, self.problem, self.last_used = "ready", "", self._clock()
+        self._started.set()
+        closed = connection.transport.closed
+        while not closed.done():
+            idle = 0 if self.is_in_use else self._clock() - self.last_used
+            if idle >= IDLE_SECONDS:
+                self.state, self._running = "stopped", None
+                self._record("INFO", "Stopped, since it was idle.")
+                return
+            await asyncio.wait([closed], timeout=IDLE_SECONDS - idle)
+        self._running = None
+        self._fail(closed.result())
+
+    async def _watch(self, child: Child, connection: Connection, stderr: bytearray) -> None:
+        await child.exits_within(math.inf)
+        self._log_stderr(stderr, b"\n")
+        code = child.exit_code or 0
+        how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
+        said = f" Its last output: {self._last_stderr}" if self._last_stderr else ""
+        connection.transport.close(f"{self.name} {how}.{said}")
+
+    async def _end(self, child: Child, connection: Connection) -> None:
+        try:
+            if connection.capabilities:
+                await connection.shut_down()
+                await child.exits_within(0.2)
+        finally:
+            connection.transport.close(f"{self.name} was stopped. Try again.")
+            await child.stop()
+
+    def _has_given_up(self) -> bool:
+        since = self._clock() - _FAILURE_MEMORY_SECONDS
+        self._failures = [time for time in self._failures if time > since]
+        return len(self._failures) >= _MOST_FAILURES
+
+    def _fail(self, problem: str) -> None:
+        self._failures.append(self._clock())
+        if self._has_given_up():
+            problem += f" After {_MOST_FAILURES} failures it stays off; /code init -f restarts it."
+        self._report("failed", problem)
+
+    def _not_installed(self) -> str:
+        return f"{self.definition.command} is not installed. {install_hint(self.definition)}"
+
+    def _report(self, state: State, problem: str) -> None:
+        """Note why the server is not running, and tell the user unless they have just been told."""
+        problem = printable(one_line(self._shared.secrets.mask(problem), 1000))
+        if problem != self.problem:
+            self._record("ERROR", problem)
+            self._shared.emit(Notice(problem, "info" if state == "missing" else "warning"))
+        self.state, self.problem = state, problem
+        self._started.set()
+
+    def _log_stderr(self, pending: bytearray, chunk: bytes) -> None:
+        """Log whole lines, so that a key is never cut in two before it is masked."""
+        *lines, rest = (pending + chunk).split(b"\n")
+        pending[:] = rest[:_LONGEST_STDERR_LINE]
+        for line in filter(bytearray.strip, lines):
+            self._last_stderr = one_line(self._shared.secrets.mask(line.decode(errors="replace")))
+            self._record("DEBUG", self._last_stderr)
+
+    def _record(self, level: Level, message: str) -> None:
+        self._shared.log.add(self.name, level, message)
