@@ -49,6 +49,7 @@ class SandboxSwitch(Struct, frozen=True):
         """Save the choice in one scope's file, apply it, and return what to tell the user."""
         if is_on:
             await self.services.sandbox.require()
+            await self.services.stop_language_servers()  # They would go on outside the sandbox.
         settings, lines = self._save(scope, "enabled", is_on)
         self.session.sandbox = settings
         if settings.enabled and not is_on:
@@ -69,6 +70,8 @@ class SandboxSwitch(Struct, frozen=True):
 
     async def go_autonomous(self) -> None:
         await self._require_for_the_user()
+        if not self.session.is_sandboxed:
+            await self.services.stop_language_servers()  # They would go on outside the sandbox.
         self.session.is_autonomous = True
 
     async def end_autonomy_if_unprotected(self) -> None:

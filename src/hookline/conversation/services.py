@@ -1,11 +1,11 @@
 """What lasts as long as the process: jobs, MCP servers, hooks, the sandbox and model clients."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from hookline.agent.calls.processes import ToolProcesses
+from hookline.agent.calls.processes import ServerLauncher, ToolProcesses
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, Frontend, Notice
 from hookline.core.file_states import FileStates
@@ -15,13 +15,16 @@ from hookline.hooks.runner import HookRunner
 from hookline.models.client import ModelClient
 from hookline.models.key_command import KeyCommand
 from hookline.models.model import Model
+from hookline.policy.policy import Policy
 from hookline.tools.mcp.pool import ServerPool
 from hookline.tools.shell.jobs import Jobs
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from hookline.kiro.settings.lsp import LanguageServer
     from hookline.sandbox.sandbox import Sandbox
+    from hookline.tools.lsp.pool import LanguageServerPool, LanguageServers
 
 
 class Services:
@@ -47,6 +50,7 @@ class Services:
         self._file_states: FileStates | None = None
         self._turns = 0
         self._sandbox: Sandbox | None = None
+        self._language_pool: LanguageServerPool | None = None
         self.processes = ToolProcesses(secrets, lambda: self.sandbox)
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
@@ -58,6 +62,7 @@ class Services:
         cleanup.push_async_callback(self._close_sandbox)
         for service in (self.models, self.processes, self.jobs, self.servers, self.hook_runner):
             cleanup.push_async_callback(service.close)
+        cleanup.push_async_callback(self.stop_language_servers)
 
     @property
     def sandbox(self) -> "Sandbox":
@@ -73,8 +78,34 @@ class Services:
             )
         return self._sandbox
 
+    @property
+    def language_pool(self) -> "LanguageServerPool":
+        """The language servers, whose client is imported and made only if something asks for it."""
+        if not self._language_pool:
+            from hookline.tools.lsp.pool import LanguageServerPool
+
+            workspace = self._workspace
+            self._language_pool = LanguageServerPool(
+                workspace.homes.root, workspace.secrets, self.file_states, self._frontend.show
+            )
+        return self._language_pool
+
+    def language_servers(
+        self, definitions: Sequence["LanguageServer"], policy: Policy
+    ) -> "LanguageServers":
+        """Return an agent's way to the servers in `definitions`, which must have been trusted."""
+        from hookline.tools.lsp.pool import LanguageServers
+
+        launcher = ServerLauncher(self.processes, policy)
+        return LanguageServers(self.language_pool, definitions, launcher)
+
+    async def stop_language_servers(self) -> None:
+        """End the language servers. Each starts again at its next use."""
+        if self._language_pool:
+            await self._language_pool.close()
+
     def file_states(self) -> FileStates:
-        """Return what file hooks know of the workspace. It watches nothing until this is called."""
+        """Return what is known of the workspace's files. None is watched until this is called."""
         if not self._file_states:
             self._file_states = FileStates(self._workspace.homes.root)
             self._cleanup.callback(self._file_states.close)

@@ -149,7 +149,7 @@ class Connection:
             self.transport.notify("exit")
 
     def _setting(self, item: Json) -> object:
-        """Return a section of the options, which hold their settings at the top or in `settings`."""
+        """Return a section of the options, or of their `settings` if they have that key."""
         options = self._definition.initialization_options
         if not item.get("section"):
             return options.get("settings", {})

@@ -95,7 +95,9 @@ class Server:
         if self.state in ("starting", "ready") or self._has_given_up():
             return
         shared = self._shared
-        if commands := commands_for(self.definition, shared.workspace, shared.secrets.child_environ):
+        if commands := commands_for(
+            self.definition, shared.workspace, shared.secrets.child_environ
+        ):
             self.state, self._started = "starting", asyncio.Event()
             self._task = asyncio.create_task(self._run(commands, self._task))
         else:
@@ -116,7 +118,9 @@ class Server:
             with suppress(TimeoutError):  # An incomplete answer is then better than none.
                 async with asyncio.timeout(seconds / 3):
                     await reader.wait_for_project(path)
-            return await connection.request(method, {"textDocument": {"uri": path.as_uri()}} | params)
+            return await connection.request(
+                method, {"textDocument": {"uri": path.as_uri()}} | params
+            )
 
     async def diagnostics(
         self,
