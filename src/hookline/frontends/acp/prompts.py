@@ -1,7 +1,6 @@
 """Turns the content blocks of an editor's prompt into a message and its attachments."""
 
 import base64
-import io
 import re
 from collections.abc import Callable, Sequence
 from html import escape
@@ -12,6 +11,7 @@ from acp import schema
 
 from hookline.core.errors import HooklineError
 from hookline.core.messages import Image, Text
+from hookline.core.pdf import pdf_pages
 from hookline.core.text import well_formed
 
 _MOST_CHARACTERS = 250_000
@@ -94,16 +94,7 @@ def _text_of(blob: str) -> str:
 
 
 def _text_of_pdf(data: bytes) -> str:
-    from pypdf import PdfReader
-
-    text = ""
     try:
-        for page in PdfReader(io.BytesIO(data)).pages:
-            text += f"{page.extract_text()}\n\n"
-            if len(text) > _MOST_CHARACTERS:
-                break
-    except Exception:  # pypdf raises errors of many built-in types for a damaged file.
-        raise _UnreadableError("the PDF is damaged or encrypted") from None
-    if not text.strip():
-        raise _UnreadableError("the PDF has no text, and may be a scan")
-    return text
+        return "".join(f"{page}\n\n" for page in pdf_pages(data, _MOST_CHARACTERS))
+    except ValueError as error:
+        raise _UnreadableError(str(error)) from None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_CHARACTERS_IN_A_WORD = 10
+_BYTES_IN_A_WORD = 10
 """Text with few spaces counts as one word for this many bytes."""
 _HEADING = re.compile(r" {0,3}#{1,6}\s")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
@@ -61,14 +61,14 @@ def _sections(text: str, words: int, is_markdown: bool) -> Iterator[list[_Line]]
 
 
 def _count_words(line: str) -> int:
-    return max(len(line.split()), len(line.encode()) // _CHARACTERS_IN_A_WORD)
+    return max(len(line.split()), len(line.encode()) // _BYTES_IN_A_WORD)
 
 
 def _pieces(line: str, words: int) -> Iterator[str]:
     """Cut a long line at spaces, or anywhere if it has none."""
     start = 0
     while start < len(line):
-        piece = line[start : start + words * _CHARACTERS_IN_A_WORD]
+        piece = line[start : start + words * _BYTES_IN_A_WORD]
         while (count := _count_words(piece)) > words:
             piece = piece[: max(1, len(piece) * words // count)]
         if start + len(piece) < len(line):

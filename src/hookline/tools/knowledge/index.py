@@ -4,15 +4,26 @@ Every method blocks, so call it in a thread. Each opens its own connection, so a
 and processes may share an index.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
+from hookline.core.files import short_path
 from hookline.core.threads import Cancellation
-from hookline.tools.knowledge.sources import HiddenIn, Source
+from hookline.tools.knowledge import database
+from hookline.tools.knowledge.documents import Document, read_document, stamp_of
+from hookline.tools.knowledge.sources import HiddenIn, KnowledgeError, Selection, Source
+from hookline.tools.knowledge.words import query_terms
 
 KEYWORD_CANDIDATES = 50
+_SECONDS_BETWEEN_COMMITS = 0.5
+_RANK_OFFSET = 10
+"""It is added to each rank in a score, so that the first hits do not outweigh all others."""
 
 Progress = Callable[[int, int], None]
 """Is told how many of the new and changed files are indexed, and how many there are."""
@@ -28,7 +39,7 @@ class Chunk(Struct, frozen=True):
     """A piece of a file, as a second ranking needs it."""
 
     id: int
-    """It is never given to another chunk."""
+    """It changes with the chunk's file, and when the index is rebuilt."""
     digest: str
     """A hash of the text."""
     text: str
@@ -43,7 +54,7 @@ class Hit(Struct, frozen=True):
     page: int | None
     text: str
     score: float
-    """Higher is better. It follows from the hit's rank and its share of the query's words."""
+    """Higher is better. It is for merging the hits of several bases, and keeps each one's order."""
 
 
 class Summary(Struct, frozen=True):
@@ -61,7 +72,7 @@ class Update(Struct, frozen=True):
     indexed: int
     removed: int
     skipped: dict[str, str]
-    """Why each of the new and changed files that gave no text did not, by absolute path."""
+    """The reason for each file of the source that gave no text, by absolute path."""
     is_complete: bool
     """False if it was cancelled. What it had indexed is kept, and the next update goes on."""
 
@@ -81,9 +92,17 @@ class Index:
     ) -> Update:
         """Index new and changed files, and drop the ones that are gone, ignored or hidden.
 
-        It is cheap when nothing has changed, so call it before each search.
+        It is cheap when nothing has changed, so call it before each search. A damaged index is
+        built again.
         """
-        raise NotImplementedError
+        cancellation = cancellation or Cancellation()
+        stamps = self._stamps(Selection(self.source, hidden_in), cancellation)
+        if cancellation.is_set():  # The files that the walk did not reach are not gone.
+            return Update(0, 0, {}, is_complete=False)
+        try:
+            return self._update(stamps, cancellation, progress)
+        except database.DamagedError:
+            return self._update(stamps, cancellation, progress)
 
     def search(
         self,
@@ -98,16 +117,98 @@ class Index:
 
         With `suffixes`, such as `md` or `.md`, only those kinds of file are searched.
         """
-        raise NotImplementedError
+        selection = Selection(self.source, hidden_in)
+        try:
+            return self._search(query, selection, limit, suffixes, fusion)
+        except database.DamagedError:
+            self.update(hidden_in)
+            return self._search(query, selection, limit, suffixes, fusion)
 
     def chunks(self) -> list[Chunk]:
         """Return every chunk."""
-        raise NotImplementedError
+        with suppress(database.DamagedError), database.opened(self.file) as connection:
+            return [Chunk(*row) for row in database.all_chunks(connection)]
+        return []
 
     def summary(self) -> Summary:
         """Return the counts, which are zero before the first update."""
-        raise NotImplementedError
+        with suppress(database.DamagedError), database.opened(self.file) as connection:
+            return Summary(*database.counts(connection))
+        return Summary(0, 0, None)
 
     def delete(self) -> None:
         """Remove the index from the disk."""
-        raise NotImplementedError
+        database.remove(self.file)
+
+    def _stamps(self, selection: Selection, cancellation: Cancellation) -> dict[str, str]:
+        stamps = {}
+        for paths in cancellation.watching(selection.files()):
+            for path in paths:
+                if stamp := stamp_of(path, self.source):
+                    stamps[path] = stamp
+            if len(stamps) > self.source.max_files:
+                raise KnowledgeError(
+                    f"{short_path(self.source.path)} has more than {self.source.max_files:,} files "
+                    "to index. Narrow it with include or exclude, or raise knowledge.maxFiles."
+                )
+        return stamps
+
+    def _update(
+        self, stamps: dict[str, str], cancellation: Cancellation, progress: Progress | None
+    ) -> Update:
+        with database.opened(self.file) as connection:
+            known = database.stamps(connection)
+            gone = known.keys() - stamps.keys()
+            database.forget(connection, gone)
+            stale = sorted(path for path, stamp in stamps.items() if known.get(path) != stamp)
+            done = indexed = 0
+            while done < len(stale) and not cancellation.is_set():
+                # Files are read between transactions, so that other processes get their turn.
+                batch: list[Document] = []
+                deadline = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+                for path in cancellation.watching(stale[done:]):
+                    batch.append(read_document(path, self.source))
+                    done += 1
+                    if progress:
+                        progress(done, len(stale))
+                    if time.monotonic() > deadline:
+                        break
+                indexed += database.store(connection, batch)
+            if is_complete := done == len(stale):
+                database.mark_complete(connection)
+            return Update(indexed, len(gone), database.problems(connection), is_complete)
+
+    def _search(
+        self,
+        query: str,
+        selection: Selection,
+        limit: int,
+        suffixes: Sequence[str],
+        fusion: Fusion | None,
+    ) -> list[Hit]:
+        terms = query_terms(query)
+        endings = tuple(f".{suffix.lstrip('*.').lower()}" for suffix in suffixes) or ""
+
+        @cache
+        def is_shown(path: str) -> bool:
+            return path.lower().endswith(endings) and selection.has(path)
+
+        def best(chunks: Iterable[tuple[int, str]], count: int) -> list[int]:
+            return list(islice((chunk for chunk, path in chunks if is_shown(path)), max(count, 0)))
+
+        with database.opened(self.file) as connection:
+            with closing(database.matching(connection, terms)) as matches:
+                ranking = best(matches, max(limit, KEYWORD_CANDIDATES) if fusion else limit)
+            if fusion:
+                fused = dict.fromkeys(fusion(query, ranking))
+                ranking = best(database.paths_of(connection, fused), limit)
+            if not ranking:
+                return []
+            # BM25 scores of two indexes do not compare, but the share of the query's words does.
+            weight = 1 + database.share_of_terms(connection, ranking[0], terms)
+            return [
+                Hit(Path(path), first, last, page, text, weight / (_RANK_OFFSET + rank))
+                for rank, (path, first, last, page, text) in enumerate(
+                    database.passages(connection, ranking), 1
+                )
+            ]

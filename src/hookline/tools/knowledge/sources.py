@@ -1,7 +1,6 @@
 """Defines a knowledge base's source, and chooses the files of it that may be indexed and shown."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -9,20 +8,17 @@ from msgspec import Struct
 
 from hookline.core.errors import HooklineError
 from hookline.core.files import real_path, short_path
-from hookline.core.globs import glob_covers
+from hookline.core.globs import expand_braces, glob_covers
 from hookline.core.walk import IgnoreRules, walk_folders
 
 HiddenIn = Callable[[str, Sequence[str]], set[str]]
 """Returns the paths that the read rules hide among a folder's names, as `ToolContext` does."""
 
-_UNWANTED_NAME = re.compile(
-    r"""^\. | ^id_(?:rsa|dsa|ecdsa|ed25519)$ | \.(?:env|pem|key|p12|pfx|tfstate)$    # Secrets.
-    | (?:\.lock|-lock\.json|-lock\.yaml|\.min\.js|\.min\.css|\.map|\.svg)$           # Generated.
-    | \.(?:png|jpe?g|gif|webp|ico|bmp|tiff?|mp[34]|mov|wav|ogg|webm|woff2?|[ot]tf|eot
-        |zip|gz|tgz|bz2|xz|zst|7z|tar|jar|whl|pyc|class|[ao]|so|dylib|dll|exe|wasm)$  # Not text.
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+_SECRET = (".env", ".key", ".p12", ".pem", ".pfx", ".tfstate", "id_ecdsa", "id_ed25519", "id_rsa")
+_GENERATED = ("-lock.json", "-lock.yaml", ".lock", ".map", ".min.css", ".min.js", ".svg")
+_MEDIA = (".gif", ".ico", ".jpeg", ".jpg", ".mp3", ".mp4", ".png", ".ttf", ".webp", ".woff2")
+_PACKED = (".a", ".class", ".dll", ".exe", ".gz", ".jar", ".o", ".pyc", ".so", ".wasm", ".zip")
+_LEFT_OUT_ENDINGS = (*_SECRET, *_GENERATED, *_MEDIA, *_PACKED)
 
 
 class KnowledgeError(HooklineError):
@@ -61,6 +57,8 @@ class Selection:
                 glob_covers(pattern, "")
             except ValueError as error:
                 raise KnowledgeError(f"The pattern '{pattern}' is not valid: {error}.") from None
+        included = (one for pattern in source.include for one in expand_braces(pattern))
+        self._explicit = list(filter(_is_left_out, included))
 
     def files(self) -> Iterator[list[str]]:
         """Yield the chosen files, a folder at a time. Raises `KnowledgeError`."""
@@ -91,8 +89,8 @@ class Selection:
         relative = path[len(self._prefix) :]
         if self._source.exclude and _matches(self._source.exclude, relative):
             return False
-        if _UNWANTED_NAME.search(relative.rpartition("/")[2]):
-            return False
+        if _is_left_out(relative):
+            return any(_names_the_file(pattern, relative) for pattern in self._explicit)
         return not self._source.include or _matches(self._source.include, relative)
 
     def _rules_in(self, folder: str) -> IgnoreRules | None:
@@ -109,5 +107,19 @@ class Selection:
         return self._rules[folder]
 
 
+def _is_left_out(path: str) -> bool:
+    """Tell whether a file is of a kind that is indexed only if an include pattern names that kind.
+
+    The same test tells whether a pattern, such as `*.lock` or `.eslintrc`, names such a kind.
+    """
+    name = path.rpartition("/")[2].lower()
+    return name.startswith(".") or name.endswith(_LEFT_OUT_ENDINGS)
+
+
 def _matches(patterns: Sequence[str], relative: str) -> bool:
     return any(glob_covers(pattern, relative) for pattern in patterns)
+
+
+def _names_the_file(pattern: str, relative: str) -> bool:
+    """Tell whether `pattern` matches the file itself, and not just a folder above it."""
+    return glob_covers(pattern, relative) and not glob_covers(pattern, os.path.dirname(relative))

@@ -39,14 +39,14 @@ def searchable(text: str) -> str:
     return _CAMEL_CASE.sub(_with_its_parts, text)
 
 
-def match_expression(query: str) -> str:
-    """Return an FTS5 expression for any of the words in `query`, or "" if it has none.
+def query_terms(query: str) -> list[str]:
+    """Return the words of `query` as FTS5 strings. Stop words count only if there are no others.
 
     Only letters, digits and marks are kept, in quotes, so nothing in a query is syntax.
     """
     words = list(dict.fromkeys(_WORD.findall(searchable(query))))
     telling = [word for word in words if word.lower() not in _STOP_WORDS]
-    return " OR ".join(f'"{word}"' for word in (telling or words)[:MAX_QUERY_TERMS])
+    return [f'"{word}"' for word in (telling or words)[:MAX_QUERY_TERMS]]
 
 
 def _with_its_parts(name: re.Match[str]) -> str:
