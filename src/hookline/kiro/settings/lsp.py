@@ -162,7 +162,7 @@ def read_lsp_file(
         server = LanguageServer(
             language=str(language),
             name=str(entry.name or language),
-            command=str(entry.command),
+            command=entry.command.strip(),
             args=tuple(map(str, entry.args)),
             file_extensions=_suffixes(entry.file_extensions, findings),
             file_patterns=_valid_globs(entry.file_patterns, findings),
@@ -177,7 +177,7 @@ def read_lsp_file(
             place=entry.place,
             base=base,
         )
-        if not server.command.strip() or "\0" in "".join((server.command, *server.args)):
+        if not server.command or "\0" in "".join((server.command, *server.args)):
             message = f"The language server for '{language}' cannot start."
             findings.warning("bad-value", entry.place, message, "Name a program in 'command'.")
         elif not (server.file_extensions or server.file_patterns):
