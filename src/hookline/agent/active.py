@@ -92,7 +92,7 @@ class ActiveAgent:
         tool_hooks = ToolHooks(hooks, lambda: runtime.transcript.history.todos)
         self.gate = Gate(self.policy, tool_hooks, runtime.frontend, runtime.autonomy)
         self._resources = ResourceMentions(context, runtime.toolbox, self._refusal_of_mention)
-        self.mentions = Mentions(context, self._refusal_of_file, self._resources.removed_from)
+        self.mentions = Mentions(context, self.refusal_of_file, self._resources.removed_from)
         self.toolbox = runtime.toolbox
         self.tools = runtime.toolbox.tools
         environment = CallEnvironment(
@@ -125,6 +125,7 @@ class ActiveAgent:
         self.frontend = runtime.frontend
         self._buffers = runtime.buffers
         self.depth = runtime.depth
+        self.environment = environment
         self.changes = environment.changes
         context.recall(runtime.transcript.history.context)
         self._show_context_warnings()
@@ -172,11 +173,12 @@ class ActiveAgent:
         if not self._buffers:
             return {}
         mentions = islice(mentions_in(text, self.context.sources.homes.root), MAX_MENTIONS)
-        paths = [path for _, path in mentions if path and not self._refusal_of_file(path)]
+        paths = [path for _, path in mentions if path and not self.refusal_of_file(path)]
         unsaved = await unsaved_files(self._buffers, paths)
         return {path: file.text for path, file in unsaved.items()}
 
-    def _refusal_of_file(self, path: Path) -> str | None:
+    def refusal_of_file(self, path: Path) -> str | None:
+        """Return why a path that the user has typed may not be read, or None if it may."""
         return self._refusal_of_mention("read_file", Access("fs_read", str(path)))
 
     def _refusal_of_mention(self, tool: str, access: Access) -> str | None:

@@ -118,6 +118,12 @@ def _lacking(name: str) -> str:
     return f"/{name} is a command of Kiro's that Hookline does not have. {KIRO_ONLY_COMMANDS[name]}"
 
 
+async def _code(conversation: Conversation, arguments: str) -> Outcome | str:
+    from hookline.commands.code import code_command
+
+    return await code_command(conversation, arguments)
+
+
 async def _upgrade(conversation: Conversation, arguments: str) -> str:
     from hookline.commands.upgrade import upgrade_command
 
@@ -155,6 +161,12 @@ COMMANDS = {
         verbs("init", "list", "expand", "diff", "restore", "clean"),
     ),
     "clear": Command("", "Empty the history, in the same session", clear_command),
+    "code": Command(
+        "[init|logs|overview]",
+        "Set up language servers, or map the code",
+        _code,
+        verbs("init", "status", "logs", "overview", "summary"),
+    ),
     "compact": Command("[INSTRUCTIONS]", "Summarise the history to make room", compact_command),
     "context": Command(
         "[add|remove|clear]",

@@ -18,7 +18,7 @@ _GROUPS = {
     "Changes": "diff undo redo rewind checkpoint",
     "Planning": "plan goal spec todos",
     "Agent and model": "agent model effort context usage",
-    "Tools and permissions": "tools acceptall sandbox autonomous hooks mcp powers jobs",
+    "Tools and permissions": "tools acceptall sandbox autonomous hooks mcp code powers jobs",
 }
 """The commands under each heading. Those that are not named here come last, under "Other"."""
 _KINDS = {"skill": "Skills", "prompt": "Saved prompts", "steering": "Steering"}

@@ -2,7 +2,6 @@
 
 KIRO_ONLY_COMMANDS = {
     "changelog": "/help lists what this release can do.",
-    "code": "/tools lists the tools with which the agent reads and searches code.",
     "config": "/context, /agent list, /mcp, /powers and /hooks show what is loaded.",
     "diagram": "/copy copies the last answer, so that you can paste it into a Mermaid viewer.",
     "experiment": "/settings lists all that can be switched on.",

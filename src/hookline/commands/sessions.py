@@ -97,10 +97,16 @@ async def transcript_command(conversation: Conversation, arguments: str) -> str:
 
 def _write(conversation: Conversation, arguments: str, data: bytes) -> str:
     words = arguments.split(" ")
-    path = _path(conversation, " ".join(word for word in words if word not in _FORCE))
+    name = " ".join(word for word in words if word not in _FORCE)
+    return save_file(conversation, name, data, force=bool(set(words) & set(_FORCE)))
+
+
+def save_file(conversation: Conversation, name: str, data: bytes, *, force: bool) -> str:
+    """Write a private file that the user has named, and say so. Only `force` replaces one."""
+    path = _path(conversation, name)
     if real_path(path).is_relative_to(real_path(conversation.log.path.parent)):
         raise HooklineError("That is the folder of the sessions' own logs. Choose another.")
-    if os.path.lexists(path) and not set(words) & set(_FORCE):
+    if os.path.lexists(path) and not force:
         raise HooklineError(f"{short_path(path)} exists. Add -f to replace it.")
     try:
         write_atomically(path, data, new_mode=0o600)

@@ -69,8 +69,9 @@ class FolderTrust:
         return self._by_flag or self._is_saved or self._approved is not None
 
     def reconsider(self) -> None:
-        """Ask again about the optional grants that were declined."""
-        self._declined.clear()
+        """Ask again about the optional grants that were declined, if there is someone to ask."""
+        if self._frontend.can_ask:
+            self._declined.clear()
 
     def covers(self, grant: Grant) -> bool:
         return self._by_flag or grant.fingerprint in (self._approved or ())

@@ -107,16 +107,25 @@ def needed_servers(
     servers: Sequence[LanguageServer], root: Path, cancellation: Cancellation | None = None
 ) -> list[LanguageServer]:
     """Return the servers that some file in the workspace goes to. Ignored files do not count."""
-    paths = islice(walk_files(root), _MOST_FILES_SURVEYED)
-    needed: set[str] = set()
+    samples = sample_files(servers, root, cancellation)
+    return [server for server in servers if server.language in samples]
+
+
+def sample_files(
+    servers: Sequence[LanguageServer], root: Path, cancellation: Cancellation | None = None
+) -> dict[str, Path]:
+    """Map each language that the workspace uses to the file of it that is nearest the top."""
+    walk = islice(walk_files(root), _MOST_FILES_SURVEYED)
+    paths = cancellation.watching(walk) if cancellation else walk
+    samples: dict[str, Path] = {}
     unseen = list(servers)
-    for path in cancellation.watching(paths) if cancellation else paths:
+    for path in sorted(paths, key=lambda path: (path.count("/"), path)):
         name = os.path.basename(path)
         if any(server.rank_for(name) for server in unseen):
             if taker := server_for(servers, Path(path), root):
-                needed.add(taker.language)
-            unseen = [server for server in unseen if server.language not in needed]
-    return [server for server in servers if server.language in needed]
+                samples.setdefault(taker.language, Path(path))
+            unseen = [server for server in unseen if server.language not in samples]
+    return samples
 
 
 class LanguageEntry(Shape, kw_only=True, rename=None):

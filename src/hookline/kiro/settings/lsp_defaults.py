@@ -1,6 +1,8 @@
 """Lists the language servers that Kiro sets up by default, and how to install them."""
 
-from hookline.kiro.settings.lsp import LanguageServer
+import json
+
+from hookline.kiro.settings.lsp import LanguageEntry, LanguageServer
 
 DEFAULT_SERVERS = (
     LanguageServer(
@@ -103,6 +105,15 @@ _INSTALL_COMMANDS = {
     "solargraph": "gem install solargraph",
     "kotlin-language-server": "brew install kotlin-language-server",
 }
+
+
+def default_file() -> bytes:
+    """Return the `lsp.json` that `/code init` writes. As in Kiro, it has every default server."""
+    keys = [key for key in LanguageEntry.__struct_fields__ if key != "file_patterns"]
+    languages = {
+        server.language: {key: getattr(server, key) for key in keys} for server in DEFAULT_SERVERS
+    }
+    return json.dumps({"languages": languages}, indent=2).encode() + b"\n"
 
 
 def install_hint(server: LanguageServer) -> str:

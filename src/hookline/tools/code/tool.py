@@ -1,6 +1,5 @@
 """The operations of the `code` tool, over a file or a folder."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -16,10 +15,10 @@ from hookline.tools.code.files import (
     MOST_NOTES,
     Sources,
     in_language,
-    language_of,
     matching,
     parsed,
 )
+from hookline.tools.code.overview import overview
 from hookline.tools.files.listing import left_out_note
 from hookline.tools.search.candidates import Candidates
 
@@ -101,12 +100,10 @@ class Code(Tool[CodeArguments]):
 
             sources = parsed(cancellation.watching(paths), notes, args.symbol_name or "")
             if args.operation == "generate_codebase_overview":
-                return list(islice(_overview(paths, sources, shown), MAX_LINES + 1))
-            return list(islice(_found(sources, args, shown), MAX_LINES + 1))
+                return first_lines(overview(paths, sources, context.root))
+            return first_lines(_found(sources, args, shown))
 
         found = await in_thread(lines)
-        if len(found) > MAX_LINES:
-            found[MAX_LINES:] = [f"[Stopped at {MAX_LINES} lines. Narrow the path.]"]
         return ToolOutput("\n".join((found or ["[Nothing found.]"]) + notes[:MOST_NOTES]))
 
 
@@ -123,11 +120,9 @@ def _found(sources: Sources, args: CodeArguments, shown: Callable[[Path], str]) 
                 yield f"{shown(path)}:{symbol.first_line}-{symbol.last_line}: {symbol.kind} {name}"
 
 
-def _overview(paths: list[str], sources: Sources, shown: Callable[[Path], str]) -> Iterator[str]:
-    for group in (map(language_of, paths), (f"{shown(Path(path).parent)}/" for path in paths)):
-        yield "Files: " + ", ".join(
-            f"{name} {count}" for name, count in Counter(group).most_common(30)
-        )
-    for path, source in sources:
-        if names := [symbol.name for symbol in source.symbols() if not symbol.within]:
-            yield f"{shown(path)}: {one_line(', '.join(dict.fromkeys(names)), 200)}"
+def first_lines(lines: Iterator[str]) -> list[str]:
+    """Return as many lines as a result may have, and a note if there are more."""
+    found = list(islice(lines, MAX_LINES + 1))
+    if len(found) > MAX_LINES:
+        found[MAX_LINES:] = [f"[Stopped at {MAX_LINES} lines. Narrow the path.]"]
+    return found

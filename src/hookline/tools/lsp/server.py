@@ -103,6 +103,10 @@ class Server:
         else:
             self._report("missing", self._not_installed())
 
+    async def wait_until_started(self) -> None:
+        if self.state == "starting":
+            await self._started.wait()
+
     async def request(
         self, method: str, path: Path, params: Json, *, texts: Mapping[Path, str] | None = None
     ) -> Any:
@@ -167,8 +171,7 @@ class Server:
         try:
             async with asyncio.timeout(seconds), self._turn:
                 self.start()
-                if self.state == "starting":
-                    await self._started.wait()
+                await self.wait_until_started()
                 if not (running := self._running):
                     raise ServerError(self.problem or f"{self.name} was stopped. Try again.")
                 for root in sorted(self.roots):
