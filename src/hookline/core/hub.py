@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError
 from tqdm import tqdm
 
@@ -27,6 +27,8 @@ def fetch(repo: str, file: str, on_progress: OnProgress, advice: str) -> Path:
 
     Raises `HooklineError` with the cause of a failure, followed by `advice`.
     """
+    # Otherwise the library tells the hub which coding agents have left variables in this shell.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         cached = try_to_load_from_cache(repo, file)
         if isinstance(cached, str):

@@ -3,10 +3,7 @@
 import asyncio
 import os
 import subprocess
-import threading
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
@@ -20,13 +17,13 @@ from hookline.models.client import ModelClient
 from hookline.models.failures import ModelError
 from hookline.models.local.launcher import serving
 from tests.models.asking import of, prompt, request, result
+from tests.support.hub import CACHE, download_environ, hub_answering
 from tests.support.project import PATIENCE, is_running, wait_until
 from tests.support.server import APIS
 
 pytestmark = pytest.mark.xdist_group("local-model")
 every_api = pytest.mark.parametrize("wire", APIS)
 
-CACHE = Path(__file__).resolve().parents[3] / ".cache"
 WEIGHTS = CACHE / "models" / "SmolLM2-135M-Instruct.gguf"
 FRANCE = "What is the capital of France?"
 COMMAND = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
@@ -35,12 +32,7 @@ SHELL = ToolSpec("execute_bash", "Runs a command.", COMMAND)
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    environ = {
-        name: value
-        for name, value in os.environ.items()
-        if name.startswith(("SSL_CERT_", "HF_HUB_")) or name.lower().endswith("_proxy")
-    }
-    environ |= {"HOME": str(tmp_path_factory.mktemp("home")), "HF_HOME": str(CACHE / "huggingface")}
+    environ = download_environ(tmp_path_factory.mktemp("home"))
     model, _ = ModelChooser(Settings(), {}).choose("local:tiny")
     server = serving(model, CACHE, environ, [].append)
     with asyncio.Runner() as runner:
@@ -182,22 +174,6 @@ def test_an_unusable_file(project, content, words):
     assert [word for word in words if word not in run.stderr.splitlines()[-1]] == []
 
 
-@contextmanager
-def hub_answering(status):
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_error(status)
-
-        do_GET = do_HEAD  # noqa: N815
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{hub.server_port}"
-        finally:
-            hub.shutdown()
-
-
 @pytest.mark.parametrize(
     ("name", "status", "cause"),
     [
@@ -207,7 +183,7 @@ def hub_answering(status):
     ],
 )
 def test_a_failed_download_names_the_cause_and_the_alternatives(project, name, status, cause):
-    with hub_answering(status) as project.environ["HF_ENDPOINT"]:
+    with hub_answering(lambda _: status) as project.environ["HF_ENDPOINT"]:
         run = project.chat("--model", name, "hi")
     (line,) = run.stderr.splitlines()
     assert run.returncode == 1
