@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hookline.core.files import make_private_folder
+from hookline.core.files import locked_folder, make_private_folder
 from hookline.core.text import encode_json
 
 KEPT_DAYS = 90
@@ -27,7 +27,8 @@ class VectorCache:
         make_private_folder(file.parent)
         file.touch(mode=0o600)
         self._database = sqlite3.connect(file, timeout=30)
-        self._database.executescript(_SCHEMA)
+        with locked_folder(file.parent, wait=True):  # SQLite does not wait to switch to WAL.
+            self._database.executescript(_SCHEMA)
         with self._database:
             self._database.execute("DELETE FROM vectors WHERE day < ?", [_today() - KEPT_DAYS])
 

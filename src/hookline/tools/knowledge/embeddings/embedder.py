@@ -22,6 +22,7 @@ from hookline.tools.knowledge.embeddings.protocol import (
     Embed,
     Failed,
     Forget,
+    Ready,
     Reply,
     Report,
     Request,
@@ -73,6 +74,8 @@ class Embedder:
         self._replies: dict[int, asyncio.Future[Reply | None]] = {}
         self._numbers = itertools.count()
         self._running: asyncio.Task[None] | None = None
+        self._is_ready = False
+        self._is_slow_to_start = False
         self.problem: str | None = None
         """Why the model cannot be used in this run, with the fix."""
 
@@ -110,7 +113,10 @@ class Embedder:
         reply = self._replies[search.number] = asyncio.get_running_loop().create_future()
         self._send(search)
         try:
-            await asyncio.wait([reply], timeout=self._timeout)
+            # A download may take minutes, and only the first search waits for it.
+            if self._is_ready or not self._is_slow_to_start:
+                await asyncio.wait([reply], timeout=self._timeout)
+                self._is_slow_to_start = not self._is_ready
         finally:
             self._replies.pop(search.number, None)
         return reply.result() if reply.done() else None
@@ -172,6 +178,8 @@ class Embedder:
                     self._replies.pop(reply.number).set_result(reply)
                 case Download():
                     self._emit(Notice(f"Downloading {REPOSITORY} from Hugging Face.", "info"))
+                case Ready():
+                    self._is_ready = True
                 case Failed(message):
                     return message
         return None

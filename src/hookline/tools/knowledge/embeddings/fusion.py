@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+_SCORED_BY_MEANING = 50
 _MEANING_WEIGHT = 2
 _KEYWORD_WEIGHT = 1
 _RANK_OFFSET = 10
@@ -16,11 +17,12 @@ def fuse(by_meaning: Sequence[int], by_keyword: Sequence[int]) -> list[int]:
     the model, and the scores alone would put the one chunk that has it behind eleven others.
     """
     scores: defaultdict[int, float] = defaultdict(float)
-    for weight, ranking in ((_MEANING_WEIGHT, by_meaning), (_KEYWORD_WEIGHT, by_keyword)):
+    nearest, farther = by_meaning[:_SCORED_BY_MEANING], by_meaning[_SCORED_BY_MEANING:]
+    for weight, ranking in ((_MEANING_WEIGHT, nearest), (_KEYWORD_WEIGHT, by_keyword)):
         for rank, chunk in enumerate(ranking, 1):
             scores[chunk] += weight / (_RANK_OFFSET + rank)
     fused = sorted(scores, key=scores.__getitem__, reverse=True)
     if by_keyword and fused.index(by_keyword[0]) > _BEST_KEYWORD_PLACE:
         fused.remove(by_keyword[0])
         fused.insert(_BEST_KEYWORD_PLACE, by_keyword[0])
-    return fused
+    return fused + [chunk for chunk in farther if chunk not in scores]

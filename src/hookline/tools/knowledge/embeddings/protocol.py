@@ -43,10 +43,14 @@ class Download(Struct, tag=True):
     """Reports that the model is being downloaded."""
 
 
+class Ready(Struct, tag=True):
+    """Reports that the model is loaded."""
+
+
 class Failed(Struct, tag=True):
     """Reports why the process cannot go on."""
 
     message: str
 
 
-Report = Reply | Download | Failed
+Report = Reply | Download | Ready | Failed

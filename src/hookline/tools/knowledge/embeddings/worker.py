@@ -24,6 +24,7 @@ from hookline.tools.knowledge.embeddings.protocol import (
     Download,
     Failed,
     Forget,
+    Ready,
     Reply,
     Report,
     Request,
@@ -53,6 +54,7 @@ def main(cache_folder: str, model_folder: str | None = None) -> None:
             encoder = read_model(Path(model_folder))
         else:
             encoder = download_model(lambda *_: report_download_once())
+        report(Ready())
         _serve(encoder, VectorCache(Path(cache_folder, f"{encoder.id}.db")), requests, report)
     except HooklineError as error:
         report(Failed(str(error)))
