@@ -1,11 +1,14 @@
+import asyncio
 import json
 import sys
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from hookline.core.diagnostics import Findings
 from hookline.kiro.settings.lsp import read_lsp_file
+from tests.support.editor import editing
 from tests.support.project import KEY, is_running
 
 FILE = ".kiro/settings/lsp.json"
@@ -245,3 +248,30 @@ def test_summary_has_the_agent_draft_the_chosen_file(project, model, given, answ
 
 def test_summary_sends_nothing_if_the_question_is_dismissed(project):
     assert run(project, "/code summary", answers=[None]).outcome == ""
+
+
+def test_at_the_terminal_init_asks_for_trust_and_starts_the_server(project):
+    terminal = project.terminal()
+    terminal.expect("you>")
+    configure(project)
+    terminal.sendline("/code init")
+    terminal.expect(r"start these language servers.*choice")
+    terminal.sendline(str(THIS_SESSION + 1))
+    terminal.expect(r"python +ty +Ready.*you>")
+    terminal.sendline("/quit")
+    terminal.expect(pexpect.EOF)
+    assert not is_running(int(starts(project)[0]))
+
+
+def test_in_an_editor_init_asks_for_trust_and_starts_the_server(project):
+    async def scenario():
+        async with editing(project, answers=["Trust it for"]) as editor:
+            session = await editor.new(project)
+            await editor.say(session, "/code status")
+            configure(project)
+            await editor.say(session, "/code init")
+            return editor
+
+    editor = asyncio.run(scenario())
+    assert len(editor.requests) == 1
+    assert "python  ty  Ready." in editor.text()

@@ -253,6 +253,15 @@ def test_check_and_doctor_name_only_the_missing_servers_that_a_file_needs(projec
     assert "ruby" not in report
 
 
+def test_doctor_names_the_compiler_that_would_stand_in_for_typescripts_server(project):
+    project.environ["PATH"] = str(project.root)
+    project.write("tsc").chmod(0o755)
+    project.write("a.ts")
+    configure(project, typescript=entry("typescript-language-server", "ts"))
+    report = " ".join(project.run("doctor", "--model", "nowhere:x").stdout.split())
+    assert "tsc --lsp --stdio` is tried in its place" in report
+
+
 def test_a_file_beside_the_settings_folder_is_reported(project):
     configure(project, ".kiro/lsp.json")
     assert project.findings() == [("warning", "misplaced-file", 1)]

@@ -1,5 +1,6 @@
 """Checks that the language servers which the workspace needs are installed. It starts none."""
 
+import shlex
 from collections.abc import AsyncIterator
 
 from hookline.conversation.doctor.results import Result, Setup
@@ -20,6 +21,7 @@ async def check_language_servers(setup: Setup) -> AsyncIterator[Result]:
         return
     from hookline.kiro.settings.lsp import needed_servers, preferred
     from hookline.kiro.settings.lsp_defaults import install_hint
+    from hookline.tools.lsp.launch import commands_for
 
     root, environ = workspace.homes.root, workspace.environ
     servers = preferred(configured, root, environ)
@@ -28,7 +30,10 @@ async def check_language_servers(setup: Setup) -> AsyncIterator[Result]:
         subject = f"{server.command}, the language server for {server.language},"
         if server.program(root, environ):
             yield Result(_CHECK, "ok", f"{subject} is installed.")
-        else:
-            yield Result(_CHECK, "warning", f"{subject} is not installed.", install_hint(server))
+            continue
+        message = f"{subject} is not installed."
+        for command in commands_for(server, root, environ):
+            message += f" `{shlex.join(command)}` is tried in its place."
+        yield Result(_CHECK, "warning", message, install_hint(server))
     if not needed:
         yield Result(_CHECK, "skipped", "No file here is in a language that has a server.")
