@@ -99,6 +99,9 @@ class Toolset(Struct, frozen=True):
             active.frontend.show(changed)
 
         workspace, services, agent = self.workspace, self.services, active.agent
+        servers = None
+        if active.language_servers and "code" in agent.tool_ids:
+            servers = services.language_servers(active.language_servers, active.policy)
         yield from builtin_tools(
             services.jobs,
             services.ripgrep,
@@ -106,6 +109,7 @@ class Toolset(Struct, frozen=True):
             lambda: state.trust.is_sandboxed,
             may_rewrite=agent.may_rewrite_code,
             buffers=self.options.buffers,
+            language_servers=servers,
         )
         yield from (TodoList(save_todos), Introspect(partial(overview, workspace, active)))
         if search := WebSearch.configured(workspace.settings, workspace.environ):

@@ -1,6 +1,7 @@
 """Lists the built-in tools that do not depend on the agent that has them."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hookline.core.buffers import Buffers
 from hookline.core.tool import AnyTool
@@ -17,6 +18,9 @@ from hookline.tools.shell.jobs import Jobs
 from hookline.tools.shell.tools import ExecuteBash
 from hookline.tools.web.fetch import WebFetch
 
+if TYPE_CHECKING:
+    from hookline.tools.lsp.pool import LanguageServers
+
 
 def builtin_tools(
     jobs: Jobs,
@@ -26,6 +30,7 @@ def builtin_tools(
     *,
     may_rewrite: bool,
     buffers: Buffers | None = None,
+    language_servers: "LanguageServers | None" = None,
 ) -> list[AnyTool]:
     candidates = Candidates(ripgrep)
     shell = ExecuteBash(jobs, is_sandboxed)
@@ -42,5 +47,5 @@ def builtin_tools(
         ShellJob(jobs),
         UseAws(shell),
         WebFetch(),
-        Code(candidates, may_rewrite=may_rewrite),
+        Code(candidates, language_servers, may_rewrite=may_rewrite),
     ]

@@ -23,6 +23,10 @@ _CODEX_PERMISSIONS = {
     "with_additional_permissions": True,
 }
 """Whether each value of Codex's `sandbox_permissions` asks for more than the sandbox gives."""
+_INSTEAD_OF_CODE_OPERATIONS = {
+    "get_completions": "To see what a class or a module has, use get_document_symbols on its file.",
+    "format": "Run the project's formatter in the shell.",
+}
 _SEARCH_AND_REPLACE = re.compile(
     r"^[-<]{3,} SEARCH\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE$", re.DOTALL | re.MULTILINE
 )
@@ -180,6 +184,21 @@ def _task(task: Json) -> Json:
     return task
 
 
+def _code(given: Json, called: str) -> None:
+    operation = str(given.get("operation"))
+    if advice := _INSTEAD_OF_CODE_OPERATIONS.get(operation):
+        raise ToolError(f"There is no operation '{operation}'. {advice}")
+    if operation == "lookup_symbols":
+        given["operation"] = "search_symbols"
+        match as_list(given.pop("symbols", None)):
+            case [name] | (str() as name):
+                put(given, "symbol_name", name, "symbols")
+            case [_, *_]:
+                raise ToolError("Make one call of search_symbols for each symbol_name.")
+    if isinstance(column := given.get("column"), str) and _integer(column) is None:
+        put(given, "symbol_name", given.pop("column"), "column")
+
+
 def _fetch(given: Json, called: str) -> None:
     if "url" in given:
         given.pop("prompt", None)  # The model gets the page, and can answer that itself.
@@ -193,6 +212,7 @@ CONVERSIONS: dict[str, Callable[[Json, str], None]] = {
     "apply_patch": _patch,
     "execute_bash": _bash,
     "shell_job": _job,
+    "code": _code,
     "todo_list": _todos,
     "web_fetch": _fetch,
 }

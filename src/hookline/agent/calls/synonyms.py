@@ -85,7 +85,7 @@ SYNONYMS = {
         {"id": "bash_id shell_id session_id job_id task_id", "input": "chars"},
         "max_output_tokens",
     ),
-    "code": Synonyms("", {"path": "file_path"}),
+    "code": Synonyms("", {"path": "file_path", "row": "line", "column": "col character"}, "limit"),
     "todo_list": Synonyms("todo_write write_todos update_plan", {"tasks": "todos plan"}),
     "invoke_sub_agent": Synonyms("task agent", {"name": "subagent_type agent_name"}),
     "disclose_context": Synonyms("skill activate_skill", {"name": "skill"}),

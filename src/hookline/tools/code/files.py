@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hookline.tools.code.syntax import Source
 
 MAX_SOURCE_BYTES = 2**20
+MAX_LINES = 200
 MOST_NOTES = 10
 _SUFFIXES = {
     "python": ".py .pyi",

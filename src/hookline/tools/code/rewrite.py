@@ -26,8 +26,22 @@ class _Rewrite(NamedTuple):
     places: int
 
 
+class FileEdit(NamedTuple):
+    """The call that changes one file, and the words that report it."""
+
+    path: Path
+    call: EditCall
+    report: str
+
+
 async def rewrite(
-    paths: list[str], pattern: str, replacement: str, context: RunContext, notes: list[str]
+    paths: list[str],
+    pattern: str,
+    replacement: str,
+    context: RunContext,
+    notes: list[str],
+    *,
+    dry_run: bool,
 ) -> ToolOutput:
     """Rewrite the files through one `fs_write` call each, which rules and hooks see as usual."""
     from hookline.tools.code.syntax import Source, require_captured
@@ -48,23 +62,37 @@ async def rewrite(
         raise ToolError(
             f"Over {MAX_REWRITTEN_FILES} files match, so none was changed. Narrow the path."
         )
-    edits: list[EditCall] = []
+    edits = []
     for plan in plans:
-        given = str(plan.path)
-        if plan.path.is_relative_to(context.root):
-            given = re.sub("^~", "./~", short_path(plan.path, context.root))
-        edits.append((WriteExactly(plan.before), {"path": given, "text": plan.after}))
-    results = await context.expand(edits)
+        given = {"path": as_argument(plan.path, context.root), "text": plan.after}
+        report = f"{'' if dry_run else 'rewrote '}{plural(plan.places, 'place')}"
+        edits.append(FileEdit(plan.path, (WriteExactly(plan.before), given), report))
+    return await make_edits(edits, context, notes[:MOST_NOTES], dry_run=dry_run)
+
+
+def as_argument(path: Path, root: Path) -> str:
+    """Return a path as the model would give it to a file tool."""
+    return re.sub("^~", "./~", short_path(path, root)) if path.is_relative_to(root) else str(path)
+
+
+async def make_edits(
+    edits: list[FileEdit], context: RunContext, notes: list[str], *, dry_run: bool
+) -> ToolOutput:
+    """Make all the edits or none, and report on each file. With `dry_run`, only report."""
+    names = [short_path(edit.path, context.root) for edit in edits]
+    if dry_run and edits:
+        lines = [f"{name}: {edit.report}" for name, edit in zip(names, edits, strict=True)]
+        return ToolOutput("\n".join(["Dry run: no file was changed.", *lines, *notes]))
+    results = await context.expand([edit.call for edit in edits])
     statuses = {result.status for result in results}
     lines = ["No file was changed."] if statuses - {"ok"} else []
-    for plan, result in zip(plans, results, strict=True):
-        name = short_path(plan.path, context.root)
+    for name, edit, result in zip(names, edits, results, strict=True):
         if result.status == "ok":
-            lines.append(f"{name}: rewrote {plural(plan.places, 'place')}")
+            lines.append(f"{name}: {edit.report}")
         elif result.status != "not_run":
             lines.append(f"{name}: not changed. {result.text}")
     return ToolOutput(
-        "\n".join((lines or ["[Nothing matches.]"]) + notes[:MOST_NOTES]),
+        "\n".join((lines or ["[Nothing matches.]"]) + notes),
         failed=bool(statuses - {"ok"}),
         refused="refused" in statuses,
     )

@@ -119,7 +119,7 @@ class _ReplaceHunks(ReplaceText):
         return Edited(apply_hunks(before, self._hunks), f"Updated {args.path}.")
 
 
-class _WriteMoved(WriteFile):
+class WriteMoved(WriteFile):
     """The `fs_write` call that gives a moved file its new path, with its mode and encoding."""
 
     verb = "Move to"
@@ -169,7 +169,7 @@ def _move(file: FilePatch, source: Path) -> list[EditCall]:
     except ToolError as error:
         raise ToolError(f"No file was changed.\n{file.path}: {error}") from None
     return [
-        (_WriteMoved(source, original), {"path": file.move_to, "text": text}),
+        (WriteMoved(source, original), {"path": file.move_to, "text": text}),
         (DeleteFile(), {"path": file.path}),
     ]
 

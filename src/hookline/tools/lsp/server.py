@@ -89,6 +89,12 @@ class Server:
     def is_in_use(self) -> bool:
         return self._turn.locked() or self.state == "starting"
 
+    def lacks(self, capability: str) -> bool:
+        """Tell whether the running server has said that it cannot do something."""
+        return bool(
+            self._running and self._running[0].capabilities.get(capability) in (None, False)
+        )
+
     def start(self) -> None:
         """Start it in the background, unless it runs, is missing or has failed too often."""
         self.last_used = self._clock()

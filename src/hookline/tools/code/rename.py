@@ -1,0 +1,69 @@
+"""Carries out a language server's rename as ordinary file calls, all of them or none."""
+
+from pathlib import Path
+
+from hookline.core.errors import ToolError
+from hookline.core.files import short_path
+from hookline.core.text import plural
+from hookline.core.threads import in_thread
+from hookline.core.tool import EditCall, RunContext, ToolOutput
+from hookline.tools.code.locations import hidden_among
+from hookline.tools.code.rewrite import MAX_REWRITTEN_FILES, FileEdit, as_argument, make_edits
+from hookline.tools.code.workspace_edit import PlannedFile, WorkspaceEdit, planned_files
+from hookline.tools.files.edit import DeleteFile, WriteExactly, WriteFile
+from hookline.tools.files.patch import WriteMoved
+
+
+async def rename(
+    edit: WorkspaceEdit, new_name: str, context: RunContext, *, dry_run: bool
+) -> ToolOutput:
+    """Make the server's edit or, with `dry_run`, only say what it would change."""
+    try:
+        files = await in_thread(lambda _: _checked_plan(edit, new_name, context))
+    except ToolError as error:
+        raise ToolError(f"No file was changed. {error}") from None
+    if not files:
+        return ToolOutput("[The rename changes nothing.]")
+    edits = _calls_for(files, context.root, dry_run=dry_run)
+    return await make_edits(edits, context, [], dry_run=dry_run)
+
+
+def _checked_plan(edit: WorkspaceEdit, new_name: str, context: RunContext) -> list[PlannedFile]:
+    reached = edit.files()
+    if hidden := hidden_among(reached, context):
+        count = plural(len(hidden), "file")
+        raise ToolError(f"The rename reaches {count} that the permission rules hide.")
+    if len(reached) > MAX_REWRITTEN_FILES:
+        raise ToolError(f"The rename reaches over {MAX_REWRITTEN_FILES} files.")
+    files = planned_files(edit)
+    # If the server's copy of a file is out of date, its ranges there cover some other text.
+    old_names = {old for file in files for old, new in file.replaced if old and new == new_name}
+    if len(old_names) > 1:
+        raise ToolError("The server's edits do not fit the files, which may have just changed.")
+    return files
+
+
+def _calls_for(files: list[PlannedFile], root: Path, *, dry_run: bool) -> list[FileEdit]:
+    edits = []
+    for file in files:
+        if not file.path:
+            continue
+        given = {"path": as_argument(file.path, root), "text": file.text}
+        places = plural(len(file.replaced), "place")
+        places = places if dry_run else f"renamed {places}"
+        call: EditCall
+        if file.source is None:
+            call, report = (WriteFile(), given), "new file"
+        elif file.source == file.path:
+            call, report = (WriteExactly(file.original.text), given), places
+        else:
+            call = (WriteMoved(file.source, file.original), given)
+            report = f"moved from {short_path(file.source, root)}"
+            report += f", {places}" if file.replaced else ""
+        edits.append(FileEdit(file.path, call, report))
+    kept = {file.path for file in files}
+    for file in files:
+        if file.source and file.source not in kept:
+            call = (DeleteFile(), {"path": as_argument(file.source, root)})
+            edits.append(FileEdit(file.source, call, "removed"))
+    return edits
