@@ -9,7 +9,7 @@ LOSSES = [
     ({"prompt": "file://gone.md"}, "gone.md"),
     ({"systemPrompt": "Be brief."}, "systemPrompt"),
     ({"tools": ["read", "shel"]}, "'shel'"),
-    ({"tools": ["knowledge", "thinking"]}, "tools: knowledge."),
+    ({"tools": ["delegate", "thinking"]}, "tools: delegate."),
     ({"mcpServers": {"db": {}}}, "'db'"),
     ({"tools": ["@gh", "@gh/issue"]}, "server 'gh'"),
     ({"hooks": GUARD}, "guard.sh"),

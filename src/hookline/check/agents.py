@@ -8,8 +8,13 @@ from hookline.core.diagnostics import ConfigError, Findings
 from hookline.core.errors import closest, did_you_mean
 from hookline.core.files import short_path
 from hookline.kiro.agents.agent import Agent
-from hookline.kiro.agents.resources import is_glob, resource_files, resource_uris
-from hookline.kiro.agents.shapes import KnowledgeBase
+from hookline.kiro.agents.resources import (
+    declared_bases,
+    is_glob,
+    knowledge_source,
+    resource_files,
+    resource_uris,
+)
 from hookline.kiro.homes import Homes
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shapes import Sourced
@@ -38,6 +43,7 @@ def check_agent(agent: Agent, homes: Homes, skills: Iterable[str], findings: Fin
     _check_aliases(agent, findings)
     _check_prompt(agent, findings)
     _check_resources(agent, homes, set(skills), findings)
+    _check_knowledge_bases(agent, homes, findings)
     if (keys := agent.file.keyboard_shortcut) and not _SHORTCUT.fullmatch(keys):
         message, fix = f"'{keys}' is not a shortcut.", "Write it as in 'ctrl+r' or 'shift+2'."
         findings.warning("bad-value", keys.place, message, fix)
@@ -144,8 +150,23 @@ def _check_resources(agent: Agent, homes: Homes, skills: set[str], findings: Fin
         ):
             fix = "Correct the path, which starts from the workspace, or remove it."
             findings.warning("missing-resource", uri.place, f"'{uri}' names no file.", fix)
-    for entry in agent.file.resources:
-        if isinstance(entry, KnowledgeBase):
-            message = f"Hookline has no knowledge bases, so '{entry.source}' is not indexed."
-            fix = "The agent can still search and read those files."
-            findings.warning("knowledge-base", entry.place, message, fix, is_loss=True)
+
+
+def _check_knowledge_bases(agent: Agent, homes: Homes, findings: Findings) -> None:
+    is_excluded = any("knowledge" in guarded_by(name) for name in agent.excluded_tools)
+    for entry in declared_bases(agent):
+        source = knowledge_source(entry, agent, homes)
+        if not source:
+            message = f"The knowledge base '{entry.source}' is ignored, since it is not a path."
+            fix = "Write file:// and the path of a file or a folder."
+        elif not os.path.exists(source):
+            message = f"The knowledge base '{entry.source}' names no file or folder."
+            fix = "Correct the path, which starts from the workspace, or remove it."
+            if is_glob(entry.source):
+                fix = "Name a folder, and move the pattern to 'include'."
+        elif is_excluded:
+            message = f"The agent cannot search '{entry.source}', since it excludes 'knowledge'."
+            fix = "Take the tool out of 'excludedTools', or remove the knowledge base."
+        else:
+            continue
+        findings.warning("knowledge-base", entry.source.place, message, fix)

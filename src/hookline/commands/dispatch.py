@@ -124,6 +124,12 @@ async def _code(conversation: Conversation, arguments: str) -> Outcome | str:
     return await code_command(conversation, arguments)
 
 
+async def _knowledge(conversation: Conversation, arguments: str) -> str:
+    from hookline.commands.knowledge import knowledge_command
+
+    return await knowledge_command(conversation, arguments)
+
+
 async def _upgrade(conversation: Conversation, arguments: str) -> str:
     from hookline.commands.upgrade import upgrade_command
 
@@ -194,6 +200,12 @@ COMMANDS = {
         "List the background jobs, or stop them",
         jobs_command,
         verbs("list", stop=names.jobs),
+    ),
+    "knowledge": Command(
+        "[add|search|remove]",
+        "Show, search or change the knowledge bases",
+        _knowledge,
+        verbs("show", "add", "search", "update", "remove", "clear", "cancel"),
     ),
     "load": Command("PATH", "The same as /chat load", load_command),
     "mcp": Command(

@@ -17,7 +17,7 @@ _GROUPS = {
     "Sessions": "sessions rename chat tangent clear compact transcript save load session-id",
     "Changes": "diff undo redo rewind checkpoint",
     "Planning": "plan goal spec todos",
-    "Agent and model": "agent model effort context usage",
+    "Agent and model": "agent model effort context knowledge usage",
     "Tools and permissions": "tools acceptall sandbox autonomous hooks mcp code powers jobs",
 }
 """The commands under each heading. Those that are not named here come last, under "Other"."""

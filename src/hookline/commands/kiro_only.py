@@ -9,7 +9,6 @@ KIRO_ONLY_COMMANDS = {
     "fullscreen": "/transcript shows the whole session.",
     "guide": "/help lists the commands and keys.",
     "issue": "/transcript save FILE writes the session to a file for a bug report.",
-    "knowledge": "/context add PATH keeps files in the context.",
     "logdump": "/chat save PATH writes this session's log to a file.",
     "memories": "Steering files last between sessions, and /context shows those in use.",
     "permissions": "/tools shows and changes what runs unasked.",

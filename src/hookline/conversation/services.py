@@ -24,6 +24,8 @@ from hookline.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from hookline.kiro.settings.lsp import LanguageServer
     from hookline.sandbox.sandbox import Sandbox
+    from hookline.tools.knowledge.embeddings.embedder import Embedder
+    from hookline.tools.knowledge.indexer import Indexer
     from hookline.tools.lsp.pool import LanguageServerPool, LanguageServers
 
 
@@ -51,6 +53,7 @@ class Services:
         self._turns = 0
         self._sandbox: Sandbox | None = None
         self._language_pool: LanguageServerPool | None = None
+        self._indexer: Indexer | None = None
         self.processes = ToolProcesses(secrets, lambda: self.sandbox)
         is_watched = frontend.can_ask and not options.require_mcp_startup
         milliseconds = settings.mcp_init_timeout if is_watched else settings.mcp_headless_timeout
@@ -103,6 +106,22 @@ class Services:
         """End the language servers. Each starts again at its next use."""
         if self._language_pool:
             await self._language_pool.close()
+
+    @property
+    def indexer(self) -> "Indexer":
+        """The knowledge bases' indexer, which is imported and made only if an agent has a base."""
+        if not self._indexer:
+            from hookline.tools.knowledge.indexer import Indexer
+
+            self._indexer = Indexer(self._new_embedder)
+            self._cleanup.push_async_callback(self._indexer.close)
+        return self._indexer
+
+    def _new_embedder(self) -> "Embedder":
+        from hookline.tools.knowledge.embeddings.embedder import Embedder
+
+        homes, environ = self._workspace.homes, self._workspace.secrets.child_environ
+        return Embedder(homes.hookline, None, environ, self._frontend.show)
 
     def file_states(self) -> FileStates:
         """Return what is known of the workspace's files. None is watched until this is called."""

@@ -16,8 +16,9 @@ from hookline.core.events import Frontend, Outcome, TodosChanged
 from hookline.core.messages import Todo
 from hookline.core.tool import Access, AnyTool
 from hookline.kiro.agents.agent import Agent
+from hookline.kiro.agents.resources import may_have_bases
 from hookline.kiro.mcp.selection import SelectedServer, servers_of
-from hookline.kiro.tool_names import PATCH_TOOL, granted_by, guarded_by, may_patch
+from hookline.kiro.tool_names import PATCH_TOOL, granted_by, guarded_by, may_patch, selected
 from hookline.tools.builtin import builtin_tools
 from hookline.tools.session.disclose import DiscloseContext
 from hookline.tools.session.introspect import Introspect
@@ -71,6 +72,7 @@ class Toolset(Struct, frozen=True):
             toolbox.add([ApplyPatch(wanted)])
         if active.context.offered:  # As in Kiro, the loader of skills cannot be excluded.
             toolbox.add([DiscloseContext(active.context.disclose)])
+        toolbox.add(self._knowledge(active))
         toolbox.add(self.options.tools)
         toolbox.wrap = partial(self.services.processes.wrap_server, active.policy)
         toolbox.start(self.servers_of(agent))
@@ -79,6 +81,19 @@ class Toolset(Struct, frozen=True):
 
     def servers_of(self, agent: Agent) -> list[SelectedServer]:
         return servers_of(agent, self.workspace.folder.mcp_servers | self.options.mcp_servers)
+
+    def _knowledge(self, active: ActiveAgent) -> list[AnyTool]:
+        """Return the `knowledge` tool if it is of use. `*` alone does not bring it."""
+        agent, is_enabled = active.agent, self.workspace.settings.enable_knowledge
+        if is_enabled is False or not selected(["knowledge"], agent.excluded_tools):
+            return []
+        is_named = any(granted_by(name) == {"knowledge"} for name in agent.tools)
+        is_asked_for = is_named or bool(is_enabled and "knowledge" in agent.tool_ids)
+        if not is_asked_for and not may_have_bases(agent, self.workspace.homes):
+            return []
+        from hookline.conversation.knowledge import knowledge_tools
+
+        return knowledge_tools(active, self.workspace, self.services, is_asked_for=is_asked_for)
 
     def _restore_powers(
         self, active: ActiveAgent, state: SessionState, *, may_use_powers: bool

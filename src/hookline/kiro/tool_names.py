@@ -51,7 +51,7 @@ TOOLS = {
         ToolName("remote_web_search", "web_search", ("web",), "web_search"),
         ToolName("invoke_sub_agent", "use_subagent", ("subagent",), "subagent"),
         ToolName("kiro_powers", None, ("@powers",), "power"),
-        ToolName("knowledge", "knowledge", (), None, provided=False),
+        ToolName("knowledge", "knowledge", (), None),
         ToolName("createHook", None, ("spec",), None, provided=False),
         ToolName("tool_search", "tool_search", ("read",), None, in_v3=False),
         ToolName("use_aws", "use_aws", (), "aws", in_v3=False),

@@ -22,14 +22,15 @@ def _about(text: str) -> Meta:
 
 
 class KnowledgeBase(Shape, kw_only=True):
-    """A knowledge base in `resources`. It is read only to report that it is not indexed."""
+    """A knowledge base in `resources`: a file or folder that the agent can search."""
 
     type: Literal["knowledgeBase"]
     source: Sourced
     name: str | None = None
     description: str | None = None
-    index_type: Literal["best", "fast"] = "best"
+    index_type: Literal["best", "fast"] | None = None
     auto_update: bool = False
+    """It has no effect, since every base is brought up to date before it is searched."""
     include: Names = ()
     exclude: Names = ()
 

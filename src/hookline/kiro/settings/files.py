@@ -31,7 +31,7 @@ USER_ONLY = (
 
 _ONLY_FOR_KIRO = (
     *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*"),
-    *("hooks.showStatus", "knowledge.*", "telemetry.*"),
+    *("hooks.showStatus", "telemetry.*"),
     *("chat.agentEngine", "chat.allow*", "chat.autoExpandToolOutput", "chat.disableWrap"),
     *("chat.defaultInterruptBehavior", "chat.disableGranularTrust"),
     *("chat.enable*", "chat.greeting.enabled", "chat.historyMode", "chat.keybindings.*"),
@@ -91,6 +91,21 @@ class Settings(Shape, kw_only=True):
     tool_search_tokens: Annotated[int, Meta(ge=0)] = field(
         name="toolSearch.minTokens", default=50_000
     )
+    enable_knowledge: bool | None = field(name="chat.enableKnowledge", default=None)
+    knowledge_index_type: Literal["best", "fast"] = field(
+        name="knowledge.indexType", default="best"
+    )
+    knowledge_max_files: Annotated[int, Meta(ge=1)] = field(
+        name="knowledge.maxFiles", default=10_000
+    )
+    knowledge_chunk_size: Annotated[int, Meta(ge=1)] = field(
+        name="knowledge.chunkSize", default=200
+    )
+    knowledge_chunk_overlap: Annotated[int, Meta(ge=0)] = field(
+        name="knowledge.chunkOverlap", default=0
+    )
+    knowledge_include: tuple[str, ...] = field(name="knowledge.defaultIncludePatterns", default=())
+    knowledge_exclude: tuple[str, ...] = field(name="knowledge.defaultExcludePatterns", default=())
     searxng_url: str | None = field(name="webSearch.searxngUrl", default=None)
     brave_key_env: str | None = field(name="webSearch.braveApiKeyEnv", default=None)
     brave_url: str = field(

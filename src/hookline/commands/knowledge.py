@@ -1,0 +1,108 @@
+"""Implements `/knowledge`."""
+
+import shlex
+from argparse import ArgumentParser
+from typing import NoReturn
+
+from hookline.conversation.conversation import Conversation
+from hookline.conversation.knowledge import Base, KnowledgeBases, Query, bases_of
+from hookline.core.errors import HooklineError
+from hookline.core.events import Option, Question
+from hookline.core.files import absolute_path
+from hookline.core.text import first_words
+
+_USAGE = (
+    "Use /knowledge with show, add --name NAME --path PATH, search QUERY, update [NAME], "
+    "remove NAME, clear or cancel [ID]."
+)
+_ADD_USAGE = (
+    "Use /knowledge add --name NAME --path PATH, and if you like --include GLOB, --exclude GLOB "
+    "and --index-type Fast or Best."
+)
+
+
+async def knowledge_command(conversation: Conversation, arguments: str) -> str:
+    workspace = conversation.workspace
+    if workspace.settings.enable_knowledge is False:
+        raise HooklineError("Knowledge bases are off. Use /settings chat.enableKnowledge true.")
+    bases = bases_of(conversation.active, workspace, conversation.services)
+    verb, rest = first_words(arguments)
+    match verb.lower():
+        case "" | "show" | "status":
+            return await bases.show()
+        case "search" if rest:
+            found = await bases.search(bases.select(None), Query(rest), lambda _: None)
+            return workspace.secrets.mask(found)
+        case "update":
+            return await _update(conversation, bases, bases.select(_unquoted(rest)))
+        case "cancel":
+            return await bases.cancel(rest)
+        case "add":
+            bases.add(base := _new_base(conversation, rest))
+            await _tell_the_agent(conversation)
+            return await _update(conversation, bases, [base])
+        case "remove" | "rm" if _unquoted(rest):
+            text = await bases.remove(bases.select(_unquoted(rest)))
+        case "clear" if rest in ("", "--yes"):
+            if not rest and not await _confirms_clearing(conversation):
+                return "Nothing was removed."
+            text = await bases.clear()
+        case _:
+            raise HooklineError(_USAGE)
+    await _tell_the_agent(conversation)
+    return text
+
+
+async def _update(conversation: Conversation, bases: KnowledgeBases, chosen: list[Base]) -> str:
+    """Index in the background, unless the run would end before that does."""
+    if conversation.frontend.can_ask:
+        return bases.start_update(chosen)
+    return await bases.update(chosen)
+
+
+async def _tell_the_agent(conversation: Conversation) -> None:
+    """Build the agent again, since its tool lists the bases."""
+    await conversation.adjust_context(conversation.state.context_changes)
+
+
+async def _confirms_clearing(conversation: Conversation) -> bool:
+    if not conversation.frontend.can_ask:
+        raise HooklineError("Nobody is here to confirm that. Use /knowledge clear --yes.")
+    text = f"Remove all knowledge bases of {conversation.agent.name}? Your files stay as they are."
+    question = Question(text, (Option("Yes"), Option("No", "decline")), default=1)
+    return await conversation.frontend.choose(question) == 0
+
+
+def _unquoted(text: str) -> str:
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1] if is_quoted else text
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise HooklineError(f"{message[:1].upper()}{message[1:]}. {_ADD_USAGE}")
+
+
+def _new_base(conversation: Conversation, arguments: str) -> Base:
+    parser = _Parser(add_help=False)
+    parser.add_argument("-n", "--name")
+    parser.add_argument("-p", "--path")
+    parser.add_argument("--include", action="append", default=[])
+    parser.add_argument("--exclude", action="append", default=[])
+    parser.add_argument("--index-type", type=str.lower, choices=("fast", "best"))
+    parser.add_argument("words", nargs="*")  # Older versions of Kiro take NAME PATH.
+    try:
+        given = parser.parse_intermixed_args(shlex.split(arguments))
+    except ValueError as error:
+        parser.error(str(error))
+    words = iter(given.words)
+    name, path = given.name or next(words, None), given.path or next(words, None)
+    if not name or not path or "\0" in path or list(words):
+        raise HooklineError(_ADD_USAGE)
+    return Base(
+        name=name,
+        path=str(absolute_path(path, conversation.workspace.homes.root)),
+        include=tuple(given.include),
+        exclude=tuple(given.exclude),
+        index_type=given.index_type,
+    )
