@@ -96,6 +96,22 @@ def test_an_edit_that_does_not_fit_changes_nothing(project, ask, edits, move):
         assert files_of(project) == FILES
 
 
+def test_a_rename_names_the_source_files_that_its_server_left_out(project, ask, edits):
+    for name in ("secret.x", "ignored.x", "notes.txt"):
+        project.write(name, "old")
+    project.write("longer.x", "older bold")
+    project.write("loud.x", "OLD")
+    project.write(".gitignore", "ignored.x")
+    project.rules(("deny", "fs_read", "secret.x"))
+    steps = [edits("main.x", edit(0, 4, 7), edit(1, 0, 3)), edits("loud.x", edit(0, 0, 3))]
+    assert ask("rename_symbol", "rename", {"documentChanges": steps}).splitlines() == [
+        "loud.x: renamed 1 place",
+        "main.x: renamed 2 places",
+        "[The rename leaves out 1 file with the word 'old': old/a.x. "
+        "Check whether it is the same symbol there.]",
+    ]
+
+
 def test_each_form_of_a_definition(ask, uri):
     location = {"uri": uri("main.x"), "range": span(1, 5, 7)}
     link = {"targetUri": uri("main.x"), "targetSelectionRange": span(1, 5, 7)}

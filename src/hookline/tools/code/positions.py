@@ -20,7 +20,8 @@ def place_meant(
         raise ToolError(f"There is no row {row}: the file has {plural(len(lines), 'row')}.")
     if name:
         return _place_of_name(lines, name, row, column or 1)
-    assert row and column
+    if not row or not column:
+        raise ToolError("Give row, and either symbol_name or column.")
     if column > len(lines[row - 1].removesuffix("\r")) + 1:
         raise ToolError(
             f"Row {row} has no column {column}. Give symbol_name instead. "
@@ -29,10 +30,20 @@ def place_meant(
     return row, column
 
 
+def word_at(line: str, column: int) -> str:
+    """Return the word that a column is in or just after, or an empty string if there is none."""
+    words = re.finditer(r"\w+", line)
+    return next((word[0] for word in words if word.start() < column <= word.end() + 1), "")
+
+
+def whole_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+
+
 def _place_of_name(lines: list[str], given: str, row: int | None, column: int) -> tuple[int, int]:
     """Of a qualified name, such as `Cart.total`, the last part is looked for."""
     name = re.split(r"\.|::", given.strip().removesuffix("()"))[-1] or given
-    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    word = whole_word(name)
     rows = [number for number, line in enumerate(lines, 1) if word.search(line)]
     if not rows:
         raise ToolError(f"'{name}' is not in the file.")

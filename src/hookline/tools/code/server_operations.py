@@ -15,8 +15,8 @@ from hookline.core.threads import in_thread
 from hookline.core.tool import RunContext, ToolOutput
 from hookline.tools.code.files import MAX_LINES
 from hookline.tools.code.locations import Location, files_of, hidden_among, listed
-from hookline.tools.code.positions import place_meant
-from hookline.tools.code.rename import rename
+from hookline.tools.code.positions import place_meant, word_at
+from hookline.tools.code.rename import left_over_note, rename
 from hookline.tools.code.tool import CodeArguments
 from hookline.tools.code.workspace_edit import WorkspaceEdit
 from hookline.tools.files.listing import left_out_note
@@ -24,6 +24,7 @@ from hookline.tools.files.text_file import TextFile
 from hookline.tools.lsp.pool import LanguageServers
 from hookline.tools.lsp.protocol import Diagnostic, ServerError, TextIndex
 from hookline.tools.lsp.server import Server
+from hookline.tools.search.candidates import Candidates
 
 _SEVERITIES = {2: "warning", 3: "note", 4: "hint"}
 
@@ -45,7 +46,7 @@ class _Hover(Struct, frozen=True):
 
 
 async def run_on_server(
-    servers: LanguageServers, args: CodeArguments, context: RunContext
+    servers: LanguageServers, candidates: Candidates, args: CodeArguments, context: RunContext
 ) -> ToolOutput:
     """Run one operation, after waiting for its server if that is still starting."""
     if args.operation == "initialize_workspace":
@@ -64,7 +65,7 @@ async def run_on_server(
     else:
         symbol = _Symbol(server, path, text, args, context)
         if args.operation == "rename_symbol":
-            return await symbol.rename(args.new_name or "", dry_run=args.dry_run)
+            return await symbol.rename(args.new_name or "", candidates, dry_run=args.dry_run)
         look_ups = {
             "find_references": symbol.references,
             "goto_definition": symbol.definition,
@@ -83,8 +84,9 @@ class _Symbol:
         self, server: Server, path: Path, text: str, args: CodeArguments, context: RunContext
     ) -> None:
         row, column = place_meant(text, args.row, args.column, args.symbol_name)
-        line = one_line(text.split("\n")[row - 1], 200)
-        self.where = f"at column {column} of row {row}, which is: {line}"
+        line = text.split("\n")[row - 1]
+        self.where = f"at column {column} of row {row}, which is: {one_line(line, 200)}"
+        self._name = word_at(line, column)
         self._position = msgspec.to_builtins(TextIndex(text).position_at(row, column))
         self._server = server
         self._path = path
@@ -109,7 +111,7 @@ class _Symbol:
                 return left_out_note(len(hidden))
         return [answer.text]
 
-    async def rename(self, new_name: str, *, dry_run: bool) -> ToolOutput:
+    async def rename(self, new_name: str, candidates: Candidates, *, dry_run: bool) -> ToolOutput:
         edit = await self._ask(
             "rename",
             {"newName": new_name},
@@ -123,7 +125,13 @@ class _Symbol:
             )
         if not edit.steps:
             raise ToolError(f"No file was changed. Nothing can be renamed {self.where}")
-        return await rename(edit, new_name, self._context, dry_run=dry_run)
+        root, takes = self._context.root, self._server.definition.rank_for
+        paths, _ = await candidates.files(root, self._context)
+        sources = (path for path in map(Path, paths) if takes(path.name))
+        notes = await in_thread(
+            lambda stop: left_over_note(edit, self._name, stop.watching(sources), root)
+        )
+        return await rename(edit, new_name, self._context, notes, dry_run=dry_run)
 
     async def _locations(self, method: str, params: Json) -> list[Location]:
         def read(raw: Any) -> list[Location]:

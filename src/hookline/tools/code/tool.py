@@ -22,7 +22,6 @@ from hookline.tools.code.files import (
     matching,
     parsed,
 )
-from hookline.tools.code.overview import overview
 from hookline.tools.files.listing import left_out_note
 from hookline.tools.search.candidates import Candidates
 
@@ -128,10 +127,11 @@ class Code(Tool[CodeArguments]):
         if self._servers and args.operation in _SERVER_OPERATIONS:
             from hookline.tools.code.server_operations import run_on_server
 
-            return await run_on_server(self._servers, args, context)
+            return await run_on_server(self._servers, self._candidates, args, context)
         return await self._run_on_syntax(args, context)
 
     async def _run_on_syntax(self, args: CodeArguments, context: RunContext) -> ToolOutput:
+        from hookline.tools.code.overview import overview
         from hookline.tools.code.rewrite import rewrite
 
         top = real_path(absolute_path(args.path, context.root))
