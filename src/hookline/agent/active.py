@@ -44,6 +44,7 @@ from hookline.tools.files.unsaved import unsaved_files
 
 if TYPE_CHECKING:
     from hookline.kiro.settings.lsp import LanguageServer
+    from hookline.tools.lsp.pool import LanguageServers
 
 
 class Runtime(Struct, frozen=True):
@@ -55,6 +56,7 @@ class Runtime(Struct, frozen=True):
     outputs: OutputStore
     processes: ToolProcesses
     get_file_states: Callable[[], FileStates]
+    get_language_servers: Callable[[Sequence["LanguageServer"], Policy], "LanguageServers"]
     seen_files: SeenFiles
     window: int | None
     depth: int
@@ -109,6 +111,14 @@ class ActiveAgent:
         observers = standard_observers(
             tool_hooks, context, runtime.transcript, environment, runtime.get_file_states
         )
+        if runtime.language_servers:
+            from hookline.agent.edit_check.observer import NewErrors
+
+            servers = runtime.get_language_servers(runtime.language_servers, self.policy)
+            states, may_edit = runtime.get_file_states, "fs_write" in agent.tool_ids
+            observers.append(
+                NewErrors(servers, environment, runtime.transcript, states, may_edit=may_edit)
+            )
         self.pipeline = ToolPipeline(
             self.tools, self.gate, environment, runtime.transcript, observers
         )

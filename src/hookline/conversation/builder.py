@@ -115,6 +115,7 @@ class AgentBuilder(Struct, frozen=True):
             outputs,
             self.services.processes,
             self.services.file_states,
+            self.services.language_servers,
             state.seen_files,
             window,
             depth,

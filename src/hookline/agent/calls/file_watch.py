@@ -17,7 +17,7 @@ class NamedFilesWatch:
     """Watches the files that a call says it writes."""
 
     def __init__(self, accesses: Sequence[Access]) -> None:
-        self._paths = [_written_path(a) for a in accesses if a.capability == "fs_write"]
+        self._paths = [str(real_file_of(a)) for a in accesses if a.capability == "fs_write"]
         self._before = states_of(self._paths)
 
     async def changes(self) -> Changes:
@@ -66,6 +66,7 @@ def _differences(
             yield "PostFileSave", path
 
 
-def _written_path(access: Access) -> str:
+def real_file_of(access: Access) -> Path:
+    """Return the file that an access reaches, which is the link itself if it deletes one."""
     path = Path(access.resource)
-    return str(real_path(path) if access.follows_links else real_path(path.parent) / path.name)
+    return real_path(path) if access.follows_links else real_path(path.parent) / path.name

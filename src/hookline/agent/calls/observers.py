@@ -54,7 +54,7 @@ class CallObserver:
     async def after_call(self, finished: FinishedCall) -> None:
         """A call has run, and every observer has inspected what it did."""
 
-    def after_reply(self) -> None:
+    async def after_reply(self) -> None:
         """Every call has its result, so a message may now be added to the transcript."""
 
 
@@ -102,7 +102,7 @@ class SteeringForFiles(CallObserver):
             if access.capability.startswith("fs_") and os.path.isfile(access.resource):
                 self._files.append(Path(access.resource))
 
-    def after_reply(self) -> None:
+    async def after_reply(self) -> None:
         files, self._files = self._files, []
         if text := self._context.for_files(files):
             self._transcript.add(Prompt((Text(_APPLY_NOW), Text(text)), source="context"))
@@ -128,7 +128,7 @@ class HookMessages(CallObserver):
     def judged(self, verdict: Verdict) -> None:
         self.add(verdict.context)
 
-    def after_reply(self) -> None:
+    async def after_reply(self) -> None:
         texts, self._texts = self._texts, []
         if texts:
             text = self._outputs.bound("\n\n".join(dict.fromkeys(texts)))

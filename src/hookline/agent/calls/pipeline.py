@@ -66,7 +66,7 @@ class ToolPipeline:
             self._record.skip_unfinished(calls, _INTERRUPTED)
             raise
         for observer in self._observers:
-            observer.after_reply()
+            await observer.after_reply()
         return [self._record.results[call.id] for call in calls]
 
     def skip(self, calls: Sequence[ToolCall], why: str) -> list[ToolResult]:
