@@ -167,6 +167,19 @@ def test_the_old_errors_of_a_moved_file_stay_old(project, session, move):
     assert project.path("b.py").exists()
 
 
+def test_a_rename_is_judged_as_a_whole(project, session):
+    project.write("cart.py", CART)
+    project.write("shop.py", SHOP + "cost = 1\ntotal([cost])\n")
+
+    def rename(old, new):
+        place = {"file_path": "cart.py", "row": 1, "symbol_name": old}
+        return call("code", operation="rename_symbol", new_name=new, **place)
+
+    [message] = session.run_warm(rename("total", "price"), rename("price", "cost"))
+    assert "shop.py:5:1: " in message
+    assert told(project.model.requests[-2]) == []
+
+
 def test_a_command_is_checked_even_if_it_fails_and_names_no_file(project, session):
     project.write("unread.py", OLD)
     project.write("change.sh", "echo new >> unread.py; echo fresh > made.py; exit 1")
