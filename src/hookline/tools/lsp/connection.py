@@ -12,6 +12,7 @@ from hookline.core.file_states import FileStates
 from hookline.core.text import Json
 from hookline.kiro.settings.lsp import LanguageServer
 from hookline.tools.lsp.documents import Documents
+from hookline.tools.lsp.launch import TYPESCRIPT_LANGUAGE_SERVER
 from hookline.tools.lsp.log import Level, Record
 from hookline.tools.lsp.protocol import ServerError, path_of
 from hookline.tools.lsp.transport import ResponseError, Transport
@@ -92,8 +93,12 @@ class Connection:
         is_registered = "textDocument/diagnostic" in self._registered.values()
         return is_registered or self.capabilities.get("diagnosticProvider") not in (None, False)
 
-    async def initialize(self, root: Path, options: Json, *, is_sandboxed: bool) -> None:
+    async def initialize(self, root: Path, program: str, *, is_sandboxed: bool) -> None:
         self._folders = [root]
+        options = self._definition.initialization_options
+        if Path(program).name == TYPESCRIPT_LANGUAGE_SERVER:
+            # Its second process would answer from one file alone while the project loads.
+            options = {"tsserver": {"useSyntaxServer": "never"}} | options
         params = {
             # A server exits if it cannot find this process, which the sandbox hides.
             "processId": None if is_sandboxed else os.getpid(),

@@ -59,36 +59,39 @@ class Documents:
         """The one that was used last is at the end."""
         self.generation = 0
         """Grows with each change to any file, since that can change what is true of all others."""
+        self.unsaved: set[Path] = set()
+        """The files whose text in the server is not the one on disk."""
         self._transport = transport
         self._language = language
         self._file_states = file_states
-        self._look: Look | None = None
+        self._look: Look = {}
         self._versions = count(1)
+
+    async def watch(self) -> None:
+        """Note how the workspace is before the server reads it. Later changes are reported."""
+        self._look = await in_thread(self._look_now)
 
     async def sync(self, paths: Sequence[Path], texts: Mapping[Path, str]) -> None:
         """Tell the server of every change, and open those of `paths` that can be read as text.
 
         `texts` stand in for what is on disk, until the next call.
         """
-        wanted = list(dict.fromkeys([*self.open, *texts, *paths]))
-
-        def read(cancellation: Cancellation) -> tuple[Look, dict[Path, str]]:
-            look = self._file_states.look(cancellation, checks_every_file=False)
-            return look, {**_read(path for path in wanted if path not in texts), **texts}
-
-        look, current = await in_thread(read)
-        events = list(_events(self._look, look)) if self._look is not None else []
-        self._look = look
+        wanted = {*self.open, *texts, *paths}
+        look, saved = await in_thread(lambda stop: (self._look_now(stop), _read(wanted)))
+        current = {**saved, **texts}
+        events, self._look = list(_events(self._look, look)), look
         changed = [path for path, sent in self.open.items() if sent.text != current.get(path)]
-        if events or changed or texts.keys() - self.open.keys():
+        self.unsaved = {path for path, text in texts.items() if text != saved.get(path)}
+        if events or changed or self.unsaved - self.open.keys():
             self.generation += 1
+        if events:
+            self._transport.notify("workspace/didChangeWatchedFiles", {"changes": events})
         for path in changed:
             if path in current:
                 self._change(path, current[path])
+                self.save(path)
             else:
                 self.close(path)
-        if events:
-            self._transport.notify("workspace/didChangeWatchedFiles", {"changes": events})
         used = [path for path in dict.fromkeys([*texts, *paths]) if path in current]
         for path in used:
             if path in self.open:
@@ -96,7 +99,6 @@ class Documents:
             else:
                 self.show(path, current[path])
         for path in list(self.open)[: -max(_MOST_OPEN, len(used))]:
-            self.generation += self.open[path].text != _read([path]).get(path)
             self.close(path)
 
     def show(self, path: Path, text: str) -> None:
@@ -107,11 +109,15 @@ class Documents:
 
     def save(self, path: Path) -> None:
         """Say that a file was saved, which is when some servers make their full check."""
-        self._notify("didSave", path, {})
+        if path not in self.unsaved:
+            self._notify("didSave", path, {}, text=self.open[path].text)
 
     def close(self, path: Path) -> None:
         del self.open[path]
         self._notify("didClose", path, {})
+
+    def _look_now(self, cancellation: Cancellation) -> Look:
+        return self._file_states.look(cancellation, checks_every_file=False)
 
     def _change(self, path: Path, text: str) -> None:
         sent = self.open[path] = Document(text, next(self._versions), self.generation)

@@ -1,26 +1,21 @@
-"""Decides which command starts a language server, and for which folder."""
+"""Decides which command starts a language server, for which folder, and when to start anew."""
 
 import shutil
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from glob import glob
 from pathlib import Path
-from typing import Protocol
 
+from hookline.core.file_states import FileState, states_of
 from hookline.core.git import project_root
-from hookline.core.pipes import Sink
-from hookline.core.process import Child
 from hookline.kiro.settings.lsp import LanguageServer
 
 TYPESCRIPT_LANGUAGE_SERVER = "typescript-language-server"
-
-
-class Launcher(Protocol):
-    """Starts programs for one agent: without model keys, and in the sandbox if that is on."""
-
-    def confinement(self) -> Hashable | None:
-        """Return a value that is equal for equal sandbox rules, or None without a sandbox."""
-
-    async def start(self, argv: Sequence[str], cwd: Path, sink: Sink, error_sink: Sink) -> Child:
-        """Start a program whose input stays open."""
+_NODE_MODULES = ("node_modules", "node_modules/@*")
+_PACKAGE_FOLDERS = {
+    "py": (".venv/lib/*/site-packages", "venv/lib/*/site-packages"),
+    "js": _NODE_MODULES,
+    "ts": _NODE_MODULES,
+}
 
 
 def commands_for(
@@ -29,10 +24,11 @@ def commands_for(
     """Return the installed commands that may start the server, in the order to try them."""
     program = definition.program(workspace, environ)
     commands = [[program, *definition.args]] if program else []
-    # It refuses to work with TypeScript 7, whose compiler is a language server itself.
-    is_typescript = Path(definition.command).name == TYPESCRIPT_LANGUAGE_SERVER
-    if is_typescript and (compiler := shutil.which("tsc", path=environ.get("PATH"))):
-        commands.append([compiler, "--lsp", "--stdio"])
+    if Path(definition.command).name == TYPESCRIPT_LANGUAGE_SERVER:
+        # It refuses to work with TypeScript 7, whose compiler is a language server itself.
+        beside = shutil.which(str(Path(program).with_name("tsc"))) if program else None
+        if compiler := beside or shutil.which("tsc", path=environ.get("PATH")):
+            commands.append([compiler, "--lsp", "--stdio"])
     return commands
 
 
@@ -53,13 +49,20 @@ def root_for(definition: LanguageServer, path: Path, workspace: Path) -> Path:
     return next((folder for folder in folders if _has_any(folder, markers)), workspace)
 
 
-async def start_watchdog(server: Child) -> Child:
-    """Start a shell that kills the server's process group if Hookline itself is killed.
+def package_states(definition: LanguageServer, roots: Iterable[Path]) -> dict[str, FileState]:
+    """Return a value that changes when a package is installed for the projects, or removed.
 
-    It waits on a pipe that only Hookline holds open. Not every server exits when its input ends.
+    Those folders are ignored and too large to watch, and a server goes on missing a new package.
     """
-    argv = ["/bin/sh", "-c", 'read -r line; kill -s KILL -- "-$1"', "watchdog", str(server.pid)]
-    return await Child.start(argv, cwd=Path("/"), environ={}, sink=lambda _: None, keeps_stdin=True)
+    suffixes = definition.file_extensions
+    patterns = {pattern for suffix in suffixes for pattern in _PACKAGE_FOLDERS.get(suffix, ())}
+    folders = {folder for root in roots for folder in (root, *root.parents)}
+    return states_of(
+        str(folder / name)
+        for folder in folders
+        for pattern in patterns
+        for name in glob(pattern, root_dir=folder)
+    )
 
 
 def _has_any(folder: Path, patterns: Sequence[str]) -> bool:

@@ -13,11 +13,12 @@ from hookline.core.file_states import FileStates
 from hookline.core.secrets import Secrets
 from hookline.kiro.settings.lsp import LanguageServer, server_for
 from hookline.kiro.syntax.shapes import BUILT_IN
-from hookline.tools.lsp.launch import Launcher, root_for
+from hookline.tools.lsp.launch import root_for
 from hookline.tools.lsp.log import ServerLog
+from hookline.tools.lsp.process import Launcher
 from hookline.tools.lsp.server import Server, Surroundings
 
-MOST_RUNNING = 6
+MOST_RUNNING = 8
 
 
 class LanguageServerPool:
@@ -34,7 +35,7 @@ class LanguageServerPool:
         self.log = ServerLog(secrets)
         self._told: set[object] = set()
         self._emit = emit
-        self._shared = Surroundings(workspace, secrets, get_file_states, self.log, self._tell_once)
+        self._shared = Surroundings(workspace, secrets, get_file_states, self.log, self._tell_once, self._make_room)
         self._servers: dict[Hashable, Server] = {}
 
     @property
@@ -49,10 +50,9 @@ class LanguageServerPool:
         if key not in self._servers:
             self._servers[key] = Server(definition, root, launcher, self._shared)
         server = self._servers[key]
-        server.roots.add(root)
+        server.stop_if_outdated()
+        server.add_root(root)
         server.launcher = launcher  # An earlier agent's rules may have changed since.
-        if not server.is_ready:
-            self._make_room()
         return server
 
     async def close(self) -> None:

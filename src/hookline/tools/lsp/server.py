@@ -1,40 +1,35 @@
 """One language server for one project: it starts when needed, and again after a crash."""
 
 import asyncio
-import math
+import shlex
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from hookline.core.errors import ToolError
+from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Emit, Notice
-from hookline.core.file_states import FileStates
-from hookline.core.process import Child
+from hookline.core.file_states import FileState, FileStates
 from hookline.core.secrets import Secrets
 from hookline.core.text import Json, one_line, printable
 from hookline.kiro.settings.lsp import LanguageServer
 from hookline.kiro.settings.lsp_defaults import install_hint
 from hookline.tools.lsp.connection import Connection
 from hookline.tools.lsp.diagnostics import DiagnosticsReader
-from hookline.tools.lsp.launch import (
-    TYPESCRIPT_LANGUAGE_SERVER,
-    Launcher,
-    commands_for,
-    start_watchdog,
-)
+from hookline.tools.lsp.launch import commands_for, package_states
 from hookline.tools.lsp.log import Level, ServerLog
+from hookline.tools.lsp.process import ErrorOutput, Launcher, running
 from hookline.tools.lsp.protocol import Diagnostic, ServerError
 
 State = Literal["stopped", "starting", "ready", "failed", "missing"]
 
 IDLE_SECONDS = 600.0
-_STARTUP_SECONDS = 300.0
 _MOST_FAILURES = 3
 _FAILURE_MEMORY_SECONDS = 600
-_LONGEST_STDERR_LINE = 2**16
+_HUNG_AFTER_TIMEOUTS = 1.5
+"""One slow answer may outlast the timeout. A server that is silent through a second has hung."""
 
 
 class Surroundings(Struct, frozen=True):
@@ -45,6 +40,8 @@ class Surroundings(Struct, frozen=True):
     get_file_states: Callable[[], FileStates]
     log: ServerLog
     emit: Emit
+    make_room: Callable[[], None]
+    """Stops other servers, if too many run for one more to start."""
 
 
 class Server:
@@ -69,12 +66,13 @@ class Server:
         self.last_used = 0.0
         self._shared = shared
         self._clock = asyncio.get_running_loop().time
-        self._task: asyncio.Task[None] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
+        """The last one runs the server. Any others are still ending an earlier process."""
         self._started = asyncio.Event()
         self._running: tuple[Connection, DiagnosticsReader] | None = None
         self._turn = asyncio.Lock()
         self._failures: list[float] = []
-        self._last_stderr = ""
+        self._packages: dict[str, FileState] = {}
 
     @property
     def is_ready(self) -> bool:
@@ -87,7 +85,13 @@ class Server:
 
     @property
     def is_in_use(self) -> bool:
-        return self._turn.locked() or self.state == "starting"
+        """Whether a question is waiting for it."""
+        return self._turn.locked()
+
+    def add_root(self, root: Path) -> None:
+        if root not in self.roots:
+            self.roots.add(root)
+            self._packages |= package_states(self.definition, [root])
 
     def lacks(self, capability: str) -> bool:
         """Tell whether the running server has said that it cannot do something."""
@@ -98,16 +102,18 @@ class Server:
     def start(self) -> None:
         """Start it in the background, unless it runs, is missing or has failed too often."""
         self.last_used = self._clock()
+        self._note_crash()
         if self.state in ("starting", "ready") or self._has_given_up():
             return
-        shared = self._shared
-        if commands := commands_for(
-            self.definition, shared.workspace, shared.secrets.child_environ
-        ):
-            self.state, self._started = "starting", asyncio.Event()
-            self._task = asyncio.create_task(self._run(commands, self._task))
-        else:
+        shared, environ = self._shared, self._shared.secrets.child_environ
+        if not (commands := commands_for(self.definition, shared.workspace, environ)):
             self._report("missing", self._not_installed())
+            return
+        shared.make_room()
+        self.state, self._started = "starting", asyncio.Event()
+        self._packages = package_states(self.definition, self.roots)
+        earlier = [task for task in self._tasks if not task.done()]
+        self._tasks = [*earlier, asyncio.create_task(self._run(commands, earlier))]
 
     async def wait_until_started(self) -> None:
         if self.state == "starting":
@@ -157,17 +163,24 @@ class Server:
 
     def stop_soon(self) -> None:
         """Have it end in the background. The next use starts it again."""
-        if self._task and self.state in ("starting", "ready"):
+        if self.state in ("starting", "ready"):
             self.state, self._running = "stopped", None
             self._started.set()
-            self._task.cancel()
+            self._tasks[-1].cancel()
+
+    def stop_if_outdated(self) -> None:
+        """Have it end if packages were installed or removed since it started."""
+        is_idle = self.is_ready and not self.is_in_use
+        if is_idle and self._packages != package_states(self.definition, self.roots):
+            self._record("INFO", "Stopped, since the installed packages have changed.")
+            self.stop_soon()
 
     async def stop(self) -> None:
         """End it, and forget its failures. The next use starts it again."""
         self.stop_soon()
         self.state, self.problem, self._failures = "stopped", "", []
-        if self._task:
-            await asyncio.wait([self._task])
+        if self._tasks:
+            await asyncio.wait(self._tasks)
 
     @asynccontextmanager
     async def _asking(
@@ -178,69 +191,50 @@ class Server:
             async with asyncio.timeout(seconds), self._turn:
                 self.start()
                 await self.wait_until_started()
-                if not (running := self._running):
+                if not self._running:
                     raise ServerError(self.problem or f"{self.name} was stopped. Try again.")
+                connection, reader = self._running
                 for root in sorted(self.roots):
-                    running[0].add_folder(root)
-                await running[0].documents.sync(paths, texts or {})
-                yield running
+                    connection.add_folder(root)
+                await connection.documents.sync(paths, texts or {})
+                yield connection, reader
         except TimeoutError:
             state = "is still starting after" if self.state == "starting" else "gave no answer in"
             self._record("WARN", message := f"{self.name} {state} {seconds:.3g} s.")
+            self._end_if_hung()
             raise ServerError(message) from None
         finally:
             self.last_used = self._clock()
 
-    async def _run(self, commands: list[list[str]], earlier: "asyncio.Task[None] | None") -> None:
-        """Live one life of the server, from its start to the end of its last process."""
+    def _end_if_hung(self) -> None:
+        if self._running and (since := self._running[0].transport.unanswered_since):
+            limit = _HUNG_AFTER_TIMEOUTS * self.definition.request_timeout_secs
+            if self._clock() - since > limit:
+                self._running[0].transport.close("has stopped answering.")
+
+    async def _run(self, commands: list[list[str]], earlier: list[asyncio.Task[None]]) -> None:
+        """Run the first of `commands` that starts, once the `earlier` processes have ended."""
         if earlier:
-            try:
-                await asyncio.wait([earlier])
-            finally:  # `stop` waits only for the latest life, so that must outlast this one.
-                await asyncio.wait([earlier])
+            await asyncio.wait(earlier)
         problems = []
         for argv in commands:
-            async with AsyncExitStack() as cleanup:
-                try:
-                    connection = await self._launch(argv, cleanup)
-                except (ToolError, OSError) as error:
-                    problems.append(f"{self.name} could not start: {error}")
-                    self._record("WARN", problems[-1])
-                    continue
-                await self._serve(connection)
+            begun = self._clock()
+            connection = Connection(self.definition, self._shared.get_file_states(), self._record)
+            stderr = ErrorOutput(self._record, self._shared.secrets.mask)
+            try:
+                async with running(argv, self.root, self.launcher, connection, stderr):
+                    self.startup_seconds = self._clock() - begun
+                    self._record("INFO", f"Started {shlex.join(argv)} in {self.root}.")
+                    await self._serve(connection)
                 return
+            except (HooklineError, ToolError, OSError) as error:
+                problems.append(f"{self.name} could not start: {error}")
+                self._record("WARN", problems[-1])
         if self.definition.program(self._shared.workspace, self._shared.secrets.child_environ):
             self._fail(problems[0])
         else:  # Only a fall-back was there to try.
             self._failures.append(self._clock())
             self._report("missing", self._not_installed())
-
-    async def _launch(self, argv: list[str], cleanup: AsyncExitStack) -> Connection:
-        begun, self._last_stderr = self._clock(), ""
-        connection = Connection(self.definition, self._shared.get_file_states(), self._record)
-        transport, stderr = connection.transport, bytearray()
-        child = await self.launcher.start(
-            argv, self.root, transport.receive, lambda chunk: self._log_stderr(stderr, chunk)
-        )
-        transport.write = child.type
-        try:
-            cleanup.push_async_callback((await start_watchdog(child)).kill)
-        finally:
-            cleanup.push_async_callback(self._end, child, connection)
-        exit_watch = asyncio.create_task(self._watch(child, connection, stderr))
-        cleanup.callback(exit_watch.cancel)
-        options = self.definition.initialization_options
-        if Path(argv[0]).name == TYPESCRIPT_LANGUAGE_SERVER:
-            # Its second process would answer from one file alone while the project loads.
-            options = {"tsserver": {"useSyntaxServer": "never"}} | options
-        try:
-            async with asyncio.timeout(_STARTUP_SECONDS):
-                await connection.initialize(self.root, options, is_sandboxed=child.is_sandboxed)
-        except TimeoutError:
-            raise ServerError(f"It gave no answer in {_STARTUP_SECONDS:g} s.") from None
-        self.startup_seconds = self._clock() - begun
-        self._record("INFO", f"Started {' '.join(argv)} in {self.root}.")
-        return connection
 
     async def _serve(self, connection: Connection) -> None:
         """Offer the server until it crashes or has been idle for long."""
@@ -255,25 +249,12 @@ class Server:
                 self._record("INFO", "Stopped, since it was idle.")
                 return
             await asyncio.wait([closed], timeout=IDLE_SECONDS - idle)
-        self._running = None
-        self._fail(closed.result())
+        self._note_crash()
 
-    async def _watch(self, child: Child, connection: Connection, stderr: bytearray) -> None:
-        await child.exits_within(math.inf)
-        self._log_stderr(stderr, b"\n")
-        code = child.exit_code or 0
-        how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
-        said = f" Its last output: {self._last_stderr}" if self._last_stderr else ""
-        connection.transport.close(f"{self.name} {how}.{said}")
-
-    async def _end(self, child: Child, connection: Connection) -> None:
-        try:
-            if connection.capabilities:
-                await connection.shut_down()
-                await child.exits_within(0.2)
-        finally:
-            connection.transport.close(f"{self.name} was stopped. Try again.")
-            await child.stop()
+    def _note_crash(self) -> None:
+        if self._running and (closed := self._running[0].transport.closed).done():
+            self._running = None
+            self._fail(closed.result())
 
     def _has_given_up(self) -> bool:
         since = self._clock() - _FAILURE_MEMORY_SECONDS
@@ -297,14 +278,6 @@ class Server:
             self._shared.emit(Notice(problem, "info" if state == "missing" else "warning"))
         self.state, self.problem = state, problem
         self._started.set()
-
-    def _log_stderr(self, pending: bytearray, chunk: bytes) -> None:
-        """Log whole lines, so that a key is never cut in two before it is masked."""
-        *lines, rest = (pending + chunk).split(b"\n")
-        pending[:] = rest[:_LONGEST_STDERR_LINE]
-        for line in filter(bytearray.strip, lines):
-            self._last_stderr = one_line(self._shared.secrets.mask(line.decode(errors="replace")))
-            self._record("DEBUG", self._last_stderr)
 
     def _record(self, level: Level, message: str) -> None:
         self._shared.log.add(self.name, level, message)

@@ -81,6 +81,8 @@ class Transport:
         """Writes to the server's input, once there is a server."""
         self.closed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Gets the reason, once nothing more can be asked."""
+        self.unanswered_since: float | None = None
+        """When the server was first asked something after its latest output."""
         self._name = name
         self._record = record
         self._framer = Framer()
@@ -94,7 +96,9 @@ class Transport:
     async def request(self, method: str, params: object = None) -> Any:
         """Return the server's result, or raise `ServerError`. A cancellation is passed on."""
         number = next(self._ids)
-        answer = self._waiting[number] = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        answer = self._waiting[number] = loop.create_future()
+        self.unanswered_since = self.unanswered_since or loop.time()
         self._record("TRACE", f"asked {method}")
         self._send(id=number, method=method, **({} if params is None else {"params": params}))
         try:
@@ -113,16 +117,17 @@ class Transport:
 
     def receive(self, chunk: bytes) -> None:
         """Take some of the server's output."""
+        self.unanswered_since = None
         try:
             for body in self._framer.feed(chunk):
                 self._dispatch(body)
         except ValueError as error:
-            self.close(f"{self._name} {error}.")
+            self.close(f"{error}.")
 
     def close(self, reason: str) -> None:
-        """Fail every request, now and later, with `reason`."""
+        """Fail every request, now and later, with a sentence of the server's name and `reason`."""
         if not self.closed.done():
-            self.closed.set_result(reason)
+            self.closed.set_result(f"{self._name} {reason}")
 
     def _dispatch(self, body: bytes) -> None:
         try:
