@@ -35,7 +35,9 @@ class LanguageServerPool:
         self.log = ServerLog(secrets)
         self._told: set[object] = set()
         self._emit = emit
-        self._shared = Surroundings(workspace, secrets, get_file_states, self.log, self._tell_once, self._make_room)
+        self._shared = Surroundings(
+            workspace, secrets, get_file_states, self.log, self._tell_once, self._make_room
+        )
         self._servers: dict[Hashable, Server] = {}
 
     @property
