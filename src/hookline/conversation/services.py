@@ -121,7 +121,8 @@ class Services:
         from hookline.tools.knowledge.embeddings.embedder import Embedder
 
         homes, environ = self._workspace.homes, self._workspace.secrets.child_environ
-        return Embedder(homes.hookline, None, environ, self._frontend.show)
+        model_folder = self._workspace.settings.embedding_model
+        return Embedder(homes.hookline, model_folder, environ, self._frontend.show)
 
     def file_states(self) -> FileStates:
         """Return what is known of the workspace's files. None is watched until this is called."""

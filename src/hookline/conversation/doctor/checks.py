@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
+from hookline.conversation.doctor.embeddings import check_embeddings
 from hookline.conversation.doctor.language_servers import check_language_servers
 from hookline.conversation.doctor.model import check_model
 from hookline.conversation.doctor.results import Check, Result, Setup
 from hookline.conversation.doctor.sandbox import check_sandbox
 
-CHECKS: tuple[Check, ...] = (check_model, check_sandbox, check_language_servers)
+CHECKS: tuple[Check, ...] = (check_model, check_sandbox, check_language_servers, check_embeddings)
 """The checks in the order of the report. Each runs whether or not an earlier one failed."""
 
 

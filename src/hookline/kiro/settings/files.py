@@ -23,11 +23,13 @@ USER_ONLY = (
     "providers",
     "models",
     "modelAliases",
+    "knowledge.embeddingModel",
     "webSearch.searxngUrl",
     "webSearch.braveApiKeyEnv",
     "webSearch.braveUrl",
 )
-"""A workspace may not set these keys, or it could send source code or an API key anywhere."""
+"""A workspace may not set these keys, or it could send source code or an API key anywhere, or have
+a model file of its own loaded outside the sandbox."""
 
 _ONLY_FOR_KIRO = (
     *("$schema", "acp.agentEngine", "api.subagentTimeout", "app.*", "cleanup.*"),
@@ -106,6 +108,7 @@ class Settings(Shape, kw_only=True):
     )
     knowledge_include: tuple[str, ...] = field(name="knowledge.defaultIncludePatterns", default=())
     knowledge_exclude: tuple[str, ...] = field(name="knowledge.defaultExcludePatterns", default=())
+    embedding_model: str | None = field(name="knowledge.embeddingModel", default=None)
     searxng_url: str | None = field(name="webSearch.searxngUrl", default=None)
     brave_key_env: str | None = field(name="webSearch.braveApiKeyEnv", default=None)
     brave_url: str = field(

@@ -69,7 +69,7 @@ class Base:
 @pytest.fixture
 def base(tmp_path, minilm):
     with asyncio.Runner() as runner:
-        base = Base(tmp_path.resolve(), runner, minilm)
+        base = Base(tmp_path.resolve(), runner, str(minilm))
         yield base
         runner.run(base.embedder.close())
 
@@ -105,7 +105,7 @@ def test_keywords_answer_while_a_larger_base_is_embedded_and_the_next_run_has_it
     note = "Searched by keyword only: 0 of 84 chunks are embedded so far."
     assert base.search("refund") == (["money.md"], note)
     assert base.search_by_meaning(CARS)[0] == "cars.md"
-    base.restart(minilm)
+    base.restart(str(minilm))
     base.write({"pets.txt": "A veterinarian treats animals."})
     # The one file of this type is farther from the query than eighty others.
     assert base.search("cat playthings", suffixes=["txt"]) == (["pets.txt"], None)
@@ -178,7 +178,7 @@ def test_after_a_crash_keywords_answer(base):
 def test_a_damaged_cache_is_named_with_the_fix(base, minilm):
     base.search(CARS)
     worker = base.worker()
-    base.restart(minilm)
+    base.restart(str(minilm))
     assert not is_running(worker)
     for file in (base.home / "embeddings").glob("*.db*"):
         file.write_text("damaged" * 999)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from hookline.core.events import Emit, Notice
-from hookline.core.files import make_private_folder, short_path
+from hookline.core.files import absolute_path, make_private_folder, short_path
 from hookline.core.process import python_module
 from hookline.core.text import encode_json
 from hookline.tools.knowledge.embeddings.fusion import fuse
@@ -31,6 +31,7 @@ from hookline.tools.knowledge.embeddings.protocol import (
 from hookline.tools.knowledge.index import Fusion, Index
 
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_SECONDS_TO_WAIT = 5
 
 
 class Ranking(Struct, frozen=True):
@@ -59,23 +60,27 @@ class Embedder:
     def __init__(
         self,
         home: Path,
-        model_folder: Path | None,
+        model_folder: str | None,
         environ: Mapping[str, str],
         emit: Emit,
-        timeout: float = 5,
+        timeout: float | None = None,
     ) -> None:
-        """`home` is Hookline's own folder. A search waits `timeout` seconds for the model."""
+        """`home` is Hookline's own folder, from which a relative `model_folder` starts.
+
+        A search waits `timeout` seconds for the model.
+        """
         self._folder = home / "embeddings"
-        self._model_folder = model_folder
+        self._model_folder = absolute_path(model_folder, home) if model_folder else None
         self._environ = environ
         self._emit = emit
-        self._timeout = timeout
+        self._timeout = timeout or _SECONDS_TO_WAIT
         self._requests: asyncio.Queue[Request] = asyncio.Queue()
         self._replies: dict[int, asyncio.Future[Reply | None]] = {}
         self._numbers = itertools.count()
         self._running: asyncio.Task[None] | None = None
-        self._is_ready = False
         self._is_slow_to_start = False
+        self.is_ready = False
+        """Whether the model has been loaded."""
         self.problem: str | None = None
         """Why the model cannot be used in this run, with the fix."""
 
@@ -114,9 +119,9 @@ class Embedder:
         self._send(search)
         try:
             # A download may take minutes, and only the first search waits for it.
-            if self._is_ready or not self._is_slow_to_start:
+            if self.is_ready or not self._is_slow_to_start:
                 await asyncio.wait([reply], timeout=self._timeout)
-                self._is_slow_to_start = not self._is_ready
+                self._is_slow_to_start = not self.is_ready
         finally:
             self._replies.pop(search.number, None)
         return reply.result() if reply.done() else None
@@ -132,7 +137,7 @@ class Embedder:
         else:
             try:
                 self.problem = await self._run_worker()
-            except OSError as error:
+            except (OSError, ValueError) as error:
                 self.problem = f"The embedding model cannot start: {error}."
         self._emit(Notice(f"Knowledge bases are searched by keyword only. {self.problem}"))
         while self._replies:
@@ -179,7 +184,7 @@ class Embedder:
                 case Download():
                     self._emit(Notice(f"Downloading {REPOSITORY} from Hugging Face.", "info"))
                 case Ready():
-                    self._is_ready = True
+                    self.is_ready = True
                 case Failed(message):
                     return message
         return None
