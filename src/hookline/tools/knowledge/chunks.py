@@ -30,11 +30,11 @@ def cut(text: str, *, words: int, overlap: int = 0, is_markdown: bool = False) -
     """Yield passages of at most `words` words that together hold every line that is not blank."""
     words = max(words, 1)
     for section in _sections(text, words, is_markdown):
-        start = 0
+        start = end = 0
         while start < len(section):
-            end = _end_of_chunk(section, start, words)
-            if passage := _passage(section[start:end]):
-                yield passage
+            first_new, end = end, _end_of_chunk(section, start, words)
+            if any(line.text.strip() for line in section[first_new:end]):
+                yield _passage(section[start:end])
             if end == len(section):
                 break
             room = min(overlap, words // 2, words - section[end].words)
@@ -61,7 +61,8 @@ def _sections(text: str, words: int, is_markdown: bool) -> Iterator[list[_Line]]
 
 
 def _count_words(line: str) -> int:
-    return max(len(line.split()), len(line.encode()) // _BYTES_IN_A_WORD)
+    """Count a blank line as one word, so that no run of them makes a chunk of any size."""
+    return max(len(line.split()), len(line.encode()) // _BYTES_IN_A_WORD, 1)
 
 
 def _pieces(line: str, words: int) -> Iterator[str]:
@@ -90,15 +91,15 @@ def _end_of_chunk(section: list[_Line], start: int, words: int) -> int:
 
 
 def _start_of_overlap(section: list[_Line], start: int, end: int, room: int) -> int:
+    """Step back from a chunk's end over the lines that fit in `room` words, but never over all."""
     while room > 0 and end > start + 1 and section[end - 1].words <= room:
         end -= 1
         room -= section[end].words
     return end
 
 
-def _passage(lines: list[_Line]) -> Passage | None:
+def _passage(lines: list[_Line]) -> Passage:
+    """Join the lines, without the blank ones at either end."""
     filled = [place for place, line in enumerate(lines) if line.text.strip()]
-    if not filled:
-        return None
     lines = lines[filled[0] : filled[-1] + 1]
     return Passage(lines[0].number, lines[-1].number, "\n".join(line.text for line in lines))

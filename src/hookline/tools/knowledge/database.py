@@ -1,7 +1,9 @@
 """Holds the SQL of an index.
 
 A file and its chunks change in one transaction, so a kill leaves each file either old or new.
-Paths are stored as bytes, since a name need not be valid UTF-8.
+Paths are stored as bytes, since a name need not be valid UTF-8. The journal is SQLite's default
+and not a write-ahead log, which does not work in a home folder on the network. Rows are checked
+with `convert`, because damage can change a value's type without an error from SQLite.
 """
 
 import os
@@ -10,7 +12,10 @@ import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, Cursor
+from typing import NamedTuple
+
+from msgspec import ValidationError, convert
 
 from hookline.core.files import locked_folder, make_private_folder, short_path
 from hookline.tools.knowledge.documents import Document
@@ -35,6 +40,7 @@ CREATE TABLE IF NOT EXISTS last_update (id INTEGER PRIMARY KEY, time REAL);
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
+_ROW = "chunks.id, path, first_line, last_line, page, text"
 _FAULTS_OF_THE_MACHINE = (
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -43,10 +49,22 @@ _FAULTS_OF_THE_MACHINE = (
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_READONLY,
 )
+"""Any other error means that the index is damaged."""
 
 
 class DamagedError(KnowledgeError):
     """The index was damaged or of another version, and has been removed."""
+
+
+class Row(NamedTuple):
+    """A stored chunk, with the path of its file."""
+
+    id: int
+    path: str
+    first_line: int
+    last_line: int
+    page: int | None
+    text: str
 
 
 @contextmanager
@@ -60,7 +78,7 @@ def opened(file: Path) -> Iterator[Connection]:
             try:
                 _prepare(connection)
                 yield connection
-            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            except (sqlite3.DatabaseError, UnicodeDecodeError, ValidationError) as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF in _FAULTS_OF_THE_MACHINE:
                     raise
                 with locked_folder(file.parent, wait=True):
@@ -82,29 +100,34 @@ def remove(file: Path) -> None:
 
 
 def stamps(connection: Connection) -> dict[str, str]:
+    """Return the stamp of each stored file, by its path."""
     rows = connection.execute("SELECT path, stamp FROM files")
-    return {os.fsdecode(path): stamp for path, stamp in rows}
+    return _by_path(rows)
 
 
 def problems(connection: Connection) -> dict[str, str]:
+    """Return the reason for each stored file that gave no text, by its path."""
     rows = connection.execute("SELECT path, problem FROM files WHERE problem IS NOT NULL")
-    return {os.fsdecode(path): problem for path, problem in rows}
+    return _by_path(rows)
 
 
 def counts(connection: Connection) -> tuple[int, int, float | None]:
     """Return the numbers of files with text and of chunks, and the time of the last update."""
-    files, chunks, updated_at = connection.execute(
+    row = connection.execute(
         "SELECT (SELECT count(*) FROM files WHERE problem IS NULL),"
         " (SELECT count(*) FROM chunks), (SELECT time FROM last_update)"
     ).fetchone()
-    return files, chunks, updated_at
+    return convert(row, tuple[int, int, float | None])
 
 
-def mark_complete(connection: Connection) -> None:
-    connection.execute("REPLACE INTO last_update VALUES (1, ?)", (time.time(),))
+def mark_complete(connection: Connection, *, has_changed: bool) -> None:
+    """Note the time at the end of the first update, and of each later one that changed anything."""
+    if has_changed or not connection.execute("SELECT 1 FROM last_update").fetchall():
+        connection.execute("REPLACE INTO last_update VALUES (1, ?)", (time.time(),))
 
 
 def forget(connection: Connection, paths: Iterable[str]) -> None:
+    """Drop these files and their chunks, all or none."""
     with _transaction(connection):
         for path in paths:
             _delete(connection, os.fsencode(path))
@@ -132,18 +155,24 @@ def store(connection: Connection, documents: Iterable[Document]) -> int:
     return changed
 
 
-def matching(
-    connection: Connection, terms: Sequence[str]
-) -> Generator[tuple[int, str], None, None]:
-    """Yield the id and path of each chunk that has any of the terms, the best by BM25 first."""
+def matching(connection: Connection, terms: Sequence[str]) -> Generator[Row, None, None]:
+    """Yield each chunk that has any of the terms, the best by BM25 first."""
     if terms:
-        rows = connection.execute(
-            "SELECT chunks.id, path FROM words CROSS JOIN chunks ON chunks.id = words.rowid"
+        # CROSS JOIN fixes the order of the tables, so FTS5 sorts and only the rows taken are read.
+        cursor = connection.execute(
+            f"SELECT {_ROW} FROM words CROSS JOIN chunks ON chunks.id = words.rowid"
             " CROSS JOIN files ON files.id = file WHERE words MATCH ? ORDER BY rank",
             (" OR ".join(terms),),
         )
-        with closing(rows):
-            yield from ((chunk, os.fsdecode(path)) for chunk, path in rows)
+        with closing(cursor):
+            yield from _rows(cursor)
+
+
+def with_ids(connection: Connection, chunks: Iterable[int]) -> Iterator[Row]:
+    """Yield those of these chunks that exist, in the order given."""
+    select = f"SELECT {_ROW} FROM chunks JOIN files ON files.id = file WHERE chunks.id = ?"
+    for chunk in chunks:
+        yield from list(_rows(connection.execute(select, (chunk,))))
 
 
 def share_of_terms(connection: Connection, chunk: int, terms: Sequence[str]) -> float:
@@ -153,28 +182,21 @@ def share_of_terms(connection: Connection, chunk: int, terms: Sequence[str]) -> 
     return len(found) / max(len(terms), 1)
 
 
-def paths_of(connection: Connection, chunks: Iterable[int]) -> Iterator[tuple[int, str]]:
-    """Yield the id and path of each of these chunks that exists."""
-    for chunk in chunks:
-        for path, *_ in passages(connection, [chunk]):
-            yield chunk, path
-
-
-def passages(
-    connection: Connection, chunks: Iterable[int]
-) -> Iterator[tuple[str, int, int, int | None, str]]:
-    """Yield the path, first line, last line, page and text of each of these chunks that exists."""
-    for chunk in chunks:
-        for path, first_line, last_line, page, text in connection.execute(
-            "SELECT path, first_line, last_line, page, text"
-            " FROM chunks JOIN files ON files.id = file WHERE chunks.id = ?",
-            (chunk,),
-        ).fetchall():
-            yield os.fsdecode(path), first_line, last_line, page, text
-
-
 def all_chunks(connection: Connection) -> list[tuple[int, str, str]]:
-    return connection.execute("SELECT id, digest, text FROM chunks").fetchall()
+    """Return the id, digest and text of every chunk."""
+    rows = connection.execute("SELECT id, digest, text FROM chunks").fetchall()
+    return convert(rows, list[tuple[int, str, str]])
+
+
+def _rows(cursor: Cursor) -> Iterator[Row]:
+    for values in cursor:
+        row = convert(values, tuple[int, bytes, int, int, int | None, str])
+        yield Row(row[0], os.fsdecode(row[1]), *row[2:])
+
+
+def _by_path(cursor: Cursor) -> dict[str, str]:
+    rows = convert(cursor.fetchall(), list[tuple[bytes, str]])
+    return {os.fsdecode(path): value for path, value in rows}
 
 
 def _prepare(connection: Connection) -> None:

@@ -63,7 +63,7 @@ class Summary(Struct, frozen=True):
     files: int
     chunks: int
     updated_at: float | None
-    """When an update last ran to its end, in seconds since the epoch, or None if none has."""
+    """When an update last changed it, in seconds since the epoch. It is None until one ends."""
 
 
 class Update(Struct, frozen=True):
@@ -92,8 +92,8 @@ class Index:
     ) -> Update:
         """Index new and changed files, and drop the ones that are gone, ignored or hidden.
 
-        It is cheap when nothing has changed, so call it before each search. A damaged index is
-        built again.
+        If nothing has changed it reads no file and writes nothing, so call it before each search.
+        A damaged index is built again.
         """
         cancellation = cancellation or Cancellation()
         stamps = self._stamps(Selection(self.source, hidden_in), cancellation)
@@ -126,14 +126,16 @@ class Index:
 
     def chunks(self) -> list[Chunk]:
         """Return every chunk."""
-        with suppress(database.DamagedError), database.opened(self.file) as connection:
-            return [Chunk(*row) for row in database.all_chunks(connection)]
+        if self.file.exists():
+            with suppress(database.DamagedError), database.opened(self.file) as connection:
+                return [Chunk(*row) for row in database.all_chunks(connection)]
         return []
 
     def summary(self) -> Summary:
         """Return the counts, which are zero before the first update."""
-        with suppress(database.DamagedError), database.opened(self.file) as connection:
-            return Summary(*database.counts(connection))
+        if self.file.exists():
+            with suppress(database.DamagedError), database.opened(self.file) as connection:
+                return Summary(*database.counts(connection))
         return Summary(0, 0, None)
 
     def delete(self) -> None:
@@ -158,8 +160,8 @@ class Index:
     ) -> Update:
         with database.opened(self.file) as connection:
             known = database.stamps(connection)
-            gone = known.keys() - stamps.keys()
-            database.forget(connection, gone)
+            if gone := known.keys() - stamps.keys():
+                database.forget(connection, gone)
             stale = sorted(path for path, stamp in stamps.items() if known.get(path) != stamp)
             done = indexed = 0
             while done < len(stale) and not cancellation.is_set():
@@ -175,7 +177,7 @@ class Index:
                         break
                 indexed += database.store(connection, batch)
             if is_complete := done == len(stale):
-                database.mark_complete(connection)
+                database.mark_complete(connection, has_changed=bool(indexed or gone))
             return Update(indexed, len(gone), database.problems(connection), is_complete)
 
     def _search(
@@ -193,22 +195,24 @@ class Index:
         def is_shown(path: str) -> bool:
             return path.lower().endswith(endings) and selection.has(path)
 
-        def best(chunks: Iterable[tuple[int, str]], count: int) -> list[int]:
-            return list(islice((chunk for chunk, path in chunks if is_shown(path)), max(count, 0)))
+        def best(rows: Iterable[database.Row], count: int) -> list[database.Row]:
+            return list(islice((row for row in rows if is_shown(row.path)), max(count, 0)))
 
+        with (
+            database.opened(self.file) as connection,
+            closing(database.matching(connection, terms)) as matches,
+        ):
+            ranking = best(matches, max(limit, KEYWORD_CANDIDATES) if fusion else limit)
+        # The index is closed meanwhile, so that an error of the fusion is not taken for damage.
+        fused = fusion(query, [row.id for row in ranking]) if fusion else None
         with database.opened(self.file) as connection:
-            with closing(database.matching(connection, terms)) as matches:
-                ranking = best(matches, max(limit, KEYWORD_CANDIDATES) if fusion else limit)
-            if fusion:
-                fused = dict.fromkeys(fusion(query, ranking))
-                ranking = best(database.paths_of(connection, fused), limit)
+            if fused is not None:
+                ranking = best(database.with_ids(connection, dict.fromkeys(fused)), limit)
             if not ranking:
                 return []
             # BM25 scores of two indexes do not compare, but the share of the query's words does.
-            weight = 1 + database.share_of_terms(connection, ranking[0], terms)
-            return [
-                Hit(Path(path), first, last, page, text, weight / (_RANK_OFFSET + rank))
-                for rank, (path, first, last, page, text) in enumerate(
-                    database.passages(connection, ranking), 1
-                )
-            ]
+            weight = 1 + database.share_of_terms(connection, ranking[0].id, terms)
+        return [
+            Hit(Path(path), first_line, last_line, page, text, weight / (_RANK_OFFSET + rank))
+            for rank, (_, path, first_line, last_line, page, text) in enumerate(ranking, 1)
+        ]

@@ -13,10 +13,8 @@ _STOP_WORDS = frozenset(
     we what when where which who why will with you""".split()  # noqa: SIM905
 )
 _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
-_CAMEL_CASE = re.compile(
-    r"(?<![A-Za-z0-9])[A-Za-z0-9]*?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*"
-)
-_CAMEL_CASE_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[A-Z][0-9]*")
+_NAME = re.compile(r"[^\W_]{2,}")
+_CAMEL_CASE_PART = regex.compile(r"(?:\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{Lu})\d*")
 _VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _HAN = regex.compile(r"\p{Han}")
 # Korean has spaces, but joins its particles to the word before them.
@@ -36,7 +34,7 @@ def searchable(text: str) -> str:
     if not text.isascii():
         text = _VARIATION_SELECTOR.sub("", unicodedata.normalize("NFKC", text))
         text = _WITHOUT_SPACES.sub(lambda run: f" {' '.join(_pairs(run[0]))} ", text)
-    return _CAMEL_CASE.sub(_with_its_parts, text)
+    return _NAME.sub(_with_its_parts, text)
 
 
 def query_terms(query: str) -> list[str]:
@@ -44,13 +42,17 @@ def query_terms(query: str) -> list[str]:
 
     Only letters, digits and marks are kept, in quotes, so nothing in a query is syntax.
     """
-    words = list(dict.fromkeys(_WORD.findall(searchable(query))))
+    words = list({word.lower(): word for word in _WORD.findall(searchable(query))}.values())
     telling = [word for word in words if word.lower() not in _STOP_WORDS]
     return [f'"{word}"' for word in (telling or words)[:MAX_QUERY_TERMS]]
 
 
-def _with_its_parts(name: re.Match[str]) -> str:
-    return " ".join((name[0], *_CAMEL_CASE_PART.findall(name[0])))
+def _with_its_parts(match: re.Match[str]) -> str:
+    name = match[0]
+    if name[1:].islower() or name.isupper():
+        return name
+    parts = _CAMEL_CASE_PART.findall(name)
+    return " ".join((name, *parts)) if len(parts) > 1 else name
 
 
 def _pairs(run: str) -> list[str]:
