@@ -10,6 +10,7 @@ from hookline.core.diagnostics import Findings
 from hookline.kiro.settings.lsp import read_lsp_file
 from tests.support.editor import editing
 from tests.support.project import KEY, is_running
+from tests.support.script import call
 
 FILE = ".kiro/settings/lsp.json"
 TY = Path(sys.executable).with_name("ty")
@@ -113,6 +114,20 @@ def test_a_subfolder_gets_no_second_file(project):
     project.root = project.write("app/b.py").parent
     assert "Ready" in run(project, "/code init").outcome
     assert not project.path(".kiro").exists()
+
+
+@pytest.mark.parametrize("file", [FILE, f"~/{FILE}"])
+def test_after_init_the_model_can_ask_about_a_custom_suffix_from_a_subfolder(project, model, file):
+    project.write(".git/HEAD", "ref: refs/heads/main")
+    path = project.path(file)
+    project.root = project.write("app/rules.star", "print(missing)\n").parent
+    model.script(call("code", operation="get_diagnostics", file_path="rules.star"), "Done.")
+
+    def set_up(_):
+        project.write(str(path), {"languages": {"starlark": ty("star")}})
+
+    run(project, set_up, "/code init", "go")
+    assert "rules.star:1:7: error" in model.last.results[0]
 
 
 def test_a_file_that_cannot_be_written_is_an_error(project):
