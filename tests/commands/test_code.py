@@ -124,7 +124,7 @@ def test_after_init_the_model_can_ask_about_a_custom_suffix_from_a_subfolder(pro
     model.script(call("code", operation="get_diagnostics", file_path="rules.star"), "Done.")
 
     def set_up(_):
-        project.write(str(path), {"languages": {"starlark": ty("star")}})
+        project.write(str(path), {"languages": {"python": ty("star")}})
 
     run(project, set_up, "/code init", "go")
     assert "rules.star:1:7: error" in model.last.results[0]
