@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from hookline.kiro.settings.lsp_defaults import DEFAULT_SERVERS
 from hookline.tools.lsp.launch import root_for
 from hookline.tools.lsp.protocol import Position, TextIndex, path_of
 from hookline.tools.lsp.transport import Framer
-from hookline.kiro.settings.lsp_defaults import DEFAULT_SERVERS
 
 
 def test_positions_agree_with_the_utf_16_codec():
