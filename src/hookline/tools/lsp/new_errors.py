@@ -9,10 +9,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hookline.tools.lsp.protocol import Diagnostic, TextIndex
+from hookline.tools.lsp.protocol import Diagnostic, ServerError, TextIndex
 from hookline.tools.lsp.server import Server
 
 _READ_FROM_DISK = ("rustc", "clippy")
@@ -103,10 +104,16 @@ class ErrorFinder:
         deadline = clock() + seconds
         after = await server.diagnostics(list(now), seconds=seconds)
         errors = {path: errors_in(now[path], found) for path, found in after.items()}
-        doubtful = [path for path in errors if errors[path] and earlier.get(path) != ""]
+        doubtful = [
+            path
+            for path in errors
+            if earlier.get(path) != "" and not all(error.is_from_disk for error in errors[path])
+        ]
         before = {}
         if doubtful:
-            before = await server.diagnostics(doubtful, texts=earlier, seconds=deadline - clock())
+            with suppress(ServerError):
+                left = deadline - clock()
+                before = await server.diagnostics(doubtful, texts=earlier, seconds=left)
         removed = [path for path in earlier if not os.path.exists(path)]
         new = {}
         for path in errors:
