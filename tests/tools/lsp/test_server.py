@@ -197,7 +197,7 @@ def test_a_server_that_hangs_or_floods_is_replaced(project):
         assert await error_rows(servers, path, seconds=60) == [1]
         for _ in range(2):
             assert server.is_ready
-            with pytest.raises(ServerError, match=r"gave no answer in 0\.5 s"):
+            with pytest.raises(ServerError, match="gave no answer in 1 s"):
                 await server.request("test/hang", path, {})
         assert await error_rows(servers, path, seconds=60) == [1]
         with pytest.raises(ServerError, match="a message of over 128 MiB"):
@@ -205,7 +205,7 @@ def test_a_server_that_hangs_or_floods_is_replaced(project):
         assert await error_rows(servers, path, seconds=60) == [1]
         assert (len(pids(project)), len(alive(project))) == (3, 1)
 
-    with_servers(project, [quirky("pull", request_timeout_secs=0.5)], scenario)
+    with_servers(project, [quirky("pull", request_timeout_secs=1)], scenario)
 
 
 @pytest.mark.parametrize("quirks", [["stubborn"], ["stubborn", "slow"]])

@@ -52,16 +52,17 @@ class Connection:
         self.transport = Transport(definition.name, record)
         self.documents = Documents(self.transport, definition.language, file_states)
         self.capabilities: Json = {}
-        self.own_name = ""
-        """What the server calls itself, if anything."""
         self.pushed: dict[Path | None, Json] = {}
         """The parameters of the latest `publishDiagnostics` for each file."""
         self.last_news = 0.0
         """When the server last pushed diagnostics, or began or ended some work."""
+        self.cargo_checks = 0
+        """How many times rust-analyzer has begun to run `cargo check`."""
         self.failure = ""
         """Why the server says that it cannot analyse the project."""
         self._definition = definition
         self._record = record
+        self._own_name = ""
         self._folders: list[Path] = []
         self._registered: dict[str, str] = {}
         self._work: set[object] = set()
@@ -93,6 +94,15 @@ class Connection:
         is_registered = "textDocument/diagnostic" in self._registered.values()
         return is_registered or self.capabilities.get("diagnosticProvider") not in (None, False)
 
+    @property
+    def is_rust_analyzer(self) -> bool:
+        return self._own_name == "rust-analyzer"
+
+    @property
+    def runs_cargo(self) -> bool:
+        is_on = self._definition.initialization_options.get("checkOnSave") is not False
+        return self.is_rust_analyzer and is_on
+
     async def initialize(self, root: Path, program: str, *, is_sandboxed: bool) -> None:
         self._folders = [root]
         options = self._definition.initialization_options
@@ -115,8 +125,8 @@ class Connection:
             case _:
                 raise ServerError(f"{self._definition.name} did not say what it can do.")
         if isinstance(info := rest.get("serverInfo"), dict):
-            self.own_name = str(info.get("name"))
-        if self.own_name == "rust-analyzer":  # It answers with nothing until it has loaded.
+            self._own_name = str(info.get("name"))
+        if self.is_rust_analyzer:  # It answers with nothing until it has loaded.
             self._work.add("status")
         self.transport.notify("initialized", {})
         # Pyright analyses nothing until it is told this.
@@ -179,8 +189,11 @@ class Connection:
         self._note_news()
 
     def _on_progress(self, params: Json) -> None:
-        if (kind := params["value"]["kind"]) != "report":
-            self._note_work(params["token"], is_running=kind == "begin")
+        token, kind = params["token"], params["value"]["kind"]
+        if kind == "begin" and "flycheck" in str(token):
+            self.cargo_checks += 1
+        if kind != "report":
+            self._note_work(token, is_running=kind == "begin")
 
     def _on_status(self, params: Json) -> None:
         message = str(params.get("message", "")).strip()

@@ -19,7 +19,7 @@ from hookline.tools.lsp.transport import ResponseError
 _SETTLE_SECONDS = 0.15
 """How long a server must be quiet after a push, since a first push may be incomplete."""
 _SLOW_SETTLE_SECONDS = 0.6
-"""The same for a push without a version, and for a check that starts some time after a save."""
+"""The same for a push without a version, and for the results of cargo."""
 _TSSERVER_REQUEST = "typescript.tsserverRequest"
 _TSSERVER_SEVERITIES = {"error": 1, "warning": 2}
 
@@ -45,11 +45,15 @@ class DiagnosticsReader:
         self._settled: dict[Path, int] = {}
         """The version of each file whose pushes were waited for to the end."""
         self._was_awaited = False
+        self._checked_generation: int | None = None
+        """The generation of the workspace that cargo last checked."""
 
     async def read(self, paths: Sequence[Path], found: dict[Path, list[Diagnostic]]) -> None:
         """Put each file's diagnostics in `found`, where they stay if time runs out for the rest."""
         connection = self._connection
-        if connection.own_name == "rust-analyzer":
+        if connection.is_rust_analyzer:
+            await connection.wait_until(lambda: not connection.is_busy)
+        if self._needs_cargo():
             await self._run_cargo_check(paths)
         elif not self._can_ask():
             await self._await_pushes(paths)
@@ -79,9 +83,13 @@ class DiagnosticsReader:
         if connection.offers_pull:
             params = {"textDocument": {"uri": path.as_uri()}}
             items += (await connection.request("textDocument/diagnostic", params))["items"]
-        if not connection.offers_pull or connection.own_name == "rust-analyzer":
+        if not connection.offers_pull or self._needs_cargo():
             items += connection.pushed.get(path, {"diagnostics": []})["diagnostics"]
         return msgspec.convert(items, list[Diagnostic])
+
+    def _needs_cargo(self) -> bool:
+        """Cargo reads the disk, so what it finds is not true of an unsaved text."""
+        return self._connection.runs_cargo and not self._connection.documents.unsaved
 
     def _can_ask(self) -> bool:
         return self._connection.offers_pull or self._offers_tsserver()
@@ -106,10 +114,17 @@ class DiagnosticsReader:
 
     async def _run_cargo_check(self, paths: Sequence[Path]) -> None:
         """rust-analyzer finds most errors by running cargo after a save, and only pushes those."""
-        await self._connection.wait_until(lambda: not self._connection.is_busy)
+        connection, generation = self._connection, self._connection.documents.generation
+        if not paths or generation == self._checked_generation:
+            return
+        earlier = connection.cargo_checks
         for path in paths:
-            self._connection.documents.save(path)
+            connection.documents.save(path)
+        await connection.wait_until(
+            lambda: connection.cargo_checks > earlier or bool(connection.failure)
+        )
         await self._settle(_SLOW_SETTLE_SECONDS, waits_for_work=True)
+        self._checked_generation = generation
 
     async def _await_pushes(self, paths: Sequence[Path]) -> None:
         connection, documents = self._connection, self._connection.documents
