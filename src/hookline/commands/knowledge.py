@@ -1,16 +1,19 @@
 """Implements `/knowledge`."""
 
 import shlex
+import time
 from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import NoReturn
 
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.knowledge import Base, KnowledgeBases, Query, bases_of
 from hookline.core.errors import HooklineError
-from hookline.core.events import Option, Question
+from hookline.core.events import Notice, Option, Question
 from hookline.core.files import absolute_path
 from hookline.core.text import first_words
 
+_SECONDS_BETWEEN_NOTICES = 3
 _USAGE = (
     "Use /knowledge with show, add --name NAME --path PATH, search QUERY, update [NAME], "
     "remove NAME, clear or cancel [ID]."
@@ -31,7 +34,7 @@ async def knowledge_command(conversation: Conversation, arguments: str) -> str:
         case "" | "show" | "status":
             return await bases.show()
         case "search" if rest:
-            found = await bases.search(bases.select(None), Query(rest), lambda _: None)
+            found = await bases.search(bases.select(None), Query(rest), _reporter(conversation))
             return workspace.secrets.mask(found)
         case "update":
             return await _update(conversation, bases, bases.select(_unquoted(rest)))
@@ -58,6 +61,19 @@ async def _update(conversation: Conversation, bases: KnowledgeBases, chosen: lis
     if conversation.frontend.can_ask:
         return bases.start_update(chosen)
     return await bases.update(chosen)
+
+
+def _reporter(conversation: Conversation) -> Callable[[str], None]:
+    """Return a function that shows a line of progress, at most once in a few seconds."""
+    shown_at = time.monotonic()
+
+    def report(line: str) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at >= _SECONDS_BETWEEN_NOTICES:
+            shown_at = time.monotonic()
+            conversation.frontend.show(Notice(line, "info"))
+
+    return report
 
 
 async def _tell_the_agent(conversation: Conversation) -> None:

@@ -94,7 +94,7 @@ class Settings(Shape, kw_only=True):
         name="toolSearch.minTokens", default=50_000
     )
     enable_knowledge: bool | None = field(name="chat.enableKnowledge", default=None)
-    knowledge_index_type: Literal["best", "fast"] = field(
+    knowledge_index_type: Literal["best", "fast", "Best", "Fast"] = field(
         name="knowledge.indexType", default="best"
     )
     knowledge_max_files: Annotated[int, Meta(ge=1)] = field(

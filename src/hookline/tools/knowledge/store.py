@@ -19,6 +19,7 @@ from hookline.core.files import (
     short_path,
     write_atomically,
 )
+from hookline.core.text import caseless
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.resources import (
     declared_bases,
@@ -105,7 +106,7 @@ class Store:
         return Index(self._file.with_name(f"{base.id}.sqlite"), source)
 
     def index_type_of(self, base: Base) -> IndexType:
-        return base.index_type or self._settings.knowledge_index_type
+        return base.index_type or _index_type(self._settings.knowledge_index_type)
 
     def add(self, base: Base) -> None:
         with self._changing() as saved:
@@ -172,7 +173,7 @@ class Store:
                 description=entry.description or "",
                 include=entry.include_patterns,
                 exclude=entry.exclude_patterns,
-                index_type="fast" if entry.embedding_type.lower() == "fast" else "best",
+                index_type=_index_type(entry.embedding_type),
             )
             yield kiro_id, base
 
@@ -202,3 +203,8 @@ class Store:
         except OSError as error:
             shown = short_path(self._file)
             raise KnowledgeError(f"Cannot save {shown}: {error.strerror}.") from None
+
+
+def _index_type(written: str) -> IndexType:
+    """Read a type as Kiro's settings and its store spell it, which is with a capital."""
+    return "fast" if caseless(written).strip() == "fast" else "best"
