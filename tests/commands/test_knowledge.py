@@ -112,6 +112,7 @@ def test_indexing_runs_in_the_background_and_tells_of_its_end(project):
 def test_an_operation_is_cancelled_and_the_base_goes_on(project):
     run(project, ADD)
     project.write("docs/new.md", "zeppelin\n")
+    project.path("docs/on-call.txt").unlink()  # Dropping it needs the lock before any file is read.
     with busy_index(project) as release:
 
         def cancel(conversation):

@@ -140,7 +140,8 @@ class KnowledgeBases:
                 raise KnowledgeError(f"No operation '{operation_id}' is running.")
             indexes = list(jobs.values())
         await self._indexer.stop(indexes)
-        lines = [f"Stopped indexing '{job.name}'. Its next search goes on." for job in jobs]
+        stopped = [job.name for job in jobs if job.was_stopped]
+        lines = [f"Stopped indexing '{name}'. Its next search goes on." for name in stopped]
         return "\n".join(lines) or "No files are being indexed."
 
     async def _search_one(

@@ -30,6 +30,12 @@ class Job:
     def progress(self) -> str:
         return f"{self._done:,} of {self._total:,} files" if self._total else "looking for files"
 
+    @property
+    def was_stopped(self) -> bool:
+        """Whether a job that has ended left files to do. A cancellation may come too late."""
+        outcome = self.outcome.result()
+        return isinstance(outcome, Update) and not outcome.is_complete
+
     def cancel(self) -> None:
         """Stop after the current file. What has been indexed is kept."""
         self._cancellation.set()
