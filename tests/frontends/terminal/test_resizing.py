@@ -50,7 +50,7 @@ def test_resizing_leaves_one_copy_of_a_reply(model, tmux, earlier_rows, sizes, d
         wait_until(lambda before=before: set(re.findall(r"Working · \d+", text())) - before)
     tmux("send-keys", "Escape")
     wait_until(lambda: "Interrupted" in text())
-    assert re.findall(r"w\d+語?", text()) == words, text()
+    assert re.findall(r"\bw\d+語?", text()) == words, text()
     assert "\n> go\n" in text()
 
 
@@ -70,4 +70,4 @@ def test_resizing_leaves_one_copy_of_a_reply_that_grew_row_by_row(model, tmux):
     wait_until(lambda: set(re.findall(r"Working · \d+", text())) - before)
     tmux("send-keys", "Escape")
     wait_until(lambda: "Interrupted" in text())
-    assert re.findall(r"w\d+語?", text()) == words, text()
+    assert re.findall(r"\bw\d+語?", text()) == words, text()
