@@ -9,8 +9,17 @@ import pytest
 import hookline.tools
 
 TOOLS = Path(hookline.tools.__file__).parent
-# MCP servers are services of the conversation, and do not belong to any one call.
-MODULES = [path for path in sorted(TOOLS.rglob("*.py")) if path.parent.name != "mcp"]
+# These are services of the conversation, which do not belong to any one call. Their files are
+# Hookline's own, and not the user's.
+SERVICES = [
+    "mcp/*.py",
+    "lsp/process.py",
+    "knowledge/database.py",
+    "knowledge/store.py",
+    "knowledge/embeddings/cache.py",
+    "knowledge/embeddings/embedder.py",
+]
+MODULES = [path for path in sorted(TOOLS.rglob("*.py")) if not any(map(path.match, SERVICES))]
 
 FORBIDDEN_IMPORTS = {
     "subprocess",

@@ -65,7 +65,7 @@ async def run_on_server(
     else:
         symbol = _Symbol(server, path, text, args, context)
         if args.operation == "rename_symbol":
-            return await symbol.rename(args.new_name or "", candidates, dry_run=args.dry_run)
+            return await symbol.rename_to(args.new_name or "", candidates, dry_run=args.dry_run)
         look_ups = {
             "find_references": symbol.references,
             "goto_definition": symbol.definition,
@@ -111,7 +111,9 @@ class _Symbol:
                 return left_out_note(len(hidden))
         return [answer.text]
 
-    async def rename(self, new_name: str, candidates: Candidates, *, dry_run: bool) -> ToolOutput:
+    async def rename_to(
+        self, new_name: str, candidates: Candidates, *, dry_run: bool
+    ) -> ToolOutput:
         edit = await self._ask(
             "rename",
             {"newName": new_name},
