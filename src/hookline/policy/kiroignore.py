@@ -1,7 +1,7 @@
 """Reads `.kiroignore` files, which use gitignore's syntax to hide files from the agent."""
 
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Place
@@ -82,6 +82,7 @@ class KiroIgnore:
         return self._folders[folder]
 
 
+@lru_cache(maxsize=64)  # A search asks the same for each file of a folder.
 def _is_within(folder: str, top: str) -> bool:
     return folded(os.path.join(folder, "")).startswith(folded(os.path.join(top, "")))
 
