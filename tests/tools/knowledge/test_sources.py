@@ -115,3 +115,13 @@ def test_indexing_and_answering_agree_on_every_file(base):
         selection = Selection(base.index.source, base.hidden_in)
         walked = {path for paths in selection.files() for path in paths}
         assert walked == set(filter(selection.has, (str(base.root / name) for name in names)))
+
+
+def test_the_text_of_a_file_that_becomes_hidden_is_erased_from_the_index(base):
+    base.write({f"{n}.md": f"quince word{n} " * 200 for n in range(20)})
+    base.write({"notes.md": "The password is xyzzq."})
+    base.update()
+    assert b"yzzq" in base.file.read_bytes()
+    base.hidden.add("notes.md")
+    base.update()
+    assert b"yzzq" not in base.file.read_bytes()

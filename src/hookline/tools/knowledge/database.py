@@ -126,11 +126,16 @@ def mark_complete(connection: Connection, *, has_changed: bool) -> None:
         connection.execute("REPLACE INTO last_update VALUES (1, ?)", (time.time(),))
 
 
-def forget(connection: Connection, paths: Iterable[str]) -> None:
-    """Drop these files and their chunks, all or none."""
+def forget(connection: Connection, paths: Iterable[str], *, erase: bool) -> None:
+    """Drop these files and their chunks, all or none.
+
+    FTS5 keeps deleted words until it next merges. With `erase` it does so now, which is slower.
+    """
     with _transaction(connection):
         for path in paths:
             _delete(connection, os.fsencode(path))
+        if erase:
+            connection.execute("INSERT INTO words (words) VALUES ('optimize')")
 
 
 def store(connection: Connection, documents: Iterable[Document]) -> int:
@@ -200,6 +205,7 @@ def _by_path(cursor: Cursor) -> dict[str, str]:
 
 
 def _prepare(connection: Connection) -> None:
+    connection.execute("PRAGMA secure_delete = ON")
     [version] = connection.execute("PRAGMA user_version").fetchone()
     if version == 0:
         connection.executescript(_SCHEMA)

@@ -4,6 +4,7 @@ Every method blocks, so call it in a thread. Each opens its own connection, so a
 and processes may share an index.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
@@ -161,7 +162,8 @@ class Index:
         with database.opened(self.file) as connection:
             known = database.stamps(connection)
             if gone := known.keys() - stamps.keys():
-                database.forget(connection, gone)
+                # A file that still exists is now hidden or ignored, and may hold a secret.
+                database.forget(connection, gone, erase=any(map(os.path.lexists, gone)))
             stale = sorted(path for path, stamp in stamps.items() if known.get(path) != stamp)
             done = indexed = 0
             while done < len(stale) and not cancellation.is_set():
