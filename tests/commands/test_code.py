@@ -130,6 +130,14 @@ def test_after_init_the_model_can_ask_about_a_custom_suffix_from_a_subfolder(pro
     assert "rules.star:1:7: error" in model.last.results[0]
 
 
+def test_init_does_not_put_a_default_over_the_users_own_server(project):
+    project.write(f"~/{FILE}", {"languages": {"python": ty("star")}})
+    run(project, "/code init")
+    written = json.loads(project.path(FILE).read_text())["languages"]
+    assert "go" in written
+    assert "python" not in written
+
+
 def test_a_file_that_cannot_be_written_is_an_error(project):
     project.write(".kiro/settings", "a file")
     assert f"Cannot write {FILE}" in run(project, "/code init", survives_errors=True).errors[0]

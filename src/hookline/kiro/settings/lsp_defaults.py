@@ -1,6 +1,7 @@
 """Lists the language servers that Kiro sets up by default, and how to install them."""
 
 import json
+from collections.abc import Container
 
 from hookline.kiro.settings.lsp import LanguageEntry, LanguageServer
 
@@ -107,11 +108,16 @@ _INSTALL_COMMANDS = {
 }
 
 
-def default_file() -> bytes:
-    """Return the `lsp.json` that `/code init` writes. As in Kiro, it has every default server."""
+def default_file(without: Container[str] = ()) -> bytes:
+    """Return the `lsp.json` that `/code init` writes, without the given languages.
+
+    As in Kiro, it has the default servers whether or not the workspace needs them.
+    """
     keys = [key for key in LanguageEntry.__struct_fields__ if key != "file_patterns"]
     languages = {
-        server.language: {key: getattr(server, key) for key in keys} for server in DEFAULT_SERVERS
+        server.language: {key: getattr(server, key) for key in keys}
+        for server in DEFAULT_SERVERS
+        if server.language not in without
     }
     return json.dumps({"languages": languages}, indent=2).encode() + b"\n"
 
