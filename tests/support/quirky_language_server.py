@@ -77,9 +77,14 @@ def on_request(method, params):
     if method == "textDocument/diagnostic":
         if [each["method"] for each in received].count(method) == 1:
             return {"error": {"code": -32801, "message": "content modified"}}
+        if "REFUSE" in texts[params["textDocument"]["uri"]]:
+            return {"error": {"code": 1, "message": "no project"}}
         return {"result": {"kind": "full", "items": errors(texts[params["textDocument"]["uri"]])}}
     if method == "test/report":
         return {"result": {"received": received, "answers": answers, "environ": dict(os.environ)}}
+    if method == "test/throw":
+        trace = "Server Error\nNo Project.\n    at find (a.js:1:2)\n    at run (a.js:3:4)"
+        return {"error": {"code": 1, "message": trace}}
     if method == "test/crash":
         sys.exit(f"\x1b[31mpanic: {params['words']}")
     if method == "test/hang":

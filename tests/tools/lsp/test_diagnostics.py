@@ -2,6 +2,7 @@
 
 import pytest
 
+from hookline.tools.lsp import diagnostics
 from hookline.tools.lsp.protocol import ServerError
 from tests.support.language_servers import TY, error_rows, quirky, until, with_servers
 
@@ -31,6 +32,38 @@ def test_no_answer_is_neither_clean_nor_the_old_one(project, quirks, earlier):
 
 async def report(servers, path):
     return await servers.for_file(path).request("test/report", path, {})
+
+
+def test_a_look_up_does_not_wait_for_diagnostics_that_never_come(project, monkeypatch):
+    monkeypatch.setattr(diagnostics, "_FIRST_SIGN_SECONDS", 0.05)
+
+    async def scenario(servers):
+        assert (await report(servers, project.write("a.txt", "SILENCE")))["received"]
+
+    with_servers(project, [quirky(request_timeout_secs=3600)], scenario)
+
+
+def test_a_refusal_is_one_line_without_the_stack_trace(project):
+    path = project.write("a.txt")
+
+    async def scenario(servers):
+        with pytest.raises(ServerError) as refusal:
+            await servers.for_file(path).request("test/throw", path, {})
+        assert str(refusal.value) == "quirky refused test/throw: Server Error No Project."
+
+    with_servers(project, [quirky("pull")], scenario)
+
+
+def test_a_file_that_is_refused_does_not_keep_the_others_unchecked(project):
+    refused, other = project.write("a.txt", "REFUSE"), project.write("b.txt", "fine")
+
+    async def scenario(servers):
+        check = servers.for_file(other).diagnostics
+        assert await check([refused, other]) == {other: []}
+        with pytest.raises(ServerError, match="no project"):
+            await check([refused])
+
+    with_servers(project, [quirky("pull")], scenario)
 
 
 def test_each_request_of_a_server_gets_a_reply(project):

@@ -20,6 +20,8 @@ _SETTLE_SECONDS = 0.15
 """How long a server must be quiet after a push, since a first push may be incomplete."""
 _SLOW_SETTLE_SECONDS = 0.6
 """The same for a push without a version, and for the results of cargo."""
+_FIRST_SIGN_SECONDS = 2.0
+"""How long a first look-up waits for a sign of loading, which some servers never give."""
 _TSSERVER_REQUEST = "typescript.tsserverRequest"
 _TSSERVER_SEVERITIES = {"error": 1, "warning": 2}
 
@@ -59,18 +61,27 @@ class DiagnosticsReader:
             await self._await_pushes(paths)
         if connection.failure:
             raise ServerError(f"The project could not be loaded: {connection.failure}")
+        refusals = []
         for path in paths:
             try:
                 found[path] = list(dict.fromkeys(await self._of(path)))
+            except ResponseError as refusal:  # It may still take the other files.
+                refusals.append(refusal)
             except (msgspec.ValidationError, LookupError, TypeError) as error:
                 raise ServerError(f"The server's diagnostics cannot be read: {error}") from None
+        if refusals:
+            raise refusals[0]
 
     async def wait_for_project(self, path: Path) -> None:
         """Wait until the server has loaded the project of an open file, as far as it tells."""
         connection = self._connection
         if not (connection.pushed or self._was_awaited):
             self._was_awaited = True  # A server that never pushes is waited for only once.
-            await connection.wait_until(lambda: self._can_ask() or path in connection.pushed)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_FIRST_SIGN_SECONDS):
+                    await connection.wait_until(
+                        lambda: self._can_ask() or path in connection.pushed
+                    )
             if not self._can_ask():  # Indexing may begin only now.
                 await self._settle(_SETTLE_SECONDS)
         await connection.wait_until(lambda: not connection.is_busy)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from hookline.core.text import encode_json
+from hookline.core.text import encode_json, one_line
 from hookline.tools.lsp.log import Record
 from hookline.tools.lsp.protocol import ServerError
 
@@ -17,6 +17,7 @@ Handler = Callable[[Any], object]
 """Takes the parameters of a server's notification or request, and returns the result."""
 
 _HEADERS = re.compile(rb"(?i)content-length: *(\d{1,12}) *\r\n(?:[^\r\n]+\r\n)*\r\n")
+_STACK_FRAME = re.compile(r"\n[ \t]+at .*")
 _LONGEST_HEADERS = 1024
 _LARGEST_MESSAGE = 2**27
 _METHOD_NOT_FOUND = -32601
@@ -112,7 +113,8 @@ class Transport:
         if not answer.done():
             raise ServerError(self.closed.result())
         if error := answer.result().error:
-            raise ResponseError(f"{self._name} refused {method}: {error.message}", error.code)
+            reason = one_line(_STACK_FRAME.sub("", error.message), 500)
+            raise ResponseError(f"{self._name} refused {method}: {reason}", error.code)
         return answer.result().result
 
     def receive(self, chunk: bytes) -> None:
