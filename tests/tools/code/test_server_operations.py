@@ -188,6 +188,27 @@ def test_each_mistake_gets_its_cause(project, shop):
         assert result.status != "ok"
 
 
+@pytest.mark.parametrize("name", ["generated/a.py", "node_modules/a.py", "a.odd"])
+def test_a_file_that_the_server_skips_is_not_called_clean(project, shop, name):
+    server = TY | {"file_extensions": ["py", "odd"]}
+    project.write("~/.kiro/settings/lsp.json", {"languages": {"mine": server}})
+    project.write("ty.toml", '[src]\nexclude = ["generated"]\n')
+    project.write(name, "print(undefined)\n")
+    steps = [code("get_diagnostics", file) for file in (name, "cart.py", "shop.py", "cart.py")]
+    skipped, *clean = texts(project.results_of(*steps))
+    assert skipped.startswith(f"{name} may not have been checked")
+    assert clean == [f"[No problems in {file}.]" for file in ("cart.py", "shop.py", "cart.py")]
+    assert project.read("cart.py") == CART
+
+
+@pytest.mark.parametrize("name", ["a b", "class", "2nd", "cost()"])
+def test_a_rename_to_an_invalid_name_changes_nothing(project, shop, name):
+    [result] = project.results_of(rename(new_name=name))
+    assert result.status != "ok"
+    assert "would cause a syntax error at cart.py:1" in result.text
+    assert (project.read("cart.py"), project.read("shop.py")) == (CART, SHOP)
+
+
 def test_a_missing_program_is_one_line(project, shop):
     configure(project, command="no-such-server")
     hover, problems = project.results_of(

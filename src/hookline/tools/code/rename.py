@@ -17,6 +17,7 @@ from hookline.tools.code.workspace_edit import PlannedFile, WorkspaceEdit, plann
 from hookline.tools.files.edit import DeleteFile, WriteExactly, WriteFile
 from hookline.tools.files.patch import WriteMoved
 from hookline.tools.files.text_file import TextFile
+from hookline.tools.syntax.notes import new_fault
 
 
 async def rename(
@@ -73,6 +74,10 @@ def _checked_plan(edit: WorkspaceEdit, new_name: str, context: RunContext) -> li
     old_names = {old.casefold() for old, new in replaced if old and new == new_name}
     if len(old_names) > 1:
         raise ToolError("The server's edits do not fit the files, which may have just changed.")
+    for file in files:  # Not every server checks that the new name is a valid one.
+        if file.path and (fault := new_fault(file.path, file.original.text, file.text)):
+            place = f"{short_path(file.path, context.root)}:{fault.line}"
+            raise ToolError(f"The name {new_name!r} would cause a syntax error at {place}.")
     return files
 
 

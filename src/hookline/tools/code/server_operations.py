@@ -27,6 +27,7 @@ from hookline.tools.lsp.server import Server
 from hookline.tools.search.candidates import Candidates
 
 _SEVERITIES = {2: "warning", 3: "note", 4: "hint"}
+_SYNTAX_ERROR = "\n) ] }\n"
 
 T = TypeVar("T")
 
@@ -183,6 +184,11 @@ async def _diagnostics(server: Server, path: Path, text: str, context: RunContex
     found = (await server.diagnostics([path])).get(path)
     if found is None:
         raise ToolError(f"{name} was not checked: {server.name} gave no answer for it.")
+    if not found and await _seems_skipped(server, path, text):
+        raise ToolError(
+            f"{name} may not have been checked: {server.name} reports nothing for it, even when "
+            "shown a copy with a syntax error. It may skip this folder or this kind of file."
+        )
 
     def line(diagnostic: Diagnostic) -> str:
         row, column = index.row_and_column(diagnostic.range.start)
@@ -195,3 +201,9 @@ async def _diagnostics(server: Server, path: Path, text: str, context: RunContex
     if len(found) > MAX_LINES:
         lines.append(f"[Stopped at {MAX_LINES} of {len(found)} problems.]")
     return lines or [f"[No problems in {name}.]"]
+
+
+async def _seems_skipped(server: Server, path: Path, text: str) -> bool:
+    """A server answers alike for a clean file and one that it skips, so show it a broken copy."""
+    found = await server.diagnostics([path], texts={path: text + _SYNTAX_ERROR})
+    return not found.get(path)
