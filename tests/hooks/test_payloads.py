@@ -32,6 +32,7 @@ ARGUMENTS = {
     "remote_web_search": {"query": "q"},
     "invoke_sub_agent": {"name": "b", "prompt": "p"},
     "kiro_powers": {"name": "n"},
+    "knowledge": {"command": "search", "query": "q"},
     "tool_search": {"query": "q"},
     "use_aws": {"service_name": "s3", "operation_name": "ls", "parameters": {"k": "v"}},
     "todo_list": {"tasks": [{"text": "t", "status": "in_progress"}]},

@@ -24,6 +24,7 @@ CALLS = {
     "web_search": {"query": "a"},
     "invoke_sub_agent": {"name": "all", "prompt": "x"},
     "kiro_powers": {"name": "power"},
+    "knowledge": {"command": "search", "query": "a"},
     "tool_search": {"query": "a"},
     "use_aws": {"service_name": "s3", "operation_name": "ls"},
     "todo_list": {"tasks": []},
@@ -38,7 +39,7 @@ def test_a_deny_and_a_hook_each_stop_every_tool(project, model, guard, depth):
     project.write(".kiro/skills/skill/SKILL.md", "---\ndescription: x\n---\nx")
     project.write("~/.kiro/powers/installed/power/POWER.md", "x")
     configure(project, server=stub("s", "#200"))
-    project.configure({"webSearch.searxngUrl": "http://unused.test"})
+    project.configure({"webSearch.searxngUrl": "http://unused.test", "chat.enableKnowledge": True})
     guards = {
         "rule": {"permissions": {"rules": [{"capability": "all", "effect": "deny"}]}},
         "hook": {"hooks": [hook("PreToolUse", "exit 2")]},
