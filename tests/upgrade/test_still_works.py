@@ -162,3 +162,21 @@ def test_no_command_of_a_real_set_up_changes_its_decision_unreported(project, fo
     assert commands
     assert changed == {(u.name, c.sample.command) for u in upgrades for c in u.report.changed}
     assert not any(command.startswith("bun .kiro/tools/") for _, command in changed)
+
+
+@pytest.mark.parametrize("v3_only", [False, True])
+@pytest.mark.parametrize(
+    ("allowed", "effect"),
+    [("knowledge", "allow"), ("@builtin", "allow"), ("*", "allow"), ("fs_read", "ask")],
+)
+def test_an_agent_may_change_its_knowledge_bases_as_before(project, allowed, effect, v3_only):
+    def decision():
+        workspace = Workspace(project.root, project.environ)
+        policy = policy_for(workspace, workspace.agent("dev"), SessionTrust(), trusted=True)
+        return policy.decide("knowledge", [Access("context", "knowledge")]).effect
+
+    project.agent(tools=["fs_read", "knowledge"], allowedTools=[allowed])
+    assert decision() == effect
+    upgraded(project, v3_only=v3_only)
+    assert "permissions" in json.loads(project.read(FILE))
+    assert decision() == effect

@@ -78,7 +78,7 @@ class PermissionsUpgrade:
             capabilities = {TOOLS[id].capability for id in granted_by(name)}
             if names_mcp(name) and is_mcp(name):
                 self._rules.add("mcp", "allow", Globs((rule_pattern(name),)))
-            elif capabilities.isdisjoint((*_IN_V3, "skill")):
+            elif capabilities.isdisjoint((*_IN_V3, "skill")) and granted_by(name) != {"knowledge"}:
                 message = f"V3 has no capability for '{name}', so it gets no rule."
                 self._report.warn("unmapped-allowed-tool", name.place.line, message)
             # `code` is in two groups, but gives neither its capability.
@@ -86,6 +86,8 @@ class PermissionsUpgrade:
             for capability in (capability for capability in _IN_V3 if capability in own):
                 if self._can_allow(capability, granted, name):
                     self._rules.add(capability, "allow", EVERYTHING)
+        if "knowledge" in granted and "knowledge" in self._agent.tool_ids:
+            self._rules.add("context", "allow", Globs(("knowledge",)))
 
     def _can_allow(self, capability: Capability, tools: frozenset[str], what: Sourced) -> bool:
         """Tell whether a rule for `capability` can replace a 2.x grant to `tools`.
