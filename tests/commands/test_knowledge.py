@@ -1,5 +1,6 @@
 """`/knowledge`, and the store in which an agent's bases last."""
 
+import asyncio
 import json
 import re
 import threading
@@ -7,7 +8,18 @@ import threading
 import pytest
 
 from hookline.core.errors import HooklineError
-from tests.support.knowledge_agent import ROLLBACK, base, busy_index, index_files, write_docs
+from hookline.core.threads import Cancellation
+from hookline.tools.knowledge.index import Index
+from hookline.tools.knowledge.sources import Source
+from tests.support.editor import editing, until
+from tests.support.knowledge_agent import (
+    ROLLBACK,
+    base,
+    busy_index,
+    index_files,
+    search,
+    write_docs,
+)
 from tests.support.project import KEY
 
 ADD = "/knowledge add --name Docs --path docs"
@@ -187,3 +199,37 @@ def test_the_setting_switches_the_command_off(project):
     project.configure({"chat.enableKnowledge": False})
     with pytest.raises(HooklineError, match=r"chat\.enableKnowledge"):
         run(project, "/knowledge")
+
+
+def test_an_update_says_what_changed(project):
+    run(project, ADD)
+    assert run(project, "/knowledge update") == "'Docs' is up to date: nothing new to index."
+    project.path("docs/on-call.txt").unlink()
+    assert run(project, "/knowledge update") == "'Docs' is up to date: 1 file dropped."
+
+
+def test_a_base_that_was_stopped_halfway_shows_how_far_it_is(project):
+    run(project, ADD)
+    [file] = index_files(project)
+    file.unlink()
+    index, stop = Index(file, Source(path=project.path("docs"))), Cancellation()
+    index.update(lambda *_: set(), stop, lambda *_: stop.set())
+    assert "1 file so far. Its next search indexes the rest." in run(project, "/knowledge show")
+
+
+def test_an_editor_adds_a_base_hears_of_skipped_files_and_sees_a_search(project, model):
+    project.write("docs/blob.bin", b"\0\1\2")
+    model.script(search("rollback"), "Done.")
+
+    async def use():
+        async with editing(project) as editor:
+            session = await editor.new(project)
+            await editor.say(session, ADD)
+            await until(lambda: "Skipped docs/blob.bin: it is not text." in editor.text())
+            await editor.say(session, "/knowledge search rollback")
+            await editor.say(session, "go")
+        return editor
+
+    editor = asyncio.run(use())
+    assert ROLLBACK in editor.text()
+    assert [call.kind for call in editor.of("tool_call")] == ["search"]

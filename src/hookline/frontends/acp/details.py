@@ -20,6 +20,7 @@ _KIND_OF_TOOL = {
     "file_search": "search",
     "grep_search": "search",
     "code": "search",
+    "knowledge": "search",
     "tool_search": "search",
     "remote_web_search": "search",
     "delete_file": "delete",

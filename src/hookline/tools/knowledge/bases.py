@@ -107,7 +107,7 @@ class KnowledgeBases:
         for base in bases:
             index = self.store.index_of(base)
             update = await self._indexer.update(base.name, index, self._hidden_in, lambda _: None)
-            lines.append(_account(base, update))
+            lines.append(self._account(base, update))
         return "\n".join(lines) or self._has_none()
 
     async def remove(self, bases: Sequence[Base]) -> str:
@@ -188,8 +188,10 @@ class KnowledgeBases:
             return f"Indexing, as operation {job.id}: {job.progress}."
         if not os.path.exists(base.path):
             return "Its source does not exist."
-        summary = await asyncio.to_thread(index.summary) if index.file.exists() else None
-        if not summary or not summary.updated_at:
+        summary = await asyncio.to_thread(index.summary)
+        if not summary.updated_at:
+            if summary.files:
+                return f"{plural(summary.files, 'file')} so far. Its next search indexes the rest."
             return "It will be indexed at its first search."
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated_at))
         return f"{plural(summary.files, 'file')}, {plural(summary.chunks, 'chunk')}, as of {when}."
@@ -199,9 +201,21 @@ class KnowledgeBases:
         if isinstance(outcome, KnowledgeError):
             self._emit(Notice(f"'{base.name}' was not indexed. {outcome}"))
         elif outcome.is_complete:
-            self._emit(Notice(_account(base, outcome), "info"))
+            text = self._account(base, outcome)
+            self._emit(Notice(text, "warning" if outcome.skipped else "info"))
             if self.store.index_type_of(base) == "best":
                 self._indexer.embedder.embed(self.store.index_of(base))
+
+    def _account(self, base: Base, update: Update) -> str:
+        """Say what an update did."""
+        changes = [f"{plural(update.indexed, 'file')} indexed"] if update.indexed else []
+        changes += [f"{plural(update.removed, 'file')} dropped"] if update.removed else []
+        text = f"'{base.name}' is up to date: {', '.join(changes) or 'nothing new to index'}."
+        for reason, count in Counter(update.skipped.values()).most_common(3):
+            path = next(path for path, why in update.skipped.items() if why == reason)
+            others = f" and {plural(count - 1, 'more file')} like it" if count > 1 else ""
+            text += f"\n  Skipped {self._shown(Path(path))}{others}: {reason}."
+        return text
 
     async def _delete(self, bases: Sequence[Base]) -> None:
         await self._indexer.stop([self.store.index_of(base) for base in bases])
@@ -212,14 +226,3 @@ class KnowledgeBases:
 
     def _has_none(self) -> str:
         return f"The agent {self.store.agent.name} has no knowledge bases."
-
-
-def _account(base: Base, update: Update) -> str:
-    """Say what an update did."""
-    text = f"'{base.name}' is up to date: {plural(update.indexed, 'file')} indexed"
-    text += f", {update.removed} dropped." if update.removed else "."
-    for reason, count in Counter(update.skipped.values()).most_common(3):
-        path = next(path for path, why in update.skipped.items() if why == reason)
-        others = f" and {plural(count - 1, 'more file')} like it" if count > 1 else ""
-        text += f"\n  Skipped {short_path(Path(path))}{others}: {reason}."
-    return text
