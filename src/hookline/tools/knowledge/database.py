@@ -49,7 +49,6 @@ _FAULTS_OF_THE_MACHINE = (
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_READONLY,
 )
-"""Any other error means that the index is damaged."""
 
 
 class DamagedError(KnowledgeError):
@@ -79,7 +78,7 @@ def opened(file: Path) -> Iterator[Connection]:
                 _prepare(connection)
                 yield connection
             except (sqlite3.DatabaseError, UnicodeDecodeError, ValidationError) as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _FAULTS_OF_THE_MACHINE:
+                if not is_damage(error):
                     raise
                 with locked_folder(file.parent, wait=True):
                     # Another process may have replaced it with a sound one by now.
@@ -88,6 +87,11 @@ def opened(file: Path) -> Iterator[Connection]:
                 raise DamagedError(_cannot_use(file, error)) from None
     except (OSError, sqlite3.Error) as error:
         raise KnowledgeError(_cannot_use(file, error)) from None
+
+
+def is_damage(error: Exception) -> bool:
+    """Tell whether an error lies in the file's content, so that a new file would mend it."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF not in _FAULTS_OF_THE_MACHINE
 
 
 def remove(file: Path) -> None:
@@ -118,6 +122,16 @@ def counts(connection: Connection) -> tuple[int, int, float | None]:
         " (SELECT count(*) FROM chunks), (SELECT time FROM last_update)"
     ).fetchone()
     return convert(row, tuple[int, int, float | None])
+
+
+def revision(connection: Connection) -> tuple[object, ...]:
+    """Return a value that changes whenever the chunks do.
+
+    Ids are never reused, so the highest one and the count tell every change within one file. The
+    time tells an index from the one that it replaced.
+    """
+    [highest_id] = connection.execute("SELECT max(id) FROM chunks").fetchone()
+    return (highest_id, *counts(connection))
 
 
 def mark_complete(connection: Connection, *, has_changed: bool) -> None:

@@ -132,6 +132,13 @@ class Index:
                 return [Chunk(*row) for row in database.all_chunks(connection)]
         return []
 
+    def revision(self) -> object:
+        """Return a value that changes whenever the chunks do, without reading them."""
+        if self.file.exists():
+            with suppress(database.DamagedError), database.opened(self.file) as connection:
+                return database.revision(connection)
+        return None
+
     def summary(self) -> Summary:
         """Return the counts, which are zero before the first update."""
         if self.file.exists():

@@ -175,11 +175,20 @@ def test_after_a_crash_keywords_answer(base):
     assert_keywords_answer_after_one_notice(base, "worker.log")
 
 
-def test_a_damaged_cache_is_named_with_the_fix(base, minilm):
+def test_a_damaged_cache_is_built_again(base, minilm):
     base.search(CARS)
     worker = base.worker()
     base.restart(str(minilm))
     assert not is_running(worker)
     for file in (base.home / "embeddings").glob("*.db*"):
         file.write_text("damaged" * 999)
+    assert (base.search(CARS), base.events) == ((["cars.md"], None), [])
+
+
+def test_a_cache_that_cannot_be_opened_is_named_with_the_fix(base, minilm):
+    base.search(CARS)
+    base.restart(str(minilm))
+    [file] = (base.home / "embeddings").glob("*.db")
+    file.unlink()
+    file.mkdir()
     assert_keywords_answer_after_one_notice(base, "embeddings", "you can delete it")

@@ -12,6 +12,7 @@ from hookline.tools.knowledge.embeddings.cache import VectorCache
 from hookline.tools.knowledge.embeddings.encoder import read_model
 from hookline.tools.knowledge.embeddings.vectors import Vectors
 from hookline.tools.knowledge.index import Chunk
+from tests.support.knowledge import Base
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,47 @@ def test_a_rebuilt_index_with_the_same_texts_has_its_new_ids(encoder, tmp_path):
         vectors.follow([Chunk(number, "a", "Cats purr.")])
         vectors.embed(1)
         assert vectors.nearest("kitten") == [number]
+
+
+def test_chunks_are_read_again_only_after_a_change(encoder, tmp_path, monkeypatch):
+    base, vectors = Base(tmp_path), Vectors(encoder, VectorCache(tmp_path / "v.db"))
+
+    def texts_after(files):
+        base.write(files)
+        base.update()
+        vectors.refresh(base.index)
+        return sorted(vectors.missing.values())
+
+    assert texts_after({"a.md": "one"}) == ["one"]
+    base.index.delete()  # The new index has the same ids.
+    assert texts_after({"a.md": "two"}) == ["two"]
+    assert texts_after({"a.md": "three", "b.md": "four"}) == ["four", "three"]
+    assert texts_after({"a.md": ""}) == ["four"]
+    monkeypatch.setattr(base.index, "chunks", pytest.fail)
+    assert texts_after({}) == ["four"]
+
+
+@pytest.mark.parametrize("damaged", [b"short", None, 7, "x" * 384 * 4])
+def test_a_damaged_vector_is_made_again(encoder, tmp_path, damaged):
+    cache = VectorCache(tmp_path / "v.db")
+    cache.write({"a": damaged})
+    vectors = Vectors(encoder, cache)
+    vectors.follow([Chunk(1, "a", "Cats purr.")])
+    vectors.embed(1)
+    assert vectors.nearest("kitten") == [1]
+
+
+def test_a_cache_with_damaged_pages_starts_empty_for_all_who_share_it(tmp_path):
+    file, digests = tmp_path / "v.db", [str(number) for number in range(50)]
+    cache = VectorCache(file)
+    cache.write(dict.fromkeys(digests, bytes(1536)))
+    cache._database.close()
+    file.write_bytes(file.read_bytes()[:-40_960] + b"\xff" * 40_960)
+    first, second = VectorCache(file), VectorCache(file)
+    assert first.read(digests) == {}
+    first.write({"new": b"1"})
+    assert second.read(digests) == {}
+    assert second.read(["new"]) == {"new": b"1"}
 
 
 def test_a_vector_is_dropped_after_90_days_without_use(tmp_path, monkeypatch):

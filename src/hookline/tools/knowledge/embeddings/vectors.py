@@ -7,7 +7,7 @@ import numpy as np
 
 from hookline.tools.knowledge.embeddings.cache import VectorCache
 from hookline.tools.knowledge.embeddings.encoder import Encoder
-from hookline.tools.knowledge.index import Chunk
+from hookline.tools.knowledge.index import Chunk, Index
 
 _CANDIDATES = 1000
 """There are so many because a search for one type of file may leave out most of them."""
@@ -21,6 +21,7 @@ class Vectors:
     def __init__(self, encoder: Encoder, cache: VectorCache) -> None:
         self._encoder = encoder
         self._cache = cache
+        self._revision: object = None
         self._ids: list[int] = []
         self._digests: list[str] = []
         self._vectors: dict[str, bytes] = {}
@@ -28,13 +29,19 @@ class Vectors:
         self.missing: dict[str, str] = {}
         """The texts that have no vector yet, by their hashes."""
 
+    def refresh(self, index: Index) -> None:
+        """Read the chunks of an index, unless they are unchanged. Raises `KnowledgeError`."""
+        if (revision := index.revision()) != self._revision:
+            self.follow(index.chunks())
+            self._revision = revision
+
     def follow(self, chunks: Sequence[Chunk]) -> None:
         """Take these as the chunks of the index."""
         self._ids = [chunk.id for chunk in chunks]
         digests = [chunk.digest for chunk in chunks]
         if digests != self._digests:
             self._digests, self._matrix = digests, None
-            self._vectors = self._cache.read(digests)
+            self._vectors = self._cached(digests)
             self.missing = {
                 chunk.digest: chunk.text for chunk in chunks if chunk.digest not in self._vectors
             }
@@ -42,7 +49,7 @@ class Vectors:
     def embed(self, count: int) -> None:
         """Find vectors for up to `count` of the missing texts."""
         digests = list(islice(self.missing, count))
-        known = self._cache.read(digests)  # Another base or process may have made them by now.
+        known = self._cached(digests)  # Another base or process may have made them by now.
         new = {
             digest: self._encoder.encode(self.missing[digest]).tobytes()
             for digest in digests
@@ -67,3 +74,10 @@ class Vectors:
         similarity = self._matrix @ self._encoder.encode(query)
         best = np.argsort(-similarity, kind="stable")[:_CANDIDATES]
         return [self._ids[row] for row in best if similarity[row] >= _LEAST_SIMILARITY]
+
+    def _cached(self, digests: Sequence[str]) -> dict[str, bytes]:
+        """Return the stored vectors, less any that damage has left with another size."""
+        size = self._encoder.width * np.dtype(np.float32).itemsize
+        return {
+            digest: row for digest, row in self._cache.read(digests).items() if len(row) == size
+        }

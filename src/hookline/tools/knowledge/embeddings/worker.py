@@ -10,6 +10,7 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -31,7 +32,7 @@ from hookline.tools.knowledge.embeddings.protocol import (
     Search,
 )
 from hookline.tools.knowledge.embeddings.vectors import Vectors
-from hookline.tools.knowledge.index import Chunk, Index
+from hookline.tools.knowledge.index import Index
 from hookline.tools.knowledge.sources import KnowledgeError, Source
 
 _CHUNKS_BETWEEN_REQUESTS = 4
@@ -85,19 +86,13 @@ def _serve(
             bases.pop(request.index_file, None)
             continue
         base = bases.setdefault(request.index_file, Vectors(encoder, cache))
-        base.follow(_chunks(Path(request.index_file)))
+        file = Path(request.index_file)
+        with suppress(KnowledgeError):  # The search by keyword says why it cannot be read.
+            base.refresh(Index(file, Source(path=file)))
         if isinstance(request, Search):
             if 0 < len(base.missing) <= _CHUNKS_A_SEARCH_WAITS_FOR:
                 base.embed(_CHUNKS_A_SEARCH_WAITS_FOR)
             report(Reply(request.number, *base.progress(), base.nearest(request.query)))
-
-
-def _chunks(file: Path) -> list[Chunk]:
-    """Return the chunks of an index. If it cannot be read, the search by keyword says why."""
-    try:
-        return Index(file, Source(path=file)).chunks() if file.exists() else []
-    except KnowledgeError:
-        return []
 
 
 def _read_requests(requests: SimpleQueue[Request]) -> None:
