@@ -71,7 +71,8 @@ class Embedder:
         """
         self._folder = home / "embeddings"
         self._model_folder = absolute_path(model_folder, home) if model_folder else None
-        self._environ = environ
+        # NumPy would keep every core spinning after each search.
+        self._environ = {**environ, "OPENBLAS_NUM_THREADS": "1"}
         self._emit = emit
         self._timeout = timeout or _SECONDS_TO_WAIT
         self._requests: asyncio.Queue[Request] = asyncio.Queue()
