@@ -180,3 +180,14 @@ def test_an_agent_may_change_its_knowledge_bases_as_before(project, allowed, eff
     upgraded(project, v3_only=v3_only)
     assert "permissions" in json.loads(project.read(FILE))
     assert decision() == effect
+
+
+@pytest.mark.parametrize(("allowed", "excluded"), [("fs_read", True), ("knowledge", False)])
+def test_changes_to_knowledge_bases_stay_denied_by_default(project, allowed, excluded):
+    project.agent(
+        tools=["fs_read", "knowledge"],
+        allowedTools=[allowed],
+        toolsSettings={"denyByDefault": True},
+    )
+    upgraded(project, v3_only=True)
+    assert ("knowledge" in json.loads(project.read(FILE))["excludedTools"]) is excluded

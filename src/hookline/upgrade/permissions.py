@@ -61,6 +61,8 @@ class PermissionsUpgrade:
             self._section(section)
         for capability in self._closed:
             self._close(capability)
+        if v3_only:
+            self._close_knowledge()
 
     @property
     def new_rules(self) -> list[Json]:
@@ -220,6 +222,16 @@ class PermissionsUpgrade:
             self._rules.deny_the_rest(capability)
         elif capability == "aws" and self._v3_only:
             self._exclude("use_aws", self._agent.place.line, "nothing else would keep its denies")
+
+    def _close_knowledge(self) -> None:
+        """Keep `denyByDefault` for changes to bases, which no rule can tell from searches."""
+        agent = self._agent
+        if self._gives_allows and any("knowledge" in granted_by(n) for n in agent.allowed_tools):
+            return
+        for section in agent.tool_settings:
+            if section.settings.deny_by_default and "knowledge" in guarded_by(section.tool):
+                line = section.settings.written["deny_by_default"].place.line
+                self._exclude("knowledge", line, "nothing else would keep it from changing bases")
 
 
 def _denied_by_default(agent: Agent) -> list[Capability]:
