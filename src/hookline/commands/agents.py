@@ -42,7 +42,7 @@ async def _pick(conversation: Conversation) -> str:
 async def _edit(conversation: Conversation, path: Path) -> str:
     if conversation.frontend.can_ask:
         await conversation.frontend.edit(path)
-    await conversation.reread_workspace()
+    await conversation.agent_switch.reread_workspace()
     findings = conversation.workspace.findings
     found = (each for each in findings if each.place.file == path and each.severity != "note")
     return "\n".join(("A change applies when you swap to the agent.", *map(str, found)))
@@ -54,7 +54,7 @@ async def plan_command(conversation: Conversation, prompt: str) -> Outcome | str
 
 
 async def _swap(conversation: Conversation, name: str) -> str:
-    await conversation.switch_agent(name)
+    await conversation.agent_switch.switch_agent(name)
     return f"The agent is now {conversation.agent.name}, on {conversation.model}."
 
 

@@ -134,7 +134,9 @@ async def _upgrade(conversation: Conversation, arguments: str) -> str:
     from hookline.commands.upgrade import upgrade_command
 
     workspace, frontend = conversation.workspace, conversation.frontend
-    return await upgrade_command(workspace, frontend, arguments, conversation.reread_workspace)
+    return await upgrade_command(
+        workspace, frontend, arguments, conversation.agent_switch.reread_workspace
+    )
 
 
 async def upgrade_without_a_model(workspace: Workspace, frontend: Frontend, arguments: str) -> str:

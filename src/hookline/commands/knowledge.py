@@ -78,7 +78,7 @@ def _reporter(conversation: Conversation) -> Callable[[str], None]:
 
 async def _tell_the_agent(conversation: Conversation) -> None:
     """Build the agent again, since its tool lists the bases."""
-    await conversation.adjust_context(conversation.state.context_changes)
+    await conversation.agent_switch.rebuild()
 
 
 async def _confirms_clearing(conversation: Conversation) -> bool:

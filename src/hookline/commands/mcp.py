@@ -17,7 +17,7 @@ async def mcp_command(conversation: Conversation, arguments: str) -> str:
     if verb == "resources":
         return await _resources(conversation)
     if verb == "reload":
-        await conversation.reread_servers()
+        await conversation.agent_switch.reread_servers()
     toolbox = conversation.active.toolbox
     if verb not in ("", "list", "reload"):
         if verb not in ("restart", "auth", "logout"):

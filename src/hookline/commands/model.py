@@ -36,7 +36,7 @@ async def model_command(conversation: Conversation, name: str) -> str:
         if (index := await conversation.frontend.choose(question)) is None:
             return ""
         name = list(models)[index]
-    await conversation.switch_model(name)
+    await conversation.agent_switch.switch_model(name)
     return f"The model is now {conversation.model}."
 
 

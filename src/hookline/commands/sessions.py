@@ -19,7 +19,7 @@ _FORMS: dict[str, Form] = {"--json": "json", "--plain": "plain"}
 async def chat_command(conversation: Conversation, arguments: str) -> Outcome | str:
     verb, rest = first_words(arguments)
     if verb == "new":
-        await conversation.start_new()
+        await conversation.session_switch.start_new()
         return await conversation.send(rest) if rest else "A new session has begun."
     verbs = {"": resume, "resume": resume, "save": save_command, "load": load_command}
     verbs["rename"] = rename_command
@@ -43,7 +43,7 @@ async def resume(conversation: Conversation, given: str) -> str:
         return "That is the current session."
     if not (session_id := given or await pick(others, conversation.frontend)):
         return ""
-    await conversation.resume(session_id)
+    await conversation.session_switch.resume(session_id)
     return f"Agent {conversation.agent.name}, on {conversation.model}."
 
 

@@ -33,7 +33,7 @@ async def load(conversation: Conversation, path: Path) -> None:
         if draft := saved_by_kiro(path, conversation.workspace, conversation.frontend):
             entries = draft.entries(conversation.agent.name, str(conversation.model))
             lines = [Line(entry, conversation.log.line(entry)) for entry in entries]
-            await conversation.start_new(lines, draft.name)
+            await conversation.session_switch.start_new(lines, draft.name)
             return
         lines, damaged = from_json(path)
     except OSError as error:
@@ -41,7 +41,7 @@ async def load(conversation: Conversation, path: Path) -> None:
         raise HooklineError(f"Cannot read {unread}: {error.strerror}.") from None
     _report(conversation, path, damaged)
     first = next((text for _, text in reversed(_turns_in(lines))), path.name)
-    await conversation.start_new(lines, one_line(first, 100))
+    await conversation.session_switch.start_new(lines, one_line(first, 100))
 
 
 def _lines(conversation: Conversation) -> list[Line]:

@@ -16,7 +16,9 @@ async def add_files(conversation: Conversation, patterns: Sequence[str]) -> None
     if len(paths) > MAX_RESOURCE_FILES:
         raise HooklineError(f"That is {len(paths):,} files. Name at most {MAX_RESOURCE_FILES}.")
     added = tuple(dict.fromkeys((*now.added, *paths)))
-    await conversation.adjust_context(Adjustments(added, now.removed - set(map(real_path, paths))))
+    await conversation.agent_switch.adjust_context(
+        Adjustments(added, now.removed - set(map(real_path, paths)))
+    )
 
 
 async def remove_files(conversation: Conversation, patterns: Sequence[str]) -> None:
@@ -26,11 +28,11 @@ async def remove_files(conversation: Conversation, patterns: Sequence[str]) -> N
             "That is not among the files that every request holds. "
             "One that a message brought in goes with /clear."
         )
-    await conversation.adjust_context(Adjustments(now.added, now.removed | paths))
+    await conversation.agent_switch.adjust_context(Adjustments(now.added, now.removed | paths))
 
 
 async def reset_files(conversation: Conversation) -> None:
-    await conversation.adjust_context(Adjustments())
+    await conversation.agent_switch.adjust_context(Adjustments())
 
 
 def _files(conversation: Conversation, patterns: Sequence[str]) -> list[Path]:

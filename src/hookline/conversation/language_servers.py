@@ -31,7 +31,7 @@ async def init(conversation: Conversation, *, restart: bool) -> str:
     if written := _write_defaults(conversation.workspace):
         path = short_path(written, conversation.workspace.homes.root)
         conversation.frontend.show(Notice(f"Wrote {path}.", "info"))
-    await conversation.reread_language_servers()
+    await conversation.agent_switch.reread_language_servers()
     active = conversation.active
     if restart or any(server not in active.language_servers for server in before):
         await services.stop_language_servers()

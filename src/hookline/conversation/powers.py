@@ -10,14 +10,14 @@ from hookline.tools.session.powers import guidance_of
 
 async def install(conversation: Conversation, source: Path) -> Power:
     power = install_power(source, conversation.workspace.homes)
-    await conversation.reread_powers()
+    await conversation.agent_switch.reread_powers()
     return power
 
 
 async def uninstall(conversation: Conversation, name: str) -> None:
     uninstall_power(_named(conversation, name), conversation.workspace.homes)
     conversation.state.activated.powers.pop(name, None)
-    await conversation.reread_powers()
+    await conversation.agent_switch.reread_powers()
 
 
 async def activate(conversation: Conversation, name: str) -> str:

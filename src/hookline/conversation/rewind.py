@@ -55,7 +55,9 @@ async def rewind(conversation: Conversation, end: int, undo: Undo | None = None)
     restored = await undo.apply() if undo else None
     timeline = await conversation.changes.timeline()
     await conversation.changes.close()  # A shadow is recovered by the id of its session.
-    conversation.fork([*timeline.lines[:end], *_later_changes(timeline, end, conversation.log)])
+    conversation.session_switch.fork(
+        [*timeline.lines[:end], *_later_changes(timeline, end, conversation.log)]
+    )
     return restored
 
 

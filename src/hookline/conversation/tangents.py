@@ -62,13 +62,13 @@ class Tangents:
         if not (lines := (await conversation.changes.timeline()).lines):
             raise HooklineError("Nothing has been said yet, so there is nothing to branch from.")
         await self._leave()
-        conversation.fork(lines, tangent=name)
+        conversation.session_switch.fork(lines, tangent=name)
         self._mark_as_used()
 
     async def go_to(self, name: str) -> None:
         session_id = self._id_of(name)
         await self._leave()
-        await self._conversation.move_to_fork(session_id)
+        await self._conversation.session_switch.move_to_fork(session_id)
         self._mark_as_used()
 
     async def merge_into(self, destination: str) -> str:

@@ -61,7 +61,7 @@ class Pickers:
             if "effort" in held:
                 conversation.state.effort = self._options.effort
             if "model" in held and self._options.model != str(conversation.model):
-                await conversation.switch_model(self._options.model or "")
+                await conversation.agent_switch.switch_model(self._options.model or "")
 
     def describe(self, modes: Json) -> list[Json]:
         """Return the options. The mode is one, as an editor that has these ignores `modes`."""

@@ -112,7 +112,7 @@ class Session:
         elif self._conversation:
             self._next_mode = None
             async with self._working:
-                await self._conversation.switch_agent(name)
+                await self._conversation.agent_switch.switch_agent(name)
         self._mode = name
         self._options = replace(self._options, agent=name)
         self.announce_commands()
@@ -182,7 +182,7 @@ class Session:
             self.announce_commands()
         if name := self._next_mode:
             self._next_mode = None
-            await self._conversation.switch_agent(name)
+            await self._conversation.agent_switch.switch_agent(name)
             self.announce_commands()
         await self._pickers.apply(self._conversation)
         return await submit(self._conversation, text, attachments)
