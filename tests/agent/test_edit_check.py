@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import signal
@@ -222,6 +223,21 @@ def test_an_edit_does_not_wait_for_a_start_and_is_checked_after_it(project, sess
     assert session.run(replace("a.py", "= 1", "= new"), bash("true"), let_it_start) == [
         f"{SAVED}Not checked for errors: a.py. ty is still starting.",
         errors(undefined("a.py:2:5", "new")),
+    ]
+
+
+def test_a_server_that_has_started_and_reports_work_is_called_busy(project, session):
+    work = {"token": "index", "value": {"kind": "begin", "title": "Indexing"}}
+    body = json.dumps({"jsonrpc": "2.0", "method": "$/progress", "params": work})
+    project.write("~/progress", f"Content-Length: {len(body)}\r\n\r\n{body}")
+    session.configure("cat ~/progress;")
+
+    def edit_once_started(_):
+        wait_until(lambda: session.servers[0].is_ready)
+        return replace("a.py", "= 1", "= new")
+
+    assert session.run(read("a.py"), edit_once_started) == [
+        f"{SAVED}Not checked for errors: a.py. ty is busy indexing or checking."
     ]
 
 

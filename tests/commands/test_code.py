@@ -238,7 +238,11 @@ def test_the_overview_is_shown_and_shared_without_what_rules_hide(project, model
     project.write("c.go", "package c\nfunc Elsewhere() {}\n")
     project.rules(("deny", "fs_read", "**/private/**"))
     text = run(project, "/code overview my app").outcome
-    assert "my app/a.py: Shop" in text
+    assert text.splitlines()[:3] == [
+        "Files by language: python 1",
+        "Files by folder: my app/ 1",
+        "my app/a.py: Shop",
+    ]
     assert "left out 1 path" in text
     assert "hidden" not in text
     assert "Elsewhere" not in text

@@ -68,10 +68,6 @@ class Timeline(Struct, frozen=True):
                 found.append(replace(step, files=left))
         return found
 
-    def in_effect(self, turns: Sequence[Turn]) -> list[Snapshot]:
-        """Return the steps of `turns` that are not undone, the oldest first."""
-        return [step for turn in turns for step in turn.steps if step.id not in self.undone]
-
 
 def timeline_of(lines: Sequence[Line]) -> Timeline:
     """Group `lines` into turns. A compaction hides none of them."""

@@ -31,7 +31,8 @@ class _Unchecked(Struct):
     """Its state after the last of them."""
     is_just_changed: bool = True
     has_syntax_note: bool = False
-    awaits_start: bool = False
+    awaits_server: bool = False
+    """Whether its server was starting or busy at the last check."""
 
 
 class EditChecker:
@@ -86,11 +87,11 @@ class EditChecker:
         just_changed = [path for path in paths if self._files[path].is_just_changed]
         if just_changed:
             server.start()
-        elif not any(self._files[path].awaits_start for path in paths):
+        elif not any(self._files[path].awaits_server for path in paths):
             return  # A server that was late holds up only the replies that change its files.
         is_ready = server.is_ready and not server.is_busy
         for path in paths:
-            self._files[path].awaits_start = not is_ready
+            self._files[path].awaits_server = not is_ready
         if is_ready:
             others = [path for path in self.checkable(others) if path not in self._files]
             others = [path for path in others if self._servers.for_file(path) is server]
@@ -99,6 +100,8 @@ class EditChecker:
             self._forget(paths)
         elif server.state == "failed":
             report.not_checked(just_changed, server.problem)
+        elif server.is_busy:
+            report.not_checked(just_changed, f"{server.name} is busy indexing or checking.")
         else:
             report.not_checked(just_changed, f"{server.name} is still starting.")
 
