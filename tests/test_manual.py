@@ -69,7 +69,8 @@ def test_every_trait_of_a_model_is_described():
 
 def test_every_tool_and_argument_is_described(project):
     project.agent(tools=["*", "use_aws"])
-    rows = dict(re.findall(r"(?m)^\| `(\w+)` \|(.*)", page("tools.md").partition("##")[0]))
+    table = page("tools.md").partition("## The built-in tools")[2].partition("##")[0]
+    rows = dict(re.findall(r"(?m)^\| `(\w+)` \|(.*)", table))
     for tool in (each["function"] for each in project.first_request().body["tools"]):
         for argument in tool["parameters"]["properties"]:
             assert f"`{argument}`" in rows[tool["name"]], tool["name"]
