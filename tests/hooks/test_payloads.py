@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from hookline.core.errors import ToolError
-from hookline.hooks.dialects import Translator, classic, v3
+from hookline.hooks.dialects import classic, v3
 from hookline.hooks.dialects.call import Call, Result
+from hookline.hooks.dialects.translator import Translator
 from hookline.kiro.tool_names import TOOLS
 from tests.support.hooks import RECORD, hook, install, printing, recorded
 from tests.support.script import bash, call

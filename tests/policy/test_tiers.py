@@ -7,7 +7,7 @@ import pytest
 
 from hookline.core.events import Approval
 from hookline.core.tool import Access
-from hookline.kiro.permissions.store import save_rule
+from hookline.kiro.permissions.saving import save_rule
 from hookline.policy.tiers import remember, tiers_for
 from hookline.workspace.options import Options
 from hookline.workspace.permissions import policy_for, trust_from

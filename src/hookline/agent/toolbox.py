@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,17 +14,16 @@ from hookline.core.messages import ToolSpec
 from hookline.core.sizes import tool_tokens
 from hookline.core.tool import AnyTool
 from hookline.kiro.agents.agent import Agent
-from hookline.kiro.mcp.names import is_mcp, model_name
+from hookline.kiro.mcp.names import READ_RESOURCE, is_mcp, model_name
 from hookline.kiro.mcp.selection import SelectedServer, has_tool
 from hookline.kiro.powers import Power
 from hookline.kiro.tool_names import aliased_tool, is_free_alias
 from hookline.policy.session import SessionTrust
-from hookline.tools.mcp.connection import Connection
-from hookline.tools.mcp.launch import Wrap
 from hookline.tools.mcp.pool import ServerPool
-from hookline.tools.mcp.resource_tool import READ_RESOURCE, ReadResource
-from hookline.tools.mcp.tool import OutsideTool
-from hookline.tools.mcp.tool_search import ToolSearch
+
+if TYPE_CHECKING:
+    from hookline.tools.mcp.connection import Connection
+    from hookline.tools.mcp.launch import Wrap
 
 _SHOWN_AS = {"remote_web_search": "web_search"}
 
@@ -145,8 +145,12 @@ class Toolbox:
             return
         self._seen = lists
         of_servers, readable = list(self._of_servers()), self.servers_with_resources()
-        reader = [ReadResource(readable)] if readable else []
-        named = self._named([*self._own, *of_servers, *reader])
+        tools = [*self._own, *of_servers]
+        if readable:
+            from hookline.tools.mcp.resource_tool import ReadResource
+
+            tools.append(ReadResource(readable))
+        named = self._named(tools)
         self.instructions = {
             name: connection.instructions
             for name, connection in self.connections.items()
@@ -160,6 +164,8 @@ class Toolbox:
             if is_mcp(tool.name) and tool not in self._own
         }
         if catalog and tool_tokens([specs[name] for name in catalog]) > self._most_tokens:
+            from hookline.tools.mcp.tool_search import ToolSearch
+
             named["tool_search"] = search = ToolSearch(catalog, self._load)
             # What was found comes last, so that the provider's cache of the rest may hold.
             found = {name: specs[name] for name in self._activated.found if name in catalog}
@@ -175,7 +181,7 @@ class Toolbox:
     def may_read_resources(self, server: str) -> bool:
         return has_tool(self._agent, self._entries[server][0], READ_RESOURCE)
 
-    def servers_with_resources(self) -> dict[str, Connection]:
+    def servers_with_resources(self) -> dict[str, "Connection"]:
         return {
             name: connection
             for name, connection in self.connections.items()
@@ -188,6 +194,8 @@ class Toolbox:
 
     def _of_servers(self) -> Iterator[AnyTool]:
         for name, connection in self.connections.items():
+            from hookline.tools.mcp.tool import OutsideTool
+
             selected, _ = self._entries[name]
             for tool in {tool.name: tool for tool in connection.tools}.values():
                 if has_tool(self._agent, selected, tool.name):

@@ -24,7 +24,6 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend
 from hookline.core.text import Json
 from hookline.hooks.hookset import HookOptions, HookSet
-from hookline.hooks.inheritance import hooks_of_subagent
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.settings.models import Traits
@@ -99,6 +98,8 @@ class AgentBuilder(Struct, frozen=True):
         policy, hooks = self._policy(agent, state), workspace.folder.hooks_of(agent)
         frontend, depth = self.frontend, 0
         if parent:
+            from hookline.hooks.inheritance import hooks_of_subagent
+
             above, engine = parent.active, self.options.engine
             policy = policy.for_subagent(above.policy, keeps_allows=agent.has_legacy_trust)
             hooks = hooks_of_subagent(agent, hooks, above.hooks.hooks, engine, parent.is_task)

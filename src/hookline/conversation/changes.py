@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from hookline.agent.changes.recorder import CUT_SHORT, HEARTBEAT_SECONDS, ChangeRecorder
 from hookline.agent.changes.step import Place, new_id
@@ -16,9 +16,11 @@ from hookline.core.events import Emit, FilesChanged
 from hookline.core.files import make_private_folder, short_path
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.core.text import plural
-from hookline.sessions.turns import Timeline, lines_across_forks, timeline_of
 from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.counts import net_changes
+
+if TYPE_CHECKING:
+    from hookline.sessions.turns import Timeline
 
 
 class Changes:
@@ -110,8 +112,10 @@ class Changes:
         await self.recorder.close()
         self._scanner.close()
 
-    async def timeline(self) -> Timeline:
+    async def timeline(self) -> "Timeline":
         """Return the session's turns and steps, complete up to now. Raises `HooklineError`."""
+        from hookline.sessions.turns import lines_across_forks, timeline_of
+
         await self.settle()
         log = self._transcript.log
         try:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from hookline.agent.active import ActiveAgent
 from hookline.agent.loop import Limits
 from hookline.agent.runner import AgentRunner
-from hookline.agent.subagent_frontend import SubagentFrontend
 from hookline.agent.transcript import Transcript
 from hookline.conversation.builder import AgentBuilder, Parent
 from hookline.conversation.models import model_for_subagent
@@ -94,6 +93,8 @@ class Subagents:
         is_task: bool,
         extra_tools: Sequence[AnyTool],
     ) -> Outcome:
+        from hookline.agent.subagent_frontend import SubagentFrontend
+
         builder = self._builder()
         workspace, options = builder.workspace, builder.options
         async with self._preparing:  # Only one question about trust is open at a time.

@@ -20,12 +20,9 @@ from hookline.kiro.agents.resources import may_have_bases
 from hookline.kiro.mcp.selection import SelectedServer, servers_of
 from hookline.kiro.tool_names import PATCH_TOOL, granted_by, guarded_by, may_patch, selected
 from hookline.tools.builtin import builtin_tools
-from hookline.tools.session.disclose import DiscloseContext
 from hookline.tools.session.introspect import Introspect
-from hookline.tools.session.powers import Powers
 from hookline.tools.session.subagent import InvokeSubagent
 from hookline.tools.session.todos import TodoList
-from hookline.tools.web.search import WebSearch
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 
@@ -63,7 +60,8 @@ class Toolset(Struct, frozen=True):
             wanted |= {"kiro_powers"}.difference(*map(guarded_by, agent.excluded_tools))
         if not any(granted_by(name) == {"use_aws"} for name in agent.tools):
             wanted.discard("use_aws")  # It acts with the user's credentials, so `*` is not enough.
-        toolbox.add(t for t in self._built_in(active, state, delegate) if t.name in wanted)
+        built_in = self._built_in(active, state, delegate, with_aws="use_aws" in wanted)
+        toolbox.add(tool for tool in built_in if tool.name in wanted)
         taken = [tool.name.partition("/")[2] for tool in self.options.tools]
         taken += agent.file.tool_aliases.values()
         if offers_patch and may_patch(wanted) and PATCH_TOOL not in taken:
@@ -71,6 +69,8 @@ class Toolset(Struct, frozen=True):
 
             toolbox.add([ApplyPatch(wanted)])
         if active.context.offered:  # As in Kiro, the loader of skills cannot be excluded.
+            from hookline.tools.session.disclose import DiscloseContext
+
             toolbox.add([DiscloseContext(active.context.disclose)])
         toolbox.add(self._knowledge(active))
         toolbox.add(self.options.tools)
@@ -107,7 +107,7 @@ class Toolset(Struct, frozen=True):
                 active.toolbox.start_power(power)
 
     def _built_in(
-        self, active: ActiveAgent, state: SessionState, delegate: Delegate
+        self, active: ActiveAgent, state: SessionState, delegate: Delegate, *, with_aws: bool
     ) -> Iterator[AnyTool]:
         def save_todos(tasks: tuple[Todo, ...]) -> None:
             active.transcript.add(changed := TodosChanged(tasks))
@@ -125,11 +125,17 @@ class Toolset(Struct, frozen=True):
             may_rewrite=agent.may_rewrite_code,
             buffers=self.options.buffers,
             language_servers=servers,
+            with_aws=with_aws,
         )
         yield from (TodoList(save_todos), Introspect(partial(overview, workspace, active)))
-        if search := WebSearch.configured(workspace.settings, workspace.environ):
-            yield search
+        if workspace.settings.searxng_url or workspace.settings.brave_key_env:
+            from hookline.tools.web.search import WebSearch
+
+            if search := WebSearch.configured(workspace.settings, workspace.environ):
+                yield search
         if powers := workspace.folder.powers:
+            from hookline.tools.session.powers import Powers
+
             yield Powers(powers, active.toolbox.activate)
         if active.depth < workspace.settings.subagent_depth:
             catalog = SubagentCatalog(agent, workspace.folder.agents, active.policy)

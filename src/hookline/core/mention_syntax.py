@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.look_alikes import path_on_disk
 
 _LATIN = r"0-9A-Za-z_\u00c0-\u024f"
@@ -18,17 +19,17 @@ AT_SIGN = rf"(?<![{_LATIN}/\\@])[@\uff20](?!@)"
 
 _LONGEST_PATH = 400
 _MOST_SPACES = 8
-_START = re.compile(AT_SIGN + r"(?=\S)")
-_QUOTED = re.compile(r'"(.+?)"|\'(.+?)\'|`(.+?)`|“(.+?)”|\u2018(.+?)\u2019|「(.+?)」|«(.+?)»')
-_BRACKETED = re.compile(r"[(\[{<]([^()\[\]{}<>]*\w[./][^()\[\]{}<>]+)[)\]}>](?!/)")
-_PATH_LIKE = re.compile(r"[~$]?(?:[\w./\\-]|\*(?=[./\w]|\*/)|[(\[][\w.-]+[)\]](?=/))*[\w/]")
-_MORE_OF_A_NAME = re.compile(r"(?!\.{3})[.+-]*[\w/]|\\[\w ]|\*+[./]\S*\w|[(\[][\w.-]+[)\]]/")
-_MORE_OF_A_PATH = re.compile(r"\w*(?:/|\.[A-Za-z0-9])")
-_ENDS_IN_LATIN = re.compile(rf"[{_LATIN}]\Z")
-_OTHER_SCRIPT = re.compile(rf"[.-]?[^\W{_LATIN}]")
+_START = LazyPattern(AT_SIGN + r"(?=\S)")
+_QUOTED = LazyPattern(r'"(.+?)"|\'(.+?)\'|`(.+?)`|“(.+?)”|\u2018(.+?)\u2019|「(.+?)」|«(.+?)»')
+_BRACKETED = LazyPattern(r"[(\[{<]([^()\[\]{}<>]*\w[./][^()\[\]{}<>]+)[)\]}>](?!/)")
+_PATH_LIKE = LazyPattern(r"[~$]?(?:[\w./\\-]|\*(?=[./\w]|\*/)|[(\[][\w.-]+[)\]](?=/))*[\w/]")
+_MORE_OF_A_NAME = LazyPattern(r"(?!\.{3})[.+-]*[\w/]|\\[\w ]|\*+[./]\S*\w|[(\[][\w.-]+[)\]]/")
+_MORE_OF_A_PATH = LazyPattern(r"\w*(?:/|\.[A-Za-z0-9])")
+_ENDS_IN_LATIN = LazyPattern(rf"[{_LATIN}]\Z")
+_OTHER_SCRIPT = LazyPattern(rf"[.-]?[^\W{_LATIN}]")
 # Thai, Lao, Burmese, Khmer, Chinese and Japanese put no space after a word. Korean adds particles.
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_UNSPACED = LazyPattern(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
+_CODE = LazyPattern(r"```.*?(?:```|\Z)", re.DOTALL)
 
 
 class Mention(NamedTuple):

@@ -6,10 +6,12 @@ timeout, so `(a{9999}){999}` takes gigabytes.
 
 import re
 
+from hookline.core.lazy_pattern import LazyPattern
+
 _MOST_COPIES = 200_000
 _REPEAT = r"\{(?P<count>\d+)(?:,\d*)?\}\+?|(?P<plus>\+)\+?"
-_TOKEN = re.compile(rf"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]?|{_REPEAT}|.", re.DOTALL)
-_MAY_HIDE_GROUPS = re.compile(r"\(\?(?:#|[\w-]*(?:x|V1))")  # Comments, and sets within sets.
+_TOKEN = LazyPattern(rf"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]?|{_REPEAT}|.", re.DOTALL)
+_MAY_HIDE_GROUPS = LazyPattern(r"\(\?(?:#|[\w-]*(?:x|V1))")  # Comments, and sets within sets.
 
 
 def repeats_too_often(pattern: str) -> bool:

@@ -4,13 +4,11 @@ import asyncio
 import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from html import escape
 
 from msgspec import Struct
 
 from hookline.core.events import Frontend, HookRun, Notice, Waiting
 from hookline.core.text import Json, one_line
-from hookline.hooks.dialects import event_name
 from hookline.hooks.runner import HookRunner, Report, clipped
 from hookline.kiro.hooks.reader import Dialect, Hook
 from hookline.kiro.hooks.triggers import INHERITED, Trigger
@@ -85,6 +83,8 @@ class HookSet:
         self, hook: Hook, fields: Json, *, file: str | None = None, at_most: float | None = None
     ) -> HookRun:
         """Run a hook's command with `fields` in its payload. `at_most` caps its timeout."""
+        from hookline.hooks.dialects.translator import event_name
+
         dialect = self.dialect(hook)
         common = {
             "hook_event_name": event_name(hook.trigger, dialect),
@@ -125,6 +125,8 @@ def as_model_context(hook: Hook, text: str) -> list[str]:
 
     The list holds that one text, or is empty if the output is blank.
     """
+    from html import escape
+
     inner = clipped(text, hook).replace("</hook>", "<\\/hook>")
     opening = f'<hook name="{escape(hook.name)}" trigger="{hook.trigger}">'
     return [f"{opening}\n{inner}\n</hook>"] if inner else []

@@ -6,7 +6,7 @@ Kiro's engines name tools differently, and a script usually understands only one
 import re
 from pathlib import Path
 
-from hookline.hooks.dialects import Translator
+from hookline.hooks.dialects.translator import Translator
 from hookline.hooks.dialects.v2 import SHORT_NAMES
 from hookline.hooks.dialects.v3 import SUBAGENT_PREFIX
 from hookline.hooks.matchers import matches_tool

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, to_builtins
 
@@ -12,14 +12,15 @@ from hookline.core.files import short_path
 from hookline.core.messages import Todo
 from hookline.core.text import Json
 from hookline.hooks.answers import Answer, read_answer
-from hookline.hooks.dialects import Translator
 from hookline.hooks.dialects.call import Call, Result
 from hookline.hooks.hookset import HookSet, agent_action_context, as_model_context, named
-from hookline.hooks.matchers import matches_path, matches_subagent, matches_tool
 from hookline.hooks.runner import clipped
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import FILE_TRIGGERS, Trigger
 from hookline.kiro.tool_names import EXPANDING_TOOLS, TASK_OUTCOME_TOOL
+
+if TYPE_CHECKING:
+    from hookline.hooks.dialects.translator import Translator
 
 MAX_FILE_RUNS = 200
 """The most runs of file hooks for one call, since a checkout can change thousands of files."""
@@ -77,6 +78,8 @@ class ToolHooks:
     def reads_streams_of(self, tool: str) -> bool:
         """Tell whether a hook will be sent the tool's stdout and stderr apart, unlike in V3."""
         for hook in self._hooks.on("PostToolUse"):
+            from hookline.hooks.matchers import matches_tool
+
             dialect = self._hooks.dialect(hook)
             if hook.command and dialect != "v3" and matches_tool(hook, dialect, tool):
                 return True
@@ -100,6 +103,8 @@ class ToolHooks:
 
     async def files_changed(self, changes: Sequence[tuple[Trigger, str]]) -> list[str]:
         """Run the file hooks for `changes`, and return what they have to tell the model."""
+        from hookline.hooks.matchers import matches_path
+
         root, context = self._hooks.runner.root, []
         due = [
             (h, p)
@@ -120,6 +125,8 @@ class ToolHooks:
         return Call(tool, arguments, self._hooks.runner.root, to_builtins(tasks))
 
     def _fits(self, hook: Hook, call: Call) -> bool:
+        from hookline.hooks.matchers import matches_subagent, matches_tool
+
         if call.tool == TASK_OUTCOME_TOOL:
             return False  # It only reports, and PostTaskExec hooks are told the outcome.
         if call.tool in EXPANDING_TOOLS:
@@ -128,7 +135,7 @@ class ToolHooks:
             return True
         return matches_tool(hook, self._hooks.dialect(hook), call.tool)
 
-    def _translator(self, hook: Hook) -> Translator:
+    def _translator(self, hook: Hook) -> "Translator":
         from hookline.hooks.naming import translator_for
 
         hooks = self._hooks

@@ -14,7 +14,6 @@ from hookline.core.files import real_path, short_path
 from hookline.kiro.discovery import files_under
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.files import McpServer, read_mcp_file
-from hookline.kiro.syntax.json_editor import rewrite, with_block, with_key
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import read_source
 
@@ -124,6 +123,8 @@ def uninstall_power(power: Power, homes: Homes) -> None:
 
 def _update_installed_list(homes: Homes, name: str, *, is_installed: bool) -> None:
     """Add or remove a power in `installed.json`. Kiro lists only the powers named there."""
+    from hookline.kiro.syntax.json_editor import rewrite, with_block, with_key
+
     path = homes.kiro / "powers/installed.json"
 
     def edited(text: str) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookline.core.diagnostics import Place
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.kiro.documents import Document
 from hookline.kiro.homes import Homes
 
-_REFERENCE = re.compile(
+_REFERENCE = LazyPattern(
     r"#\[\[(?P<kind>file|folder): *(?P<path>(?:[^\[\]\n]|\[[^\[\]\n]*\]){1,1000}?)"
     r"(?::(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?)? *\]\]",
     re.IGNORECASE,

@@ -14,7 +14,6 @@ from hookline.models.catalog import (
     PROVIDERS,
     RETIRED,
 )
-from hookline.models.families import nearest_ids
 from hookline.models.model import Model
 from hookline.models.providers import Providers
 
@@ -106,6 +105,8 @@ class ModelChooser:
 
     def with_substitutes(self, model: Model) -> Model:
         """Return `model` with the rest of its family to fall back on, or its heir if retired."""
+        from hookline.models.families import nearest_ids
+
         names = (_provider_model_name(model.provider, id_) for id_ in nearest_ids(model.name))
         family = [self.providers.model(model.provider, name) for name in names if name]
         if str(model) in RETIRED:

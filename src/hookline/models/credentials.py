@@ -7,23 +7,24 @@ it away from commands. So a value that only might be a secret is masked only whi
 import re
 from collections.abc import Iterator, Mapping
 
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.kiro.settings.models import ProviderSettings
 from hookline.models.catalog import Provider
 from hookline.models.extras import VARIABLE, vendor_headers
 
 # These two match a name that `_in_snake_case` has respelt.
-_SECRET_NAME = re.compile(
+_SECRET_NAME = LazyPattern(
     r"(key|token|secret|auth|authorization|authentication|bearer|password|passwd|cookie|credential"
     r"|signature)s?(_|$)"
 )
-_ORDINARY_NAME = re.compile(
+_ORDINARY_NAME = LazyPattern(
     r"(^|_)(id|name|type|url|file|path|home|pwd|region|profile|model|user|team|workspace|project"
     r"|org|organization|referer|title|agent|beta|version"
     r"|(cache|idempotency|partition|routing|public)_key|(stop|bos|eos|pad)_token)s?$"
 )
-_GENERATED_TOKEN = re.compile(r"(?=.*\d)\w[\w.+=-]{15,}")
-_PRINTED_WORD = re.compile(r"""\s*(?:echo|printf)\s(?:.*\s)?['"]?(\w[\w.+/=-]*)(?:\\n)?['"]?\s*""")
-_COMMAND_SYNTAX = re.compile(r"[|;&<>`(]")
+_GENERATED_TOKEN = LazyPattern(r"(?=.*\d)\w[\w.+=-]{15,}")
+_PRINTED_WORD = LazyPattern(r"""\s*(?:echo|printf)\s(?:.*\s)?['"]?(\w[\w.+/=-]*)(?:\\n)?['"]?\s*""")
+_COMMAND_SYNTAX = LazyPattern(r"[|;&<>`(]")
 
 
 def declared_secrets(own: ProviderSettings, environ: Mapping[str, str]) -> set[str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from base64 import b64encode
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPSConnection
@@ -65,6 +66,8 @@ def cause_of(error: BaseException) -> str:
 def _proxy_for(url: SplitResult) -> SplitResult | None:
     if _LOOPBACK.fullmatch(url.hostname or ""):  # A proxy cannot reach it, and must not see it.
         return None
+    if sys.platform == "linux" and not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None  # Only macOS has another place, its system settings, that can name a proxy.
     from urllib.request import getproxies, proxy_bypass  # This is slow to import.
 
     proxies = getproxies()

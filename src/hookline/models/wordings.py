@@ -7,7 +7,9 @@ by. Each pattern is searched for in an error's codes and message, in lower case.
 import re
 from typing import Literal
 
-OVERFLOW = re.compile(
+from hookline.core.lazy_pattern import LazyPattern
+
+OVERFLOW = LazyPattern(
     "prompt (is )?too long|input is too long|context_length_exceeded|exceeds the context window"
     "|input token count.*exceeds the maximum|maximum context length is|exceed_context_size_error"
     "|exceeds the available context size|greater than the context length|maximum prompt length is"
@@ -17,11 +19,11 @@ OVERFLOW = re.compile(
     "|(exceed|longer than).{0,40}context (length|window|size|limit)"
     "|context (length|window|size|limit).{0,20}exceeded"
 )
-BAD_KEY = re.compile(
+BAD_KEY = LazyPattern(
     "authentication_error|permission_error|invalid_api_key|api key not valid|valid api key"
     "|incorrect api key|anthropic-workspace-id"
 )
-NO_QUOTA = re.compile(
+NO_QUOTA = LazyPattern(
     "insufficient_quota|credit balance is too low|billing_error|quotaid.{0,80}perday"
     "|specified (api|workspace api) usage limits|have any credits|used all available credits"
     "|spending limit|insufficient (balance|credits)|key limit exceeded"
@@ -31,12 +33,12 @@ _UNKNOWN_MODEL = (
     r"|not a valid model|(unknown|no such) model\b"
     r"|\bmodel (\S+ )?(does |is |was )?not (exist|found)"
 )
-NO_MODEL = re.compile(f"{_UNKNOWN_MODEL}|not_found_error")
-MODERATION = re.compile("requires moderation|was flagged")
-RATE_LIMIT = re.compile("rate.?limit|resource_exhausted|throttling|too_many_requests")
-MODELS_SLIP = re.compile("tool_use_failed")
-UPSTREAM = re.compile("provider returned error|upstream request failed")
-INVALID = re.compile("invalid|bad.?request|validation|unsupported|content.?filter|policy")
+NO_MODEL = LazyPattern(f"{_UNKNOWN_MODEL}|not_found_error")
+MODERATION = LazyPattern("requires moderation|was flagged")
+RATE_LIMIT = LazyPattern("rate.?limit|resource_exhausted|throttling|too_many_requests")
+MODELS_SLIP = LazyPattern("tool_use_failed")
+UPSTREAM = LazyPattern("provider returned error|upstream request failed")
+INVALID = LazyPattern("invalid|bad.?request|validation|unsupported|content.?filter|policy")
 
 Fault = Literal[
     "model",
@@ -131,7 +133,7 @@ _FIXES = (
         "Reword the request, or leave it out with /rewind.",
     ),
 )
-_WAIT = re.compile(
+_WAIT = LazyPattern(
     r"(?:try again in|retry in|retry after|retrydelay\W+) ?(?:(\d+)m(?=\d))?(\d+(?:\.\d+)?) ?(ms|s)"
 )
 

@@ -10,7 +10,8 @@ from hookline.core.diagnostics import Findings, Place
 from hookline.core.events import Keep, Tier
 from hookline.core.tool import Access, Capability
 from hookline.kiro.permissions.files import read_permission_file
-from hookline.kiro.permissions.store import permission_file, save_preset, save_rule
+from hookline.kiro.permissions.saving import save_preset, save_rule
+from hookline.kiro.permissions.store import permission_file
 from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
 from hookline.policy.built_in import preset_rules
 from hookline.policy.decision import Decision, Reason

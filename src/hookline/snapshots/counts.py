@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hookline.core.diff import LineMatcher
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.snapshots.blobs import Blobs
 
 
 def counted(file: ChangedFile, blobs: Blobs) -> ChangedFile:
     """Return `file` with its line counts, which are 0 if a side is binary or not in the store."""
+    from hookline.core.diff import LineMatcher
+
     old, new = (blobs.get(side.blob or "") if side else b"" for side in (file.before, file.after))
     if old is None or new is None or b"\0" in old or b"\0" in new:
         return replace(file, added=0, removed=0)

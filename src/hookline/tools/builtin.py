@@ -1,6 +1,6 @@
 """Lists the built-in tools that do not depend on the agent that has them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from hookline.core.buffers import Buffers
@@ -12,7 +12,6 @@ from hookline.tools.files.read import ReadFile
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.search.candidates import Candidates
 from hookline.tools.search.tools import FileSearch, GrepSearch
-from hookline.tools.shell.aws import UseAws
 from hookline.tools.shell.job_tool import ShellJob
 from hookline.tools.shell.jobs import Jobs
 from hookline.tools.shell.tools import ExecuteBash
@@ -31,21 +30,17 @@ def builtin_tools(
     may_rewrite: bool,
     buffers: Buffers | None = None,
     language_servers: "LanguageServers | None" = None,
-) -> list[AnyTool]:
+    with_aws: bool = True,
+) -> Iterator[AnyTool]:
     candidates = Candidates(ripgrep)
     shell = ExecuteBash(jobs, is_sandboxed)
-    return [
-        ReadFile(seen, buffers),
-        ListDirectory(),
-        FileSearch(candidates),
-        GrepSearch(candidates),
-        WriteFile(),
-        AppendFile(),
-        ReplaceText(),
-        DeleteFile(),
-        shell,
-        ShellJob(jobs),
-        UseAws(shell),
-        WebFetch(),
-        Code(candidates, language_servers, may_rewrite=may_rewrite),
-    ]
+    yield from (ReadFile(seen, buffers), ListDirectory())
+    yield from (FileSearch(candidates), GrepSearch(candidates))
+    yield from (WriteFile(), AppendFile(), ReplaceText(), DeleteFile())
+    yield from (shell, ShellJob(jobs))
+    if with_aws:
+        from hookline.tools.shell.aws import UseAws
+
+        yield UseAws(shell)
+    yield WebFetch()
+    yield Code(candidates, language_servers, may_rewrite=may_rewrite)

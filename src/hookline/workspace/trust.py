@@ -17,7 +17,6 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Option, Question
 from hookline.core.files import make_private_folder, short_path, write_atomically
 from hookline.core.text import one_line, well_formed
-from hookline.kiro.permissions.store import save_folder_trust
 from hookline.workspace.grants import Grant, described
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
@@ -175,6 +174,8 @@ class FolderTrust:
 
     def _remember(self, shown: set[str], approved: set[str]) -> None:
         # What was earlier trusted for this session only stays out of an existing record.
+        from hookline.kiro.permissions.saving import save_folder_trust
+
         lasting = (self._read_record() or set()) | shown if self._is_saved else approved
         try:
             self._write_record(lasting)

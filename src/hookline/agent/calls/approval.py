@@ -13,7 +13,6 @@ from hookline.core.tool import Change, ToolContext
 from hookline.hooks.on_tools import Guarded, ToolHooks
 from hookline.policy.decision import Decision
 from hookline.policy.policy import Policy
-from hookline.policy.tiers import remember, tiers_for
 
 
 class Verdict(Struct, frozen=True):
@@ -112,6 +111,8 @@ class Gate:
         return Verdict("asked", decision.explanation, valid, decision, context)
 
     async def _ask(self, verdict: Verdict, change: Change | None) -> str | None:
+        from hookline.policy.tiers import remember, tiers_for
+
         valid = verdict.valid
         decision = verdict.decision
         name = verdict.valid.tool.name

@@ -25,7 +25,6 @@ from hookline.core.tool import Change, FileChange, ToolOutput
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.text_file import TextFile
 from hookline.tools.files.unsaved import unsaved_files
-from hookline.tools.syntax.notes import with_syntax_notes
 
 _SECONDS_FOR_THE_LOCK = 30
 _OTHER_CHANGES_KEPT = " The file has other changes since you read it, which were kept."
@@ -89,6 +88,8 @@ class FileEditor:
 
     async def apply(self, changes: Sequence[FileChange]) -> list[ToolOutput]:
         """Make the changes in order. Raises `ToolError`, and then every file is as it was."""
+        from hookline.tools.syntax.notes import with_syntax_notes
+
         with await workspace_lock(self._root):
             unsaved = await self._unsaved(changes)
             steps = await in_thread(lambda stop: self._plan(stop.watching(changes), unsaved))

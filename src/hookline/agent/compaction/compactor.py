@@ -3,13 +3,11 @@
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from hookline.agent.compaction.meter import ContextMeter
-from hookline.agent.compaction.plan import Plan, plan
-from hookline.agent.compaction.summariser import SYSTEM, Summariser
-from hookline.agent.compaction.tail import Retention
 from hookline.agent.context.context import Context
 from hookline.agent.transcript import Transcript
 from hookline.core.errors import HooklineError
@@ -22,6 +20,9 @@ from hookline.models.client import ModelClient
 from hookline.models.failures import ModelError
 from hookline.models.wire import Request
 from hookline.sessions.records import Cause, Checkpoint, Overflowed, Spent, Withdrawn
+
+if TYPE_CHECKING:
+    from hookline.agent.compaction.plan import Plan
 
 _ASSUMED_WINDOW = 128_000
 _TIGHT_PERCENT = 80
@@ -114,6 +115,8 @@ class Compactor:
 
     async def short_summary(self, messages: Sequence[Message], guidance: str) -> str:
         """Return a summary of `messages`, and leave the history as it is."""
+        from hookline.agent.compaction.summariser import Summariser
+
         window = self._meter.window or _ASSUMED_WINDOW
         length = min(_SHORT_SUMMARY_TOKENS, window // 10)
         summariser = Summariser(
@@ -171,8 +174,11 @@ class Compactor:
             return False
         return self._meter.fixed + message_tokens(history.messages[history.unanswered]) > window
 
-    def _plan(self, cause: Cause, window: int) -> Plan:
+    def _plan(self, cause: Cause, window: int) -> "Plan":
         """Return the plan that keeps the most yet gains room, or raise `NothingToGainError`."""
+        from hookline.agent.compaction.plan import plan
+        from hookline.agent.compaction.tail import Retention
+
         history, settings = self._transcript.history, self._settings
         share = window * settings.kept_percent / 100 if self._meter.window else 0
         retentions = [Retention(settings.kept_pairs, share)]
@@ -193,7 +199,7 @@ class Compactor:
             )
         raise self._nothing_to_gain()
 
-    def _require_gain(self, planned: Plan, cause: Cause) -> None:
+    def _require_gain(self, planned: "Plan", cause: Cause) -> None:
         """Raise `NothingToGainError` unless carrying out `planned` is worthwhile."""
         history = self._transcript.history
         after = (self._meter.fixed + planned.tokens) * self._meter.scale(history)
@@ -210,7 +216,9 @@ class Compactor:
             "See /context to leave files out, or choose a model with a larger window."
         )
 
-    async def _summary(self, planned: Plan, window: int, guidance: str) -> str:
+    async def _summary(self, planned: "Plan", window: int, guidance: str) -> str:
+        from hookline.agent.compaction.summariser import Summariser
+
         summariser = Summariser(
             self._ask, self._emit, window=window, length=planned.summary_length, guidance=guidance
         )
@@ -223,6 +231,7 @@ class Compactor:
 
     async def _ask(self, text: str) -> Reply:
         """Send the summariser's request, without showing the reply as it streams."""
+        from hookline.agent.compaction.summariser import SYSTEM
 
         def emit_unless_delta(event: Event) -> None:
             if not isinstance(event, TextDelta | ReasoningDelta):

@@ -10,7 +10,7 @@ from hookline.core.mention_syntax import AT_SIGN
 from hookline.core.messages import Image, Text
 from hookline.core.text import one_line
 from hookline.core.tool import Access, ToolOutput
-from hookline.tools.mcp.resource_tool import READ_RESOURCE
+from hookline.kiro.mcp.names import READ_RESOURCE
 
 _MAX_RESOURCES = 50
 _URI = r"[^\s\"`<>\u2018-\u201f\u3000-\u303f\uff00-\uff20]{1,2000}"

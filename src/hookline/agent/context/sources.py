@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from html import escape, unescape
 from pathlib import Path
 
 from hookline.core.files import real_path, short_path
@@ -32,6 +31,8 @@ def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:
         else:
             continue
         for text in (text for text in texts if text.startswith("<file ")):
+            from html import unescape
+
             yield from ((unescape(match[1]), match[0]) for match in _FRAMED.finditer(text))
 
 
@@ -71,6 +72,8 @@ class Sources:
 
     def framed(self, tag: str, text: str, **attributes: str) -> str:
         """Return `text` inside an XML-style tag that it cannot close, with secrets masked."""
+        from html import escape
+
         opening = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
         inner = self._secrets.mask(text).replace(f"</{tag}>", f"<\\/{tag}>")
         return f"<{tag}{opening}>\n{inner}\n</{tag}>"

@@ -161,8 +161,11 @@ def chat(
 
         return run_terminal(text or "", options)
 
-    from hookline.frontends.headless import Headless
+    if output_format == "text":
+        from hookline.frontends.headless import Headless
+
+        return Headless().run(text, options())
+
     from hookline.frontends.stream_json import StreamJson
 
-    frontend = Headless() if output_format == "text" else StreamJson(engine or "v3")
-    return frontend.run(text, options())
+    return StreamJson(engine or "v3").run(text, options())

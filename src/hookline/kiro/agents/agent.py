@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Diagnostic, Findings, Place, config_error, errors_in
 from hookline.core.files import absolute_path
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.kiro.agents.shapes import AgentFile, Names
 from hookline.kiro.agents.tools_settings import Section, read_tools_settings
 from hookline.kiro.homes import Scope
@@ -25,7 +26,7 @@ from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import BUILT_IN, Sourced
 from hookline.kiro.tool_names import TOOLS, exact_spelling, granted_by, selected
 
-_NAME_IN_BROKEN_FILE = re.compile(r"""^(?:\{?\s{0,4}"name"|name)\s*:\s*["']?([^"'\r\n]+)""", re.M)
+_NAME_IN_BROKEN_FILE = LazyPattern(r"""^(?:\{?\s{0,4}"name"|name)\s*:\s*["']?([^"'\r\n]+)""", re.M)
 
 
 class Agent(Struct, kw_only=True):

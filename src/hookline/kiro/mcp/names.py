@@ -7,6 +7,9 @@ import re
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
+READ_RESOURCE = "read_resource"
+"""To agents, rules and hooks, a server's resources are a tool of that server with this name."""
+
 _LONGEST_NAME = 64
 
 

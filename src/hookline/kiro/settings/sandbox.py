@@ -11,7 +11,6 @@ from hookline.core.diagnostics import Findings, errors_in
 from hookline.core.file_writer import FileWriter
 from hookline.core.text import caseless
 from hookline.kiro.homes import Homes, Scope
-from hookline.kiro.syntax.json_editor import rewrite, with_key
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shape_reader import read_shape
@@ -92,6 +91,7 @@ def read_sandbox_file(path: Path, findings: Findings) -> SandboxFile:
 
 def save_sandbox(path: Path, key: str, value: bool | NetworkAccess, writer: FileWriter) -> None:
     """Set one key of a file, and keep the rest as it is written. Raises `HooklineError`."""
+    from hookline.kiro.syntax.json_editor import rewrite, with_key
 
     def edit(text: str) -> str:
         if not text.strip():  # Kiro requires this key.

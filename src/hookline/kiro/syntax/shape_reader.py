@@ -12,12 +12,13 @@ from msgspec import Struct, inspect
 
 from hookline.core.diagnostics import Diagnostic, Findings
 from hookline.core.errors import closest
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.text import caseless
 from hookline.kiro.syntax.keywords import correct_spelling, keyword
 from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.syntax.shapes import Shape, Sourced, annotation_of
 
-_SOUNDS_RESTRICTING = re.compile("den[yi]|block|disallow|forbid|prohibit", re.IGNORECASE)
+_SOUNDS_RESTRICTING = LazyPattern("den[yi]|block|disallow|forbid|prohibit", re.IGNORECASE)
 S = TypeVar("S", bound=Shape)
 _UNUSABLE: Any = object()
 _TEXTS = (inspect.StrType, inspect.CustomType)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.text import one_line
 from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
 
@@ -15,10 +16,10 @@ MAX_VALUES = 100_000
 """The most values allowed once aliases are expanded, since a few lines can stand for billions."""
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.ASCII)
-_DEEP_BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 1}}}")
-_ESCAPED_PAIR = re.compile(r"\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
-_OLD_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # These break lines only in YAML 1.1.
+_NUMBER = LazyPattern(r"[-+]?\d{1,18}(\.\d*)?", re.ASCII)
+_DEEP_BRACKETS = LazyPattern(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 1}}}")
+_ESCAPED_PAIR = LazyPattern(r"\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
+_OLD_LINE_BREAK = LazyPattern("[\x85\u2028\u2029]")  # These break lines only in YAML 1.1.
 _ENDS = {"MappingEndEvent", "SequenceEndEvent"}
 _QUOTE_IT = "Put quotes around a value that holds ': ' or starts with one of * @ ` % & !."
 

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hookline.core.events import Emit, Frontend
 from hookline.core.secrets import Secrets
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.selection import SelectedServer
-from hookline.tools.mcp.connection import Connection
-from hookline.tools.mcp.launch import Launch, Wrap
+
+if TYPE_CHECKING:
+    from hookline.tools.mcp.connection import Connection
+    from hookline.tools.mcp.launch import Wrap
 
 _WORKSPACE_VARIABLES = ("workspaceFolder", "workspaceRoot")
 
@@ -36,12 +39,15 @@ class ServerPool:
         self._connections: dict[tuple[object, ...], Connection] = {}
 
     def connect(
-        self, selected: SelectedServer, plugin: Path | None, agent: str, wrap: Wrap | None
-    ) -> Connection:
+        self, selected: SelectedServer, plugin: Path | None, agent: str, wrap: "Wrap | None"
+    ) -> "Connection":
         """Return the connection to a server, starting it in the background if it is new.
 
         With `wrap` a local server runs under the `agent`'s file rules, so no other shares it.
         """
+        from hookline.tools.mcp.connection import Connection
+        from hookline.tools.mcp.launch import Launch
+
         server = selected.server
         key = (
             selected.name,
@@ -67,7 +73,7 @@ class ServerPool:
             )
         return self._connections[key]
 
-    async def forget(self, connection: Connection) -> None:
+    async def forget(self, connection: "Connection") -> None:
         """Close `connection`, so that the next `connect` starts its server again."""
         self._connections = {k: c for k, c in self._connections.items() if c is not connection}
         await connection.close()

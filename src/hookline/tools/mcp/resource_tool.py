@@ -4,10 +4,8 @@ from collections.abc import Mapping
 
 from hookline.core.errors import ToolError
 from hookline.core.tool import Access, Arguments, RunContext, Tool, ToolContext, ToolOutput
+from hookline.kiro.mcp.names import READ_RESOURCE
 from hookline.tools.mcp.connection import Connection
-
-READ_RESOURCE = "read_resource"
-"""To agents, rules and hooks, a server's resources are a tool of that server with this name."""
 
 
 class ResourceRequest(Arguments, frozen=True):

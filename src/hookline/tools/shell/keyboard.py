@@ -6,17 +6,18 @@ import shlex
 from pathlib import Path
 
 from hookline.core.errors import ToolError
+from hookline.core.lazy_pattern import LazyPattern
 
 _CTRL_C = "\x03"
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07|O.|.)?"
-_KEY = re.compile(rf"{_ESCAPE_SEQUENCE}|[\x00-\x08\x0b-\x1f\x7f]")
-_SIGNAL_KEYS_ON_AN_EMPTY_LINE = re.compile(r"(?:^|(?<=[\n\x03]))[\x04\x1a\x1c]+")
-_EDITING_KEY = re.compile(r"[\x00-\x02\x04-\x09\x0b-\x1f\x7f]")
-_ESCAPED_OR_QUOTED = re.compile(r"""\\.|'[^']*'|("(?:\\.|[^"\\])*")""", re.DOTALL)
-_HISTORY_EXPANSION = re.compile(r"""(?<![\\$\[{])![^\s=("]|^\^""", re.MULTILINE)
-_CONTINUED = re.compile(r"(?:\\\n|(?:\||&&)\s*)\Z")
-_CD = re.compile(r"(?:^|[;&|\n])\s*(?:cd|pushd) +([^;&|\n]+)")
-_SHELL = re.compile(
+_KEY = LazyPattern(rf"{_ESCAPE_SEQUENCE}|[\x00-\x08\x0b-\x1f\x7f]")
+_SIGNAL_KEYS_ON_AN_EMPTY_LINE = LazyPattern(r"(?:^|(?<=[\n\x03]))[\x04\x1a\x1c]+")
+_EDITING_KEY = LazyPattern(r"[\x00-\x02\x04-\x09\x0b-\x1f\x7f]")
+_ESCAPED_OR_QUOTED = LazyPattern(r"""\\.|'[^']*'|("(?:\\.|[^"\\])*")""", re.DOTALL)
+_HISTORY_EXPANSION = LazyPattern(r"""(?<![\\$\[{])![^\s=("]|^\^""", re.MULTILINE)
+_CONTINUED = LazyPattern(r"(?:\\\n|(?:\||&&)\s*)\Z")
+_CD = LazyPattern(r"(?:^|[;&|\n])\s*(?:cd|pushd) +([^;&|\n]+)")
+_SHELL = LazyPattern(
     r"""(?:^|[\s/;&|("'])(?:
         (?:-?(?:ba|da|a|z|k|mk|c|tc|fi)?sh|\$\{?SHELL\}?)["']?  # A shell that is given no script.
         (?:\ +(?:--(?:rcfile|init-file)\ +\S+|[-+]o\ +\w+|[-+][\w-]*))*\ *(?:$|[;&|)<>"'\n]|\d>)
@@ -78,7 +79,7 @@ class Keyboard:
             self.unfinished = typed
             return
         self.unfinished = rest
-        for target in _CD.findall(lines):
+        for target in _CD.compiled.findall(lines):
             if words := _words(target):
                 folder = os.path.normpath(self.folder / os.path.expanduser(words[-1]))
                 self.folder = Path(folder) if os.path.isdir(folder) else self.folder
