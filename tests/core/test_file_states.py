@@ -7,12 +7,12 @@ from threading import Event
 
 import pytest
 
-from hookline.core.file_states import FileStates, states_apart_from, states_of
+from hookline.core.file_states import FileStates, states_of, states_to_compare
 from hookline.core.walk import walk_files
 
 
 def files_of(states, *, checks_every_file):
-    return states_apart_from(states.look(Event(), checks_every_file=checks_every_file), {})
+    return states_to_compare({}, states.look(Event(), checks_every_file=checks_every_file))[1]
 
 
 def change_something(root, rng):

@@ -10,7 +10,7 @@ from hookline.conversation.checkpoints import Checkpoints
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.rewind import rewind, undo_from
 from hookline.core.errors import HooklineError
-from hookline.core.events import Option, Question, options_from
+from hookline.core.events import YES_OR_NO, Question, options_from
 from hookline.core.files import short_path
 from hookline.core.text import first_words
 
@@ -92,8 +92,7 @@ async def _clean(conversation: Conversation) -> str:
     if not store.exists():
         return "This session has no stored copies of files."
     consequence = "The changes so far cannot be undone, here or in this session's forks."
-    options = (Option("Yes"), Option("No", "decline"))
-    question = Question("Delete the stored copies of files?", options, (consequence,), default=1)
+    question = Question("Delete the stored copies of files?", YES_OR_NO, (consequence,), default=1)
     if frontend.can_ask and await frontend.choose(question) != 0:
         return "Nothing was deleted."
     await conversation.changes.close()

@@ -9,7 +9,7 @@ from typing import NoReturn
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.knowledge import Base, KnowledgeBases, Query, bases_of
 from hookline.core.errors import HooklineError
-from hookline.core.events import Notice, Option, Question
+from hookline.core.events import YES_OR_NO, Notice, Question
 from hookline.core.files import absolute_path
 from hookline.core.text import first_words
 
@@ -85,7 +85,7 @@ async def _confirms_clearing(conversation: Conversation) -> bool:
     if not conversation.frontend.can_ask:
         raise HooklineError("Nobody is here to confirm that. Use /knowledge clear --yes.")
     text = f"Remove all knowledge bases of {conversation.agent.name}? Your files stay as they are."
-    question = Question(text, (Option("Yes"), Option("No", "decline")), default=1)
+    question = Question(text, YES_OR_NO, default=1)
     return await conversation.frontend.choose(question) == 0
 
 

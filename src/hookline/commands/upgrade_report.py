@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from hookline.core.files import short_path
-from hookline.core.text import one_line, plural
+from hookline.core.text import first_few, one_line, plural
 from hookline.workspace.upgrade import ChangedDecision, PatternReport, Upgrade, merged_remedies
 
 _STATUS = {"pending": "can be upgraded"}
@@ -174,9 +174,7 @@ def _denies_all(entry: PatternReport) -> bool:
 
 
 def _quoted(texts: Iterable[str]) -> str:
-    quoted = [f"`{text}`" for text in dict.fromkeys(texts)]
-    more = f" and {len(quoted) - _MAX_QUOTED:,} more" if len(quoted) > _MAX_QUOTED else ""
-    return ", ".join(quoted[:_MAX_QUOTED]) + more
+    return first_few([f"`{text}`" for text in dict.fromkeys(texts)], _MAX_QUOTED)
 
 
 def _where(files: dict[Path, int | None]) -> str:

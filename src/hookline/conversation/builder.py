@@ -19,7 +19,6 @@ from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
 from hookline.conversation.toolset import Delegate, Toolset
 from hookline.core.capture import OutputStore
-from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend
 from hookline.core.text import Json
@@ -185,7 +184,6 @@ class AgentBuilder(Struct, frozen=True):
         is_trusted: bool,
     ) -> Context:
         workspace = self.workspace
-        inherits = agent.scope == "built-in" or not workspace.settings.disable_inheriting
         sources = Sources(
             workspace.homes,
             workspace.secrets,
@@ -194,7 +192,7 @@ class AgentBuilder(Struct, frozen=True):
             limit=room_for_context(window),
             on_read=state.seen_files.remember,
         )
-        library = library_of(agent, workspace.folder, inherits, Findings())
+        library = library_of(agent, workspace.folder, workspace.settings)
         return Context(agent, library, sources, state.context_changes)
 
     def _hook_set(

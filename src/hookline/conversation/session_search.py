@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hookline.conversation.kiro_sessions import not_yet_copied
 from hookline.conversation.stored_sessions import described, sessions_of
-from hookline.core.events import Frontend, Option, Question, options_from
+from hookline.core.events import YES_OR_NO, Frontend, Question, options_from
 from hookline.core.files import short_path
 from hookline.core.text import caseless, one_line
 from hookline.sessions.search import excerpt_with
@@ -52,9 +52,9 @@ async def pick_anywhere(
         return None
     session = matches[index][0]
     if not store.is_ours(session):
-        options = Option("Yes"), Option("No", "decline")
         details = (f"That session is from {_folder(session)}.",)
-        if await frontend.choose(Question("Go on with it in this folder?", options, details)) != 0:
+        question = Question("Go on with it in this folder?", YES_OR_NO, details)
+        if await frontend.choose(question) != 0:
             return None
     return session.id
 

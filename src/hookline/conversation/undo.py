@@ -20,7 +20,7 @@ from hookline.agent.calls.buffer_sync import refresh, saving
 from hookline.agent.calls.file_editor import workspace_lock
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, ToolError
-from hookline.core.events import Option, Question
+from hookline.core.events import YES_OR_NO, Option, Question
 from hookline.core.files import real_path
 from hookline.core.messages import Prompt
 from hookline.core.restored import Restored
@@ -82,7 +82,7 @@ class Undo(Struct, frozen=True):
         frontend, jobs = self.conversation.frontend, self.conversation.services.jobs.running()
         if not frontend.can_ask or not (preview := await self.preview()).changed:
             return True
-        options = [Option("Yes"), Option("No", "decline")]
+        options = list(YES_OR_NO)
         if jobs:
             options.append(Option(f"Yes, and stop {plural(len(jobs), 'background job')} first"))
         details = tuple(preview.lines(is_done=False, limit=LISTED_FILES))

@@ -256,6 +256,9 @@ class Option(Struct, frozen=True):
     """What choosing it means, so that a front end can style it without reading the label."""
 
 
+YES_OR_NO = (Option("Yes"), Option("No", "decline"))
+
+
 def options_from(labels: Iterable[str]) -> tuple[Option, ...]:
     """Return the options for a plain pick from a list, in which no answer is a refusal."""
     return tuple(Option(label) for label in labels)

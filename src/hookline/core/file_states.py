@@ -107,8 +107,14 @@ def states_of(paths: Iterable[str]) -> dict[str, FileState]:
     return {path: _state_of(status) for path, status in _statuses(paths).items()}
 
 
-def states_apart_from(look: Look, other: Look) -> dict[str, FileState]:
-    """Return the files of `look`, but for the folders that are known to be the same in `other`."""
+def states_to_compare(
+    earlier: Look, later: Look
+) -> tuple[dict[str, FileState], dict[str, FileState]]:
+    """Return the files of each look, without the folders that are known to be the same in both."""
+    return _states_apart_from(earlier, later), _states_apart_from(later, earlier)
+
+
+def _states_apart_from(look: Look, other: Look) -> dict[str, FileState]:
     listings = (listing for folder, listing in look.items() if other.get(folder) is not listing)
     return {path: state for listing in listings for path, state in listing.files.items()}
 

@@ -43,6 +43,10 @@ def open_regular(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
+def bytes_if_present(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
 def make_private_folder(folder: Path) -> None:
     """Create `folder` and any missing parents, each readable by the owner alone."""
     if not folder.is_dir():

@@ -40,6 +40,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """List at most `most` names and count the rest, as in "a, b and 3 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def columns(rows: Iterable[Sequence[str]]) -> str:
     """Lay out rows as a table with left-aligned columns."""
     table = list(rows)

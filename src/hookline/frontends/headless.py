@@ -1,7 +1,5 @@
 """Runs one prompt with no user present. The answer goes to stdout, and the rest to stderr."""
 
-import asyncio
-import signal
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -21,7 +19,7 @@ from hookline.core.forms import Form, FormAnswer
 from hookline.core.messages import Usage
 from hookline.frontends.output import print_diff, print_err, print_out
 from hookline.frontends.progress import ProgressFormatter, usage_line
-from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
+from hookline.frontends.signals import SignalError, run_until_signal
 from hookline.frontends.stdin import prompt_from
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
@@ -40,7 +38,7 @@ class Headless:
         """Run the given prompt, or the one on stdin, and return the exit code."""
         try:
             work = self._run(prompt_from(given), options, may_be_command=given is not None)
-            return asyncio.run(until_signal(work, signal.SIGINT, *TERMINATION_SIGNALS))
+            return run_until_signal(work)
         except (HooklineError, SignalError) as error:
             self.failed(error)
             return error.exit_code

@@ -21,7 +21,7 @@ from hookline.core.events import (
 from hookline.core.files import short_path
 from hookline.core.messages import ToolResult, Usage
 from hookline.core.money import dollars
-from hookline.core.text import one_line, plural
+from hookline.core.text import first_few, one_line, plural
 from hookline.core.tool import SANDBOX_HINT
 
 AUTONOMY_LABEL = "Go autonomous: sandbox commands, and stop asking about them and workspace edits"
@@ -97,10 +97,9 @@ def change_lines(event: FilesChanged) -> list[str]:
     """Return a line of a turn's files and line counts, after any about what cannot be undone."""
     if not (files := event.files):
         return list(event.gaps)
-    names = ", ".join(one_line(file.path) for file in files[:_FILES_NAMED])
-    more = f" and {len(files) - _FILES_NAMED:,} more" if files[_FILES_NAMED:] else ""
+    names = first_few([one_line(file.path) for file in files], _FILES_NAMED)
     counts = f"+{sum(file.added for file in files)} -{sum(file.removed for file in files)}"
-    return [*event.gaps, f"Changed {plural(len(files), 'file')} ({counts}): {names}{more}"]
+    return [*event.gaps, f"Changed {plural(len(files), 'file')} ({counts}): {names}"]
 
 
 def with_short_paths(text: str, paths: Sequence[Path]) -> str:

@@ -18,6 +18,11 @@ class SignalError(Exception):
         self.exit_code = 128 + number
 
 
+def run_until_signal(work: Awaitable[T]) -> T:
+    """Run `work` in a new event loop. Raises `SignalError` after SIGINT, SIGTERM or SIGHUP."""
+    return asyncio.run(until_signal(work, signal.SIGINT, *TERMINATION_SIGNALS))
+
+
 async def until_signal(work: Awaitable[T], *numbers: signal.Signals) -> T:
     """Await `work`. A signal cancels it, and raises `SignalError` once it has cleaned up."""
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)

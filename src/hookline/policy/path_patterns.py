@@ -108,7 +108,7 @@ class PathPattern:
         for form in expand_braces(text):
             home = r"~|\$HOME|\$\{HOME\}" if self._legacy else "~"
             form = re.sub(rf"^({home})(?=/|$)", lambda _: escaped(homes.user), form)
-            anchored = form.startswith("./") or form == "." or "/" in form.rstrip("/")
+            anchored = is_anchored(form)
             form = os.path.normpath(form).replace("//", "/")
             if form.split("/")[0] == "..":
                 if not self.wide:
@@ -156,3 +156,8 @@ class PathPattern:
 def _is_unanchored(form: str) -> bool:
     """Tell whether the pattern can match at any depth."""
     return "/" not in form or form.startswith("**/")
+
+
+def is_anchored(pattern: str) -> bool:
+    """Tell whether a pattern starts from one folder, unlike a bare name, which matches anywhere."""
+    return pattern.startswith("./") or pattern == "." or "/" in pattern.rstrip("/")

@@ -29,13 +29,18 @@ def as_json(lines: Sequence[Line]) -> bytes:
     return b'{"version":%d,"records":[\n%s\n]}\n' % (FORMAT_VERSION, records)
 
 
+def check_size(size: int, path: Path) -> None:
+    """Raise `HooklineError` if a saved session of `size` bytes is too large to load."""
+    if size > MAX_SAVED_BYTES:
+        raise HooklineError(f"{short_path(path)} is over {MAX_SAVED_BYTES // 2**20} MiB.")
+
+
 def from_json(path: Path) -> tuple[list[Line], int]:
     """Return the intact records of an exported session, and the number of damaged ones.
 
     Raises `HooklineError` if the file is no export, and `OSError` if it cannot be read.
     """
-    if path.stat().st_size > MAX_SAVED_BYTES:
-        raise HooklineError(f"{short_path(path)} is over {MAX_SAVED_BYTES // 2**20} MiB.")
+    check_size(path.stat().st_size, path)
     try:
         with open_regular(path) as file:
             saved = msgspec.json.decode(file.read().decode("utf-8-sig"), type=_Saved)

@@ -10,6 +10,7 @@ from itertools import product
 from os.path import normpath
 
 from hookline.core.globs import expand_braces
+from hookline.policy.path_patterns import is_anchored
 from hookline.upgrade.proof.automata import Language, Union
 from hookline.upgrade.proof.languages import matching
 from hookline.upgrade.proof.syntax import UndecidedError
@@ -99,9 +100,9 @@ def _from_its_folder(form: str, regex: str) -> Language:
 def _forms(text: str) -> list[str]:
     forms = []
     for form in expand_braces(text.strip()):
-        is_anchored = form.startswith("./") or form == "." or "/" in form.rstrip("/")
+        anchored = is_anchored(form)
         form = re.sub(r"(?<![^/])\.\.$", "../**", normpath(form))
-        forms.append(f"./{form}" if is_anchored and "/" not in form else form)
+        forms.append(f"./{form}" if anchored and "/" not in form else form)
     return forms
 
 

@@ -80,15 +80,13 @@ class Workspace:
 
     def reread_powers(self) -> "Workspace":
         """Return this reading with the powers that are installed now."""
-        other = copy(self)
-        other.folder = copy(self.folder)
+        other = self._with_own_folder()
         other.folder.powers = load_powers(self.homes, Findings())
         return other
 
     def reread_servers(self, findings: Findings) -> "Workspace":
         """Return this reading with the `mcp.json` files as they are now, or raise `ConfigError`."""
-        other = copy(self)
-        other.folder = copy(self.folder)
+        other = self._with_own_folder()
         other.folder.mcp_servers = load_mcp_servers(self.homes, findings)
         if errors := errors_in(findings):
             raise ConfigError(*errors)
@@ -96,11 +94,16 @@ class Workspace:
 
     def reread_language_servers(self, findings: Findings) -> "Workspace":
         """Return this reading with the `lsp.json` files as they are now, or raise `ConfigError`."""
-        other = copy(self)
-        other.folder = copy(self.folder)
+        other = self._with_own_folder()
         other.folder.language_servers = load_language_servers(self.homes, findings)
         if errors := errors_in(findings):
             raise ConfigError(*errors)
+        return other
+
+    def _with_own_folder(self) -> "Workspace":
+        """Return a copy whose `folder` can have a part replaced without changing this reading."""
+        other = copy(self)
+        other.folder = copy(self.folder)
         return other
 
     @property

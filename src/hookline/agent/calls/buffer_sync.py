@@ -8,7 +8,7 @@ from pathlib import Path
 from hookline.core.buffers import Buffers
 from hookline.core.errors import ToolError
 from hookline.core.file_writer import FileWriter
-from hookline.core.files import real_path
+from hookline.core.files import bytes_if_present, real_path
 from hookline.core.threads import in_thread_to_the_end
 from hookline.tools.files.text_file import TextFile
 from hookline.tools.files.unsaved import text_for_editor
@@ -25,7 +25,7 @@ async def saving(unsaved: Mapping[Path, TextFile], writer: FileWriter) -> AsyncI
     def save() -> None:
         for path, file in unsaved.items():
             try:
-                original = _content(path)
+                original = bytes_if_present(path)
                 writer.write(path, file.encode(file.text))
             except OSError as error:
                 raise ToolError(f"{path.name} cannot be saved: {error.strerror}.") from None
@@ -52,7 +52,7 @@ async def through_editor(
     async with AsyncExitStack() as undo:
         for path, data in contents.items():
             if buffers and (text := text_for_editor(path, data)) is not None:
-                original = await asyncio.to_thread(_content, path)
+                original = await asyncio.to_thread(bytes_if_present, path)
                 await buffers.write(path, text)
                 undo.push_async_callback(_take_back, buffers, path, original, writer)
         try:
@@ -90,7 +90,3 @@ def _put_back(path: Path, original: bytes | None, writer: FileWriter) -> None:
             path.unlink()
         else:
             writer.write(path, original)
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None

@@ -17,7 +17,7 @@ from hookline.agent.calls.failures import tool_code
 from hookline.core.buffers import Buffers
 from hookline.core.errors import ToolError
 from hookline.core.file_writer import FileWriter, require_writable
-from hookline.core.files import locked_folder, real_path, short_path
+from hookline.core.files import bytes_if_present, locked_folder, real_path, short_path
 from hookline.core.secrets import MASK, Secrets
 from hookline.core.text import plural
 from hookline.core.threads import in_thread, in_thread_to_the_end
@@ -206,7 +206,7 @@ class FileEditor:
                         deletions.enter_context(self._writer.deleting(step.target))
                     elif index == last_write[step.target]:
                         _remove_new_folders_on(undo, step.target)
-                        old = None if is_last else _bytes_if_present(step.target)
+                        old = None if is_last else bytes_if_present(step.target)
                         mode = modes.get(step.target)
                         if mode is not None and old is not None:
                             # Nobody who could not read the moved text may read it meanwhile.
@@ -263,10 +263,6 @@ def _read_if_present(path: Path, target: Path) -> TextFile | None:
     """Read the file that will be written. `missing/../file` does not exist, but `file` may."""
     existing = next((name for name in (path, target) if name.exists()), None)
     return TextFile.read(existing) if existing else None
-
-
-def _bytes_if_present(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
 
 
 def _overwrite_warning(before: str, after: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hookline.core.file_states import FileState, FileStates, Look, states_apart_from, states_of
+from hookline.core.file_states import FileState, FileStates, Look, states_of, states_to_compare
 from hookline.core.files import real_path
 from hookline.core.threads import in_thread
 from hookline.core.tool import Access
@@ -33,7 +33,7 @@ class WorkspaceWatch:
 
     async def changes(self) -> Changes:
         look = await in_thread(lambda stop: self._states.look(stop, checks_every_file=True))
-        before, after = states_apart_from(self._before, look), states_apart_from(look, self._before)
+        before, after = states_to_compare(self._before, look)
         after |= states_of(before.keys() - after.keys())  # It may only be ignored now.
         return list(_differences(before, after))
 

@@ -11,6 +11,7 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.resources import is_glob, resource_files, resource_uris
 from hookline.kiro.documents import Document, read_skill
 from hookline.kiro.folder import KiroFolder
+from hookline.kiro.settings.files import Settings
 
 
 class Library(Struct):
@@ -46,8 +47,9 @@ class Adjustments(Struct, frozen=True):
     """The removed files, with symbolic links resolved."""
 
 
-def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findings) -> Library:
+def library_of(agent: Agent, folder: KiroFolder, settings: Settings) -> Library:
     """Return the library of `agent`, from its `resources` and what it inherits from `folder`."""
+    inherits = agent.scope == "built-in" or not settings.disable_inheriting
     # Where two conflict, a model tends to follow the later, so the workspace's come last.
     steering = sorted(folder.steering, key=lambda document: document.scope == "workspace")
     library = Library(inherits, [], {}, folder.prompts, [])
@@ -57,7 +59,7 @@ def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findi
     known = {document.real_path: document for document in steering}
     for uri in resource_uris(agent):
         if uri.strip().lower().startswith("skill://"):
-            library.skills |= {s.name: s for s in _skills(uri, agent, folder, findings)}
+            library.skills |= {s.name: s for s in _skills(uri, agent, folder)}
             continue
         for path in resource_files(uri, agent, folder.homes):
             real = real_path(path)
@@ -73,13 +75,13 @@ def library_of(agent: Agent, folder: KiroFolder, inherits: bool, findings: Findi
     return library
 
 
-def _skills(uri: str, agent: Agent, folder: KiroFolder, findings: Findings) -> list[Document]:
+def _skills(uri: str, agent: Agent, folder: KiroFolder) -> list[Document]:
     """Return the skills that a `skill://` resource names, by path or else by name."""
     paths = resource_files(uri, agent, folder.homes)
     if not paths:
         return [skill for skill in folder.skills if skill.name == uri.partition("://")[2]]
     loaded = {skill.real_path: skill for skill in folder.skills}
-    skills = []
+    skills, findings = [], Findings()
     skill_files = [path for path in paths if path.name.lower() == "skill.md"]
     for path in skill_files or paths:
         with findings.catching():

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hookline.core.errors import ToolError
-from hookline.core.file_states import FileState, FileStates, Look, states_apart_from, states_of
+from hookline.core.file_states import FileState, FileStates, Look, states_of, states_to_compare
 from hookline.core.threads import Cancellation, in_thread
 from hookline.kiro.settings.lsp import LanguageServer
 from hookline.tools.files.text_file import TextFile
@@ -52,7 +52,7 @@ class CommandWatch:
     def changes(self, states: FileStates, cancellation: Cancellation) -> dict[Path, str | None]:
         """Return the earlier text of each file that has changed, or None if it was not kept."""
         look = states.look(cancellation, checks_every_file=False)
-        before, after = states_apart_from(self._before, look), states_apart_from(look, self._before)
+        before, after = states_to_compare(self._before, look)
         # A file that was only moved keeps its state, and brings its errors along.
         names = {state: path for path, state in before.items()}
         changed = {}

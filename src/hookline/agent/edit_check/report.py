@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hookline.core.files import short_path
 from hookline.core.secrets import Secrets
-from hookline.core.text import one_line, plural, printable
+from hookline.core.text import first_few, one_line, plural, printable
 from hookline.tools.lsp.new_errors import CodeError
 
 _MOST_ERRORS = 20
@@ -65,8 +65,7 @@ class Report:
         return printable(f"{self._name(path)}:{error.row}:{error.column}: {message}{code}")
 
     def _names(self, paths: Sequence[Path]) -> str:
-        more = f" and {len(paths) - _MOST_NAMES} more" if len(paths) > _MOST_NAMES else ""
-        return ", ".join(map(self._name, paths[:_MOST_NAMES])) + more
+        return first_few(list(map(self._name, paths)), _MOST_NAMES)
 
     def _name(self, path: Path) -> str:
         return printable(one_line(short_path(path, self._root)))

@@ -1,7 +1,6 @@
 """Implements the methods of the Agent Client Protocol for `hookline acp`."""
 
 import asyncio
-import signal
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.forms import draws_forms
 from hookline.frontends.acp.session import Session, entry_of
 from hookline.frontends.acp.status import title_update
-from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
+from hookline.frontends.signals import SignalError, run_until_signal
 from hookline.workspace.mcp_entries import servers_from
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
@@ -40,7 +39,7 @@ _CAPABILITIES = {
 def serve(options: Options) -> int:
     """Serve an editor on stdin and stdout until it disconnects, and return the exit code."""
     try:
-        asyncio.run(until_signal(Server(options).run(), signal.SIGINT, *TERMINATION_SIGNALS))
+        run_until_signal(Server(options).run())
     except SignalError as error:
         return error.exit_code
     return 0

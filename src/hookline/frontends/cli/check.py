@@ -10,7 +10,7 @@ import click
 
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.errors import did_you_mean
-from hookline.core.text import one_line, plural
+from hookline.core.text import first_few, one_line, plural
 from hookline.frontends.output import print_out
 
 # These findings quote different values, and yet one habit of their author explains them all.
@@ -94,9 +94,7 @@ def _as_text(group: Sequence[Diagnostic]) -> str:
     if len(group) == 1:
         return text
     others = [place for place in dict.fromkeys(f.place for f in group) if place != finding.place]
-    where = ", ".join(map(str, others[:_PLACES_SHOWN]))
-    if len(others) > _PLACES_SHOWN:
-        where += f" and {len(others) - _PLACES_SHOWN} more"
+    where = first_few(list(map(str, others)), _PLACES_SHOWN)
     hint = " --format json has the fix for each." if len({f.fix for f in group}) > 1 else ""
     return f"{text}\n    Found {len(group)} times{f', also at {where}' if where else ''}.{hint}"
 

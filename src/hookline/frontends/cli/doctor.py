@@ -23,15 +23,13 @@ def doctor(style: str, **choices: Any) -> int:
 
     No tool runs, and nothing from this folder is sent. Exits with 1 if a check fails.
     """
-    import asyncio
-    import signal
 
     import msgspec
 
     from hookline.conversation.doctor.checks import run_checks
     from hookline.conversation.doctor.results import Setup
     from hookline.frontends.headless import Headless
-    from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
+    from hookline.frontends.signals import SignalError, run_until_signal
     from hookline.workspace.options import Options
     from hookline.workspace.workspace import Workspace
 
@@ -46,7 +44,7 @@ def doctor(style: str, **choices: Any) -> int:
         return int(any(result.status == "failed" for result in results))
 
     try:
-        return asyncio.run(until_signal(run(), signal.SIGINT, *TERMINATION_SIGNALS))
+        return run_until_signal(run())
     except SignalError as error:
         return error.exit_code
 

@@ -56,12 +56,10 @@ def list_hooks(agent: str | None, engine: Any, style: str) -> None:
 @click.option("--trust-workspace", is_flag=True, help="Let this folder's hooks run.")
 def test(paths: tuple[Path, ...], **choices: Any) -> int:
     """Try your cases, from .kiro/tests/, on the hooks and rules. No tool runs."""
-    import asyncio
-    import signal
 
     from hookline.conversation.cases import run_cases
     from hookline.frontends.headless import Headless
-    from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
+    from hookline.frontends.signals import SignalError, run_until_signal
     from hookline.workspace.options import Options
     from hookline.workspace.workspace import Workspace
 
@@ -78,6 +76,6 @@ def test(paths: tuple[Path, ...], **choices: Any) -> int:
         return int(bool(failed))
 
     try:
-        return asyncio.run(until_signal(run(), signal.SIGINT, *TERMINATION_SIGNALS))
+        return run_until_signal(run())
     except SignalError as error:
         return error.exit_code

@@ -12,17 +12,15 @@ if TYPE_CHECKING:
 
 
 def run_trials(workspace: Workspace, upgrades: Sequence[Upgrade], trusted: bool) -> "list[Trial]":
-    import asyncio
-    import signal
 
     from hookline.conversation.upgrade_trial import try_upgrades
     from hookline.frontends.headless import Headless
-    from hookline.frontends.signals import TERMINATION_SIGNALS, SignalError, until_signal
+    from hookline.frontends.signals import SignalError, run_until_signal
     from hookline.workspace.options import Options
 
     work = try_upgrades(workspace, upgrades, Options(trust_workspace=trusted), Headless())
     try:
-        return asyncio.run(until_signal(work, signal.SIGINT, *TERMINATION_SIGNALS))
+        return run_until_signal(work)
     except SignalError as error:
         raise SystemExit(error.exit_code) from None
 

@@ -10,7 +10,7 @@ from typing import Any
 from hookline.core.errors import HooklineError
 from hookline.core.files import open_regular, short_path
 from hookline.core.text import one_line
-from hookline.sessions.export import MAX_SAVED_BYTES
+from hookline.sessions.export import check_size
 from hookline.sessions.kiro.classic import read_classic
 from hookline.sessions.kiro.content import parsed
 from hookline.sessions.kiro.draft import Draft
@@ -71,7 +71,7 @@ def _contents(path: Path) -> bytes:
                 f"{short_path(path)} is a database, not one conversation. "
                 "'/chat resume' lists those that Kiro has stored for this folder."
             )
-        _check_size(path.stat().st_size, path)
+        check_size(path.stat().st_size, path)
         file.seek(0)
         return file.read()
 
@@ -93,7 +93,7 @@ def _read_zip(data: bytes, path: Path) -> Draft:
             def read(name: PurePosixPath) -> bytes:
                 if name not in members:
                     return b""
-                _check_size(members[name].file_size, path)
+                check_size(members[name].file_size, path)
                 with archive.open(members[name]) as member:
                     return member.read(members[name].file_size)
 
@@ -101,11 +101,6 @@ def _read_zip(data: bytes, path: Path) -> Draft:
             return read_v3(parsed(read(log.with_name(V3_METADATA))), _rows(read(log)))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise _unusable(path, "the archive is damaged or encrypted") from None
-
-
-def _check_size(size: int, path: Path) -> None:
-    if size > MAX_SAVED_BYTES:
-        raise HooklineError(f"{short_path(path)} is over {MAX_SAVED_BYTES // 2**20} MiB.")
 
 
 def _unusable(path: Path, reason: str) -> HooklineError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hookline.core.errors import ToolError
-from hookline.core.file_states import FileStates, Look, states_apart_from
+from hookline.core.file_states import FileStates, Look, states_to_compare
 from hookline.core.text import Json
 from hookline.core.threads import Cancellation, in_thread
 from hookline.tools.files.text_file import TextFile
@@ -143,7 +143,7 @@ def _read(paths: Iterable[Path]) -> dict[Path, str]:
 
 
 def _events(earlier: Look, later: Look) -> Iterator[Json]:
-    before, after = states_apart_from(earlier, later), states_apart_from(later, earlier)
+    before, after = states_to_compare(earlier, later)
     for path in sorted(before.keys() | after.keys()):
         if before.get(path) != after.get(path):
             kind = _DELETED if path not in after else _CHANGED if path in before else _CREATED
