@@ -1,1 +1,1 @@
-"""The loop, and the one road that every tool call takes."""
+"""Runs an agent: the loop, its context and compaction, and the pipeline of its tool calls."""

@@ -42,8 +42,11 @@ async def rewind_command(conversation: Conversation, arguments: str) -> str:
     if len(flags) > 1 or flags - {"--files", "--no-files"}:
         raise HooklineError("Use /rewind [N] [--files|--no-files].")
     timeline, frontend = await conversation.changes.timeline(), conversation.frontend
-    if not (count := " ".join(word for word in words if word not in flags)) and timeline.messages:
-        labels = [label_of(timeline, turn) for turn in reversed(timeline.messages)]
+    if (
+        not (count := " ".join(word for word in words if word not in flags))
+        and timeline.current_turns
+    ):
+        labels = [label_of(timeline, turn) for turn in reversed(timeline.current_turns)]
         if not frontend.can_ask:
             return "\n".join(f"/rewind {n}  {label}" for n, label in enumerate(labels, 1))
         index = await frontend.choose(Question("Go back to before:", options_from(labels)))

@@ -74,7 +74,7 @@ async def _restore(
     if any(s.id in timeline.undone for s in timeline.between(0, point.files) if s.files):
         notes.append("Earlier changes that you undid stay undone.")
     undo = undo_from(conversation, timeline, point.files, keeps_new_files=not is_hard)
-    is_latest = tag == str(len(timeline.messages)) or point.conversation == len(timeline.lines)
+    is_latest = tag == str(len(timeline.current_turns)) or point.conversation == len(timeline.lines)
     if is_latest and not undo:
         return " ".join((f"Nothing has happened since checkpoint {tag}.", *notes))
     if undo and not is_hard and any(not f.before for step in undo.steps for f in step.files):

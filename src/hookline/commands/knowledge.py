@@ -95,6 +95,8 @@ def _unquoted(text: str) -> str:
 
 
 class _Parser(ArgumentParser):
+    """An argument parser that raises `HooklineError` instead of exiting."""
+
     def error(self, message: str) -> NoReturn:
         raise HooklineError(f"{message[:1].upper()}{message[1:]}. {_ADD_USAGE}")
 

@@ -4,8 +4,8 @@ import os
 import shlex
 from pathlib import Path
 
-from hookline.conversation.branches import Form, exported, load
 from hookline.conversation.conversation import Conversation
+from hookline.conversation.exports import Form, exported, load
 from hookline.conversation.stored_sessions import described, pick, resumable
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome

@@ -39,7 +39,7 @@ class Checkpoints(Struct, frozen=True):
     def listing(self) -> list[str]:
         """Return a line for the start and for each turn."""
         rows = [("[0]", "", _START, "")]
-        for number, turn in enumerate(self.timeline.messages, 1):
+        for number, turn in enumerate(self.timeline.current_turns, 1):
             files = net_changes(turn.steps, self.blobs)
             state = "" if self.timeline.remaining(turn.steps) else " (undone)"
             counts = totals(files) + state if files else ""
@@ -51,7 +51,7 @@ class Checkpoints(Struct, frozen=True):
         self.point(tag)
         if not (number := int(tag.partition(".")[0])):
             return f"[0] {_START}"
-        turn = self.timeline.messages[number - 1]
+        turn = self.timeline.current_turns[number - 1]
         titles = {call.id: one_line(as_requested(call).title, 60) for call in turn.calls}
         steps = columns(
             (
@@ -77,7 +77,7 @@ class Checkpoints(Struct, frozen=True):
     def point(self, tag: str) -> Point:
         """Return the place in the log that `tag` names."""
         timeline = self.timeline
-        turns, lines = timeline.messages, timeline.lines
+        turns, lines = timeline.current_turns, timeline.lines
         number, dot, part = tag.partition(".")
         unknown = f"There is no checkpoint '{tag}'."
         if number not in map(str, range(len(turns) + 1)):

@@ -10,8 +10,8 @@ from hookline.snapshots.patches import patch
 async def recent_steps(conversation: Conversation, turns: int | None) -> list[Snapshot]:
     """Return the changes that are in effect, of the last `turns` turns or of the whole session."""
     timeline = await conversation.changes.timeline()
-    messages = timeline.messages
-    start = messages[-turns].position if turns and turns < len(messages) else 0
+    current = timeline.current_turns
+    start = current[-turns].position if turns and turns < len(current) else 0
     return timeline.remaining(timeline.between(start))
 
 

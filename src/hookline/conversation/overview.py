@@ -1,4 +1,4 @@
-"""The loaded configuration in a few lines, for the model. It names things, and holds no values."""
+"""Lists the loaded configuration for the `introspect` tool. It names things, and has no values."""
 
 from hookline.agent.active import ActiveAgent
 from hookline.core.text import one_line

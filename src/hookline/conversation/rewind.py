@@ -19,7 +19,7 @@ _FILES_NAMED = 3
 
 def turn_back(conversation: Conversation, timeline: Timeline, count: str) -> Turn:
     """Return the first of the last `count` turns. Raises `HooklineError` if there is none."""
-    if not (turns := timeline.messages):
+    if not (turns := timeline.current_turns):
         header = conversation.log.header
         parent = header.parent if header.origin == "compaction" else None
         earlier = f" Earlier ones are in the session {parent}." if parent else ""

@@ -86,7 +86,10 @@ class SandboxSwitch(Struct, frozen=True):
             self.emit(Notice(f"Autonomous mode has ended. {error}", "error"))
 
     async def _require_for_the_user(self) -> None:
-        """The user expects no network, so a project that opens it needs their trust."""
+        """Start the sandbox that the user has asked for, or raise `HooklineError`.
+
+        The user expects no network, so a project that opens it needs their trust.
+        """
         await self.services.sandbox.require()
         if self.session.sandbox.is_projects_network:
             grant = Grant(f"set the sandbox's network to {self.session.sandbox.network}")

@@ -1,4 +1,4 @@
-"""A workspace's stored sessions: listing, choosing and deleting them."""
+"""Lists a workspace's stored sessions, chooses one to resume, and words the notices on it."""
 
 import os
 import time

@@ -98,7 +98,7 @@ class Toolset(Struct, frozen=True):
     def _restore_powers(
         self, active: ActiveAgent, state: SessionState, *, may_use_powers: bool
     ) -> None:
-        """An active power stays with its agent, and with any other that could activate it."""
+        """Start each active power, if this agent activated it or could activate it."""
         for name, agent_names in state.activated.powers.items():
             decision = active.policy.decide("kiro_powers", [Access("power", name)])
             could_activate = may_use_powers and decision.effect != "deny"

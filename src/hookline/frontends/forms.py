@@ -25,6 +25,8 @@ async def fill_in(form: Form, frontend: Frontend, ask: AskForText | None) -> For
 
 
 class _Interview:
+    """Asks for a form's fields one by one, until the user sends or declines the answers."""
+
     def __init__(self, frontend: Frontend, ask: AskForText | None) -> None:
         self._frontend = frontend
         self._ask = ask

@@ -36,6 +36,8 @@ UNLISTABLE = Boundary("hidden")
 
 
 class _Listing(NamedTuple):
+    """What the index knows of one folder from when it was last listed."""
+
     mode: Mode
     subfolders: dict[str, int]
     """The inode of each subfolder that is listed in its turn, by its path."""

@@ -44,7 +44,7 @@ class Timeline(Struct, frozen=True):
     """The index among the lines at which each step began, by its id."""
 
     @property
-    def messages(self) -> list[Turn]:
+    def current_turns(self) -> list[Turn]:
         """The turns that are still part of the conversation."""
         return [turn for turn in self.turns if not turn.is_rewound]
 

@@ -12,7 +12,7 @@ from itertools import islice, product
 
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, legacy_patterns
-from hookline.upgrade.proof.automata import Language, RegexLanguage, Union
+from hookline.upgrade.proof.automata import Language, Union
 from hookline.upgrade.proof.languages import (
     allowed_by,
     any_text,
@@ -21,6 +21,7 @@ from hookline.upgrade.proof.languages import (
     parsed,
     plain_commands,
 )
+from hookline.upgrade.proof.pattern_automata import RegexLanguage
 from hookline.upgrade.proof.syntax import (
     ANY,
     Chars,

@@ -115,7 +115,10 @@ def _alternatives(hook: Hook) -> set[str]:
 
 
 def _can_replace(other: Hook, hook: Hook) -> bool:
-    """A hook in another folder cannot, since a teammate does not have the user's own hooks."""
+    """Tell whether `other` does all that `hook` does, so that `hook` can be left out.
+
+    A hook in another folder cannot, since a teammate does not have the user's own hooks.
+    """
     is_beside = other.place.file.parent == hook.place.file.parent
     has_time = (other.timeout or DEFAULT_SECONDS["v3"]) >= (hook.timeout or DEFAULT_SECONDS["v3"])
     if hook.trigger in TOOL_TRIGGERS and _alternatives(other) >= _alternatives(hook) > set():

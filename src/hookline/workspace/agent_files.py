@@ -39,12 +39,12 @@ def create_agent(workspace: Workspace, name: str, folder: Path | None, like: str
     if original and original.scope != "built-in":
         text = _renamed(original, name, path)
     else:
-        text = _fresh(name, original)
+        text = _new_agent_text(name, original)
     write_atomically(path, text.encode())
     return path
 
 
-def _fresh(name: str, like: Agent | None) -> str:
+def _new_agent_text(name: str, like: Agent | None) -> str:
     fields = {
         "name": name,
         "description": "",

@@ -1,4 +1,4 @@
-"""Hooks as people see them."""
+"""Summarises an agent's hooks, for `hookline hooks list` and `/hooks`."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Decisions without a model, and the trust that a conversation starts with."""
+"""Builds an agent's policy and a session's first trust, and answers `hookline why`."""
 
 from collections.abc import Iterator
 

@@ -73,14 +73,18 @@ def sandbox_view(policy: Policy) -> SandboxView:
         autonomous=session.is_autonomous,
         mcp_sandboxing=session.sandbox.mcp_sandboxing,
         network=session.sandbox.network,
-        hosts=[_told(rule) for rule in policy.rules.rules if rule.capability == "sandbox_network"],
+        hosts=[
+            _host_rule_text(rule)
+            for rule in policy.rules.rules
+            if rule.capability == "sandbox_network"
+        ],
         writable=paths["writable"],
         read_only=paths["read-only"],
         hidden=paths["hidden"],
     )
 
 
-def _told(rule: Rule) -> str:
+def _host_rule_text(rule: Rule) -> str:
     hosts, exceptions = (", ".join(p.text for p in each) for each in (rule.match, rule.exclude))
     return f"{rule.effect} {hosts or '*'}" + (f" except {exceptions}" if exceptions else "")
 

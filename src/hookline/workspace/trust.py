@@ -135,7 +135,7 @@ class FolderTrust:
         self._skipped_hooks |= problems
 
     def _pass_unasked(self, new: Sequence[Grant]) -> None:
-        """With nobody to ask, saved trust passes with a warning, and nothing else does."""
+        """Warn of new grants if the folder's trust is saved, and else raise `HooklineError`."""
         lines = [self._secrets.mask(line) for line in described(new)]
         listed = "".join(f"\n  {one_line(line)}" for line in lines[:_LISTED_HEADLESS])
         listed += "\n  and more" if len(lines) > _LISTED_HEADLESS else ""

@@ -133,15 +133,7 @@ class FileEditor:
         if is_stale and change.discards_content:
             raise ToolError(f"{path.name} has changed since you read it. Read it again first.")
         if change.edit is None:
-            shown = short_path(path, self._root)
-            if target in planned and planned[target] is None:
-                raise ToolError(f"{shown} is already deleted.")
-            if target in planned:  # A move between two names of one file would lose the file.
-                raise ToolError(f"{shown} would be written and then deleted.")
-            if stat.S_ISDIR(path.lstat().st_mode):
-                raise ToolError(f"{shown} is a folder. Use execute_bash to remove one.")
-            planned[target] = None
-            return _Step(path, target, None, ToolOutput(f"Deleted {shown}."))
+            return self._plan_deletion(path, target, planned)
 
         file = planned[target] if target in planned else buffer or _read_if_present(path, target)
         before = file.text if file else None
@@ -176,6 +168,19 @@ class FileEditor:
             appended=data[len(file.encode(file.text)) :] if is_append else None,
             mode=stat.S_IMODE(predecessor.stat().st_mode) if predecessor else None,
         )
+
+    def _plan_deletion(
+        self, path: Path, target: Path, planned: dict[Path, TextFile | None]
+    ) -> _Step:
+        shown = short_path(path, self._root)
+        if target in planned and planned[target] is None:
+            raise ToolError(f"{shown} is already deleted.")
+        if target in planned:  # A move between two names of one file would lose the file.
+            raise ToolError(f"{shown} would be written and then deleted.")
+        if stat.S_ISDIR(path.lstat().st_mode):
+            raise ToolError(f"{shown} is a folder. Use execute_bash to remove one.")
+        planned[target] = None
+        return _Step(path, target, None, ToolOutput(f"Deleted {shown}."))
 
     def _for_display(self, change: Change) -> Change:
         """Mask the keys, and diff a large file now, so that no front end does it on the loop."""

@@ -43,7 +43,10 @@ class Connector(Protocol):
     """Makes the connections that one command may have."""
 
     async def connect(self, target: Target, *, is_tunnel: bool) -> Connection:
-        """Raises `ClosedHostError` if the host is closed, and `OSError` if it does not answer."""
+        """Open a connection to `target`.
+
+        Raises `ClosedHostError` if the host is closed, and `OSError` if it does not answer.
+        """
 
 
 class _Peer:

@@ -1,1 +1,1 @@
-"""The `code` tool: symbols, and search and rewrite by syntax."""
+"""The `code` tool: symbols, search and rewrite by syntax, and questions to language servers."""

@@ -41,7 +41,7 @@ def whole_word(name: str) -> re.Pattern[str]:
 
 
 def _place_of_name(lines: list[str], given: str, row: int | None, column: int) -> tuple[int, int]:
-    """Of a qualified name, such as `Cart.total`, the last part is looked for."""
+    """Return the row and column of a name, or of the last part of one such as `Cart.total`."""
     name = re.split(r"\.|::", given.strip().removesuffix("()"))[-1] or given
     word = whole_word(name)
     rows = [number for number, line in enumerate(lines, 1) if word.search(line)]

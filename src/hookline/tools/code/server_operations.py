@@ -37,6 +37,8 @@ class _Markup(Struct, frozen=True):
 
 
 class _Hover(Struct, frozen=True):
+    """The protocol's `Hover`, in any of its three forms."""
+
     contents: str | _Markup | list[str | _Markup]
 
     @property
@@ -74,7 +76,7 @@ async def run_on_server(
         }
         lines = await look_ups[args.operation]() or [f"[Nothing found {symbol.where}]"]
     if server.is_busy:
-        lines.append(f"[{server.name} is still loading the project, so this may be incomplete.]")
+        lines.append(f"[{server.name} is busy indexing or checking, so this may be incomplete.]")
     return ToolOutput("\n".join(lines))
 
 
@@ -102,7 +104,7 @@ class _Symbol:
         return await in_thread(lambda _: listed(found, self._context))
 
     async def hover(self) -> list[str]:
-        """A hover quotes the definition, so there is none for a symbol from a hidden file."""
+        """Describe the symbol, unless its definition, which a hover quotes, is hidden."""
         answer = await self._ask("hover", {}, lambda raw: msgspec.convert(raw, _Hover | None))
         if not answer or not answer.text:
             return []
@@ -123,7 +125,7 @@ class _Symbol:
         )
         if self._server.is_busy:
             raise ToolError(
-                f"No file was changed. {self._server.name} is still loading the project, "
+                f"No file was changed. {self._server.name} is busy indexing or checking, "
                 "so it might miss a use. Try again soon."
             )
         if not edit.steps:
@@ -167,11 +169,11 @@ class _Symbol:
                 raise ServerError(problem) from None
 
         answer = await answer_with({})
-        marked = await in_thread(lambda _: dict(_marked_texts(files_in(answer))))
+        marked = await in_thread(lambda _: dict(_texts_with_bom(files_in(answer))))
         return await answer_with(marked) if marked.keys() - {self._path} else answer
 
 
-def _marked_texts(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+def _texts_with_bom(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
     for path in paths:
         with suppress(OSError, ToolError):
             if (file := TextFile.read(path)).mark:
@@ -204,6 +206,9 @@ async def _diagnostics(server: Server, path: Path, text: str, context: RunContex
 
 
 async def _seems_skipped(server: Server, path: Path, text: str) -> bool:
-    """A server answers alike for a clean file and one that it skips, so show it a broken copy."""
+    """Tell whether the server finds nothing even in a broken copy of the file.
+
+    A server answers alike for a clean file and for one that it skips.
+    """
     found = await server.diagnostics([path], texts={path: text + _SYNTAX_ERROR})
     return not found.get(path)

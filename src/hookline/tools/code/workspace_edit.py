@@ -13,6 +13,8 @@ from hookline.tools.lsp.protocol import Range, TextIndex
 
 
 class TextEdit(Struct, frozen=True, rename="camel"):
+    """The new text for one range of a file."""
+
     range: Range
     new_text: str
 

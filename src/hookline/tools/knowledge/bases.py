@@ -57,7 +57,7 @@ class KnowledgeBases:
     async def search(self, bases: Sequence[Base], query: Query, report: Report) -> str:
         """Update the bases, and give their best hits in one list. One that fails gets a note."""
         if not bases:
-            raise KnowledgeError(self._has_none())
+            raise KnowledgeError(self._no_bases_message())
         hits: list[Hit] = []
         notes, failures = [], []
         for base in bases:
@@ -80,7 +80,7 @@ class KnowledgeBases:
 
     async def show(self) -> str:
         entries = [await self._entry(base) for base in self.store.bases()]
-        return "\n".join(entries) or self._has_none()
+        return "\n".join(entries) or self._no_bases_message()
 
     def add(self, base: Base) -> None:
         """Save a new base. It is not indexed yet."""
@@ -99,7 +99,7 @@ class KnowledgeBases:
                 job = self._indexer.start(base.name, index, self._hidden_in)
                 job.outcome.add_done_callback(partial(self._announce, base, job))
             lines.append(f"Indexing '{base.name}' in the background, as operation {job.id}.")
-        return "\n".join(lines) or self._has_none()
+        return "\n".join(lines) or self._no_bases_message()
 
     async def update(self, bases: Sequence[Base]) -> str:
         """Index the bases, and wait for that."""
@@ -107,8 +107,8 @@ class KnowledgeBases:
         for base in bases:
             index = self.store.index_of(base)
             update = await self._indexer.update(base.name, index, self._hidden_in, lambda _: None)
-            lines.append(self._account(base, update))
-        return "\n".join(lines) or self._has_none()
+            lines.append(self._update_report(base, update))
+        return "\n".join(lines) or self._no_bases_message()
 
     async def remove(self, bases: Sequence[Base]) -> str:
         added = [base for base in bases if base not in self.store.declared]
@@ -201,12 +201,12 @@ class KnowledgeBases:
         if isinstance(outcome, KnowledgeError):
             self._emit(Notice(f"'{base.name}' was not indexed. {outcome}"))
         elif outcome.is_complete:
-            text = self._account(base, outcome)
+            text = self._update_report(base, outcome)
             self._emit(Notice(text, "warning" if outcome.skipped else "info"))
             if self.store.index_type_of(base) == "best":
                 self._indexer.embedder.embed(self.store.index_of(base))
 
-    def _account(self, base: Base, update: Update) -> str:
+    def _update_report(self, base: Base, update: Update) -> str:
         """Say what an update did."""
         changes = [f"{plural(update.indexed, 'file')} indexed"] if update.indexed else []
         changes += [f"{plural(update.removed, 'file')} dropped"] if update.removed else []
@@ -224,5 +224,5 @@ class KnowledgeBases:
     def _shown(self, path: Path) -> str:
         return short_path(path, self.store.homes.root)
 
-    def _has_none(self) -> str:
+    def _no_bases_message(self) -> str:
         return f"The agent {self.store.agent.name} has no knowledge bases."

@@ -32,6 +32,8 @@ class _TsPlace(Struct):
 
 
 class _TsDiagnostic(Struct):
+    """A diagnostic in the format of TypeScript's own server, tsserver."""
+
     start: _TsPlace
     end: _TsPlace
     text: str

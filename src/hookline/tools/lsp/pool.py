@@ -71,7 +71,7 @@ class LanguageServerPool:
                 server.stop_soon()
 
     def _tell_once(self, event: Event) -> None:
-        """A missing program is one line, however many projects would use it."""
+        """Show an event only once, so that a missing program is one line for all projects."""
         if event not in self._told:
             self._told.add(event)
             self._emit(event)

@@ -30,6 +30,8 @@ class _Failure(Struct):
 
 
 class _Message(Struct):
+    """A request, a notification or a response of JSON-RPC."""
+
     id: int | str | None = None
     method: str | None = None
     params: Any = None

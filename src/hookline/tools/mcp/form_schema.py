@@ -38,6 +38,8 @@ class _Choices(Struct, rename="camel"):
 
 
 class _Property(_Choices):
+    """The schema of one field of a form."""
+
     type: Literal["string", "number", "integer", "boolean", "array"] = "string"
     title: str | None = None
     description: str | None = None

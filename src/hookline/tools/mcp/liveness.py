@@ -81,6 +81,8 @@ async def watched(transport: Any, on_lost: OnLost) -> AsyncIterator[Any]:
 
 
 class _WatchedReader:
+    """Wraps the SDK's stream of messages, to recover malformed ones and to report its end."""
+
     def __init__(self, reader: Any, on_lost: OnLost) -> None:
         self._reader = reader
         self._on_lost = on_lost

@@ -46,7 +46,7 @@ class ReadResource(Tool[ResourceArguments]):
         if not (connection := self._servers.get(args.server.removeprefix("@"))):
             raise ToolError(f"The servers with resources are: {', '.join(self._servers)}.")
         given = {name: text for name, text in (("uri", args.uri), ("cursor", args.cursor)) if text}
-        result = await context.call(_OfOneServer(connection), given)
+        result = await context.call(_ServerResources(connection), given)
         return ToolOutput(
             result.text,
             result.images,
@@ -55,7 +55,9 @@ class ReadResource(Tool[ResourceArguments]):
         )
 
 
-class _OfOneServer(Tool[ResourceRequest]):
+class _ServerResources(Tool[ResourceRequest]):
+    """The nested call for one server, which rules and hooks see as a tool of that server."""
+
     description = ""
     arguments = ResourceRequest
 

@@ -1,1 +1,1 @@
-"""The tools that act on the session itself: skills, powers, subagents and the task list."""
+"""The tools that act on the session itself: skills, powers, subagents, goals and tasks."""

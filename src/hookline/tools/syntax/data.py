@@ -26,7 +26,10 @@ def json_faults(text: str) -> list[Fault]:
 
 
 def yaml_faults(text: str) -> list[Fault]:
-    """Nothing is built from the text, so any tag is accepted and aliases cost nothing."""
+    """Return the first syntax error in YAML, if there is one.
+
+    Nothing is built from the text, so any tag is accepted and aliases cost nothing.
+    """
     import yaml
 
     depth = 0

@@ -5,15 +5,8 @@ from functools import cache
 
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, TextPattern
-from hookline.upgrade.proof.automata import (
-    GlobLanguage,
-    Language,
-    Padded,
-    RegexLanguage,
-    Spaced,
-    Squeezed,
-    Union,
-)
+from hookline.upgrade.proof.automata import Language, Padded, Spaced, Squeezed, Union
+from hookline.upgrade.proof.pattern_automata import GlobLanguage, RegexLanguage
 from hookline.upgrade.proof.syntax import ANYTHING, Choice, Parsed, Sequence, Tree, literal
 
 

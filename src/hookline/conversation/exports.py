@@ -1,4 +1,4 @@
-"""Copies of a session: one that is saved, and one that is loaded."""
+"""Exports the current session to a file, and loads such a file as a new session."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +18,8 @@ Form = Literal["json", "markdown", "plain"]
 
 
 def exported(conversation: Conversation, form: Form) -> bytes:
+    """Return the content of a file that holds the whole session."""
+
     if not (lines := _lines(conversation)):
         raise HooklineError("Nothing has been said in this session yet.")
     return as_json(lines) if form == "json" else as_text(lines, markdown=form != "plain").encode()
@@ -39,8 +41,8 @@ async def load(conversation: Conversation, path: Path) -> None:
     except OSError as error:
         unread = short_path(Path(error.filename or path))
         raise HooklineError(f"Cannot read {unread}: {error.strerror}.") from None
-    _report(conversation, path, damaged)
-    first = next((text for _, text in reversed(_turns_in(lines))), path.name)
+    _report_damage(conversation, path, damaged)
+    first = next(iter(_prompts_in(lines)), path.name)
     await conversation.session_switch.start_new(lines, one_line(first, 100))
 
 
@@ -49,22 +51,23 @@ def _lines(conversation: Conversation) -> list[Line]:
         lines, damaged = all_lines(conversation.log.path) if conversation.log.exists else ([], 0)
     except OSError as error:
         raise HooklineError(f"Cannot read the session's log: {error.strerror}.") from None
-    _report(conversation, conversation.log.path, damaged)
+    _report_damage(conversation, conversation.log.path, damaged)
     return lines
 
 
-def _report(conversation: Conversation, path: Path, damaged: int) -> None:
+def _report_damage(conversation: Conversation, path: Path, damaged: int) -> None:
     if damaged:
         skipped = plural(damaged, "damaged record")
         conversation.frontend.show(Notice(f"{short_path(path)}: Skipped {skipped}."))
 
 
-def _turns_in(lines: Sequence[Line]) -> list[tuple[int, str]]:
-    turns = []
-    for index, line in enumerate(lines):
+def _prompts_in(lines: Sequence[Line]) -> list[str]:
+    """Return the user's prompts in order, without those that were withdrawn."""
+    prompts = []
+    for line in lines:
         match line.entry:
             case Prompt(parts=(Text(text), *_), source="user"):
-                turns.append((index, text))
+                prompts.append(text)
             case Withdrawn():
-                turns[-1:] = []
-    return turns[::-1]
+                del prompts[-1:]
+    return prompts
