@@ -89,3 +89,10 @@ def test_links_lead_somewhere(source):
 def test_the_readme_leads_to_every_page():
     readme = (TOP / "README.md").read_text()
     assert [path.name for path in TOP.glob("docs/*.md") if f"docs/{path.name}" not in readme] == []
+
+
+def test_the_modules_that_contributing_names_exist():
+    named = re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py|/))`", (TOP / "CONTRIBUTING.md").read_text())
+    folders = (TOP, TOP / "src/hookline")
+    assert len(named) > 50
+    assert [name for name in named if not any((top / name).exists() for top in folders)] == []
