@@ -14,6 +14,7 @@ from hookline.check.layout import check_stray_permissions
 from hookline.check.payloads import check_payloads
 from hookline.check.rules import check_agent_rules, check_rules
 from hookline.core.diagnostics import Findings, Place
+from hookline.core.manual import manual_page
 from hookline.kiro.agents.agent import read_agent, report_not_an_agent
 from hookline.kiro.agents.folder import is_document_of_an_agent
 from hookline.kiro.discovery import files_under
@@ -77,7 +78,8 @@ def check_file(path: Path, homes: Homes, findings: Findings, kind: Kind | None =
             _check(path, kind, homes, findings)
         else:
             message = "This is no kind of file that configures Hookline, so it was not checked."
-            findings.note("unknown-file", Place(path), message, "See docs/check.md for the kinds.")
+            fix = f"See {manual_page('check')} for the kinds."
+            findings.note("unknown-file", Place(path), message, fix)
 
 
 def check_folder(folder: Path, homes: Homes, findings: Findings, kind: Kind | None = None) -> None:

@@ -20,6 +20,7 @@ from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError, ToolError
 from hookline.core.events import Frontend, Outcome
+from hookline.core.manual import manual_page
 from hookline.core.messages import ToolCall
 from hookline.core.text import Json, one_line
 from hookline.hooks.dialects import v2
@@ -60,7 +61,7 @@ async def run_cases(
         files += files_under(path, (".yaml", ".yml"), Findings()) if is_folder else [path]
     if not files:
         raise HooklineError(
-            "There are no cases. Put them in .kiro/tests/NAME.yaml; see docs/hooks.md."
+            f"There are no cases. Put them in .kiro/tests/NAME.yaml; see {manual_page('hooks')}"
         )
     suites = list(map(read_cases, files))
     async with AsyncExitStack() as cleanup:

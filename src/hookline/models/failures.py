@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from hookline.core.errors import Category, HooklineError
+from hookline.core.manual import manual_page
 from hookline.core.secrets import MASK
 from hookline.core.text import one_line
 from hookline.models import wordings
@@ -75,7 +76,7 @@ def _explanation(model: Model, kind: Kind) -> tuple[str, str]:
         "auth": (f"{model.provider} refused the key", f"Check {key_setting}."),
         "quota": (f"Your {model.provider} account has no credit", "Check its billing."),
         "not_found": (f"{model} was not found", name_fix),
-        "invalid": (f"{model} rejected the request", "Check its settings: docs/models.md."),
+        "invalid": (f"{model} rejected the request", f"Check its settings, which {manual_page('models')} describes."),
         "overflow": (f"The conversation no longer fits {model}", ""),
         "unreachable": (
             f"Cannot reach {model.address}",

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import closest
+from hookline.core.manual import manual_page
 from hookline.kiro.hooks.shapes import Confirm, HookEntry, HookFile, IdeHook, LegacyHook
 from hookline.kiro.hooks.triggers import (
     GUARDS,
@@ -136,7 +137,7 @@ def _trigger(name: str, place: Place, findings: Findings) -> Trigger | None:
     trigger = trigger_named(name)
     if trigger is None:
         meant = closest(name, SPELLINGS)
-        fix = f"Did you mean '{meant}'?" if meant else "See docs/hooks.md for the triggers."
+        fix = f"Did you mean '{meant}'?" if meant else f"See {manual_page('hooks')} for the list."
         report = findings.error if _is_guard(name) else findings.warning
         report("unknown-trigger", place, f"There is no trigger '{name}', so this never runs.", fix)
     elif name not in SPELLINGS:

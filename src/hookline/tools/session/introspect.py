@@ -3,13 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 
-import hookline
 from hookline.core.errors import ToolError
+from hookline.core.manual import manual_folder
 from hookline.core.tool import Access, Arguments, Tool, ToolContext, ToolOutput
 
-_PACKAGE = Path(hookline.__file__).parent
 _SECTIONS_SHOWN = 3
 _CONFIGURATION = "configuration"
 
@@ -39,12 +37,8 @@ class Introspect(Tool[IntrospectArguments]):
         return [Access("context", self.name, needs_allow=False)]
 
     async def run(self, args: IntrospectArguments, context: ToolContext) -> ToolOutput:
-        # A wheel has the manual inside the package, and a checkout has it at its top.
-        paths = (*_PACKAGE.glob("docs/*.md"), *_PACKAGE.parent.parent.glob("docs/*.md"))
         pages = {_CONFIGURATION: self._configuration()}
-        pages |= {
-            path.name: path.read_text("utf-8") for path in paths if path.parent == paths[0].parent
-        }
+        pages |= {path.name: path.read_text("utf-8") for path in manual_folder().glob("*.md")}
         index = f"The pages for doc_path are: {', '.join(sorted(pages))}."
         if args.doc_path or not args.query.strip():
             name = args.doc_path or _CONFIGURATION
