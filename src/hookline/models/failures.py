@@ -76,7 +76,10 @@ def _explanation(model: Model, kind: Kind) -> tuple[str, str]:
         "auth": (f"{model.provider} refused the key", f"Check {key_setting}."),
         "quota": (f"Your {model.provider} account has no credit", "Check its billing."),
         "not_found": (f"{model} was not found", name_fix),
-        "invalid": (f"{model} rejected the request", f"Check its settings, which {manual_page('models')} describes."),
+        "invalid": (
+            f"{model} rejected the request",
+            f"Check its settings, which {manual_page('models')} describes.",
+        ),
         "overflow": (f"The conversation no longer fits {model}", ""),
         "unreachable": (
             f"Cannot reach {model.address}",
