@@ -14,11 +14,8 @@ class CommandOutput:
     """
 
     def __init__(self, store: OutputStore, height: int = TERMINAL_SIZE[0]) -> None:
-        self._store = store
-        self._capture = Capture(store)
-        self._terminal = Terminal(self._keep, height, store.secrets)
-        self._taken = b""
-        """The part of the terminal's contents that `take` has already returned."""
+        self._untaken = _Untaken(store)
+        self._terminal = Terminal(self._untaken.add, height, store.secrets)
         self._watched = b""
         self._watched_from = 0
 
@@ -30,11 +27,7 @@ class CommandOutput:
 
         Text that was redrawn is returned again, from the first line that changed.
         """
-        contents = self._store.secrets.mask_bytes(self._terminal.contents())
-        capture, self._capture = self._capture, Capture(self._store)
-        capture.write(_new_part(self._taken, contents))
-        self._taken = contents
-        return capture.finish()
+        return self._untaken.take(self._terminal.contents())
 
     def progress(self) -> tuple[str, str]:
         """Return the end of what is new since the last call, and the end of the whole output."""
@@ -46,7 +39,30 @@ class CommandOutput:
         self._watched, self._watched_from = tail, start
         return _new_part(before, tail).decode(errors="replace"), tail.decode(errors="replace")
 
-    def _keep(self, final: bytes) -> None:
+
+class _Untaken:
+    """The output that has not been taken yet.
+
+    It is apart from `CommandOutput` so that the terminal does not refer back to its owner. Such a
+    cycle would keep each command's output in memory until the garbage collector ran.
+    """
+
+    def __init__(self, store: OutputStore) -> None:
+        self._store = store
+        self._capture = Capture(store)
+        self._taken = b""
+        """The part of the terminal's contents that `take` has already returned."""
+
+    def take(self, contents: bytes) -> str:
+        """Return what was added, followed by what is new in the terminal's `contents`."""
+        contents = self._store.secrets.mask_bytes(contents)
+        capture, self._capture = self._capture, Capture(self._store)
+        capture.write(_new_part(self._taken, contents))
+        self._taken = contents
+        return capture.finish()
+
+    def add(self, final: bytes) -> None:
+        """Keep text that has scrolled out of the terminal, and so can no longer change."""
         if taken := self._taken:
             final = self._store.secrets.mask_bytes(final)
             self._taken = taken[len(final) :] if taken.startswith(final) else b""

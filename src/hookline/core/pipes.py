@@ -83,6 +83,8 @@ class OutputPipe:
             self.closed.set()
             asyncio.get_running_loop().remove_reader(self._reader)
             os.close(self._reader)
+            # The sink's owner usually holds this pipe, and a cycle would keep its output in memory.
+            self._sink = lambda _: None
 
     def _read(self) -> bytes:
         try:

@@ -7,16 +7,20 @@ import signal
 import subprocess
 import sys
 import termios
-import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hookline.core.encoding import os_bytes
 from hookline.core.pipes import InputPipe, OutputPipe, Sink, open_terminal
-from hookline.core.process_table import DaemonFinder, members
+from hookline.core.process_table import DaemonFinder, left_nothing_running, members
+from hookline.core.threads import in_daemon_thread
 
 _GRACE_SECONDS = 1.0
+_TOO_SHORT_TO_REUSE_IDS = 0.1
+"""A time, in seconds, in which no system goes through all its process ids."""
 
 
 def python_module(name: str, *arguments: str) -> tuple[str, ...]:
@@ -41,6 +45,7 @@ class Child:
         self._outputs = outputs
         self._feed = feed
         self._daemons = daemons
+        self._started = time.monotonic()
         self._gone = False
         self._exited = asyncio.Event()
         self.is_sandboxed = False
@@ -48,7 +53,7 @@ class Child:
         """Returns a sentence about the hosts that the sandbox has closed to it since the last."""
         self.is_stopped = False
         """Whether it was stopped, killed or released, so that nothing is left to clean up."""
-        threading.Thread(target=self._reap, args=[asyncio.get_running_loop()], daemon=True).start()
+        in_daemon_thread(partial(self._reap, asyncio.get_running_loop()))
 
     @classmethod
     async def start(
@@ -99,6 +104,8 @@ class Child:
                 os.close(output.writer)
             if feed:
                 os.close(feed.reader)
+        if daemons:  # Done now, this takes no time, since the program is still loading.
+            daemons.ignore_older_than(process.pid)
         return cls(process, outputs, feed, daemons)
 
     @property
@@ -134,9 +141,10 @@ class Child:
 
     async def exits_within(self, seconds: float) -> bool:
         """Wait for the program itself, but not for what it left running."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._exited.wait()
+        if not self._exited.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._exited.wait()
         self._drain()
         return self.exit_code is not None
 
@@ -213,6 +221,10 @@ class Child:
                 os.killpg(group, number)
 
     def _members(self) -> dict[int, int]:
+        is_new = time.monotonic() - self._started < _TOO_SHORT_TO_REUSE_IDS
+        has_exited = self.exit_code is not None
+        if not self._gone and is_new and has_exited and left_nothing_running(self.pid):
+            self._gone, self._daemons = True, None  # This spares reading the table of processes.
         # Once it has ended, its number may be given to somebody else's process.
         found = {} if self._gone else members(self._process.pid)
         self._gone = not found and self.exit_code is not None

@@ -8,20 +8,29 @@ from pathlib import Path
 
 _LOOKS_AT_PROCESSES = 5
 _SECONDS_FOR_AN_EXEC = 0.005
+_MOST_IDS_TO_TRY = 64
 
 
 class DaemonFinder:
     """Finds the descendants of a program that left its session, by a variable that they inherit.
 
-    It must be made before the program starts, which must be given `variable`.
+    The program must be given `variable`.
     """
 
     def __init__(self) -> None:
         token = os.urandom(8).hex()
         self.variable = {"HOOKLINE_COMMAND_ID": token}
         self._entry = f"HOOKLINE_COMMAND_ID={token}".encode()
-        self._older = _listed()
+        self._older: set[int] = set()
         self._waited_for: set[int] = set()
+
+    def ignore_older_than(self, program: int) -> None:
+        """Note the processes that began before `program`, which has just been started."""
+        listed, latest = _listed(), _latest_id()
+        if program <= latest:
+            self._older = {pid for pid in listed if not program <= pid <= latest}
+        else:  # The ids have started again from the bottom, or the latest is not known.
+            self._older = {pid for pid in listed if latest < pid < program}
 
     def outside(self, session: int) -> set[int]:
         """Return the ids of the live descendants that are not in `session`."""
@@ -60,6 +69,35 @@ def members(session: int) -> dict[int, int]:
     return groups
 
 
+def left_nothing_running(session: int) -> bool:
+    """Tell cheaply whether a session's leader and all its descendants have certainly ended.
+
+    Linux gives out ids in order, so only those from the leader's to the latest need a look. The
+    ids start again from the bottom in the end, so ask only about a leader that started just now.
+    """
+    latest = _latest_id()
+    if not session <= latest < session + _MOST_IDS_TO_TRY:
+        return False
+    for pid in range(session, latest + 1):
+        try:
+            if os.getsid(pid) != os.getsid(0):  # Our own threads have ids too.
+                return False
+        except ProcessLookupError:
+            continue
+        except PermissionError:
+            return False
+    return _latest_id() == latest
+
+
+def _latest_id() -> int:
+    """Return the id of the newest process or thread, or 0 if the system does not tell."""
+    try:
+        with open("/proc/sys/kernel/ns_last_pid", "rb", buffering=0) as file:
+            return int(file.read(32))
+    except (OSError, ValueError):
+        return 0
+
+
 def command_line(pid: int) -> str:
     """Return a process's words, joined by spaces. It is empty if the system does not tell."""
     try:
@@ -78,7 +116,7 @@ def working_folder(pid: int) -> Path | None:
 
 def _listed() -> set[int]:
     names = os.listdir("/proc") if os.path.isdir("/proc") else ()
-    return {int(name) for name in names if name.isdigit()}
+    return set(map(int, filter(str.isdigit, names)))
 
 
 def _process_ids() -> Iterator[int]:

@@ -12,6 +12,7 @@ from contextlib import aclosing, closing, suppress
 
 from hookline.core.events import Waiting
 from hookline.core.text import Json
+from hookline.core.threads import in_daemon_thread
 from hookline.kiro.settings.files import Settings
 from hookline.models.failures import ModelError
 from hookline.models.model import Model
@@ -125,7 +126,7 @@ async def _read_in_thread(events: Events) -> AsyncGenerator[Json | str, None]:
             hand_over(error)
         hand_over(None)
 
-    threading.Thread(target=read, daemon=True).start()
+    in_daemon_thread(read)
     try:
         while (item := await items.get()) is not None:
             if isinstance(item, Exception):

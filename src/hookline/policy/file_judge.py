@@ -32,9 +32,12 @@ class FileJudge:
         self._rules = rules
         self._paths = paths
         self._effects = effects
-        self._root = real_path(paths.homes.root)
         self._judge_path = cache(paths.judge)  # A long line names the same path many times.
         self._confined: set[tuple[object, ...]] = set()
+
+    @cached_property
+    def _root(self) -> Path:
+        return real_path(self._paths.homes.root)
 
     def reasons(self) -> Iterator[Reason]:
         """Yield a reason for each file that affects the decision."""

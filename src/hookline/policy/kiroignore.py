@@ -27,8 +27,7 @@ class KiroIgnore:
 
     def __init__(self, homes: Homes) -> None:
         self._workspace = str(homes.root)
-        self._top = str(project_root(homes.root))
-        self._global_file = homes.kiro / "settings/kiroignore"
+        self._homes = homes
         self._folders: dict[str, tuple[_Lines, Sourced | None]] = {}
 
     def line_for(self, path: str) -> Sourced | None:
@@ -53,8 +52,12 @@ class KiroIgnore:
         return next((text for _, line, text in reversed(lines) if not line.negated), None)
 
     @cached_property
+    def _top(self) -> str:
+        return str(project_root(self._homes.root))
+
+    @cached_property
     def _global_lines(self) -> _Lines:
-        return _read(self._global_file, self._workspace)
+        return _read(self._homes.kiro / "settings/kiroignore", self._workspace)
 
     def _global_line_for(self, path: str) -> Sourced | None:
         """Return the global line that hides a path outside the workspace, if any.

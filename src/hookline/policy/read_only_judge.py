@@ -24,7 +24,6 @@ class ReadOnlyJudge:
 
     def __init__(self, paths: PathJudge, effects: Effects) -> None:
         self._paths = paths
-        self._root = real_path(paths.homes.root)
         self._effects = effects
 
     def objection(self, command: Command) -> str | None:
@@ -47,6 +46,10 @@ class ReadOnlyJudge:
         elif reading.git:
             for folder in sorted(command.folders or ()):
                 yield from self._of_git(reading.git, real_path(folder / reading.git.folder))
+
+    @cached_property
+    def _root(self) -> Path:
+        return real_path(self._paths.homes.root)
 
     @cached_property
     def _guards_files(self) -> bool:
