@@ -1,5 +1,6 @@
 """Start-up, the overhead of a step, and memory."""
 
+import json
 from collections.abc import Iterator
 from statistics import median
 
@@ -15,3 +16,8 @@ def measure() -> Iterator[tuple[str, str]]:
     long = run(500)
     yield "A shell step, the last 50 of 500", f"{median(long.steps_ms[-50:]):.1f} ms"
     yield "Peak memory, 500 steps", f"{long.peak_mib:.0f} MiB"
+    # The window is so wide that nothing is compacted, and the last request holds every step.
+    settings = json.dumps({"models": {"openai:instant": {"contextWindow": 10**7}}})
+    steps = run(5050, {"../.hookline/settings.json": settings}).steps_ms
+    growth = median(steps[-50:]) / median(steps[:50])
+    yield "A step after 5,000 others, against the first", f"{growth:.1f} times"

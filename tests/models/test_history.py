@@ -161,3 +161,11 @@ def test_a_request_is_the_same_whether_or_not_earlier_ones_are_remembered(projec
                 assert model.requests[-2].body == model.last.body
 
     with_client(project, use)
+
+
+def test_a_lone_surrogate_in_a_late_message_leaves_the_earlier_ones_whole(project, model, api):
+    later = ToolCall("b", "look", "{}")
+    steps = reply(CALL), result(CALL, "first"), reply(later), result(later, "caf\udce9")
+    sent(project, prompt("hi"), *steps)
+    assert "first" in model.last.text
+    assert model.last.results[-1] == "caf\ufffd"

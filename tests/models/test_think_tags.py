@@ -7,11 +7,8 @@ WORDS = ["<think>", "</think>", "<", "</", "<thi", "</think", ">", " ", "\n", "a
 
 
 def split(pieces):
-    reasoning, text = [], []
-    splitter = ThinkTagSplitter(reasoning.append, text.append)
-    for piece in pieces:
-        splitter.feed(piece)
-    splitter.flush()
+    splitter = ThinkTagSplitter()
+    reasoning, text = zip(*map(splitter.feed, pieces), splitter.flush(), strict=True)
     return "".join(reasoning), "".join(text)
 
 

@@ -73,6 +73,12 @@ def encode_json(value: object) -> bytes:
         return msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:
         text = json.dumps(
-            msgspec.to_builtins(value, enc_hook=str), ensure_ascii=False, separators=(",", ":")
+            msgspec.to_builtins(value, enc_hook=_as_builtin),
+            ensure_ascii=False,
+            separators=(",", ":"),
         )
         return well_formed(text).encode()
+
+
+def _as_builtin(value: object) -> object:
+    return json.loads(bytes(value)) if isinstance(value, msgspec.Raw) else str(value)

@@ -56,10 +56,10 @@ def write(model: Model, request: Request) -> HttpRequest:
     """Build the HTTP request that asks for one streamed reply."""
     traits = model.traits
     system: Json = {"type": "text", "text": request.system}
-    messages = request.converted(lambda some: by_role(some, _block))
+    older, recent = request.converted(lambda some: by_role(some, _block))
     if traits.cache_markers:
         ttl = "1h" if traits.cache_retention else None
-        last_prompt = next(m for m in reversed(messages) if m["role"] == "user")
+        last_prompt = next(m for m in reversed(recent) if m["role"] == "user")
         for block in (system, last_prompt["content"][-1]):
             block["cache_control"] = without_none(type="ephemeral", ttl=ttl)
     tools = [
@@ -74,7 +74,7 @@ def write(model: Model, request: Request) -> HttpRequest:
         stream=True,
         tools=tools or None,
         system=[system],
-        messages=messages,
+        messages=[*older, *recent],
         **thinking,
     )
 

@@ -55,14 +55,14 @@ _NO_TOOL = ToolSpec(
 def write(model: Model, request: Request) -> HttpRequest:
     """Build a request whose body holds the arguments of botocore's `converse_stream`."""
     traits = model.traits
-    messages = request.converted(lambda some: _messages(some, traits))
+    older, recent = request.converted(lambda some: _messages(some, traits), store=dict)
     system: list[Json] = [{"text": request.system}]
     if traits.cache_markers:
         point = {
             "cachePoint": without_none(type="default", ttl="1h" if traits.cache_retention else None)
         }
         system.append(point)
-        last_prompt = next(m for m in reversed(messages) if m["role"] == "user")
+        last_prompt = next(m for m in reversed(recent) if m["role"] == "user")
         last_prompt["content"].append(point)
     has_calls = any(isinstance(message, ToolResult) for message in request.messages)
     tools = [
@@ -84,7 +84,7 @@ def write(model: Model, request: Request) -> HttpRequest:
     body = without_none(
         modelId=model.name,
         system=system,
-        messages=messages,
+        messages=[*older, *recent],
         inferenceConfig=limits or None,
         toolConfig={"tools": tools} if tools else None,
         additionalModelRequestFields=extra or None,

@@ -27,7 +27,7 @@ from hookline.core.text import Json
 from hookline.kiro.settings.models import Traits
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.model import Model
-from hookline.models.think_tags import ThinkTagSplitter
+from hookline.models.think_tags import Content, ThinkTagSplitter
 from hookline.models.wire import (
     AFTER_RESULTS,
     HttpRequest,
@@ -48,13 +48,13 @@ _STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
 def write(model: Model, request: Request) -> HttpRequest:
     """Build the HTTP request that asks for one streamed reply."""
     traits = model.traits
-    messages = [{"role": traits.system_role, "content": request.system}]
-    messages += request.converted(lambda some: _messages(some, traits))
+    system = {"role": traits.system_role, "content": request.system}
+    older, recent = request.converted(lambda some: _messages(some, traits))
     if traits.cache_markers:
-        _mark_for_cache(messages[0])
-        _mark_for_cache(next(m for m in reversed(messages) if m["role"] != "assistant"))
+        _mark_for_cache(system)
+        _mark_for_cache(next(m for m in reversed(recent) if m["role"] != "assistant"))
     # Proxies to Claude refuse a history of calls that comes without this field.
-    send_tools = request.tools or any(message["role"] == "tool" for message in messages)
+    send_tools = request.tools or any(isinstance(m, ToolResult) for m in request.messages)
     body = without_none(
         model=model.name,
         stream=True,
@@ -66,7 +66,7 @@ def write(model: Model, request: Request) -> HttpRequest:
         **{str(traits.max_tokens_field): traits.max_output_tokens},
         **_reasoning(request, traits),
         tools=[_tool(tool, traits) for tool in request.tools] if send_tools else None,
-        messages=messages,
+        messages=[system, *older, *recent],
     )
     return HttpRequest("/chat/completions", bearer(model), body)
 
@@ -202,7 +202,7 @@ class Reader(ReplyReader):
         self._reasoning_field: str | None = None
         self._details: list[Json] = []
         self._calls: list[_PartialCall] = []
-        self._content = ThinkTagSplitter(self._add_reasoning, self._add_text)
+        self._content = ThinkTagSplitter()
 
     def feed(self, event: Json) -> None:
         choice = (event.get("choices") or [{}])[0]
@@ -251,17 +251,20 @@ class Reader(ReplyReader):
     def _read_part(self, part: Json) -> None:
         match part:
             case {"type": "text", "text": text} if text:
-                self._content.feed(text)
+                self._add_content(self._content.feed(text))
             case {"type": "thinking", "thinking": thinking} if thinking:
                 self._add_reasoning("".join(p.get("text", "") for p in _as_parts(thinking)))
+
+    def _add_content(self, content: Content) -> None:
+        if content.reasoning:
+            self._add_reasoning(content.reasoning)
+        if content.text:
+            self._text.append(content.text)
+            self.show(TextDelta, content.text)
 
     def _add_reasoning(self, text: str) -> None:
         self._reasoning.append(text)
         self.show(ReasoningDelta, text)
-
-    def _add_text(self, text: str) -> None:
-        self._text.append(text)
-        self.show(TextDelta, text)
 
     def _add_detail(self, detail: Json) -> None:
         """Add one piece of `reasoning_details`, joining it to the entry that it continues.
@@ -303,7 +306,7 @@ class Reader(ReplyReader):
         return self._calls[-1]
 
     def parts(self) -> Iterator[ReplyPart]:
-        self._content.flush()
+        self._add_content(self._content.flush())
         reasoning = "".join(self._reasoning)
         if native := without_none(field=self._reasoning_field, details=self._details or None):
             yield Reasoning(reasoning, native)

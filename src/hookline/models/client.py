@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from hookline.core.events import Emit, Notice
 from hookline.core.messages import (
-    Image,
     Message,
     Reasoning,
     Reply,
@@ -20,12 +19,12 @@ from hookline.core.messages import (
     Usage,
 )
 from hookline.core.sizes import written_tokens
-from hookline.core.text import Json, well_formed
+from hookline.core.text import well_formed
 from hookline.kiro.settings.files import Settings
 from hookline.models.failures import ModelError
-from hookline.models.history import images_in, repair
+from hookline.models.history import HistoryPreparer
 from hookline.models.http_transport import HttpTransport
-from hookline.models.incremental import HistoryCache
+from hookline.models.incremental import WireCache
 from hookline.models.key_command import KeyCommand
 from hookline.models.model import Model
 from hookline.models.prices import cost_of
@@ -46,11 +45,8 @@ _NEARLY_FULL = 0.85
 class _SessionCache(Struct):
     """The work done for earlier requests of one session, kept so that it is not repeated."""
 
-    repaired: HistoryCache[Message] = field(default_factory=HistoryCache)
-    written: HistoryCache[Json] = field(default_factory=HistoryCache)
-    images: HistoryCache[Image] = field(default_factory=HistoryCache)
-    call_ids: HistoryCache[str] = field(default_factory=HistoryCache)
-    sizes: HistoryCache[int] = field(default_factory=HistoryCache)
+    history: HistoryPreparer = field(default_factory=HistoryPreparer)
+    written: WireCache = field(default_factory=WireCache)
     tools: tuple[Sequence[ToolSpec], list[ToolSpec]] = field(default_factory=lambda: ((), []))
     """The tools of the last request, and the same tools with portable schemas."""
 
@@ -160,7 +156,7 @@ class ModelClient:
         window = self.model.traits.context_window
         if not window or not error.is_rejection:
             return False
-        tokens = max(request.tokens, estimate_request(request, HistoryCache()))
+        tokens = max(request.tokens, estimate_request(request))
         return tokens >= _NEARLY_FULL * window
 
     async def _attempt_with_key(self, request: Request, emit: Emit) -> Reply:
@@ -182,13 +178,9 @@ class ModelClient:
         return self.model.key
 
     async def _attempt(self, request: Request, emit: Emit) -> Reply:
-        recorded, cache = request.messages, self._cache_of(request.session_id)
-        history = repair(
-            recorded,
-            self.model,
-            self._wire.max_call_id_length,
-            self._recovery.accepts,
-            cache.repaired,
+        cache = self._cache_of(request.session_id)
+        history = cache.history.prepare(
+            request.messages, self.model, self._wire.max_call_id_length, self._recovery.accepts
         )
         if request.tools is not cache.tools[0]:
             typed = self.model.traits.typed_properties
@@ -196,22 +188,24 @@ class ModelClient:
                 replace(t, schema=portable_schema(t.schema, typed=typed)) for t in request.tools
             ]
             cache.tools = request.tools, portable
-        request = replace(request, messages=history, tools=cache.tools[1], memo=cache.written)
+        request = replace(
+            request, messages=history.messages, tools=cache.tools[1], cache=cache.written
+        )
         reader = self._wire.reader(self.model, emit)
         await self._transport.send(
             self._wire.write(self.model, request).with_extras(self.model), reader
         )
         self._has_answered = True
-        self._recovery.record_success(cache.images(history, images_in))
+        self._recovery.record_success(history.images)
         if change := self._recovery.tools.record_success(request.tools):
             emit(Notice(f"{self.model} {change}"))
 
         with reader.reading():
-            parts = tuple(_normalized(reader.parts(), cache.call_ids(recorded, _call_ids)))
+            parts = tuple(_normalized(reader.parts(), history.call_ids))
         if not self.server.is_finished:  # The model is loaded now, so this is the last try.
             await self.learn_window(emit, may_load=False)
             self.server.is_finished = True
-        usage, sent = reader.usage, estimate_request(request, cache.sizes)
+        usage, sent = reader.usage, estimate_request(request, history.tokens)
         if usage is None or not usage.total:
             usage = Usage(sent, written_tokens(parts), estimated=True)
         elif text := self.truncation.warning(self.model, self.server.facts, request, sent, usage):
@@ -252,16 +246,13 @@ def _transport_for(model: Model, settings: Settings) -> Transport:
     return BedrockTransport(model, settings)
 
 
-def _call_ids(history: Sequence[Message]) -> Iterator[str]:
-    return (call.id for message in history if isinstance(message, Reply) for call in message.calls)
-
-
-def _normalized(parts: Iterable[ReplyPart], earlier_ids: Iterable[str]) -> Iterator[ReplyPart]:
+def _normalized(parts: Iterable[ReplyPart], earlier_ids: Sequence[str]) -> Iterator[ReplyPart]:
     """Yield the parts with well-formed Unicode, and with a unique id for each tool call."""
-    taken = {*earlier_ids, ""}
+    taken = {""}
     for part in parts:
         if isinstance(part, ToolCall):
-            call_id = f"call_{os.urandom(8).hex()}" if part.id in taken else well_formed(part.id)
+            is_taken = part.id in taken or part.id in earlier_ids
+            call_id = f"call_{os.urandom(8).hex()}" if is_taken else well_formed(part.id)
             taken.add(call_id)
             yield ToolCall(
                 call_id, well_formed(part.name), well_formed(part.arguments), part.native

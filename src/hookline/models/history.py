@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -19,8 +20,9 @@ from hookline.core.messages import (
     ToolResult,
 )
 from hookline.core.text import Json, well_formed
-from hookline.models.incremental import HistoryCache
+from hookline.models.incremental import SettledMessages
 from hookline.models.model import Model
+from hookline.models.tokens import estimate_messages
 
 _SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
 _MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")
@@ -41,17 +43,54 @@ def _digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:9]
 
 
-def repair(
-    messages: Sequence[Message],
-    model: Model,
-    longest_id: int,
-    accepts: Callable[[Image], bool],
-    memo: HistoryCache[Message] | None = None,
-) -> list[Message]:
-    """Return `messages` with exactly one result for each call, and nothing that `model` rejects."""
-    cache = memo or HistoryCache()
-    repaired = cache(messages, lambda some: _repaired(some, model, longest_id, accepts))
-    return repaired if repaired and isinstance(repaired[0], Prompt) else [_NO_OPENING, *repaired]
+class Prepared(NamedTuple):
+    """A history as a model will get it, and what the client needs to know about it."""
+
+    messages: list[Message]
+    images: list[Image]
+    tokens: int
+    call_ids: list[str]
+    """The ids of the calls as they were recorded, before any repair."""
+
+    def followed_by(self, rest: "Prepared") -> "Prepared":
+        return Prepared(
+            self.messages + rest.messages,
+            self.images + rest.images,
+            self.tokens + rest.tokens,
+            self.call_ids + rest.call_ids,
+        )
+
+
+class HistoryPreparer:
+    """Prepares one session's history for each request, and repairs only what is new in it."""
+
+    def __init__(self) -> None:
+        self._settled = SettledMessages()
+        self._prepared = Prepared([], [], 0, [])
+
+    def prepare(
+        self,
+        messages: Sequence[Message],
+        model: Model,
+        longest_id: int,
+        accepts: Callable[[Image], bool],
+    ) -> Prepared:
+        """Give each call in `messages` exactly one result, and leave out what `model` rejects."""
+
+        def extend(start: Prepared, recorded: Sequence[Message]) -> Prepared:
+            repaired = _repaired(recorded, model, longest_id, accepts)
+            if not start.messages and not (repaired and isinstance(repaired[0], Prompt)):
+                repaired.insert(0, _NO_OPENING)
+            call_ids = [call.id for m in recorded if isinstance(m, Reply) for call in m.calls]
+            tokens = estimate_messages(repaired)
+            return start.followed_by(Prepared(repaired, [*images_in(repaired)], tokens, call_ids))
+
+        growth = self._settled.advance_to(messages)
+        if growth.starts_over:
+            self._prepared = Prepared([], [], 0, [])
+        if growth.newly_settled:
+            self._prepared = extend(self._prepared, growth.newly_settled)
+        return extend(self._prepared, growth.unsettled)
 
 
 def _repaired(

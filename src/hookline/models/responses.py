@@ -48,6 +48,7 @@ def write(model: Model, request: Request) -> HttpRequest:
         }
         for tool in request.tools
     ]
+    older, recent = request.converted(lambda some: (item for m in some for item in _items(m)))
     body = without_none(
         model=model.name,
         stream=True,
@@ -60,9 +61,7 @@ def write(model: Model, request: Request) -> HttpRequest:
         **_cache_lifetime(traits),
         tools=tools or None,
         instructions=request.system,
-        input=request.converted(
-            lambda some: (item for message in some for item in _items(message))
-        ),
+        input=[*older, *recent],
     )
     return HttpRequest("/responses", bearer(model), body)
 

@@ -1,59 +1,63 @@
 """Separates the reasoning that some servers leave in a reply's text, between `<think>` tags."""
 
-from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 _OPEN, _CLOSE = "<think>", "</think>"
 
 
+class Content(NamedTuple):
+    """A piece of a reply. The reasoning comes before the text."""
+
+    reasoning: str = ""
+    text: str = ""
+
+
 class ThinkTagSplitter:
-    """Passes streamed content on as reasoning or as text, wherever the pieces are cut.
+    """Sorts streamed content into reasoning and text, wherever the pieces are cut.
 
     Only a tag at the very start of a reply counts, so a reply can still talk about the tags.
     """
 
-    def __init__(self, on_reasoning: Callable[[str], None], on_text: Callable[[str], None]) -> None:
-        self._on_reasoning = on_reasoning
-        self._on_text = on_text
+    def __init__(self) -> None:
         self._held = ""
         """The content that cannot be passed on until more of it has arrived."""
-        self._state = self._at_start
+        self._state: Literal["at start", "in reasoning", "after reasoning", "in text"] = "at start"
 
-    def feed(self, piece: str) -> None:
+    def feed(self, piece: str) -> Content:
         content, self._held = self._held + piece, ""
-        self._state(content)
+        reasoning = ""
+        if self._state == "at start":
+            content = self._read_start(content)
+        if self._state == "in reasoning":
+            reasoning, content = self._read_reasoning(content)
+        if self._state == "after reasoning":
+            content = content.lstrip()
+            self._state = "in text" if content else "after reasoning"
+        return Content(reasoning, content)
 
-    def flush(self) -> None:
-        """Pass on what was held back as the possible start of a tag."""
+    def flush(self) -> Content:
+        """Return what was held back as the possible start of a tag."""
         held, self._held = self._held, ""
-        if held:
-            (self._on_reasoning if self._state == self._in_reasoning else self._on_text)(held)
+        return Content(reasoning=held) if self._state == "in reasoning" else Content(text=held)
 
-    def _at_start(self, content: str) -> None:
+    def _read_start(self, content: str) -> str:
+        """Look for the opening tag, and return the content that is left to sort."""
         start = content.lstrip()
         if start.startswith(_OPEN):
-            self._state = self._in_reasoning
-            self._state(start.removeprefix(_OPEN))
-        elif _OPEN.startswith(start):
+            self._state = "in reasoning"
+            return start.removeprefix(_OPEN)
+        if _OPEN.startswith(start):
             self._held = content
-        else:
-            self._state = self._in_text
-            self._state(content)
+            return ""
+        self._state = "in text"
+        return content
 
-    def _in_reasoning(self, content: str) -> None:
+    def _read_reasoning(self, content: str) -> tuple[str, str]:
+        """Return the reasoning, and what follows the closing tag."""
         reasoning, closed, rest = content.partition(_CLOSE)
         last_bracket = reasoning.rfind("<")
-        if not closed and last_bracket >= 0 and _CLOSE.startswith(reasoning[last_bracket:]):
-            reasoning, self._held = reasoning[:last_bracket], reasoning[last_bracket:]
-        if reasoning:
-            self._on_reasoning(reasoning)
         if closed:
-            self._state = self._after_reasoning
-            self._state(rest)
-
-    def _after_reasoning(self, content: str) -> None:
-        if text := content.lstrip():
-            self._state = self._in_text
-            self._state(text)
-
-    def _in_text(self, content: str) -> None:
-        self._on_text(content)
+            self._state = "after reasoning"
+        elif last_bracket >= 0 and _CLOSE.startswith(reasoning[last_bracket:]):
+            reasoning, self._held = reasoning[:last_bracket], reasoning[last_bracket:]
+        return reasoning, rest

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from hookline.core.events import Emit, ReasoningDelta, TextDelta
 from hookline.core.messages import (
@@ -19,10 +19,10 @@ from hookline.core.messages import (
     ToolSpec,
     Usage,
 )
-from hookline.core.text import Json
+from hookline.core.text import Json, encode_json
 from hookline.kiro.settings.models import EFFORTS, Effort, Traits
 from hookline.models.failures import ModelError
-from hookline.models.incremental import HistoryCache
+from hookline.models.incremental import Convert, WireCache
 from hookline.models.model import Model
 
 AFTER_RESULTS = "I have the results."
@@ -39,6 +39,10 @@ _MALFORMED_EVENT_ERRORS = (
 )
 
 
+def _as_json_text(message: Json) -> Raw:
+    return Raw(encode_json(message))
+
+
 class Request(Struct, frozen=True):
     """What to ask a model, in a form that does not depend on the provider."""
 
@@ -49,11 +53,17 @@ class Request(Struct, frozen=True):
     effort: Effort | None = None
     tokens: int = 0
     """The size of the request, if the caller knows it from the server's earlier counts."""
-    memo: HistoryCache[Json] = field(default_factory=HistoryCache)
+    cache: WireCache = field(default_factory=WireCache)
 
-    def converted(self, convert: Callable[[Sequence[Message]], Iterable[Json]]) -> list[Json]:
-        """Return the messages in a wire format, reusing what earlier requests have converted."""
-        return self.memo(self.messages, convert)
+    def converted(
+        self, convert: Convert, store: Callable[[Json], object] = _as_json_text
+    ) -> tuple[Sequence[object], list[Json]]:
+        """Return the messages in a wire format: the older ones, and the recent ones.
+
+        The older ones are kept for later requests, by default as JSON text that needs no further
+        encoding. The recent ones start with the last reply, and the caller may modify them.
+        """
+        return self.cache.split(self.messages, convert, store)
 
 
 class HttpRequest(Struct, frozen=True):
