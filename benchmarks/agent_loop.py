@@ -11,6 +11,8 @@ def measure() -> Iterator[tuple[str, str]]:
     run(0)  # Compiles the bytecode.
     starts = [run(0) for _ in range(9)]
     yield "Start to first request", f"{median(start.start_ms for start in starts):.0f} ms"
+    over_tls = median(run(0, tls=True).start_ms for _ in range(9))
+    yield "The same over TLS", f"{over_tls:.0f} ms"
     yield "First request", f"{starts[0].first_request_bytes:,} bytes"
     yield "A shell step, over 50 steps", f"{median(run(50).steps_ms):.1f} ms"
     long = run(500)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
+
+import trustme
 
 PROGRAM = Path(sys.executable).with_name("hookline")
 _ECHO = "echo step {}"
@@ -40,6 +43,18 @@ class InstantModel(HTTPServer):
         self.results_seen = 0
         self.before_the_answer: Callable[[], None] = lambda: None
 
+    def serve_over_tls(self, bundle: Path) -> None:
+        """Speak TLS, and write a `bundle` of the system's certificates and the one to trust.
+
+        The system's are included because reading them is most of what TLS adds to a start.
+        """
+        authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        system = ssl.create_default_context().get_ca_certs(binary_form=True)
+        certificates = "".join(map(ssl.DER_cert_to_PEM_cert, system))
+        bundle.write_bytes(certificates.encode() + authority.cert_pem.bytes())
+
     def reply_to(self, request: bytes) -> bytes:
         number = len(self.arrivals)
         self.first_request_bytes = self.first_request_bytes or len(request)
@@ -67,6 +82,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     server: InstantModel
 
+    def log_message(self, format: str, *args: Any) -> None:
+        """Say nothing of the requests that ask whether this is Ollama or llama.cpp."""
+
     def do_POST(self) -> None:
         request = self.rfile.read(int(self.headers["content-length"]))
         self.server.arrivals.append(time.perf_counter())
@@ -83,11 +101,13 @@ def run(
     environ: Mapping[str, str] | None = None,
     search: tuple[Path, str] | None = None,
     command: str = _ECHO,
+    tls: bool = False,
 ) -> Run:
     """One headless run of `steps` shell commands, in a new workspace that holds `files`.
 
     With `search`, a folder and a word, each step searches for that there instead.
     A `command` of the caller's own must end by printing what the usual one prints.
+    With `tls` the model is a hosted one, reached over HTTPS.
     """
     with (
         tempfile.TemporaryDirectory() as home,
@@ -98,16 +118,25 @@ def run(
         for name, text in {"README.md": "", **(files or {})}.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
+        address = f"127.0.0.1:{model.server_port}/v1"
+        model_name, provider = "openai:instant", {"OPENAI_BASE_URL": f"http://{address}"}
+        if tls:
+            model.serve_over_tls(bundle := Path(home, "certificates.pem"))
+            model_name = "openrouter:instant"
+            provider = {
+                "OPENROUTER_BASE_URL": f"https://{address}",
+                "OPENROUTER_API_KEY": "not-a-real-key",
+                "SSL_CERT_FILE": str(bundle),
+            }
         threading.Thread(target=model.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{model.server_port}/v1"
         started = time.perf_counter()
         process = subprocess.Popen(
-            [PROGRAM, "chat", "--no-interactive", *flags, "-a", "--model", "openai:instant", "go"],
+            [PROGRAM, "chat", "--no-interactive", *flags, "-a", "--model", model_name, "go"],
             cwd=search[0] if search else root,
             env={
                 "HOME": home,
                 "PATH": os.environ["PATH"],
-                "OPENAI_BASE_URL": url,
+                **provider,
                 **(environ or {}),
             },
             stdout=subprocess.DEVNULL,
