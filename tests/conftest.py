@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -47,5 +48,13 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    # A job in the background starts with SIGINT ignored, and every child would inherit that.
+    gc.set_threshold(100_000)  # As the command does.
+    # A job in the background starts with SIGINT ignored, one under nohup with SIGHUP ignored, and
+    # every child would inherit that. A handler is not inherited, so children get the default.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests are never garbage, so no collection need visit them.
