@@ -26,13 +26,15 @@ every_api = pytest.mark.parametrize("wire", APIS)
 
 WEIGHTS = CACHE / "models" / "SmolLM2-135M-Instruct.gguf"
 FRANCE = "What is the capital of France?"
+ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}
+"""The threads of llama.cpp spin while they wait for each other, for minutes on a busy machine."""
 COMMAND = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
 SHELL = ToolSpec("execute_bash", "Runs a command.", COMMAND)
 
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    environ = download_environ(tmp_path_factory.mktemp("home"))
+    environ = download_environ(tmp_path_factory.mktemp("home")) | ONE_THREAD
     model, _ = ModelChooser(Settings(), {}).choose("local:tiny")
     server = serving(model, CACHE, environ, [].append)
     with asyncio.Runner() as runner:
@@ -43,6 +45,12 @@ def tiny(tmp_path_factory):
                 pytest.skip(str(error))
             raise
         runner.run(server.__aexit__(None, None, None))
+
+
+@pytest.fixture
+def project(project):
+    project.environ |= ONE_THREAD
+    return project
 
 
 @pytest.fixture
