@@ -22,8 +22,6 @@ def bedrock(project):
         }
         project.configure({"chat.defaultModel": "bedrock"})
         yield server
-        server.closing.set()
-        server.shutdown()
     assert not server.rejections
 
 

@@ -2,14 +2,14 @@
 
 import base64
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from hookline.core.errors import HooklineError
 from hookline.core.messages import Text
 from tests.models.asking import ask
+from tests.support.loopback import LoopbackServer
 
 APIS = {"chat": "chat", "responses": "responses", "messages": "anthropic", "converse": "bedrock"}
 
@@ -31,10 +31,8 @@ class Player(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def player():
-    with HTTPServer(("127.0.0.1", 0), Player) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with LoopbackServer(Player) as server:
         yield server
-        server.shutdown()
 
 
 def outcome(project):

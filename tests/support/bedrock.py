@@ -3,14 +3,14 @@
 import json
 import ssl
 import struct
-import threading
 import zlib
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote
 
 import trustme
 
+from tests.support.loopback import LoopbackServer
 from tests.support.script import RejectedError, require
 
 
@@ -85,15 +85,13 @@ def check(body):
         waiting = [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
 
 
-class Bedrock(ThreadingHTTPServer):
+class Bedrock(LoopbackServer):
     """A step is a list of frames and pauses, `(status, code, message)`, or None to hang up."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.steps, self.requests, self.rejections = [], [], []
-        self.closing = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def use_tls(self, folder):
         """The variables that lead to it. botocore sends an API key over nothing else."""

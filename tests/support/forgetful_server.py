@@ -3,10 +3,11 @@
 import json
 import queue
 import socket
-import threading
 import uuid
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
 class ForgetfulServer:
@@ -21,9 +22,8 @@ class ForgetfulServer:
         self.url = f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        self.http = ThreadingHTTPServer(("127.0.0.1", self.port), _Handler)
+        self.http = LoopbackServer(_Handler, port=self.port)
         self.http.mcp, self.port = self, self.http.server_port
-        threading.Thread(target=self.http.serve_forever, args=(0.01,), daemon=True).start()
 
     def forget(self):
         self.sessions.clear()
@@ -34,8 +34,7 @@ class ForgetfulServer:
                 each.shutdown(socket.SHUT_RDWR)
 
     def stop(self):
-        self.http.shutdown()
-        self.http.server_close()
+        self.http.close()
         self.forget()
         self.hang_up()
 

@@ -1,10 +1,11 @@
 """The downloads that the tests keep, and a stand-in for Hugging Face on loopback."""
 
 import os
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+
+from tests.support.loopback import LoopbackServer
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache"
 
@@ -39,9 +40,5 @@ def hub_answering(answer):
 
         do_GET = do_HEAD  # noqa: N815
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{hub.server_port}"
-        finally:
-            hub.shutdown()
+    with LoopbackServer(Handler) as hub:
+        yield f"http://127.0.0.1:{hub.server_port}"

@@ -1,17 +1,17 @@
 """The only fake: a model server on loopback that follows a script, as strict as a real one."""
 
 import json
-import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from types import ModuleType
 
 from pydantic import TypeAdapter
 
 from tests.support.apis import anthropic, chat, responses
+from tests.support.loopback import LoopbackServer
 from tests.support.script import Call, Failure, RejectedError, Say, Stream, require
 from tests.support.sdk_types import mismatch
 
@@ -35,9 +35,9 @@ class Received:
     text = property(lambda self: self.raw.decode())
 
 
-class ScriptedModel(ThreadingHTTPServer):
+class ScriptedModel(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
         self.rejections = []
@@ -48,9 +48,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.visits = []
         """The paths outside the model's API that were requested."""
         self.keeps_connections = True
-        self.closing = threading.Event()
         self._steps = deque()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def script(self, *steps):
         """Each step answers one request. A function makes its step from the request."""
@@ -59,11 +57,6 @@ class ScriptedModel(ThreadingHTTPServer):
     @property
     def last(self):
         return self.requests[-1]
-
-    def close(self):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
 
     def answer(self, request):
         self.requests.append(request)

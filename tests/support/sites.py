@@ -1,28 +1,24 @@
 """Web servers on loopback that stand for registries, closed hosts and the user's own proxy."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     """Serves `pages` by path with keep-alive, and records each request."""
 
     def __init__(self, host="127.0.0.1"):
-        super().__init__((host, 0), _Handler)
+        super().__init__(_Handler, host)
         self.host, self.port = self.server_address
         self.address = f"{self.host}:{self.port}"
         self.url = f"http://{self.address}"
         self.pages = {"/": "hello"}
         self.requests = []
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     @property
     def paths(self):
         return [path for path, _ in self.requests]
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
 
     def handle_error(self, request, client_address):
         """A client may hang up."""

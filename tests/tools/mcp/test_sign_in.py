@@ -2,13 +2,13 @@
 
 import socket
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from json import dumps
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
+from tests.support.loopback import LoopbackServer
 from tests.support.servers import configure
 
 BROWSER = f"""#!{sys.executable} -S
@@ -50,7 +50,7 @@ class Refusing(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+    with LoopbackServer(Refusing) as server:
         base = f"http://127.0.0.1:{server.server_port}"
         server.url = f"{base}/mcp"
         server.resource = {"resource": server.url, "authorization_servers": [base]}
@@ -61,9 +61,7 @@ def server():
             "response_types_supported": ["code"],
             "code_challenge_methods_supported": ["S256"],
         }
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def failure(project, server, **oauth):

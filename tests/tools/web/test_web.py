@@ -1,12 +1,12 @@
 import json
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from hookline.tools.web import download
 from tests.support.hooks import RECORD, hook, install, recorded
+from tests.support.loopback import LoopbackServer
 from tests.support.script import call
 
 PAGE = "<script>x()</script><h1>Café</h1><p>See <a href='/b'>this</a>.</p>"
@@ -46,12 +46,10 @@ class Site(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def site(project):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
+    with LoopbackServer(Site) as server:
         server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         project.rules(("allow", "web_fetch", "127.0.0.1"), ("deny", "web_fetch", "evil.test"))
         yield server
-        server.shutdown()
 
 
 def test_a_page_comes_as_markdown_within_limits(project, model, site):
