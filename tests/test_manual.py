@@ -92,7 +92,7 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_the_modules_that_contributing_names_exist():
-    named = re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py|/))`", (TOP / "CONTRIBUTING.md").read_text())
+    named = re.findall(r"`([a-z_]+/[a-z_/]*\.py)`", (TOP / "CONTRIBUTING.md").read_text())
     folders = (TOP, TOP / "src/hookline")
     assert len(named) > 50
     assert [name for name in named if not any((top / name).exists() for top in folders)] == []

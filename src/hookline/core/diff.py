@@ -29,6 +29,11 @@ class LineMatcher(SequenceMatcher[str]):
         return self._blocks
 
 
+def lines_of_bytes(data: bytes) -> list[str]:
+    """Split after each line ending. Latin-1 gives every byte back, whatever the real encoding."""
+    return [line.decode("latin-1") for line in data.splitlines(keepends=True)]
+
+
 def unified_diff(
     old: Sequence[str], new: Sequence[str], old_name: str, new_name: str
 ) -> Iterator[str]:

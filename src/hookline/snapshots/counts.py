@@ -10,14 +10,12 @@ from hookline.snapshots.blobs import Blobs
 
 def counted(file: ChangedFile, blobs: Blobs) -> ChangedFile:
     """Return `file` with its line counts, which are 0 if a side is binary or not in the store."""
-    from hookline.core.diff import LineMatcher
+    from hookline.core.diff import LineMatcher, lines_of_bytes
 
     old, new = (blobs.get(side.blob or "") if side else b"" for side in (file.before, file.after))
     if old is None or new is None or b"\0" in old or b"\0" in new:
         return replace(file, added=0, removed=0)
-    before, after = (
-        [line.decode("latin-1") for line in data.splitlines(keepends=True)] for data in (old, new)
-    )
+    before, after = lines_of_bytes(old), lines_of_bytes(new)
     kept = sum(block.size for block in LineMatcher(before, after).get_matching_blocks())
     return replace(file, added=len(after) - kept, removed=len(before) - kept)
 

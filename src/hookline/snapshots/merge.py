@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hookline.core.diff import LineMatcher
+from hookline.core.diff import LineMatcher, lines_of_bytes
 
 
 class _Hunk(NamedTuple):
@@ -15,20 +15,15 @@ class _Hunk(NamedTuple):
 
 def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """Return `base` with the changes of both sides, or None if two changes overlap or touch."""
-    lines = _lines(base)
+    lines = lines_of_bytes(base)
     result: list[str] = []
     done = -1
-    for hunk in sorted(_hunks(lines, _lines(ours)) | _hunks(lines, _lines(theirs))):
+    for hunk in sorted(_hunks(lines, lines_of_bytes(ours)) | _hunks(lines, lines_of_bytes(theirs))):
         if hunk.start <= done:
             return None
         result += (*lines[max(done, 0) : hunk.start], *hunk.lines)
         done = hunk.end
     return "".join((*result, *lines[max(done, 0) :])).encode("latin-1")
-
-
-def _lines(data: bytes) -> list[str]:
-    """Split after each line ending. Latin-1 gives every byte back, whatever the real encoding."""
-    return [line.decode("latin-1") for line in data.splitlines(keepends=True)]
 
 
 def _hunks(old: list[str], new: list[str]) -> set[_Hunk]:

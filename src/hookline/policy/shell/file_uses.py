@@ -164,12 +164,11 @@ class FileUses:
         folders: Folders,
         *,
         needs_allow: bool = True,
-        deep: bool = False,
         is_redirection: bool = False,
     ) -> list[FileUse]:
         paths = self._paths_of(word, folders)
         return [
-            FileUse(capability, path, word.source, needs_allow, deep, is_redirection)
+            FileUse(capability, path, word.source, needs_allow, is_redirection=is_redirection)
             for path in ([None] if paths is None else paths)
         ]
 
