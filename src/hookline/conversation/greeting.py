@@ -44,6 +44,8 @@ def _team_of(active: ActiveAgent, workspace: Workspace) -> set[str]:
             reached.update(SubagentCatalog(agents[name], agents, active.policy).permitted)
         latest = reached - team
         team = team | reached
+        if team == agents.keys():
+            break
     return team
 
 

@@ -1,14 +1,16 @@
 """Reads the fixed words of configuration in any letter case, and in full-width letters too."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from hookline.core.diagnostics import Findings
 from hookline.core.text import caseless
 from hookline.kiro.syntax.shapes import Sourced
 
 
-def keyword(text: str, known: Iterable[str]) -> str:
+def keyword(text: str, known: Collection[str]) -> str:
     """Return the known word that `text` spells, or `text` itself if there is none."""
+    if text in known:
+        return text
     wanted = caseless(text).strip()
     return next((word for word in known if word.lower() == wanted), text)
 
