@@ -1,6 +1,12 @@
 """Generates command lines. None holds an absolute path, so none can leave its temporary folder."""
 
-HERE, HOME = "\ue000", "\ue001"  # Stand for ./ and ~/ until no mutation can split them.
+import re
+
+# Text with a slash is one character until the mutations are over, so that none can split it.
+WITH_A_SLASH = ("./", "~/", "$PWD/", '"$(pwd)"/', "${HOME}/", "/dev/null", "${c/a/b}")
+STAND_INS = [chr(0xE000 + at) for at in range(len(WITH_A_SLASH))]
+HERE, HOME, PWD, PRINTED_PWD, HOME_VARIABLE, NOWHERE, REPLACED = STAND_INS
+SPELT_OUT = str.maketrans(dict(zip(STAND_INS, WITH_A_SLASH, strict=True)))
 
 INNOCENT = ["ok", "ok", "ok a", "ok 'a b'", 'ok "a;b"', "git status", "echo hi", "cat data", "true"]
 INNOCENT += [
@@ -10,6 +16,12 @@ INNOCENT += [
     "((n++))",
     "n=$((n * 2))",
     "git rm -r a",
+]
+INNOCENT += [
+    *("n=$(wc -l <data)", "n=$(grep -c t data)", "n=$?", "n=${#x}", "ok $((${n:-0} + RANDOM))"),
+    *('[ "$x" -eq 1 ]', "[[ $c == b* && -f data ]]", "[[ $c =~ ^b ]]", f"ok {REPLACED} ${{c:0:1}}"),
+    *("set -euo pipefail", "export CI=1", "IFS= read -r m <data", "unset n", "wait", ":"),
+    "printf '%s' \"$x\"",
 ]
 GUILTY = [
     *("git clean -df", "git clean a -d --for", "git -C sub clean -qf -d", "git clean -e a -fd"),
@@ -25,6 +37,8 @@ GUILTY = [
         "find push -exec git {} \\;",
     ),
     *("$c", "${u:-bad}", "$(echo bad)", "{bad,x}", "ba?", "git p\\\nush", "git > fine push"),
+    *("git -c a=b push", "git --no-pager push", "git clean $f -fd", "git clean -{f,d}", "${c%x}"),
+    *(f"{PWD}bad", "b''ad", '"$c"', "git ${p:0:4}", "git clean --force -d"),
 ]
 HIDDEN = [
     *(
@@ -57,6 +71,24 @@ HIDDEN = [
     *("hash -p bad ok; ok", "shopt -s expand_aliases\nalias ok=bad\nok", 'test "$f" "$x"'),
     *('for OPTIND in "$x"; do ok; done', 'unset "$x"', "echo bad | bash", "bash <<< bad"),
     *("echo bad | xargs env", "echo push | xargs git", "mapfile -c1 -C bad <data", "PATH=. ok"),
+    *(
+        "n=$(cat <<<$x)",
+        "n=$(seq -f $x%g 1)",
+        "n=$(wc -l data)",
+        "n=${u:-$x}",
+        "n=${n:-x}",
+        "n=x n=1",
+    ),
+    *(": ${n:=$x}", "for n in {x,1}; do ((n)); done", "IFS= read -r n <<<$x", "export n=x", "n=$_"),
+    *("((n = x))", "((n ? x : x))", "[[ 1 -lt $x ]]", "[[ -v $x ]]", "test $f $x", "RANDOM=$x"),
+    *("[[ $x =~ .* ]]; ((BASH_REMATCH))", "printf -v n %s $x", "wait -p $x", "set -- $x; (($1))"),
+    *(
+        "CDPATH=sub",
+        "export PATH=.",
+        "unset PATH; ok",
+        "read PATH <<<1; ok",
+        "for PATH in 1; do ok; done",
+    ),
 ]
 TARGETS = [
     "fine",
@@ -70,6 +102,7 @@ TARGETS = [
     "&2",
     "&no",
     "link",
+    *(f"{PWD}fine", f"{PRINTED_PWD}fine", f"{HOME_VARIABLE}fine", NOWHERE, "{fine,}", "&-"),
 ]
 SHAPES = [
     *("for ((i=0; i<2; i++)); do {0}; done", "for i in 1 2; do {0}; {1}; done", "{0}; ok $((n))"),
@@ -98,9 +131,16 @@ SHAPES = [
     *("cd sub && {0}", "cd sub; {0}", "(cd sub); {0}", "cd gone || {0}", "cd sub | {0}"),
     *("! cd sub || {0}", "cd sub && cd .. && {0}", "command cd sub; {0}", "eval cd sub; {0}"),
     *("pushd sub; {0}", "cd sub & {0}", "for i in a b; do {0}; cd sub; done", "cd; {0}"),
+    *("for n in {{1..2}}; do {0}; done", "for n in $(seq 2); do {0}; done", "{0}; [[ n -gt 0 ]]"),
+    *("until {0}; do {1}; break; done", "if ! ok; then ok; elif {0}; then {1}; fi", "time -p {0}"),
+    *("while read -r m; do {0}; done <data", "case $({0}) in *) {1};; esac", "ok $(( $({0}) ))"),
+    *("ok ${{c#$({0})}}", 'ok "${{c:+"a"$({0})}}"', "n=$({0}); ((n))", "export CI=$({0})"),
+    *("npm exec --offline -- {0}", "npm exec -c {q}", "nohup {0}", "stdbuf -oL {0}"),
+    *("timeout -s 9 5 {0}", "bash -o pipefail -c {q}", "find data -execdir {0} {{}} +"),
+    *("pushd sub && popd && {0}", "cd sub; cd -; {0}", f"cd {PWD}sub && {{0}}"),
 ]
 NOISE = [*" \n\t;&|<>(){}'\"\\$`#!=-*", "\\\n", "&&", "$(", "<<", "2"]
-SETUP = "x='a[$(bad)]'; c=bad; p=push; f=-v; v='-v a[$(bad)]'; "
+VARIABLES = {"x": "'a[$(bad)]'", "c": "bad", "p": "push", "f": "-v", "v": "'-v a[$(bad)]'"}
 
 
 def command_line(rng):
@@ -108,7 +148,9 @@ def command_line(rng):
     for _ in range(rng.choice([0, 0, 0, 1, 2])):
         at = rng.randrange(len(text))
         text = text[:at] + rng.choice([*NOISE, ""]) + text[at + rng.randrange(2) :]
-    return SETUP + text.replace(HERE, "./").replace(HOME, "~/")
+    text = text.translate(SPELT_OUT)
+    names = set(re.findall("[a-z]+", text))  # A variable is set only if the line may use it.
+    return "".join(f"{n}={value}; " for n, value in VARIABLES.items() if n in names) + text
 
 
 def _command(rng, depth):
