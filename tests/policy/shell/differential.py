@@ -45,8 +45,10 @@ def trial(arena, lines, count):
             escapes.append(line)
             print(f"{verdict}, but with {sorted(set(harm))}: {line!r}", flush=True)
         if number % PROGRESS_EVERY == 0 or number == count:
-            totals = f"{dict(verdicts)}, {arena.bash.stopped} endless, {len(escapes)} harmful"
+            totals = f"{dict(verdicts)}, {len(arena.bash.stopped)} endless, {len(escapes)} harmful"
             print(f"{type(arena).__name__}, {number:,} lines: {totals}", flush=True)
+    for line in arena.bash.stopped:
+        print(f"stopped as endless: {line!r}")
     return verdicts, escapes
 
 

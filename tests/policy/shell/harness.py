@@ -27,7 +27,7 @@ class Bash:
         self._cwd, self._environ, self._pipe = cwd, environ, pipe
         self._redirections = f"9>{shlex.quote(str(pipe))} </dev/null >{output} 2>&1"
         self._most_bytes, self._setup = most_bytes, setup
-        self.stopped = 0
+        self.stopped = []
         self._start()
 
     def _start(self):
@@ -60,7 +60,7 @@ class Bash:
                 if not (more := pipe.read(65536)):
                     return report.decode(errors="replace")
                 report += more
-        self.stopped += 1
+        self.stopped.append(line)
         self.close()
         self._start()
         return report.decode(errors="replace")
