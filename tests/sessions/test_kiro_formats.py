@@ -132,6 +132,13 @@ def test_damage_is_skipped_and_counted(project, model):
     ]
 
 
+def test_a_part_of_a_message_of_an_unknown_kind_is_reported(project):
+    thought, novel = {"kind": "thinking", "data": {"text": ""}}, {"kind": "audio", "data": "..."}
+    rows = v2_row("Prompt", "listen", novel), v2_row("AssistantMessage", thought, "Seen.")
+    seen = go_on_from(project, as_lines(rows))
+    assert seen.notices == ["saved.json: Skipped 1 record of an unknown kind."]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -79,7 +79,7 @@ def read_power(folder: Path, findings: Findings) -> Power:
     return Power(
         folder.name,
         folder,
-        str(about.plain()) if about else "",
+        str(about.plain()) if about and about.value is not None else "",
         words,
         instructions,
         {f"power-{folder.name}-{name}": server for name, server in servers.items()},

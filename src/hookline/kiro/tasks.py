@@ -20,7 +20,7 @@ from hookline.kiro.syntax.nodes import read_source
 Status = Literal["open", "queued", "started", "done"]
 
 _STATUSES: dict[str, Status] = {" ": "open", "~": "queued", "-": "started", "x": "done"}
-_TASK = re.compile(r"(\s*)[-*+] +\[(.?)\](\\?\*)? +(\S.*)")
+_TASK = re.compile(r"(\s*)[-*+]\s+\[(.?)\](\\?\*)?\s+(\S.*)")
 _NUMBER = re.compile(r"\**(\d+(?:\.\d+)*[a-z]?)\.?\s")
 _FENCED = re.compile(r"^ *```(\w*)[^\n]*\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 
@@ -107,6 +107,7 @@ def _with_details(tasks: list[Task], lines: list[str]) -> Iterator[Task]:
 
 def _task(match: re.Match[str], place: Place, findings: Findings) -> Task:
     indent, box, star, title = match.groups()
+    box = " " if box.isspace() else box  # Pasted text may have a no-break space.
     if box.lower() not in _STATUSES:
         message = f"The box '[{box}]' is read as not started."
         findings.warning("task-box", place, message, "Write [ ], [~], [-] or [x].")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.core.text import well_formed
-from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
+from hookline.kiro.syntax.nodes import MAX_DEPTH, REMOVE_THE_FENCE, Node, add_member, too_deep
 
 _BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -131,6 +131,8 @@ class _Parser:
         found = self._peek()
         if found == ",":
             fix = "Remove the extra comma."
+        elif self._text.startswith("```", self._at):
+            fix = REMOVE_THE_FENCE
         elif not found:
             fix = "Close every bracket; the file may have been cut short."
         shown = repr(found) if found else "the end of the file"

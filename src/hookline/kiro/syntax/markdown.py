@@ -15,6 +15,7 @@ from hookline.kiro.syntax.yaml_reader import parse_yaml
 _OPENING = re.compile(
     r"(\s*)---[^\S\n]*\n(?=(?:[ \t]*(?:#.*)?\n)*+(?:\s*[\w$\"'.-]+[^\S\n]*[:\uff1a]|\s*\{|---))"
 )
+_FENCE = re.compile(r"\s*`{3,}\w*[^\S\n]*\n")
 _CLOSING = re.compile(r"^---[^\S\n]*$\n?", re.MULTILINE)
 _MISTYPED_CLOSING = re.compile(r"\s*(?:-{2,}|\.{3}|\u2014+)\s*")
 
@@ -42,6 +43,10 @@ def read_markdown(path: Path, findings: Findings, shape: type[Shape] = Shape) ->
         if front_matter and opening[1]:
             message = "Kiro sees front matter only at the very start of the file."
             findings.warning("front-matter", Place(path), message, "Remove the space before it.")
+    elif (fence := _FENCE.match(text)) and _OPENING.match(text, fence.end()):
+        message = "The front matter is inside a code block, so it has no effect."
+        fix = "Remove the ``` lines around it."
+        findings.warning("front-matter", Place(path), message, fix, is_loss=True)
     start = len(text) - len(text[start:].lstrip())
     return Markdown(
         front_matter, text[start:].rstrip(), Place(path, text.count("\n", 0, start) + 1)

@@ -12,6 +12,8 @@ from hookline.core.files import open_regular
 MAX_FILE_BYTES = 2**20
 MAX_DEPTH = 64
 
+REMOVE_THE_FENCE = "Remove the ``` lines, which belong to Markdown and not to this file."
+
 
 class Node(Struct):
     """A parsed JSON or YAML value that remembers where it was written."""

@@ -240,11 +240,13 @@ class _Reader:
         self, kind: inspect.IntType | inspect.FloatType, node: Node, label: str
     ) -> Any:
         assert isinstance(node.value, int | float)
-        lowest = -math.inf if kind.ge is None else kind.ge
+        lowest = -(2**53) if kind.ge is None else kind.ge
         highest = 2**53 if kind.le is None else kind.le
         if lowest <= node.value <= highest:
             return node.value
         bound = f"at most {highest:,}" if node.value > highest else f"at least {lowest:,}"
+        if isinstance(node.value, float) and not math.isfinite(node.value):
+            bound = "a finite number"
         self._report(
             "bad-value", node, f"'{label}' cannot be {_describe_value(node)}.", f"Use {bound}."
         )

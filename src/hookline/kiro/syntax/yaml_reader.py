@@ -10,7 +10,7 @@ from typing import Any
 from hookline.core.diagnostics import ConfigError, Findings, Place, config_error
 from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.text import one_line
-from hookline.kiro.syntax.nodes import MAX_DEPTH, Node, add_member, too_deep
+from hookline.kiro.syntax.nodes import MAX_DEPTH, REMOVE_THE_FENCE, Node, add_member, too_deep
 
 MAX_VALUES = 100_000
 """The most values allowed once aliases are expanded, since a few lines can stand for billions."""
@@ -53,6 +53,8 @@ def _syntax_error(error: Exception, text: str, start: Place) -> ConfigError:
         fix = "Use spaces, not tabs."
     elif "\xa0" in "".join(before.splitlines()[-2:]) + text[len(before) :].partition("\n")[0]:
         fix = "Replace the no-break space, on this line or the one above, by an ordinary one."
+    elif text.startswith("```", len(before)):
+        fix = REMOVE_THE_FENCE
     elif "escape" in problem or "hexdecimal" in problem:
         fix = "Use single quotes, or write each backslash twice."
     elif "an alias" in str(error):

@@ -9,6 +9,7 @@ from hookline.sessions.kiro.content import dig, images_in, items, status_of, str
 from hookline.sessions.kiro.draft import Draft
 
 _STEERING = re.compile(r"<user_message\b[^>]*>(.*?)</user_message>", re.DOTALL)
+_BLOCK_KINDS = ("text", "json", "image", "thinking", "toolUse", "toolResult")
 
 
 def read_v2(metadata: Any, rows: Iterable[Any]) -> Draft:
@@ -38,6 +39,7 @@ def read_v2(metadata: Any, rows: Iterable[Any]) -> Draft:
 
 
 def _add_request(blocks: list[Any], draft: Draft) -> None:
+    _count_unknown(blocks, draft)
     results = _of_kind("toolResult", blocks)
     for result in results:
         content = items(result, "content")
@@ -50,11 +52,17 @@ def _add_request(blocks: list[Any], draft: Draft) -> None:
 
 
 def _add_reply(blocks: list[Any], draft: Draft) -> None:
+    _count_unknown(blocks, draft)
     calls = [
         stored_call(string(use, "toolUseId"), string(use, "name"), dig(use, "input"))
         for use in _of_kind("toolUse", blocks)
     ]
     draft.reply(text_in(blocks), calls)
+
+
+def _count_unknown(blocks: list[Any], draft: Draft) -> None:
+    others = (block for block in blocks if dig(block, "kind") not in _BLOCK_KINDS)
+    draft.unknown += sum(not text_in(block) for block in others)
 
 
 def _of_kind(kind: str, blocks: list[Any]) -> list[Any]:

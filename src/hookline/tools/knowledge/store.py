@@ -180,7 +180,7 @@ class Store:
     def _read(self) -> _Saved:
         try:
             with open_regular(self._file) as file:
-                return msgspec.json.decode(file.read(), type=_Saved)
+                return msgspec.json.decode(file.read().decode("utf-8-sig"), type=_Saved)
         except FileNotFoundError:
             return _Saved()
         except (OSError, ValueError) as error:
