@@ -4,7 +4,7 @@ import io
 from abc import ABC, abstractmethod
 from asyncio import CancelledError
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
@@ -243,7 +243,7 @@ class Tool(ABC, Generic[A]):
     """Whether calls may run beside each other."""
 
     def spec(self) -> ToolSpec:
-        _, definitions = msgspec.json.schema_components([self.arguments])
+        definitions = _definitions(self.arguments)
         return ToolSpec(
             self.name, self.description, _plain(definitions[self.arguments.__name__], definitions)
         )
@@ -282,6 +282,12 @@ EditCall = tuple[EditTool[Any], Json]
 
 _OBVIOUS_BOUNDS = ("minimum", "exclusiveMinimum", "minLength")
 """Ours only rule out negative counts and empty text. They are checked, but not sent."""
+
+
+@cache
+def _definitions(arguments: type) -> Json:
+    """Return the schemas of a type and of those within it. Every new agent asks for them again."""
+    return msgspec.json.schema_components([arguments])[1]
 
 
 def _plain(schema: Json, definitions: Json) -> Json:
