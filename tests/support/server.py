@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from http.server import BaseHTTPRequestHandler
+from pkgutil import resolve_name
 from types import ModuleType
 
 from pydantic import TypeAdapter
@@ -49,6 +50,8 @@ class ScriptedModel(LoopbackServer):
         """The paths outside the model's API that were requested."""
         self.keeps_connections = True
         self._steps = deque()
+        # The SDKs take seconds to import, which a process that starts no server is spared.
+        self._request_types = {api: resolve_name(api.REQUEST) for api in APIS.values()}
 
     def script(self, *steps):
         """Each step answers one request. A function makes its step from the request."""
@@ -62,7 +65,7 @@ class ScriptedModel(LoopbackServer):
         self.requests.append(request)
         try:
             extensions = self.extensions | request.api.extensions(request.body, request.headers)
-            problem = mismatch(request.body, request.api.REQUEST, extensions)
+            problem = mismatch(request.body, self._request_types[request.api], extensions)
             require(not problem, problem)
             request.api.check(request.body, request.headers)
             require(self._steps, "the script has ended")
@@ -92,7 +95,7 @@ def _streamed(step, request):
 
 @cache
 def _event_type(api):
-    return TypeAdapter(api.EVENT)
+    return TypeAdapter(resolve_name(api.EVENT))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -205,10 +206,15 @@ def front_matter(path):
     """The fields at the top of a Markdown file, line by line where they are not valid YAML."""
     if not (found := re.match(r"---\n(.*?)\n---", path.read_text("utf-8-sig", "replace"), re.S)):
         return {}
+    return _fields_in(found[1])
+
+
+@cache
+def _fields_in(text):
     try:
-        return yaml.safe_load(found[1]) or {}
+        return yaml.safe_load(text) or {}
     except yaml.YAMLError:
-        return dict(re.findall(r"(?m)^(\w+): *(.*)", found[1]))
+        return dict(re.findall(r"(?m)^(\w+): *(.*)", text))
 
 
 def stub(value, label):

@@ -4,14 +4,12 @@ import json
 import re
 from hashlib import sha256
 
-from anthropic.types import RawMessageStreamEvent
-from anthropic.types.message_create_params import MessageCreateParamsStreaming
 
 from tests.support.script import RejectedError, check_schema, halves, require
 
 PATH = "/messages"
-REQUEST = MessageCreateParamsStreaming
-EVENT = RawMessageStreamEvent
+REQUEST = "anthropic.types.message_create_params:MessageCreateParamsStreaming"
+EVENT = "anthropic.types:RawMessageStreamEvent"
 END = []
 
 _RETIRED = re.compile("claude-sonnet-4-(0|5|20250514|5-20250929)")

@@ -3,14 +3,12 @@
 import json
 import re
 
-from openai.types.chat import ChatCompletionChunk
-from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 from tests.support.script import check_schema, halves, require
 
 PATH = "/chat/completions"
-REQUEST = CompletionCreateParamsStreaming
-EVENT = ChatCompletionChunk
+REQUEST = "openai.types.chat.completion_create_params:CompletionCreateParamsStreaming"
+EVENT = "openai.types.chat:ChatCompletionChunk"
 END = [b"data: [DONE]\n\n"]
 
 

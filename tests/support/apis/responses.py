@@ -2,14 +2,12 @@
 
 import re
 
-from openai.types.responses import ResponseStreamEvent
-from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 
 from tests.support.script import check_schema, halves, require
 
 PATH = "/responses"
-REQUEST = ResponseCreateParamsStreaming
-EVENT = ResponseStreamEvent
+REQUEST = "openai.types.responses.response_create_params:ResponseCreateParamsStreaming"
+EVENT = "openai.types.responses:ResponseStreamEvent"
 END = []
 
 
