@@ -10,7 +10,7 @@ from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings, Web
 from hookline.kiro.homes import Homes
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.legacy import legacy_allows_count
-from hookline.policy.path_patterns import PathPattern
+from hookline.policy.path_patterns import PathPattern, folded
 from hookline.policy.rule_set import RuleSet
 from hookline.policy.rules import Pattern, Rule
 from hookline.policy.sources import rules_of_agent
@@ -49,7 +49,8 @@ def check_agent_rules(
 def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Findings) -> None:
     """Report bad patterns in `rules`, and rules that a deny among them or `others` overrides."""
     # For speed, only the denies whose literal text appears in some allow are compared with them.
-    allowed = "\n".join(p.text for rule in rules if rule.effect != "deny" for p in rule.match)
+    patterns = (pattern for rule in rules if rule.effect != "deny" for pattern in rule.match)
+    allowed = "\n".join(folded(p.text) if isinstance(p, PathPattern) else p.text for p in patterns)
     denies = RuleSet(
         rule
         for rule in chain(rules, others)
@@ -183,8 +184,11 @@ def _check_overruled(rule: Rule, denies: RuleSet, findings: Findings) -> None:
 def _sample(pattern: Pattern | None) -> str | None:
     """Return a sample text that the pattern matches, with NUL in place of each wildcard.
 
-    A regex that is more than words and `.*` is returned as it is written.
+    A regex that is more than words and `.*` is returned as it is written. A path pattern is only
+    case-folded, since that is how the denies for paths are indexed.
     """
+    if isinstance(pattern, PathPattern):
+        return folded(pattern.text)
     if isinstance(pattern, Glob):
         return pattern.text.replace("*", "\0")
     if isinstance(pattern, Regex) and re.fullmatch(r"\^?([\w /:=-]|\.\*)+\$?", pattern.text):

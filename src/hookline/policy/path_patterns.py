@@ -57,21 +57,16 @@ class PathPattern:
     @cached_property
     def needle(self) -> str:
         """Return text that every matching path contains once it is case-folded."""
-        if len(self._forms) != 1 or "[" in self._forms[0]:
+        if self.problem() or len(self.forms) != 1 or "[" in self.forms[0]:
             return ""
-        names = re.findall(r"[^*?\\/ ]+", folded(self._forms[0]))
+        names = re.findall(r"[^*?\\/ ]+", folded(self.forms[0]))
         return names[-1] if names and names[-1] != "." else ""
-
-    @property
-    def forms(self) -> list[str]:
-        """The pattern's alternatives, each absolute, anchored by `./`, or as git would read it."""
-        return self._forms
 
     def matches(self, path: str) -> bool:
         """Tell whether the pattern matches `path`, which must be absolute and have no `..`."""
         path = self._fold(path)
         inside = f"{path}/".startswith(self._root)
-        for form, (line, beneath) in zip(self._forms, self._lines, strict=True):
+        for form, (line, beneath) in zip(self.forms, self._lines, strict=True):
             if form.startswith("/"):
                 subject = path[1:]
             elif inside:
@@ -88,7 +83,7 @@ class PathPattern:
 
     def _matches_across_folders(self, path: str) -> bool:
         """Tell whether `path` matches when `*` can also match a slash, as it can in Kiro 2.x."""
-        for form in map(folded, self._forms):
+        for form in map(folded, self.forms):
             subject = path if form.startswith("/") else path.removeprefix(self._root)
             glob = form.removeprefix("./")
             is_reachable = form.startswith("/") or subject != path
@@ -97,7 +92,7 @@ class PathPattern:
         return False
 
     @cached_property
-    def _forms(self) -> list[str]:
+    def forms(self) -> list[str]:
         """Return the pattern's alternatives, with braces and `~` expanded.
 
         Each one is absolute, is anchored to the workspace by `./`, or is read as git would read it.
@@ -140,7 +135,7 @@ class PathPattern:
         A matcher of None matches everything.
         """
         lines = []
-        for form in map(self._fold, self._forms):
+        for form in map(self._fold, self.forms):
             start = form.removesuffix("/**")  # `dir/**` also matches `dir` itself.
             beneath = self.wide or start != form or not _WILDCARD.search(os.path.basename(form))
             line = re.sub("^[!#]", r"\\\g<0>", re.sub(r"^\./", "/", start))
