@@ -12,6 +12,7 @@ def legacy(project, **settings):
     ("pattern", "allowed", "asked"),
     [
         ("git *", ["git", "git log -3"], ["gitk", "git log; rm x", "git -c a=b log"]),
+        ("git *", ["git --attr-source HEAD log"], ["git --attr-source HEAD -c a=b log"]),
         ("git diff*", ["git diff", "git diff a"], ["git log"]),
         ("git push:*", ["git push", "git push origin"], ["git pushy"]),
         ("^git status$", ["git status", "git  'status'"], ["git status -s", "'git status'"]),

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from hookline.core.tool import Capability
+from hookline.policy.shell.getopt import options_in
 from hookline.policy.shell.syntax import Word
+from hookline.policy.shell.usages import GLOBAL_OPTIONS
 
 # These options make a program run another, delete files or write anywhere. Kiro adds grep's -P.
 _RISKY = {
@@ -16,7 +18,6 @@ _RISKY = {
     "sort": re.compile(r"--compress"),
     "tar": re.compile(r"-[a-zA-Z]*[IF]|--(to-c|use-c|checkpoint-a|rsh-c|info-s|new-v)"),
 }
-_GIT_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _FIND_WITH_VALUE = re.compile(r"-(i?name|i?path|i?regex|newer|type|maxdepth|mindepth|user|size)")
 
 _READERS = (
@@ -46,7 +47,7 @@ def without_git_options(arguments: Sequence[Word]) -> Sequence[Word]:
     """Return git's arguments from its subcommand onwards."""
     at = 0
     while at < len(arguments) and arguments[at].known_start[:1] == "-" and not arguments[at].splits:
-        takes_value = arguments[at].text in _GIT_WITH_VALUE
+        takes_value = arguments[at].text in options_in(GLOBAL_OPTIONS["git"])
         if takes_value and any(word.splits for word in arguments[at + 1 : at + 2]):
             return arguments[at + 1 :]
         at += 1 + takes_value
