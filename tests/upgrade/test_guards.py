@@ -32,6 +32,14 @@ def test_a_case_that_the_upgrade_breaks_stops_it(project):
     assert "as well as content" in run.stdout
 
 
+def test_a_hook_that_never_runs_is_moved_with_the_others(project):
+    action = {"type": "command", "command": "true"}
+    hooks = [{"name": name, "trigger": name, "action": action} for name in ("Someday", "Stop")]
+    project.agent(allowedTools=["read"], hooks=hooks)
+    assert project.run("agent", "upgrade", "--standalone-hooks").returncode == 0
+    assert json.loads(project.read(".kiro/hooks/dev.json"))["hooks"] == hooks
+
+
 def test_a_guard_that_reads_both_forms_passes(project):
     guarded(project, 'given.get("content") or given["text"]')
     flags = ("--test", "--trust-workspace", "--standalone-hooks", "--format", "json")

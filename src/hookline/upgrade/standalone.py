@@ -17,6 +17,7 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.hooks.reader import Hook, read_hooks
 from hookline.kiro.hooks.triggers import TOOL_TRIGGERS
 from hookline.kiro.syntax.json_reader import parse_json
+from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.tool_names import TOOLS
 from hookline.upgrade.report import Report
 
@@ -25,8 +26,11 @@ _NAMES_SHOWN = 4
 
 def hooks_in(file: Change) -> list[Hook]:
     """Return the hooks of a standalone file that is planned but not yet written."""
-    document = parse_json(file.after or "", file.path, Findings())
-    return read_hooks(document.members["hooks"], Findings())
+    return read_hooks(_hook_list(file), Findings())
+
+
+def _hook_list(file: Change) -> Node:
+    return parse_json(file.after or "", file.path, Findings()).members["hooks"]
 
 
 class StandaloneHooks:
@@ -41,12 +45,21 @@ class StandaloneHooks:
         self._moving = moving
 
     def add(self, file: Change, report: Report) -> tuple[Change | None, set[Path]]:
-        """Return `file` without the hooks that its folder has already, and the files with those."""
+        """Add the hooks of a planned file, leaving out those that its folder already has.
+
+        Return the file as it is to be written, or None if no hook is left in it, and the other
+        files that hold the hooks which were left out.
+        """
         line = next(each.line for each in report.warnings if each.id == "standalone-hooks")
         document = json.loads(file.after or "")
         kept, relied_on = [], set[Path]()
         newly_reached: dict[str, list[str]] = {}
-        for entry, hook in zip(document["hooks"], hooks_in(file), strict=True):
+        for node in _hook_list(file).items:
+            entry = node.plain()
+            hook = next(iter(read_hooks(Node([node], node.place), Findings())), None)
+            if hook is None:  # It never runs. It moves as it is, so that it can still be corrected.
+                kept.append(entry)
+                continue
             alike = [other for other in self._hooks if hook.enabled and _is_alike(hook, other)]
             if same := next((other for other in alike if _can_replace(other, hook)), None):
                 relied_on.add(same.place.file)
