@@ -4,7 +4,6 @@ import json
 import re
 from hashlib import sha256
 
-
 from tests.support.script import RejectedError, check_schema, halves, require
 
 PATH = "/messages"

@@ -3,7 +3,6 @@
 import json
 import re
 
-
 from tests.support.script import check_schema, halves, require
 
 PATH = "/chat/completions"

@@ -2,7 +2,6 @@
 
 import re
 
-
 from tests.support.script import check_schema, halves, require
 
 PATH = "/responses"
