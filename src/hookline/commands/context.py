@@ -1,13 +1,11 @@
-"""Implements `/context` and `/prompts`."""
+"""Implements `/context`."""
 
 import shlex
 
-from hookline.commands.mcp import run_server_prompt, server_prompts
 from hookline.conversation.context_files import add_files, remove_files, reset_files
 from hookline.conversation.conversation import Conversation
-from hookline.core.errors import HooklineError, did_you_mean
-from hookline.core.events import Outcome
-from hookline.core.text import columns, first_words
+from hookline.core.errors import HooklineError
+from hookline.core.text import columns
 
 _WAITS_FOR = {
     "fileMatch": "when a file fits {patterns}",
@@ -50,25 +48,3 @@ def _view(conversation: Conversation) -> str:
     lines += [f"About {meter.used(history):,} tokens{size}:", meter.breakdown(history)]
     lines += ["In the context:", columns(included)] if included else ["No file is in the context."]
     return "\n".join(lines + (["Not yet:", columns(waiting)] if waiting else []))
-
-
-async def prompts_command(conversation: Conversation, arguments: str) -> Outcome | str:
-    prompts = {
-        prompt.name.lower(): prompt for prompt in conversation.active.context.library.prompts
-    }
-    verb, name, rest = first_words(arguments, 2)
-    of_servers = [] if name.lower() in prompts else await server_prompts(conversation)
-    if verb in ("", "list"):
-        rows = [(prompt.name, str(prompt.scope), prompt.description) for prompt in prompts.values()]
-        rows += of_servers
-        return columns(rows) or "There are none. Save one as .kiro/prompts/NAME.md."
-    if verb not in ("get", "details"):
-        raise HooklineError("Use '/prompts list', '/prompts details NAME' or '/prompts get NAME'.")
-    for whole, names, about in of_servers:
-        if name in (whole, whole.partition("/")[2]):
-            if verb == "details":
-                return f"{whole} {names}: {about}"
-            return await run_server_prompt(conversation, whole, names, rest)
-    if not (prompt := prompts.get(name.lower())):
-        raise HooklineError(f"There is no prompt '{name}'.{did_you_mean(name, prompts)}")
-    return prompt.body if verb == "details" else await conversation.send(rest, prompt)

@@ -9,14 +9,17 @@ from hookline.commands.agents import agent_command, plan_command
 from hookline.commands.arguments import Arguments, one_of, verbs
 from hookline.commands.changes import diff_command, rewind_command
 from hookline.commands.checkpoint import checkpoint_command
-from hookline.commands.context import context_command, prompts_command
+from hookline.commands.context import context_command
 from hookline.commands.goal import goal_command
 from hookline.commands.hooks import hooks_command
 from hookline.commands.jobs import jobs_command
 from hookline.commands.kiro_only import KIRO_ONLY_COMMANDS
-from hookline.commands.mcp import mcp_command, powers_command
+from hookline.commands.mcp import mcp_command
 from hookline.commands.model import effort_command, model_command, settings_command, usage_command
+from hookline.commands.powers import powers_command
+from hookline.commands.prompts import prompts_command
 from hookline.commands.sandbox import autonomous_command, sandbox_arguments, sandbox_command
+from hookline.commands.server_prompts import find_server_prompt, run_server_prompt, server_prompts
 from hookline.commands.session_list import sessions_command
 from hookline.commands.sessions import (
     chat_command,
@@ -37,6 +40,7 @@ from hookline.conversation.documents import Document
 from hookline.conversation.specs import spec_names
 from hookline.core.errors import HooklineError
 from hookline.core.events import Frontend, Notice, Outcome
+from hookline.core.mention_syntax import leading_prompt_name
 from hookline.core.messages import Image, Text
 from hookline.core.text import first_words
 from hookline.workspace.options import EFFORTS
@@ -62,16 +66,6 @@ _TERMINAL_COMMANDS = {
     "reply": "Answer in your editor, quoting the last answer",
     "title": "Show or set the terminal's title",
 }
-_KEYS = (
-    ("Enter", "Send; while the agent works, steer it"),
-    ("Alt+Enter, Ctrl+J", "A new line"),
-    ("Esc, Ctrl+C", "Stop the turn"),
-    ("Up, Ctrl+R", "Earlier messages; search them"),
-    ("Ctrl+O, Ctrl+T", "Open folded output; page through the session"),
-    ("Shift+Tab", "To the planner, and back"),
-    ("@PATH, Ctrl+V", "Attach a file; attach the clipboard's image"),
-    ("!COMMAND, !!COMMAND", "Run it yourself; with !!, the model sees it"),
-)
 
 
 def by_command_name(documents: Mapping[str, Document]) -> dict[str, Document]:
@@ -96,6 +90,7 @@ def command_names(conversation: Conversation) -> dict[str, str]:
     documents = by_command_name(conversation.active.mentions.invocable())
     return {
         **dict.fromkeys(KIRO_ONLY_COMMANDS, ""),
+        **{p.name.lower(): f"(prompt) {p.description[:80]}" for p in server_prompts(conversation)},
         **{name: f"({d.kind}) {d.description[:80]}" for name, d in documents.items()},
         **{name: command.about for name, command in COMMANDS.items()},
         **_TERMINAL_COMMANDS,
@@ -110,11 +105,11 @@ async def _help(conversation: Conversation, topic: str) -> str:
     documents = by_command_name(conversation.active.mentions.invocable())
     topic = topic.lower().removeprefix("/").removeprefix("--legacy")
     if topic in KIRO_ONLY_COMMANDS and topic not in documents:
-        return _lacking(topic)
-    return help_text(topic, rows, _KEYS, documents)
+        return _kiro_only_message(topic)
+    return help_text(topic, rows, documents)
 
 
-def _lacking(name: str) -> str:
+def _kiro_only_message(name: str) -> str:
     return f"/{name} is a command of Kiro's that Hookline does not have. {KIRO_ONLY_COMMANDS[name]}"
 
 
@@ -300,7 +295,7 @@ def command_in(text: str) -> tuple[str, str]:
 async def submit(
     conversation: Conversation, text: str, attached: Sequence[Text | Image] = ()
 ) -> Outcome | str:
-    """Run the command that `text` names, or else send it as a prompt.
+    """Run the command, skill or prompt that `text` names, or else send it as a message.
 
     Raise `HooklineError` if the command fails or is not available here.
     """
@@ -310,8 +305,17 @@ async def submit(
         return await COMMANDS[name].run(conversation, arguments)
     if document := conversation.active.mentions.named(name):
         return await conversation.send(arguments, document, attached)
-    if name in KIRO_ONLY_COMMANDS:
-        raise HooklineError(_lacking(name))
     if name in _TERMINAL_COMMANDS:
         raise HooklineError(f"/{name} works only at the terminal.")
+    wanted = name or _unsaved_prompt_name(conversation, text)
+    if wanted and (prompt := await find_server_prompt(conversation, wanted)):
+        return await run_server_prompt(conversation, prompt, arguments, attached)
+    if name in KIRO_ONLY_COMMANDS:
+        raise HooklineError(_kiro_only_message(name))
     return await conversation.send(text, None, attached)
+
+
+def _unsaved_prompt_name(conversation: Conversation, text: str) -> str:
+    """Return the name in a leading `@NAME`, unless that is a file or a saved prompt."""
+    name = leading_prompt_name(text, conversation.workspace.homes.root).lower()
+    return "" if name and conversation.active.mentions.named(f"prompt:{name}") else name

@@ -1,7 +1,7 @@
 """Lays out `/help`: the commands by group, then the keys, then the names of skills and prompts."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from hookline.conversation.documents import Document
 from hookline.core.errors import HooklineError, did_you_mean
@@ -21,16 +21,24 @@ _GROUPS = {
     "Tools and permissions": "tools acceptall sandbox autonomous hooks mcp code powers jobs",
 }
 """The commands under each heading. Those that are not named here come last, under "Other"."""
+_KEYS = (
+    ("Enter", "Send; while the agent works, steer it"),
+    ("Alt+Enter, Ctrl+J", "A new line"),
+    ("Esc, Ctrl+C", "Stop the turn"),
+    ("Up, Ctrl+R", "Earlier messages; search them"),
+    ("Ctrl+O, Ctrl+T", "Open folded output; page through the session"),
+    ("Shift+Tab", "To the planner, and back"),
+    ("@PATH, Ctrl+V", "Attach a file; attach the clipboard's image"),
+    ("!COMMAND, !!COMMAND", "Run it yourself; with !!, the model sees it"),
+)
 _KINDS = {"skill": "Skills", "prompt": "Saved prompts", "steering": "Steering"}
 
 
-def help_text(
-    topic: str, commands: Mapping[str, Row], keys: Sequence[Row], documents: Mapping[str, Document]
-) -> str:
+def help_text(topic: str, commands: Mapping[str, Row], documents: Mapping[str, Document]) -> str:
     """Return the help on `topic`, or the overview if that is empty."""
     documents = {name: documents[name] for name in sorted(documents)}
     if not topic:
-        sections = (*_command_groups(commands), _table("Keys", keys), *_names_by_kind(documents))
+        sections = (*_command_groups(commands), _table("Keys", _KEYS), *_names_by_kind(documents))
         return "\n\n".join(sections)
     if topic in commands:
         return "\n".join(commands[topic])

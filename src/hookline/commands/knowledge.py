@@ -11,7 +11,7 @@ from hookline.conversation.knowledge import Base, KnowledgeBases, Query, bases_o
 from hookline.core.errors import HooklineError
 from hookline.core.events import YES_OR_NO, Notice, Question
 from hookline.core.files import absolute_path
-from hookline.core.text import first_words
+from hookline.core.text import first_words, unquoted
 
 _SECONDS_BETWEEN_NOTICES = 3
 _USAGE = (
@@ -37,15 +37,15 @@ async def knowledge_command(conversation: Conversation, arguments: str) -> str:
             found = await bases.search(bases.select(None), Query(rest), _reporter(conversation))
             return workspace.secrets.mask(found)
         case "update":
-            return await _update(conversation, bases, bases.select(_unquoted(rest)))
+            return await _update(conversation, bases, bases.select(unquoted(rest)))
         case "cancel":
             return await bases.cancel(rest)
         case "add":
             bases.add(base := _new_base(conversation, rest))
             await _tell_the_agent(conversation)
             return await _update(conversation, bases, [base])
-        case "remove" | "rm" if _unquoted(rest):
-            text = await bases.remove(bases.select(_unquoted(rest)))
+        case "remove" | "rm" if unquoted(rest):
+            text = await bases.remove(bases.select(unquoted(rest)))
         case "clear" if rest in ("", "--yes"):
             if not rest and not await _confirms_clearing(conversation):
                 return "Nothing was removed."
@@ -87,11 +87,6 @@ async def _confirms_clearing(conversation: Conversation) -> bool:
     text = f"Remove all knowledge bases of {conversation.agent.name}? Your files stay as they are."
     question = Question(text, YES_OR_NO, default=1)
     return await conversation.frontend.choose(question) == 0
-
-
-def _unquoted(text: str) -> str:
-    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
-    return text[1:-1] if is_quoted else text
 
 
 class _Parser(ArgumentParser):

@@ -10,7 +10,7 @@ from hookline.conversation.stored_sessions import described, pick, resumable
 from hookline.core.errors import HooklineError
 from hookline.core.events import Outcome
 from hookline.core.files import absolute_path, real_path, short_path, write_atomically
-from hookline.core.text import first_words
+from hookline.core.text import first_words, unquoted
 
 _FORCE = ("-f", "--force")
 _FORMS: dict[str, Form] = {"--json": "json", "--plain": "plain"}
@@ -31,7 +31,7 @@ async def chat_command(conversation: Conversation, arguments: str) -> Outcome | 
 
 
 async def resume(conversation: Conversation, given: str) -> str:
-    store, given = conversation.sessions, _unquoted(given)
+    store, given = conversation.sessions, unquoted(given)
     sessions = [] if given else resumable(conversation.workspace, conversation.frontend)
     others = [session for session in sessions if session.id != conversation.id]
     if not given and not (others and conversation.frontend.can_ask):
@@ -52,13 +52,9 @@ async def rename_command(conversation: Conversation, name: str) -> str:
     if not name:
         current = store.name_of(conversation.id)
         return f"This session is named '{current}'." if current else "Name it with /rename NAME."
-    if name := store.rename(conversation.id, "" if name == "--clear" else _unquoted(name)):
+    if name := store.rename(conversation.id, "" if name == "--clear" else unquoted(name)):
         return f"Named it. To go on later: hookline chat --resume-id {shlex.quote(name)}"
     return "This session has no name now."
-
-
-def _unquoted(text: str) -> str:
-    return text[1:-1] if text[:1] in ("'", '"') and text[0] == text[-1] else text
 
 
 async def save_command(conversation: Conversation, arguments: str) -> str:

@@ -12,6 +12,7 @@ from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
 from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.look_alikes import path_on_disk
+from hookline.core.text import first_words
 
 _LATIN = r"0-9A-Za-z_\u00c0-\u024f"
 AT_SIGN = rf"(?<![{_LATIN}/\\@])[@\uff20](?!@)"
@@ -61,6 +62,15 @@ def mentions_in(message: str, root: Path) -> Iterator[Mention]:
             is_decorator = rest.startswith("(", word.end())
             if not is_decorator and not any(start in block for block in code):
                 yield Mention(word[0], None)
+
+
+def leading_prompt_name(message: str, root: Path) -> str:
+    """Return the name in an `@NAME` that starts the message, or "" if it mentions a file."""
+    word = first_words(message)[0]
+    if not word.startswith("@"):
+        return ""
+    first = next(mentions_in(message, root), None)
+    return "" if first and first.path else word[1:]
 
 
 def _longest_path(text: str, root: Path) -> Mention | None:

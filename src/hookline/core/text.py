@@ -36,6 +36,12 @@ def first_words(text: str, count: int = 1) -> list[str]:
     return parts + [""] * (count + 1 - len(parts))
 
 
+def unquoted(text: str) -> str:
+    """Return `text` without the pair of quotes around it, if it has one."""
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1] if is_quoted else text
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -16,6 +16,7 @@ from hookline.core.events import (
 )
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.mention_syntax import leading_prompt_name
 from hookline.core.messages import Usage
 from hookline.frontends.output import print_diff, print_err, print_out
 from hookline.frontends.progress import ProgressFormatter, usage_line
@@ -45,16 +46,18 @@ class Headless:
 
     async def _run(self, prompt: str, options: Options, *, may_be_command: bool) -> int:
         send: Callable[[Conversation, str], Awaitable[Outcome | str]] = Conversation.send
-        if may_be_command and prompt.lstrip().startswith("/"):
+        workspace = Workspace()
+        is_command = may_be_command and prompt.lstrip().startswith("/")
+        if is_command or leading_prompt_name(prompt, workspace.homes.root):
             # The slash commands are slow to import, and most runs have a plain prompt.
             from hookline.commands.dispatch import command_in, submit, upgrade_without_a_model
 
             name, arguments = command_in(prompt)
             if name == "upgrade-agent" and not self.needs_a_session:
-                print_out(await upgrade_without_a_model(Workspace(), self, arguments))
+                print_out(await upgrade_without_a_model(workspace, self, arguments))
                 return 0
             send = submit
-        async with start_conversation(Workspace(), options, self) as conversation:
+        async with start_conversation(workspace, options, self) as conversation:
             self.started(conversation)
             ending = await send(conversation, prompt)
         outcome = Outcome("end_turn", ending, Usage()) if isinstance(ending, str) else ending

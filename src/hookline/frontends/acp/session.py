@@ -10,6 +10,7 @@ from acp import schema
 from msgspec.structs import replace
 
 from hookline.commands.dispatch import COMMANDS, by_command_name, command_in, submit
+from hookline.commands.server_prompts import ServerPrompt, server_prompts
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.conversation.documents import invocable_documents
 from hookline.core.errors import HooklineError
@@ -54,6 +55,7 @@ class Session:
         self._turn: asyncio.Task[Outcome | str] | None = None
         self._working = asyncio.Lock()
         """Makes a prompt wait until a cancelled turn has cleaned up."""
+        self._announced_prompts: list[ServerPrompt] = []
         self._next_mode: str | None = None
         """The agent that was chosen during a turn, and has yet to take over."""
 
@@ -87,12 +89,18 @@ class Session:
         ]
         if self._conversation:
             documents = self._conversation.active.mentions.invocable()
+            self._announced_prompts = server_prompts(self._conversation)
         else:
             agent = self._workspace.folder.agents.get(self._mode)
             documents = invocable_documents(self._workspace, agent) if agent else {}
         commands += (
             {"name": n, "description": d.description} for n, d in by_command_name(documents).items()
         )
+        taken = {*COMMANDS, *documents}
+        for prompt in self._announced_prompts:
+            name = prompt.full_name if prompt.name.lower() in taken else prompt.name
+            taken.add(name.lower())
+            commands.append({"name": name, "description": prompt.description})
         self.editor.update(
             {"sessionUpdate": "available_commands_update", "availableCommands": commands}
         )
@@ -145,6 +153,7 @@ class Session:
         finally:
             turn.cancel()
             self._report_mode_change()
+            self._report_new_prompts()
             self._report_options()
             self._report_status()
             await self.editor.flush()
@@ -194,6 +203,11 @@ class Session:
     def _report_status(self) -> None:
         for update in status_updates(self._conversation) if self._conversation else ():
             self.editor.report(update)
+
+    def _report_new_prompts(self) -> None:
+        """Announce the commands again if the MCP servers' prompts have changed."""
+        if self._conversation and server_prompts(self._conversation) != self._announced_prompts:
+            self.announce_commands()
 
     def _report_mode_change(self) -> None:
         if self._next_mode:

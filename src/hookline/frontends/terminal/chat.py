@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from msgspec.structs import replace
 
 from hookline.commands.dispatch import QUIT, command_names, point_out_namesake, submit
+from hookline.commands.server_prompts import find_server_prompt
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError, closest
 from hookline.core.events import Notice, Outcome, UserMessage
@@ -90,13 +91,19 @@ class Chat:
             return await command(self._conversation, self._console, rest)
         if word.lower() == "/title":
             return self._title.command(rest)
-        names = command_names(self._conversation)
-        is_unknown = re.fullmatch(r"/[\w-]+", word) and word[1:].lower() not in names
-        ours = [name for name, about in names.items() if about]
-        longer = (name for name in ours if name.startswith(word[1:].lower()))
-        if is_unknown and (meant := next(longer, None) or closest(word[1:], ours)):
-            raise HooklineError(f"There is no command {word}. Did you mean /{meant}?")
+        if re.fullmatch(r"/[\w-]+", word):
+            await self._refuse_typo(word[1:])
         return await submit(self._conversation, message)
+
+    async def _refuse_typo(self, typed: str) -> None:
+        """Raise `HooklineError` if `typed` names no command, but is close to one that exists."""
+        names, wanted = command_names(self._conversation), typed.lower()
+        if wanted in names or await find_server_prompt(self._conversation, wanted):
+            return
+        available = [name for name, about in names.items() if about]
+        longer = (name for name in available if name.startswith(wanted))
+        if meant := next(longer, None) or closest(typed, available):
+            raise HooklineError(f"There is no command /{typed}. Did you mean /{meant}?")
 
     def _save_picked_model(self) -> None:
         """Save the first run's model as the default, once it has proved to work."""
