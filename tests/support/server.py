@@ -48,6 +48,8 @@ class ScriptedModel(LoopbackServer):
         """The answers outside the model's API, by path: JSON, a `Failure`, or a function."""
         self.visits = []
         """The paths outside the model's API that were requested."""
+        self.standing_step = None
+        """The step that answers every request once the script has ended."""
         self.keeps_connections = True
         self._steps = deque()
         # The SDKs take seconds to import, which a process that starts no server is spared.
@@ -68,8 +70,8 @@ class ScriptedModel(LoopbackServer):
             problem = mismatch(request.body, self._request_types[request.api], extensions)
             require(not problem, problem)
             request.api.check(request.body, request.headers)
-            require(self._steps, "the script has ended")
-            step = self._steps.popleft()
+            require(self._steps or self.standing_step, "the script has ended")
+            step = self._steps.popleft() if self._steps else self.standing_step
             step = step(request) if callable(step) else step
         except (RejectedError, ValueError) as error:
             self.rejections.append(str(error))
@@ -115,7 +117,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._fail(page if isinstance(page, Failure) else Failure(200, page))
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers["content-length"]))
+        length = int(self.headers["content-length"])
+        if len(raw := self.rfile.read(length)) < length:
+            raise ConnectionAbortedError
         api = next((api for api in APIS.values() if self.path.endswith(api.PATH)), None)
         if api is None:
             self.do_GET()

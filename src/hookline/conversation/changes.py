@@ -11,6 +11,7 @@ from hookline.agent.changes.recorder import CUT_SHORT, HEARTBEAT_SECONDS, Change
 from hookline.agent.changes.step import Place, new_id
 from hookline.agent.transcript import Transcript
 from hookline.conversation.scanner import WorkspaceScanner
+from hookline.core.drafts import remove_abandoned_drafts
 from hookline.core.errors import HooklineError
 from hookline.core.events import Emit, FilesChanged
 from hookline.core.files import make_private_folder, short_path
@@ -18,6 +19,7 @@ from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.core.text import plural
 from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.counts import net_changes
+from hookline.snapshots.tidy import abandoned_shadows, remove_abandoned_shadow
 
 if TYPE_CHECKING:
     from hookline.sessions.turns import Timeline
@@ -86,27 +88,37 @@ class Changes:
                 await self._report(steps)
 
     async def recover(self) -> None:
-        """If the session's last run crashed before a scan, make up for that scan."""
-        log = self._transcript.log
-        store = self.blobs.folder.parent
-        owners = (log.id, log.header.parent) if log.header.origin == "compaction" else (log.id,)
-        if not (owner := next((o for o in owners if (store / f"shadow-{o}").is_dir()), None)):
+        """If the session's last run crashed, complete its record and remove what it left behind."""
+        log, unanswered = self._transcript.log, self._transcript.history.missing_results()
+        remove_abandoned_drafts(log.path.parent)
+        remove_abandoned_drafts(self.blobs.folder)
+        shadows = abandoned_shadows(self.blobs.folder.parent)
+        if not shadows and not unanswered:
             return
-        from hookline.agent.changes.recovery import recovered
+        from hookline.agent.changes.recovery import as_far_as_made, recovered
+        from hookline.sessions.turns import lineage
 
-        crashed_at = log.path.stat().st_mtime
-        if self._transcript.history.missing_results():
-            crashed_at += 2 * HEARTBEAT_SECONDS
-        turns = (await self.timeline()).turns
+        crashed_at = log.path.stat().st_mtime + (2 * HEARTBEAT_SECONDS if unanswered else 0)
+        turns, place = (await self.timeline()).turns, Place(self._root, self.blobs)
         steps = turns[-1].steps if turns else []
-        if step := next((step for step in steps if step.gap == CUT_SHORT), None):
+        is_edit_here = steps and steps[-1].folder == str(self._root)
+        if is_edit_here and any(result.call_id in steps[-1].calls for result in unanswered):
+            made = await asyncio.to_thread(as_far_as_made, steps[-1], place)
+            if made != steps[-1]:
+                self._transcript.add(made)
+                steps[-1] = made
+        # A run keeps its shadow when it forks, so the shadow may have an ancestor's name.
+        owner = next((id for id in lineage(log.path) if id in shadows), None)
+        if owner and (step := next((step for step in steps if step.gap == CUT_SHORT), None)):
             await self.recorder.close()
             self._scanner.take_over(owner)
             scanned, gap = await self._scanner.scan()
             if not gap:
-                place = Place(self._root, self.blobs)
                 self._transcript.add(recovered(step, steps, scanned, crashed_at, place))
             await self._scanner.accept()
+        for id in lineage(log.path, only="compaction"):
+            if id in shadows:
+                remove_abandoned_shadow(shadows[id])
 
     async def close(self) -> None:
         await self.recorder.close()

@@ -29,14 +29,20 @@ class FileWriter:
         self._journal = Journal(recovery_folder)
         self._last_folder: Path | None = None
 
-    def write(self, path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
-        """Replace a file's content, or create it with its folders and at most `new_mode`."""
+    def write(self, path: Path, data: bytes, *, new_mode: int | None = None) -> None:
+        """Replace a file's content, or create it with its folders.
+
+        A new file has `new_mode` from the first, whatever the umask. By default the umask decides.
+        """
         target = real_path(path)
         try:
             target.stat()
         except FileNotFoundError:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with self._draft(target, new_mode) as draft:
+            with self._draft(target, 0o666 if new_mode is None else new_mode) as draft:
+                if new_mode is not None:
+                    with suppress(PermissionError):  # Some file systems have no modes.
+                        os.fchmod(draft.fileno(), new_mode)
                 _publish(draft, data, target)
             return
         with FileIO(target, "r+") as file:
@@ -59,6 +65,13 @@ class FileWriter:
             path.rename(aside)
             yield
             aside.unlink()
+
+    @contextmanager
+    def replacing(self, path: Path) -> Iterator[Path]:
+        """Yield a name at which to make a file or a link, which then takes the place of `path`."""
+        with self._draft_name(path) as name:
+            yield name
+            name.replace(path)
 
     def _replace(self, file: FileIO, target: Path, data: bytes) -> bool:
         """Rename a new file over `file`, if that can be done and changes only the content."""
@@ -83,6 +96,15 @@ class FileWriter:
 
     @contextmanager
     def _draft(self, target: Path, mode: int) -> Iterator[FileIO]:
+        with (
+            self._draft_name(target) as name,
+            FileIO(name, "x", opener=lambda path, flags: os.open(path, flags, mode)) as draft,
+        ):
+            yield draft
+
+    @contextmanager
+    def _draft_name(self, target: Path) -> Iterator[Path]:
+        """Yield a name beside `target`, at which nothing is left afterwards, even by a crash."""
         if target.parent != self._last_folder:  # Listing a large folder for each file is slow.
             remove_old_drafts(target.parent)
             self._last_folder = target.parent
@@ -90,11 +112,11 @@ class FileWriter:
         with ExitStack() as stack:
             with suppress(OSError):  # A rename is safe without a record, as in a read-only home.
                 stack.enter_context(self._journal.recording(Draft(bytes(name))))
-            with FileIO(name, "x", opener=lambda path, flags: os.open(path, flags, mode)) as draft:
-                try:
-                    yield draft
-                finally:
-                    name.unlink(missing_ok=True)
+            try:
+                yield name
+            finally:
+                if os.path.lexists(name):
+                    name.unlink()
 
     @contextmanager
     def _in_place(

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+DRAFT_PATTERN = f".hookline-{'[0-9a-f]' * 12}.tmp"
 _SECONDS_FOR_A_DRAFT = 3600
 
 
@@ -75,7 +76,7 @@ def temporary_beside(path: Path) -> Path:
 def remove_old_drafts(folder: Path) -> None:
     """Remove the temporary files in `folder` that are too old for a write to be using them."""
     with suppress(OSError):
-        for draft in folder.glob(f".hookline-{'[0-9a-f]' * 12}.tmp"):
+        for draft in folder.glob(DRAFT_PATTERN):
             if draft.lstat().st_mtime < time.time() - _SECONDS_FOR_A_DRAFT:
                 draft.unlink()
 

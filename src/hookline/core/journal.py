@@ -12,7 +12,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from hookline.core.files import make_private_folder, open_regular, short_path, write_atomically
+from hookline.core.drafts import drafting_in
+from hookline.core.files import locked_folder, open_regular, short_path, write_atomically
 
 _SECONDS_FOR_A_WRITE = 30
 """A file that was modified longer than this after a write began was modified by someone else."""
@@ -104,9 +105,11 @@ class Journal:
 
         The block is given a function that updates the record.
         """
-        make_private_folder(self._folder)
         path = self._folder / f"{os.urandom(8).hex()}.pending"
-        with FileIO(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as record:
+        with (
+            drafting_in(self._folder),
+            FileIO(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as record,
+        ):
             try:
                 fcntl.flock(record, fcntl.LOCK_EX)
                 write_at(record, 0, msgspec.msgpack.encode(operation))
@@ -147,7 +150,10 @@ def write_at(file: FileIO, offset: int, data: bytes) -> None:
 def _recover(path: Path) -> str | None:
     with FileIO(path, "r+") as record:
         fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if not path.stat().st_size:  # Its process may be about to lock it.
+        if not path.stat().st_size:
+            # Its process may be about to lock it, and then it has a lock on the folder already.
+            with suppress(OSError), locked_folder(path.parent, wait=False):
+                path.unlink()
             return None
         try:
             operation: Operation = msgspec.msgpack.decode(record.readall(), type=Operation)

@@ -59,7 +59,9 @@ class Holder:
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.PIPE,
-                    pass_fds=[writer],
+                    # If we were killed and the pipe had no reader, bwrap would die of SIGPIPE,
+                    # and the child that it has just forked would wait for it forever.
+                    pass_fds=[reader, writer],
                     start_new_session=True,
                 )
             assert process.stderr

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from hookline.core.drafts import create_whole, remove_abandoned_drafts
 from hookline.core.errors import HooklineError
-from hookline.core.files import make_private_folder, short_path, write_atomically
+from hookline.core.files import short_path
 from hookline.core.secrets import Secrets
 from hookline.core.text import encode_json
 from hookline.sessions.records import Checkpoint, Entry, Header, TurnEnded
@@ -41,8 +42,8 @@ class SessionLog:
         """Create the file with the header and `lines`, whole or not at all, and lock it."""
         data = self._secrets.mask_bytes(b"".join((self.line(self.header), *lines)))
         with self._writing():
-            make_private_folder(self.path.parent)
-            write_atomically(self.path, data, new_mode=0o600)
+            remove_abandoned_drafts(self.path.parent)
+            create_whole(self.path, data, drafts=self.path.parent)
             self.take_over(open_locked(self.path))
 
     def take_over(self, descriptor: int) -> None:

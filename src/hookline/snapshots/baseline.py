@@ -3,6 +3,8 @@
 import os
 import stat
 import struct
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ from msgspec import Struct
 T = TypeVar("T")
 
 _LENGTH = struct.Struct("<Q")
+_SECONDS_TO_SETTLE = 2
 
 
 class Copied(Struct, frozen=True, array_like=True, gc=False):
@@ -58,6 +61,8 @@ class Baseline:
         """When the latest scan ended, by the file system's clock, or 0 before the first one."""
         self.root = Path()
         self.work_tree = Path()
+        self._recent: set[str] = set()
+        """The copied files that may have changed in the very second in which git indexed them."""
         self._path = path
         self._size = 0
 
@@ -80,7 +85,23 @@ class Baseline:
         self._size += _LENGTH.size + len(data)
         self._apply(update)
 
+    def with_another_mode(self) -> list[str]:
+        """Return the recent files whose mode has changed.
+
+        Git notices most such changes only by a file's time, which it compares in whole seconds.
+        """
+        found, settled = [], time.time() - _SECONDS_TO_SETTLE
+        for path in self._recent & self.copied.keys():
+            with suppress(OSError):
+                status = os.lstat(self.root / path)
+                if status.st_mode != self.copied[path].mode:
+                    found.append(path)
+                elif status.st_ctime < settled:
+                    self._recent.remove(path)
+        return found
+
     def _apply(self, update: Update) -> None:
+        self._recent |= {p for p, copy in update.copied.items() if copy and copy.offset is not None}
         _merge(self.copied, update.copied)
         _merge(self.skipped, {os.fsdecode(path): new for path, new in update.skipped.items()})
         self.time = update.time

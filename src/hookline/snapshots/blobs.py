@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from hookline.core.files import make_private_folder, temporary_beside, write_atomically
+from hookline.core.drafts import create_whole
 from hookline.snapshots.tidy import STORE_NAME, tidy
 
 _ID = re.compile("[0-9a-f]{40}")
@@ -31,24 +31,12 @@ class Blobs:
 
     def put(self, data: bytes) -> str:
         """Store `data`, whole or not at all, and return its id. Raises `OSError` if it cannot."""
-        blob = blob_id(data)
-        if self.get(blob) is None:
-            self._make_folder_for(blob)
-            write_atomically(self._path(blob), zlib.compress(data, 1), new_mode=0o600)
-        return blob
+        return self._put(data, waits_for_disk=True)
 
     def put_all(self, contents: Iterable[bytes]) -> None:
         """Store many blobs without waiting for the disk, which could take seconds."""
         for data in contents:
-            if self.get(blob := blob_id(data)) is None:
-                self._make_folder_for(blob)
-                draft = temporary_beside(self._path(blob))
-                try:
-                    draft.touch(0o600)
-                    draft.write_bytes(zlib.compress(data, 1))
-                    draft.replace(self._path(blob))
-                finally:
-                    draft.unlink(missing_ok=True)
+            self._put(data, waits_for_disk=False)
 
     def get(self, blob: str) -> bytes | None:
         """Return the bytes with this id, or None if they are missing or damaged."""
@@ -60,10 +48,14 @@ class Blobs:
             return None
         return data if blob_id(data) == blob else None
 
-    def _make_folder_for(self, blob: str) -> None:
-        if not self.folder.parent.exists():
-            tidy(self.folder.parent)
-        make_private_folder(self.folder / blob[:2])
+    def _put(self, data: bytes, *, waits_for_disk: bool) -> str:
+        blob = blob_id(data)
+        if self.get(blob) is None:
+            if not self.folder.parent.exists():
+                tidy(self.folder.parent)
+            path, packed = self._path(blob), zlib.compress(data, 1)
+            create_whole(path, packed, drafts=self.folder, waits_for_disk=waits_for_disk)
+        return blob
 
     def _path(self, blob: str) -> Path:
         return self.folder / blob[:2] / blob[2:]

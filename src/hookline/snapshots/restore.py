@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookline.core.file_writer import FileWriter
-from hookline.core.files import real_path, temporary_beside
+from hookline.core.files import real_path
 from hookline.core.snapshot import ChangedFile, Version
 from hookline.snapshots.birth import birth_time
 from hookline.snapshots.blobs import Blobs
@@ -63,12 +63,8 @@ def _put(path: Path, now: Content | None, wanted: Content, writer: FileWriter) -
     if now is None:
         _create(path, wanted, writer)
         return
-    draft = temporary_beside(path)  # Writing to `path` itself would follow a link that is there.
-    try:
+    with writer.replacing(path) as draft:  # A write to `path` would follow a link that is there.
         _create(draft, wanted, writer)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _create(path: Path, content: Content, writer: FileWriter) -> None:
@@ -77,7 +73,8 @@ def _create(path: Path, content: Content, writer: FileWriter) -> None:
         os.symlink(content.data, path)
     else:
         writer.write(path, content.data, new_mode=stat.S_IMODE(content.mode))
-        path.chmod(stat.S_IMODE(content.mode))  # The umask may have cleared some bits.
+        if content.mode & (stat.S_ISUID | stat.S_ISGID):  # A write clears these bits.
+            path.chmod(stat.S_IMODE(content.mode))
 
 
 def _rewrite(path: Path, now: Content, wanted: Content, writer: FileWriter) -> None:

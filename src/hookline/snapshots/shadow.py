@@ -23,7 +23,7 @@ from hookline.snapshots.copies import Copies
 from hookline.snapshots.git_index import GitError, GitIndex
 from hookline.snapshots.seed import seed
 from hookline.snapshots.survey import TOO_MANY, UNREADABLE, HiddenIn, Survey, hidden_among
-from hookline.snapshots.tidy import STORE_NAME, tidy
+from hookline.snapshots.tidy import SHADOW_PREFIX, STORE_NAME, tidy
 
 
 class Scan(Struct, frozen=True):
@@ -55,7 +55,7 @@ class Shadow:
         self._root = real_path(root)
         self._homes = (*homes, outputs_folder)
         self._blobs = Blobs(outputs_folder)
-        self._folder = outputs_folder / STORE_NAME / f"shadow-{session_id}"
+        self._folder = outputs_folder / STORE_NAME / f"{SHADOW_PREFIX}{session_id}"
         self._baseline = Baseline(self._folder / "baseline")
         self._copies = Copies(self._folder / "copies")
         self._index: GitIndex | None = None
@@ -137,7 +137,7 @@ class Shadow:
             copied.update(seeded)
         else:
             index.begin()
-            changed = index.changed()
+            changed = dict.fromkeys(baseline.with_another_mode(), False) | index.changed()
             copied.update(dict.fromkeys(changed))
             tracked = [path for path, is_gone in changed.items() if not is_gone]
         survey.add_tracked(tracked)

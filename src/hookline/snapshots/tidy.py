@@ -10,23 +10,28 @@ from hookline.core.files import locked_folder
 
 STORE_NAME = "snapshots"
 """The name of a session's store, inside the folder of its saved output."""
+SHADOW_PREFIX = "shadow-"
 
 MOST_BYTES_STORED = 2**30
 _SECONDS_TO_RESUME = 24 * 3600
 
 
 def tidy(own_store: Path) -> None:
-    """Delete the shadows that crashed over a day ago, and the oldest stores beyond 1 GiB.
+    """Delete the shadows that no resume will need, and the oldest stores beyond 1 GiB.
 
-    A store is left alone while its session is running.
+    Those shadows crashed over a day ago, or before their session had a log. A store is left alone
+    while its session is running.
     """
     stores = []
     for store in own_store.parent.parent.glob(f"*/{STORE_NAME}"):
         with suppress(OSError):
-            for shadow in store.glob("shadow-*"):
-                with suppress(OSError), locked_folder(shadow, wait=False):
-                    if shadow.stat().st_mtime < time.time() - _SECONDS_TO_RESUME:
-                        shutil.rmtree(shadow)
+            for shadow in store.glob(f"{SHADOW_PREFIX}*"):
+                if store != own_store and _never_had_a_log(shadow):
+                    remove_abandoned_shadow(shadow)
+                    store.rmdir()
+                    store.parent.rmdir()
+                elif shadow.stat().st_mtime < time.time() - _SECONDS_TO_RESUME:
+                    remove_abandoned_shadow(shadow)
             stores.append((*_time_and_size(store), store))
     total = sum(size for _, size, _ in stores)
     for _, size, store in sorted(stores):
@@ -39,6 +44,29 @@ def tidy(own_store: Path) -> None:
                     locks.enter_context(locked_folder(held, wait=False))
                 shutil.rmtree(store)
                 total -= size
+
+
+def abandoned_shadows(store: Path) -> dict[str, Path]:
+    """Return the shadows in a store that no running process has, by the ids of their sessions."""
+    found = {}
+    for shadow in store.glob(f"{SHADOW_PREFIX}*"):
+        with suppress(OSError), locked_folder(shadow, wait=False):
+            found[shadow.name.removeprefix(SHADOW_PREFIX)] = shadow
+    return found
+
+
+def remove_abandoned_shadow(shadow: Path) -> None:
+    """Delete a shadow, unless a running process has it."""
+    with suppress(OSError), locked_folder(shadow, wait=False):
+        (shadow / "baseline").unlink(missing_ok=True)  # Without this, what is left is never used.
+        shutil.rmtree(shadow)
+
+
+def _never_had_a_log(shadow: Path) -> bool:
+    """A shadow that is still empty does not count, since its process may be about to lock it."""
+    store, outputs = shadow.parents[:2]
+    has_log = outputs.with_name(f"{outputs.name}.jsonl").exists() or (store / "blobs").exists()
+    return not has_log and any(shadow.iterdir())
 
 
 def _time_and_size(store: Path) -> tuple[float, int]:

@@ -231,7 +231,7 @@ class FileEditor:
     def _write(self, target: Path, data: bytes, steps: Sequence[_Step], mode: int | None) -> None:
         additions = [step.appended for step in steps if step.target == target]
         if None in additions:
-            self._writer.write(target, data, new_mode=0o666 if mode is None else mode)
+            self._writer.write(target, data, new_mode=mode)
         else:
             self._writer.append(target, b"".join(filter(None, additions)))
 

@@ -182,6 +182,8 @@ class ChangeRecorder:
         if self._steps is None:
             yield
             return
+        if self._open and self._open.calls:
+            self.close_step()  # No later scan could tell what a command did to these files.
         await self.settle()
         if self._scan and not self._is_late:  # It might take in the write's temporary file.
             await asyncio.wait([self._scan], timeout=LONGEST_WAIT_SECONDS)

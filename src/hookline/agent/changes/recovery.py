@@ -1,16 +1,38 @@
-"""Completes the record of a step whose scan a crash prevented."""
+"""Corrects the record of a step that a crash cut short."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from hookline.agent.changes.activity import Activity
 from hookline.agent.changes.step import Place
 from hookline.core.snapshot import ChangedFile, Snapshot
+from hookline.snapshots.blobs import blob_id
 from hookline.snapshots.counts import counted
+from hookline.snapshots.reversal import content_of
 
 _CHANGED_LATER = "Hookline crashed during this step. Files that changed after that are left out."
 _DELETED_SOMETIME = "Files that are missing count as deleted by it, even if you deleted them since."
+
+
+def as_far_as_made(step: Snapshot, place: Place) -> Snapshot:
+    """Return a file tool's step, which is logged in advance, without the files it never wrote."""
+    files = (file for file in step.files if not _is_as_before(file, place.root / file.path))
+    return replace(step, files=tuple(files))
+
+
+def _is_as_before(file: ChangedFile, path: Path) -> bool:
+    if not file.before:
+        return not os.path.lexists(path)
+    try:
+        now = content_of(path) if file.before.blob else None
+    except OSError:
+        return False
+    if not now or blob_id(now.data) != file.before.blob:
+        return False
+    return now.is_link if file.before.is_link else now.mode == file.before.mode
 
 
 def recovered(
