@@ -15,6 +15,7 @@ from hookline.snapshots.shadow import Shadow
 from tests.support.hooks import hook, install
 from tests.support.project import wait_until
 from tests.support.script import bash, call
+from tests.support.servers import configure, stub
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 
@@ -92,6 +93,12 @@ def test_a_command_without_scans_is_a_gap_unless_it_only_reads(project):
     assert not gaps(work(project, bash("ls"), scans=False))
     assert "chat.enableCheckpoint" in gaps(work(project, bash("touch a"), scans=False))
     assert [step.gap for step in timeline(project).steps] == [recorder.NOT_SCANNED]
+
+
+def test_the_gap_after_an_mcp_call_does_not_claim_that_a_command_changed_files(project):
+    configure(project, a=stub("a", "environ"))
+    gap = gaps(work(project, call("mcp_a_environ"), scans=False))
+    assert gap.startswith("If a command or an MCP tool changed files")
 
 
 @needs_git

@@ -52,7 +52,7 @@ class WorkspaceScanner:
             shadow = self._shadow if self._shadow and is_current else self._open(log.id)
             had_baseline, found = shadow.has_baseline, shadow.scan(denied_in, report=report)
             why = found.gap or ("" if had_baseline else "there was no snapshot from before")
-            gap = why and f"What commands changed cannot be undone, since {why}."
+            gap = why and f"What a command, MCP tool or hook changed cannot be undone, since {why}."
             blobs = Blobs(log.outputs_folder)
             return [counted(file, blobs) for file in found.files], gap
 

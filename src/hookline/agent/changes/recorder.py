@@ -31,8 +31,8 @@ HEARTBEAT_SECONDS = 0.1
 _IDLE_TIME_PER_SCAN = 10
 
 NOT_SCANNED = (
-    "What commands changed is not recorded, so it cannot be undone. "
-    "Set chat.enableCheckpoint to true to cover it."
+    "If a command or an MCP tool changed files, that cannot be undone. "
+    "Set chat.enableCheckpoint to true to record it."
 )
 CUT_SHORT = "Hookline stopped before it could record what a command or a hook changed."
 _TOO_SLOW = "A snapshot took too long, so a command ran without one and may not be undone."
