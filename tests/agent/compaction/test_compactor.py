@@ -117,6 +117,16 @@ def test_overflow_in_the_middle_of_a_turn_is_recovered_from(project, model, api)
     assert "step-9" in server.answered[-1].results[-1]
 
 
+@pytest.mark.parametrize(
+    ("summary", "kind"), [(Failure(401), "auth"), (Say("half a", cut_off=True), "overflow")]
+)
+def test_a_summary_that_fails_after_an_overflow_gives_its_own_cause(project, model, summary, kind):
+    Windowed(model, 5000, [noise(number, 4000) for number in range(8)], summary)
+    with pytest.raises(HooklineError, match="Compaction failed") as failure:
+        project.converse(trust_all_tools=True)
+    assert failure.value.category == kind
+
+
 def test_the_setting_leaves_only_the_command(project, model):
     project.use_api("chat", contextWindow=3000)
     project.configure({"chat.disableAutoCompaction": True})

@@ -226,7 +226,7 @@ class Compactor:
             return await summariser.summarise(planned.memory.summary, planned.head)
         except HooklineError as error:
             raise HooklineError(
-                f"Compaction failed, and the history is unchanged. {error}"
+                f"Compaction failed, and the history is unchanged. {error}", category=error.category
             ) from None
 
     async def _ask(self, text: str) -> Reply:
