@@ -69,6 +69,14 @@ def test_a_remote_server_with_headers_and_prompts(project, model, transport):
     assert "Review a.py closely." in model.last.text
 
 
+def test_a_servers_key_stays_out_of_its_prompts(project, model):
+    with on_loopback("http") as url:
+        configure(project, calc={"url": url, "headers": {"X-Api-Key": "very-secret-value"}})
+        model.script("Done.")
+        project.chat("/prompts get review very-secret-value")
+    assert f"Review {MASK} closely." in model.last.text
+
+
 def test_oauth_signs_in_once_and_out_again(project, model):
     project.write("browser", BROWSER).chmod(0o755)
     project.environ["BROWSER"] = str(project.path("browser"))

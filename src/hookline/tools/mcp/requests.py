@@ -46,7 +46,8 @@ class Requests:
         from hookline.tools.mcp.results import text_of
 
         result = await self._send(lambda client, _: client.get_prompt(name, arguments))
-        return "\n\n".join(text_of(message.content) for message in result.messages)
+        text = "\n\n".join(text_of(message.content) for message in result.messages)
+        return self._launch.without_secrets(text)
 
     async def list_resources(self, cursor: str | None) -> str:
         """Return one page of the server's resources. Raises `ToolError` on failure."""
