@@ -152,6 +152,16 @@ class ToolOutput(Struct, frozen=True):
     follows_a_job: bool = False
     """Whether the call waited on a live job or moved it on, which is never a repetition."""
 
+    @classmethod
+    def from_nested(cls, result: ToolResult, heading: str = "") -> "ToolOutput":
+        """Pass on the result of a nested call, which fails or is refused for its caller too."""
+        return cls(
+            heading + result.text,
+            result.images,
+            failed=result.status != "ok",
+            refused=result.status == "refused",
+        )
+
     @property
     def status(self) -> ToolStatus:
         if not self.failed:

@@ -82,6 +82,11 @@ def test_escapes_do_not_hide_a_blocked_address(project, site):
     assert (result.status, site.seen) == ("refused", [])
 
 
+def test_a_call_whose_redirect_is_refused_counts_as_refused(project, model, site):
+    model.script(call("web_fetch", url=f"{site.url}/go?http://evil.test/"), "Done.")
+    assert project.converse().outcome.ended_on_a_refusal
+
+
 def test_each_redirect_is_judged_again_by_rules_and_hooks(project, model, site):
     install(project, hook("PreToolUse", RECORD, matcher="web"))
     targets = ("/page", "http://evil.test/", "file:///etc/passwd")

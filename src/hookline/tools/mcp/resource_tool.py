@@ -46,13 +46,7 @@ class ReadResource(Tool[ResourceArguments]):
         if not (connection := self._servers.get(args.server.removeprefix("@"))):
             raise ToolError(f"The servers with resources are: {', '.join(self._servers)}.")
         given = {name: text for name, text in (("uri", args.uri), ("cursor", args.cursor)) if text}
-        result = await context.call(_ServerResources(connection), given)
-        return ToolOutput(
-            result.text,
-            result.images,
-            failed=result.status != "ok",
-            refused=result.status == "refused",
-        )
+        return ToolOutput.from_nested(await context.call(_ServerResources(connection), given))
 
 
 class _ServerResources(Tool[ResourceRequest]):

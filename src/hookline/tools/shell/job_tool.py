@@ -63,7 +63,7 @@ class ShellJob(Tool[JobArguments]):
             typing = JobInput(args.id, job, args.input)
             result = await context.call(typing, typing.as_a_command(context))
             if result.status != "ok":
-                return ToolOutput(result.text, failed=True, refused=result.status == "refused")
+                return ToolOutput.from_nested(result)
         elif args.input:
             await job.stop()
             return report(job, f"{job.ending} The input was not sent.", failed=True)

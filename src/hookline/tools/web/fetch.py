@@ -41,4 +41,4 @@ class WebFetch(Tool[FetchArguments]):
         if self._redirects == MAX_REDIRECTS:
             raise ToolError(f"There are more than {MAX_REDIRECTS} redirects.")
         result = await context.call(WebFetch(self._redirects + 1), {"url": target})
-        return ToolOutput(f"[Redirected to {target}]\n{result.text}", failed=result.status != "ok")
+        return ToolOutput.from_nested(result, f"[Redirected to {target}]\n")
