@@ -279,6 +279,12 @@ def test_a_servers_keys_stay_out_of_results_and_listings(project):
     assert "http://[bad\n" in listed
 
 
+def test_adding_a_server_keeps_a_timeout_of_zero(project):
+    project.run("mcp", "add", "--name", "a", "--command", "x", "--timeout", "0")
+    entry = json.loads(project.read(".kiro/settings/mcp.json"))["mcpServers"]["a"]
+    assert entry == {"command": "x", "timeout": 0}
+
+
 def test_a_power_cannot_link_to_a_file_outside_it(project):
     project.write("pay/README.md")
     project.path("pay/POWER.md").symlink_to(project.write("~/private.txt", "plum"))

@@ -58,6 +58,8 @@ def add(
         "env": {key: value for key, _, value in pairs},
     }
     entry = {key: value for key, value in (entry | fields).items() if value}
+    if fields["timeout"] == 0:  # This is not the default: it turns the limit off.
+        entry["timeout"] = 0
     workspace = Workspace()
     path = file_for(workspace, scope, agent)
     add_servers(path, {name: entry}, workspace.homes.writer, force=force)
