@@ -73,7 +73,7 @@ def test_the_pickers_work_before_between_and_during_turns(project, model):
 def test_a_loaded_thread_has_the_calls_diffs_and_attachments_that_it_had(project, model):
     a, b = str(project.write("a.py", "one\ntwo\n")), str(project.write("b.py", "gone\n"))
     steps = [
-        call("read_file", path="a.py", offset=2),
+        call("read_file", path="a.py", offset=1),
         call("grep_search", query="two"),
         call("str_replace", path="a.py", oldStr="two", newStr="three"),
         call("str_replace", path="a.py", oldStr="three", newStr="four"),

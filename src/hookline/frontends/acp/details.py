@@ -63,8 +63,8 @@ def diff_content(change: Change) -> Json:
 
 def _locations_of(call: ToolRequested) -> list[Json]:
     """Return the files that a call names. A folder is left out, since an editor cannot open one."""
-    offset = call.arguments.get("offset")
-    line = offset if isinstance(offset, int) and 0 < offset <= _LAST_LINE else None
+    skipped = call.arguments.get("offset")
+    line = skipped + 1 if isinstance(skipped, int) and 0 < skipped < _LAST_LINE else None
     return [_location(path, line) for path in dict.fromkeys(call.paths) if not os.path.isdir(path)]
 
 
