@@ -63,6 +63,21 @@ def test_the_first_run_offers_models_and_remembers_the_answer(project, model):
     assert model.last.body["model"] == "chosen"
 
 
+def test_the_first_run_goes_on_if_its_model_cannot_be_saved(project, model):
+    project.write("~/.hookline/settings.json", {"providers": project.settings["providers"]})
+    model.script("ok")
+    terminal = project.terminal()
+    terminal.expect("choice")
+    terminal.sendline("1")
+    terminal.expect("Which model of mock")
+    terminal.sendline("chosen")
+    terminal.expect("you>")
+    project.write("~/.hookline/settings.json", "{ broken")
+    terminal.sendline("hi")
+    terminal.expect("mock:chosen is not saved as your default")
+    leave(terminal)
+
+
 def test_a_paste_waits_for_enter(project, model):
     model.script("Seen.")
     terminal = project.terminal()

@@ -111,10 +111,13 @@ class Chat:
         if self._picked and (conversation.usage.total or conversation.model.provider == "local"):
             # The user may have corrected the pick with /model.
             picked, self._picked = str(conversation.model), None
-            path = SettingsEditor(conversation.workspace).set("chat.defaultModel", picked)
-            self._console.show(
-                Notice(f"Saved {picked} as your default in {short_path(path)}.", "info")
-            )
+            try:
+                path = SettingsEditor(conversation.workspace).set("chat.defaultModel", picked)
+            except HooklineError as error:
+                notice = Notice(f"{picked} is not saved as your default. {error}")
+            else:
+                notice = Notice(f"Saved {picked} as your default in {short_path(path)}.", "info")
+            self._console.show(notice)
 
     def _say_how_to_resume(self) -> None:
         if self._conversation.log.exists:
