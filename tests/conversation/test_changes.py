@@ -69,7 +69,7 @@ def test_a_file_that_may_not_be_read_is_not_copied(project):
     seen = work(project, call("delete_file", path="secret"), scans=False)
     assert not project.path("secret").exists()
     assert not list(project.home.glob("**/blobs/*/*"))
-    assert "secret cannot be undone (denied by a read rule)" in gaps(seen)
+    assert "secret cannot be undone (a rule denies reading it)" in gaps(seen)
 
 
 def test_an_edit_that_fails_leaves_no_change_on_record(project):

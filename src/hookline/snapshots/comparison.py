@@ -9,9 +9,7 @@ from pathlib import PurePath
 from hookline.core.snapshot import ChangedFile, Version
 from hookline.snapshots.baseline import Baseline, Copied, Skipped
 from hookline.snapshots.birth import birth_time
-from hookline.snapshots.survey import DENIED, IGNORED
-
-MOVED_IN = "it was moved here from a place that is not covered"
+from hookline.snapshots.skip_reasons import DENIED, IGNORED, MOVED_IN
 
 
 def compare(

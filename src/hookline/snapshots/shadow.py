@@ -22,7 +22,8 @@ from hookline.snapshots.comparison import compare
 from hookline.snapshots.copies import Copies
 from hookline.snapshots.git_index import GitError, GitIndex
 from hookline.snapshots.seed import seed
-from hookline.snapshots.survey import TOO_MANY, UNREADABLE, HiddenIn, Survey, hidden_among
+from hookline.snapshots.skip_reasons import TOO_MANY, UNREADABLE
+from hookline.snapshots.survey import HiddenIn, Survey, hidden_among
 from hookline.snapshots.tidy import SHADOW_PREFIX, STORE_NAME, tidy
 
 

@@ -9,6 +9,14 @@ from pathlib import Path
 
 from hookline.core.walk import IgnoreRules
 from hookline.snapshots.baseline import Baseline, Skipped
+from hookline.snapshots.skip_reasons import (
+    BAD_NAME,
+    DENIED,
+    IGNORED,
+    TOO_LARGE,
+    TOO_MANY,
+    UNREADABLE,
+)
 
 HiddenIn = Callable[[str, Sequence[str]], Container[str]]
 """Given a folder and names in it, returns the absolute paths of those that may not be read."""
@@ -17,13 +25,6 @@ LARGEST_NEW_FILE = 2 * 2**20
 LARGEST_FILE = 64 * 2**20
 MOST_FILES = 20_000
 MOST_BYTES = 256 * 2**20
-
-IGNORED = "git ignores it"
-DENIED = "a rule denies reading it"
-UNREADABLE = "it cannot be read"
-TOO_LARGE = "it is too large to copy"
-TOO_MANY = "there is too much to copy"
-BAD_NAME = "its name is not UTF-8"
 
 
 class Survey:

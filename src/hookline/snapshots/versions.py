@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hookline.core.snapshot import ChangedFile, Version
 from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.counts import counted
+from hookline.snapshots.skip_reasons import DENIED, NOT_REGULAR, TOO_LARGE, UNREADABLE
 
 _LARGEST_BYTES = 64 * 2**20
 
@@ -32,18 +33,18 @@ def copy_of(path: Path, blobs: Blobs, *, is_denied: bool) -> Copy:
         if stat.S_ISLNK(mode):
             return copy_of_bytes(os.fsencode(os.readlink(path)), mode, blobs, is_denied=is_denied)
         if not stat.S_ISREG(mode):
-            return Copy(Version(None, mode), "not a regular file")
+            return Copy(Version(None, mode), NOT_REGULAR)
         if status.st_size > _LARGEST_BYTES:
-            return Copy(Version(None, mode), "too large to copy")
+            return Copy(Version(None, mode), TOO_LARGE)
         return copy_of_bytes(path.read_bytes(), mode, blobs, is_denied=is_denied)
     except OSError:
-        return Copy(Version(None, mode), "unreadable")
+        return Copy(Version(None, mode), UNREADABLE)
 
 
 def copy_of_bytes(data: bytes, mode: int, blobs: Blobs, *, is_denied: bool) -> Copy:
     """Store what a file holds, or is about to hold."""
     if is_denied:
-        return Copy(Version(None, mode), "denied by a read rule")
+        return Copy(Version(None, mode), DENIED)
     try:
         return Copy(Version(blobs.put(data), mode))
     except OSError as error:

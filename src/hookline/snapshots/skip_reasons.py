@@ -1,0 +1,10 @@
+"""Lists the reasons why a file has no copy. Each is a clause, as in "no copy was kept, as ..."."""
+
+IGNORED = "git ignores it"
+DENIED = "a rule denies reading it"
+UNREADABLE = "it cannot be read"
+TOO_LARGE = "it is too large to copy"
+TOO_MANY = "there is too much to copy"
+BAD_NAME = "its name is not UTF-8"
+NOT_REGULAR = "it is not a regular file"
+MOVED_IN = "it was moved here from a place that is not covered"
