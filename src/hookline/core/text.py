@@ -42,6 +42,12 @@ def unquoted(text: str) -> str:
     return text[1:-1] if is_quoted else text
 
 
+def code_block(text: str, language: str = "") -> str:
+    """Return a Markdown code block that no backticks in `text` can end."""
+    fence = max(("``", *re.findall("`+", text)), key=len) + "`"
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

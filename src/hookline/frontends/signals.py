@@ -23,6 +23,14 @@ def run_until_signal(work: Awaitable[T]) -> T:
     return asyncio.run(until_signal(work, signal.SIGINT, *TERMINATION_SIGNALS))
 
 
+def exit_code_of(work: Awaitable[int | None]) -> int:
+    """Run `work` in a new event loop, and return its exit code or that of the signal."""
+    try:
+        return run_until_signal(work) or 0
+    except SignalError as error:
+        return error.exit_code
+
+
 async def until_signal(work: Awaitable[T], *numbers: signal.Signals) -> T:
     """Await `work`. A signal cancels it, and raises `SignalError` once it has cleaned up."""
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)

@@ -14,18 +14,13 @@ from hookline.sessions.history import History
 from hookline.sessions.log import SessionLog, Visit
 from hookline.sessions.reader import parse
 from hookline.sessions.records import AgentSwitched, Checkpoint, Entry, Spent, TurnEnded
+from hookline.sessions.turns import time_of
 
 _IMAGE = "(an image)"
 _NOTES = (
     "The final metrics also count subagents, summaries and discarded replies, so they can exceed "
     "the sum of the steps. The system prompt and the tools' definitions are not recorded."
 )
-
-
-class _Stamp(msgspec.Struct):
-    """The field that every record has."""
-
-    time: str = ""
 
 
 class Trajectory:
@@ -80,12 +75,12 @@ class Trajectory:
         except FileNotFoundError:  # Nothing was said in this session, or it has been deleted.
             return
         earlier = list(_records(data[:start]))
-        if index and log.header.origin == "compaction" and _is_fork(log, visits[index - 1].log):
+        if index and log.header.origin == "compaction" and _is_child(log, visits[index - 1].log):
             for time, checkpoint in earlier[1:]:
                 self._add(checkpoint, time)
         else:
             self._copy_context(log, earlier)
-        children = [child for child in self._pending_subagents if _is_fork(child, log)]
+        children = [child for child in self._pending_subagents if _is_child(child, log)]
         self._pending_subagents = [s for s in self._pending_subagents if s not in children]
         starts: list[tuple[str, Entry | SessionLog]] = [(_start_time(c), c) for c in children]
         starts.sort(key=itemgetter(0))
@@ -176,7 +171,7 @@ class Trajectory:
 def _records(data: bytes) -> Iterator[tuple[str, Entry]]:
     for line in map(parse, data.splitlines()):
         if line and line.entry:
-            yield msgspec.json.decode(line.data, type=_Stamp).time, line.entry
+            yield time_of(line), line.entry
 
 
 def _start_time(log: SessionLog) -> str:
@@ -184,7 +179,7 @@ def _start_time(log: SessionLog) -> str:
         return next((time for time, _ in _records(file.readline())), "")
 
 
-def _is_fork(log: SessionLog, parent: SessionLog) -> bool:
+def _is_child(log: SessionLog, parent: SessionLog) -> bool:
     return log.header.parent == parent.id
 
 

@@ -1,6 +1,5 @@
 """Exports a session as one file: JSON that can be loaded again, or text for people to read."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.files import open_regular, short_path
 from hookline.core.messages import Image, Prompt, Reply, Text, ToolResult
 from hookline.core.snapshot import Snapshot
+from hookline.core.text import code_block
 from hookline.sessions.reader import Line, parse, refuse_if_newer
 from hookline.sessions.records import FORMAT_VERSION, AgentSwitched, Checkpoint, Entry
 
@@ -69,8 +69,7 @@ def as_text(lines: Sequence[Line], *, markdown: bool) -> str:
         if not markdown:
             blocks.append(f"{heading}:\n{text}")
         elif is_code:
-            fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
-            blocks.append(f"**{heading}**\n\n{fence}\n{text}\n{fence}")
+            blocks.append(f"**{heading}**\n\n{code_block(text)}")
         else:
             blocks.append(f"## {heading}\n\n{text}")
     return "\n\n".join(blocks) + "\n"

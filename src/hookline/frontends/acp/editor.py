@@ -10,7 +10,7 @@ from acp import Client, RequestError, schema
 from hookline.core import events
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
-from hookline.core.text import Json, one_line, well_formed
+from hookline.core.text import Json, code_block, one_line, well_formed
 from hookline.frontends.acp.details import diff_content, editor_updates
 from hookline.frontends.acp.forms import fill_in_editor
 from hookline.frontends.acp.live_output import LiveOutput
@@ -80,7 +80,7 @@ class EditorFrontend:
             for update in updates:
                 self.update(update)
         elif isinstance(event, events.ChangeProposed):
-            self.send_text(f"```diff\n{event.change.diff}\n```")
+            self.send_text(code_block(event.change.diff, "diff"))
         elif isinstance(event, events.FilesChanged):
             self.send_text("".join(f"\n\n{line}" for line in change_lines(event)))
         elif line := self._progress.line_for(event):

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,9 +21,9 @@ from hookline.frontends.acp.authentication import AUTH_METHOD, AUTH_REQUIRED, re
 from hookline.frontends.acp.buffers import EditorBuffers
 from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.forms import draws_forms
-from hookline.frontends.acp.session import Session, entry_of
+from hookline.frontends.acp.session import Session
 from hookline.frontends.acp.status import title_update
-from hookline.frontends.signals import SignalError, run_until_signal
+from hookline.frontends.signals import exit_code_of
 from hookline.workspace.mcp_entries import servers_from
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
@@ -38,11 +38,7 @@ _CAPABILITIES = {
 
 def serve(options: Options) -> int:
     """Serve an editor on stdin and stdout until it disconnects, and return the exit code."""
-    try:
-        run_until_signal(Server(options).run())
-    except SignalError as error:
-        return error.exit_code
-    return 0
+    return exit_code_of(Server(options).run())
 
 
 @contextmanager
@@ -207,7 +203,7 @@ class Server:
         stored_model: str = "",
     ) -> Session:
         options = replace(
-            options, mcp_servers=servers_from({s.name: entry_of(s) for s in servers or ()})
+            options, mcp_servers=servers_from({s.name: _entry_of(s) for s in servers or ()})
         )
         if (offered := self._file_methods) and (offered.read_text_file or offered.write_text_file):
             buffers = EditorBuffers(self._client, session_id, workspace.homes.root, offered)
@@ -228,3 +224,15 @@ def _workspace(cwd: str) -> Workspace:
     if not Path(cwd).is_absolute() or not Path(cwd).is_dir():
         raise HooklineError(f"cwd must be the absolute path of a folder, and {cwd} is not.")
     return Workspace(Path(cwd))
+
+
+def _entry_of(server: Any) -> Mapping[str, object]:
+    """Return an MCP server that the editor supplied, in the form of an `mcp.json` entry."""
+    if isinstance(server, schema.McpServerStdio):
+        return {
+            "command": server.command,
+            "args": server.args,
+            "env": {e.name: e.value for e in server.env},
+        }
+    headers = {header.name: header.value for header in getattr(server, "headers", ())}
+    return {"type": server.type, "url": getattr(server, "url", None), "headers": headers}

@@ -1,12 +1,10 @@
 """Runs the prompts of one session that an editor has opened."""
 
 import asyncio
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
-from acp import schema
 from msgspec.structs import replace
 
 from hookline.commands.dispatch import COMMANDS, by_command_name, command_in, submit
@@ -16,7 +14,7 @@ from hookline.conversation.documents import invocable_documents
 from hookline.core.errors import HooklineError
 from hookline.core.events import DiffText, Outcome
 from hookline.core.messages import Image, Text
-from hookline.core.text import Json
+from hookline.core.text import Json, code_block
 from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.pickers import Pickers
 from hookline.frontends.acp.prompts import message_of
@@ -145,7 +143,8 @@ class Session:
             if turn.cancelled():
                 return "cancelled"
             if isinstance(outcome := turn.result(), str):
-                self.editor.send_text(_fenced(outcome) if "\n" in outcome else outcome)
+                language = "diff" if isinstance(outcome, DiffText) else ""
+                self.editor.send_text(code_block(outcome, language) if "\n" in outcome else outcome)
                 return "end_turn"
             if outcome.explanation:
                 self.editor.send_text(f"\n\n{outcome.explanation}")
@@ -216,21 +215,3 @@ class Session:
             self._mode = name
             self.editor.update({"sessionUpdate": "current_mode_update", "currentModeId": name})
             self.announce_commands()
-
-
-def _fenced(text: str) -> str:
-    """Return a Markdown code block that no backticks in `text` can end."""
-    fence = max(("``", *re.findall("`+", text)), key=len) + "`"
-    return f"{fence}{'diff' if isinstance(text, DiffText) else ''}\n{text}\n{fence}"
-
-
-def entry_of(server: Any) -> Mapping[str, object]:
-    """Return an MCP server that the editor supplied, in the form of an `mcp.json` entry."""
-    if isinstance(server, schema.McpServerStdio):
-        return {
-            "command": server.command,
-            "args": server.args,
-            "env": {e.name: e.value for e in server.env},
-        }
-    headers = {header.name: header.value for header in getattr(server, "headers", ())}
-    return {"type": server.type, "url": getattr(server, "url", None), "headers": headers}

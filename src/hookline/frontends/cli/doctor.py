@@ -29,7 +29,7 @@ def doctor(style: str, **choices: Any) -> int:
     from hookline.conversation.doctor.checks import run_checks
     from hookline.conversation.doctor.results import Setup
     from hookline.frontends.headless import Headless
-    from hookline.frontends.signals import SignalError, run_until_signal
+    from hookline.frontends.signals import exit_code_of
     from hookline.workspace.options import Options
     from hookline.workspace.workspace import Workspace
 
@@ -43,10 +43,7 @@ def doctor(style: str, **choices: Any) -> int:
             print_out(json.dumps(msgspec.to_builtins(results), indent=2))
         return int(any(result.status == "failed" for result in results))
 
-    try:
-        return run_until_signal(run())
-    except SignalError as error:
-        return error.exit_code
+    return exit_code_of(run())
 
 
 def _as_text(result: "Result") -> str:

@@ -59,7 +59,7 @@ def test(paths: tuple[Path, ...], **choices: Any) -> int:
 
     from hookline.conversation.cases import run_cases
     from hookline.frontends.headless import Headless
-    from hookline.frontends.signals import SignalError, run_until_signal
+    from hookline.frontends.signals import exit_code_of
     from hookline.workspace.options import Options
     from hookline.workspace.workspace import Workspace
 
@@ -75,7 +75,4 @@ def test(paths: tuple[Path, ...], **choices: Any) -> int:
         print_out(f"{plural(passed, 'case')} passed, {failed:,} failed.")
         return int(bool(failed))
 
-    try:
-        return run_until_signal(run())
-    except SignalError as error:
-        return error.exit_code
+    return exit_code_of(run())
