@@ -15,7 +15,7 @@ from hookline.commands.hooks import hooks_command
 from hookline.commands.jobs import jobs_command
 from hookline.commands.kiro_only import KIRO_ONLY_COMMANDS
 from hookline.commands.mcp import mcp_command
-from hookline.commands.model import effort_command, model_command, settings_command, usage_command
+from hookline.commands.model import effort_command, model_command, usage_command
 from hookline.commands.powers import powers_command
 from hookline.commands.prompts import prompts_command
 from hookline.commands.sandbox import autonomous_command, sandbox_arguments, sandbox_command
@@ -31,6 +31,7 @@ from hookline.commands.sessions import (
     session_id_command,
     transcript_command,
 )
+from hookline.commands.settings import settings_command
 from hookline.commands.specs import spec_command, todos_command
 from hookline.commands.tangent import tangent_arguments, tangent_command
 from hookline.commands.tools import accept_all_command, tools_command
@@ -73,7 +74,7 @@ def by_command_name(documents: Mapping[str, Document]) -> dict[str, Document]:
     return {f"{d.kind}:{name}" if _is_built_in(name) else name: d for name, d in documents.items()}
 
 
-def point_out_namesake(conversation: Conversation, name: str) -> None:
+def warn_if_shadowing(conversation: Conversation, name: str) -> None:
     """If the command `name` hides a skill, prompt or steering file, say how to run that."""
     if document := conversation.active.mentions.invocable().get(name):
         kind = document.kind
@@ -135,7 +136,8 @@ async def _upgrade(conversation: Conversation, arguments: str) -> str:
 
 
 async def upgrade_without_a_model(workspace: Workspace, frontend: Frontend, arguments: str) -> str:
-    from hookline.commands.upgrade import upgrade_command  # The proof is slow to import.
+    """Run `/upgrade-agent` outside a conversation, so that it needs no model."""
+    from hookline.commands.upgrade import upgrade_command  # It is slow to import.
 
     return await upgrade_command(workspace, frontend, arguments)
 
@@ -301,7 +303,7 @@ async def submit(
     """
     name, arguments = command_in(text)
     if name in COMMANDS:
-        point_out_namesake(conversation, name)
+        warn_if_shadowing(conversation, name)
         return await COMMANDS[name].run(conversation, arguments)
     if document := conversation.active.mentions.named(name):
         return await conversation.send(arguments, document, attached)

@@ -1,4 +1,4 @@
-"""The `/jobs` command, which lists and stops the commands that were left running."""
+"""Implements `/jobs`, which lists and stops the commands that were left running."""
 
 import asyncio
 

@@ -42,7 +42,7 @@ async def knowledge_command(conversation: Conversation, arguments: str) -> str:
             return await bases.cancel(rest)
         case "add":
             bases.add(base := _new_base(conversation, rest))
-            await _tell_the_agent(conversation)
+            await _rebuild_agent(conversation)
             return await _update(conversation, bases, [base])
         case "remove" | "rm" if unquoted(rest):
             text = await bases.remove(bases.select(unquoted(rest)))
@@ -52,7 +52,7 @@ async def knowledge_command(conversation: Conversation, arguments: str) -> str:
             text = await bases.clear()
         case _:
             raise HooklineError(_USAGE)
-    await _tell_the_agent(conversation)
+    await _rebuild_agent(conversation)
     return text
 
 
@@ -76,7 +76,7 @@ def _reporter(conversation: Conversation) -> Callable[[str], None]:
     return report
 
 
-async def _tell_the_agent(conversation: Conversation) -> None:
+async def _rebuild_agent(conversation: Conversation) -> None:
     """Build the agent again, since its tool lists the bases."""
     await conversation.agent_switch.rebuild()
 

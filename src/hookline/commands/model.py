@@ -1,6 +1,5 @@
-"""Implements `/model`, `/effort`, `/usage` and `/settings`."""
+"""Implements `/model`, `/effort` and `/usage`."""
 
-import json
 from collections.abc import Iterator
 
 from hookline.conversation.conversation import Conversation
@@ -10,7 +9,7 @@ from hookline.core.events import Question, options_from
 from hookline.core.files import short_path
 from hookline.core.messages import Usage
 from hookline.core.money import dollars, price_advice
-from hookline.core.text import columns, first_words
+from hookline.core.text import columns
 from hookline.workspace.options import EFFORTS
 from hookline.workspace.settings import SettingsEditor
 from hookline.workspace.workspace import Workspace
@@ -80,22 +79,3 @@ async def usage_command(conversation: Conversation, _: str) -> str:
     if model.rates or conversation.usage.cost_usd:
         return table
     return f"{table}\nThe price of {model} is unknown. {price_advice(str(model))}"
-
-
-async def settings_command(conversation: Conversation, arguments: str) -> str:
-    key, value = first_words(arguments)
-    editor = SettingsEditor(conversation.workspace)
-    if value:
-        path = editor.set(key, value)
-        return f"Saved in {short_path(path)}. It applies from the next start."
-    values = {
-        name: (default, "default") for name, default in editor.defaults().items()
-    } | editor.values()
-    if key:
-        editor.require_known(key)
-    rows = (
-        (name, f"{json.dumps(found)} ({scope})")
-        for name, (found, scope) in sorted(values.items())
-        if key in ("", name)
-    )
-    return columns(rows) or f"'{key}' is not set."

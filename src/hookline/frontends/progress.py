@@ -12,7 +12,6 @@ from hookline.core.events import (
     FilesChanged,
     Notice,
     Retrying,
-    Tier,
     TodosChanged,
     ToolFinished,
     ToolRequested,
@@ -24,8 +23,6 @@ from hookline.core.money import dollars
 from hookline.core.text import first_few, one_line, plural
 from hookline.core.tool import SANDBOX_HINT
 
-AUTONOMY_LABEL = "Go autonomous: sandbox commands, and stop asking about them and workspace edits"
-SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}
 _SMALLEST_DOWNLOAD_SHOWN = 10_000_000
 _FILES_NAMED = 4
 
@@ -113,14 +110,3 @@ def with_short_paths(text: str, paths: Sequence[Path]) -> str:
 def retry_line(event: Retrying) -> str:
     limit = f" of {event.attempts}" if event.attempt <= event.attempts else ""
     return f"Retry {event.attempt}{limit} in {event.delay:.1f} s: {event.cause}"
-
-
-def tier_rows(tiers: Sequence[Tier]) -> list[tuple[str, Tier | None]]:
-    """Return the rows of the trust picker. A row with no tier approves only this call.
-
-    The first row is the one that Enter picks, so it is never the entire tool.
-    """
-    is_shell = any(capability == "shell" for capability, _ in tiers[-1].rules)
-    width = 22 if is_shell else 21  # As Kiro draws them.
-    rows = [(f"{tier.label:<{width}}→ {', '.join(tier.patterns)}", tier) for tier in tiers]
-    return [("Just this once", None), *rows] if tiers[0].is_entire_tool else [*rows]

@@ -15,14 +15,10 @@ from hookline.frontends.acp.details import diff_content, editor_updates
 from hookline.frontends.acp.forms import fill_in_editor
 from hookline.frontends.acp.live_output import LiveOutput
 from hookline.frontends.acp.updates import call_update, text_content
+from hookline.frontends.approval_labels import AUTONOMY_LABEL, SCOPE_LABELS
 from hookline.frontends.forms import fill_in
 from hookline.frontends.output import print_err
-from hookline.frontends.progress import (
-    AUTONOMY_LABEL,
-    SCOPE_LABELS,
-    ProgressFormatter,
-    change_lines,
-)
+from hookline.frontends.progress import ProgressFormatter, change_lines
 
 _PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
     "accept": "allow_once",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hookline.core.events import Approval, ApprovalRequest, Tier
 from hookline.core.files import short_path
-from hookline.frontends.progress import SCOPE_LABELS, tier_rows
+from hookline.frontends.approval_labels import SCOPE_LABELS, tier_rows
 from hookline.frontends.terminal.dialogs import KeyDialog, Picker, StillTypingError, TextDialog
 from hookline.frontends.terminal.screen import Screen
 
@@ -53,7 +53,7 @@ async def _trust(screen: Screen, tiers: Sequence[Tier]) -> Approval | None:
         hint = " (s changes it)" if len(keeps) > 1 else ""
         return "\n".join((*rules, f"Scope: {SCOPE_LABELS[keep]}{where}{hint}"))
 
-    picker = Picker([label for label, _ in rows], is_decision=True, what="scope", footer=footer)
+    picker = Picker([label for label, _ in rows], is_decision=True, subject="scope", footer=footer)
     picker.yield_to_draft(screen.composer.buffer, "t")
     picker.keys.add("s")(next_scope)
     if (index := await screen.ask(picker, at_once=True)) is None:

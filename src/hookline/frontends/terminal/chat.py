@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, suppress
 
 from msgspec.structs import replace
 
-from hookline.commands.dispatch import QUIT, command_names, point_out_namesake, submit
+from hookline.commands.dispatch import QUIT, command_names, submit, warn_if_shadowing
 from hookline.commands.server_prompts import find_server_prompt
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError, closest
@@ -86,7 +86,7 @@ class Chat:
     async def _submit(self, message: str) -> Outcome | str:
         word, rest = first_words(message)
         if word.lower() in (*DRAFT_COMMANDS, "/title"):
-            point_out_namesake(self._conversation, word[1:].lower())
+            warn_if_shadowing(self._conversation, word[1:].lower())
         if command := DRAFT_COMMANDS.get(word.lower()):
             return await command(self._conversation, self._console, rest)
         if word.lower() == "/title":

@@ -127,7 +127,7 @@ class Picker(Dialog[int | None]):
         current: int | None = None,
         is_decision: bool = False,
         shortens_names: bool = False,
-        what: str = "",
+        subject: str = "",
         footer: Callable[[int], str] = lambda _: "",
     ) -> None:
         super().__init__()
@@ -135,7 +135,7 @@ class Picker(Dialog[int | None]):
         self._options = [
             printable(option).replace("\n", "\\n").replace("\t", " ") for option in options
         ]
-        self._title = f"Press (↑↓) to navigate (⏎) to select {what}".strip()
+        self._title = f"Press (↑↓) to navigate (⏎) to select {subject}".strip()
         self._current = current
         self._shortens_names = shortens_names
         self._word_start = r"(?<!\w)" if is_decision else ""

@@ -19,9 +19,9 @@ from hookline.core.errors import HooklineError
 from hookline.core.forms import Form, FormAnswer
 from hookline.core.steering import Steering
 from hookline.core.text import one_line, printable
+from hookline.frontends.approval_labels import SCOPE_LABELS
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.forms import fill_in
-from hookline.frontends.progress import SCOPE_LABELS
 from hookline.frontends.signals import SignalError
 from hookline.frontends.terminal.approval import ask_for_approval
 from hookline.frontends.terminal.cells import truncated

@@ -26,17 +26,11 @@ from hookline.core.events import (
 )
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
+from hookline.frontends.approval_labels import AUTONOMY_LABEL, SCOPE_LABELS, tier_rows
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.forms import fill_in
 from hookline.frontends.output import print_out
-from hookline.frontends.progress import (
-    AUTONOMY_LABEL,
-    SCOPE_LABELS,
-    ProgressFormatter,
-    tier_rows,
-    usage_line,
-    with_short_paths,
-)
+from hookline.frontends.progress import ProgressFormatter, usage_line, with_short_paths
 from hookline.frontends.signals import SignalError, until_signal
 
 T = TypeVar("T")
