@@ -40,6 +40,11 @@ class Provider(Struct, frozen=True):
     entry with the same name and its own address replaces it.
     """
 
+    @property
+    def is_chosen_by_key(self) -> bool:
+        """Whether having its key selects the provider when no model is named."""
+        return self.needs_key and not self.opt_in
+
 
 PROVIDERS = {
     "anthropic": Provider(

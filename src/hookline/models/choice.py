@@ -36,7 +36,7 @@ class NoModelError(HooklineError):
     """Reports that no model is named and no key is set, and lists the ways to choose one."""
 
     def __init__(self) -> None:
-        chosen_by_key = [p for p in PROVIDERS.values() if p.needs_key and not p.opt_in]
+        chosen_by_key = [p for p in PROVIDERS.values() if p.is_chosen_by_key]
         keys = ", ".join(preset.key_envs[0] for preset in chosen_by_key)
         others = ", ".join(name for name, preset in PROVIDERS.items() if preset.opt_in)
         lines = [
@@ -104,7 +104,7 @@ class ModelChooser:
         return model, f"'{first}' is not a model of {provider}, so {model} is used. {fix}"
 
     def with_substitutes(self, model: Model) -> Model:
-        """Return `model` with the rest of its family to fall back on, or its heir if retired."""
+        """Return `model`, or its successor if it is retired, with its family to fall back on."""
         from hookline.models.families import nearest_ids
 
         names = (_provider_model_name(model.provider, id_) for id_ in nearest_ids(model.name))
@@ -136,7 +136,7 @@ class ModelChooser:
         raise HooklineError(f"'{preference}' names an unknown provider, '{provider}'.{hint}")
 
     def _provider_with_key(self) -> str:
-        presets = {name: p for name, p in PROVIDERS.items() if p.needs_key and not p.opt_in}
+        presets = {name: p for name, p in PROVIDERS.items() if p.is_chosen_by_key}
         for name, preset in presets.items():
             if any(self._environ.get(variable, "").strip() for variable in preset.key_envs):
                 return name

@@ -148,7 +148,7 @@ def _kind(status: int | None, words: str) -> Kind:
         return "busy"
     if status == 404 or wordings.NO_MODEL.search(words):
         return "not_found"
-    if wordings.MODELS_SLIP.search(words):
+    if wordings.MALFORMED_TOOL_CALL.search(words):
         return "broken"
     # The server accepted a request whose stream has begun, so an error there usually passes.
     may_pass = status is None or wordings.UPSTREAM.search(words)

@@ -67,7 +67,7 @@ class Offers:
         if "ollama" not in ready and shutil.which("ollama", path=self._environ.get("PATH")):
             yield Offer("ollama", "is installed", needs_model_name=True)
         for name, preset in PROVIDERS.items():
-            if preset.needs_key and not preset.opt_in and name not in ready:
+            if preset.is_chosen_by_key and name not in ready:
                 yield Offer(name, f"needs {preset.key_envs[0]}", missing_key=preset.key_envs[0])
         if "bedrock" not in ready and self.is_installed("bedrock"):
             yield Offer("bedrock", "uses your AWS credentials")

@@ -150,9 +150,8 @@ class Providers:
                 return key, name
         if not required:
             return "", next(iter(names), None)
-        if not re.fullmatch(
-            "[A-Z_][A-Z0-9_]*", names[0]
-        ):  # It may be a pasted key: do not show it.
+        # What is no variable's name may be a pasted key, which must not be shown.
+        if not re.fullmatch("[A-Z_][A-Z0-9_]*", names[0]):
             setting = f"providers.{provider}.apiKeyEnv"
             raise MissingKeyError(f"{setting} must name an environment variable that is set.")
         raise MissingKeyError(f"{provider} needs a key. Set {names[0]}, or choose another --model.")

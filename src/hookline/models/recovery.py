@@ -62,7 +62,9 @@ class Recovery:
         """Return `request` without the tools and the thinking that the server has rejected."""
         request = replace(request, tools=self.tools.remaining(request.tools))
         if self._rejected_thinking:
-            request = replace(request, messages=list(map(self._disowned, request.messages)))
+            request = replace(
+                request, messages=list(map(self._without_rejected_thinking, request.messages))
+            )
         return request
 
     def repair(self, error: ModelError, request: Request) -> str | None:
@@ -75,7 +77,9 @@ class Recovery:
             if change := self._repair(fault, number, error.cause, self.applied_to(request)):
                 self.repairs += 1
                 return f"{failed} {change}: {error.cause}"
-        return self._guess(error, self._use_chat_completions) if _may_be_no_route(error) else None
+        return (
+            self._guess(error, self._use_chat_completions) if _may_mean_no_endpoint(error) else None
+        )
 
     def guess(self, error: ModelError, request: Request) -> str | None:
         """Leave out a part that the server has never accepted, and return a notice, or None."""
@@ -182,7 +186,7 @@ class Recovery:
         self._rejected_thinking |= signed
         return "rejected its earlier thinking, left out now" if signed else None
 
-    def _disowned(self, message: Message) -> Message:
+    def _without_rejected_thinking(self, message: Message) -> Message:
         """Pass a reply off as another model's if it was rejected, which strips it of thinking."""
         if isinstance(message, Reply) and _signatures(message) in self._rejected_thinking:
             return replace(message, author=_NOBODY)
@@ -198,7 +202,7 @@ class Recovery:
         return set(filter(self.accepts, images_in(messages)))
 
 
-def _may_be_no_route(error: ModelError) -> bool:
+def _may_mean_no_endpoint(error: ModelError) -> bool:
     """Tell whether `error` is among the answers that gateways give for a path that they lack."""
     if "model" in error.faults or error.kind in ("overflow", "quota") or error.is_rate_limit:
         return False

@@ -6,7 +6,6 @@ the user chose is asked, and a server that gives no usable answer is never an er
 
 import asyncio
 import ipaddress
-import threading
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from http import HTTPStatus
@@ -20,6 +19,7 @@ from msgspec.structs import replace
 
 from hookline.core.events import Emit, Waiting
 from hookline.core.text import Json, encode_json
+from hookline.core.threads import in_daemon_thread
 from hookline.kiro.settings.models import Count
 from hookline.models.catalog import PROVIDERS
 from hookline.models.failures import ModelError
@@ -207,7 +207,7 @@ async def _in_thread(
         except Exception as error:
             answer.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    in_daemon_thread(work)
     return await asyncio.wait_for(asyncio.wrap_future(answer), seconds)
 
 

@@ -36,7 +36,7 @@ _UNKNOWN_MODEL = (
 NO_MODEL = LazyPattern(f"{_UNKNOWN_MODEL}|not_found_error")
 MODERATION = LazyPattern("requires moderation|was flagged")
 RATE_LIMIT = LazyPattern("rate.?limit|resource_exhausted|throttling|too_many_requests")
-MODELS_SLIP = LazyPattern("tool_use_failed")
+MALFORMED_TOOL_CALL = LazyPattern("tool_use_failed")
 UPSTREAM = LazyPattern("provider returned error|upstream request failed")
 INVALID = LazyPattern("invalid|bad.?request|validation|unsupported|content.?filter|policy")
 
