@@ -56,9 +56,6 @@ class Capture:
         self._file: BinaryIO | None = None
         self._saved = 0
 
-    def __bool__(self) -> bool:
-        return bool(self._size or self._held)
-
     def write(self, data: bytes) -> None:
         # A key may straddle two chunks, so the end of each waits for the next.
         data = self._skip_to_tail(data) or self._store.secrets.mask_bytes(self._held + data)

@@ -96,7 +96,7 @@ def test_a_fusion_decides_the_order_and_may_add_chunks(base):
     base.write({"a.md": "apple", "b.md": "banana"})
     base.update()
     ids = {chunk.text: chunk.id for chunk in base.index.chunks()}
-    names = base.names("apple", fusion=lambda _, ranking: [999, ids["banana"], *ranking, *ranking])
+    names = base.names("apple", fusion=lambda ranking: [999, ids["banana"], *ranking, *ranking])
     assert names == ["b.md", "a.md"]
     with pytest.raises(sqlite3.OperationalError):
         base.search("apple", fusion=lambda *_: sqlite3.connect(base.root))

@@ -8,6 +8,7 @@ from uuid import uuid4
 from hookline.agent.changes.activity import Activity
 from hookline.core.files import short_path
 from hookline.core.snapshot import ChangedFile, Snapshot
+from hookline.core.text import first_few
 from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.versions import Copy, change_between, copy_of
 
@@ -85,7 +86,7 @@ class OpenStep:
         ]
         if not missed:
             return ""
-        names = ", ".join(missed[:5]) + (" and more" if missed[5:] else "")
+        names = first_few(missed, 5)
         return (
             f"A command changed {names}, which cannot be undone: snapshots leave out ignored "
             "files, empty folders and all that is outside the workspace."

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from hookline.core.errors import ToolError
 from hookline.core.files import real_path, short_path
-from hookline.core.text import plural
+from hookline.core.text import first_few, plural
 from hookline.core.threads import in_thread
 from hookline.core.tool import EditCall, RunContext, ToolOutput
+from hookline.tools.code.edits import MAX_REWRITTEN_FILES, FileEdit, as_argument, make_edits
 from hookline.tools.code.files import MAX_SOURCE_BYTES, MOST_NOTES
 from hookline.tools.code.locations import hidden_among
 from hookline.tools.code.positions import whole_word
-from hookline.tools.code.rewrite import MAX_REWRITTEN_FILES, FileEdit, as_argument, make_edits
 from hookline.tools.code.workspace_edit import PlannedFile, WorkspaceEdit, planned_files
 from hookline.tools.files.edit import DeleteFile, WriteExactly, WriteFile
 from hookline.tools.files.patch import WriteMoved
@@ -53,7 +53,7 @@ def left_over_note(
                 names.append(short_path(path, root))
     if not names:
         return []
-    listed = ", ".join(names[:MOST_NOTES]) + (", ..." if len(names) > MOST_NOTES else "")
+    listed = first_few(names, MOST_NOTES)
     return [
         f"[The rename leaves out {plural(len(names), 'file')} with the word '{old_name}': "
         f"{listed}. Check whether it is the same symbol there.]"

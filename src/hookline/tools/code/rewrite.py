@@ -1,20 +1,17 @@
 """Rewrites every match of a pattern, or none if one file would break or is refused."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from hookline.core.errors import ToolError
-from hookline.core.files import short_path
 from hookline.core.text import plural
 from hookline.core.threads import Cancellation, in_thread
-from hookline.core.tool import EditCall, RunContext, ToolOutput
+from hookline.core.tool import RunContext, ToolOutput
+from hookline.tools.code.edits import MAX_REWRITTEN_FILES, FileEdit, as_argument, make_edits
 from hookline.tools.code.files import MOST_NOTES, language_of, matching, parsed
 from hookline.tools.files.edit import WriteExactly
-
-MAX_REWRITTEN_FILES = 200
 
 
 class _Rewrite(NamedTuple):
@@ -24,14 +21,6 @@ class _Rewrite(NamedTuple):
     before: str
     after: str
     places: int
-
-
-class FileEdit(NamedTuple):
-    """The call that changes one file, and the words that report it."""
-
-    path: Path
-    call: EditCall
-    report: str
 
 
 async def rewrite(
@@ -68,31 +57,3 @@ async def rewrite(
         report = f"{'' if dry_run else 'rewrote '}{plural(plan.places, 'place')}"
         edits.append(FileEdit(plan.path, (WriteExactly(plan.before), given), report))
     return await make_edits(edits, context, notes[:MOST_NOTES], dry_run=dry_run)
-
-
-def as_argument(path: Path, root: Path) -> str:
-    """Return a path as the model would give it to a file tool."""
-    return re.sub("^~", "./~", short_path(path, root)) if path.is_relative_to(root) else str(path)
-
-
-async def make_edits(
-    edits: list[FileEdit], context: RunContext, notes: list[str], *, dry_run: bool
-) -> ToolOutput:
-    """Make all the edits or none, and report on each file. With `dry_run`, only report."""
-    names = [short_path(edit.path, context.root) for edit in edits]
-    if dry_run and edits:
-        lines = [f"{name}: {edit.report}" for name, edit in zip(names, edits, strict=True)]
-        return ToolOutput("\n".join(["Dry run: no file was changed.", *lines, *notes]))
-    results = await context.expand([edit.call for edit in edits])
-    statuses = {result.status for result in results}
-    lines = ["No file was changed."] if statuses - {"ok"} else []
-    for name, edit, result in zip(names, edits, results, strict=True):
-        if result.status == "ok":
-            lines.append(f"{name}: {edit.report}")
-        elif result.status != "not_run":
-            lines.append(f"{name}: not changed. {result.text}")
-    return ToolOutput(
-        "\n".join((lines or ["[Nothing matches.]"]) + notes),
-        failed=bool(statuses - {"ok"}),
-        refused="refused" in statuses,
-    )

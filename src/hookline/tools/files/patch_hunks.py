@@ -6,24 +6,19 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
+from hookline.core.look_alikes import folded
+from hookline.tools.files.legacy_bytes import UNKNOWN
 from hookline.tools.files.patch_format import Hunk
 from hookline.tools.files.text_file import UNDECODABLE
 
 _SHOWN_LINES = 20
-_PLAIN_PUNCTUATION = {
-    **dict.fromkeys((*range(0x2010, 0x2016), 0x2212), "-"),
-    **dict.fromkeys(range(0x2018, 0x201C), "'"),
-    **dict.fromkeys(range(0x201C, 0x2020), '"'),
-    **dict.fromkeys((0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000), " "),
-    **dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd"),  # The model sees this for a stray byte.
-}
 
 # Lines are compared in each of these forms in turn, from the strictest to the loosest.
 _FORMS: tuple[Callable[[str], str], ...] = (
     str,
     str.rstrip,
     str.strip,
-    lambda line: line.translate(_PLAIN_PUNCTUATION).strip(),
+    lambda line: folded(UNDECODABLE.sub(UNKNOWN, line)).strip(),
 )
 
 

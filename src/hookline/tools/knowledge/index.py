@@ -29,8 +29,8 @@ _RANK_OFFSET = 10
 Progress = Callable[[int, int], None]
 """Is told how many of the new and changed files are indexed, and how many there are."""
 
-Fusion = Callable[[str, Sequence[int]], Sequence[int]]
-"""Turns a query and the ids of its best chunks by keyword into the final ranking, best first.
+Fusion = Callable[[Sequence[int]], Sequence[int]]
+"""Turns the ids of the best chunks by keyword into the final ranking, best first.
 
 It may add the id of any chunk. The index leaves out those that are gone or hidden.
 """
@@ -213,7 +213,7 @@ class Index:
         ):
             ranking = best(matches, max(limit, KEYWORD_CANDIDATES) if fusion else limit)
         # The index is closed meanwhile, so that an error of the fusion is not taken for damage.
-        fused = fusion(query, [row.id for row in ranking]) if fusion else None
+        fused = fusion([row.id for row in ranking]) if fusion else None
         with database.opened(self.file) as connection:
             if fused is not None:
                 ranking = best(database.with_ids(connection, dict.fromkeys(fused)), limit)

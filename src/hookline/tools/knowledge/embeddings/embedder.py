@@ -104,7 +104,7 @@ class Embedder:
         elif reply.embedded < reply.chunks:
             reason = f"{reply.embedded:,} of {reply.chunks:,} chunks are embedded so far"
         else:
-            return Ranking(fusion=lambda _, by_keyword: fuse(reply.nearest, by_keyword))
+            return Ranking(fusion=lambda by_keyword: fuse(reply.nearest, by_keyword))
         return Ranking(note=f"Searched by keyword only: {reason}.")
 
     async def close(self) -> None:
