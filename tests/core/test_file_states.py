@@ -12,7 +12,7 @@ from hookline.core.walk import walk_files
 
 
 def files_of(states, *, checks_every_file):
-    return states_to_compare({}, states.look(Event(), checks_every_file=checks_every_file))[1]
+    return states_to_compare({}, states.scan(Event(), checks_every_file=checks_every_file))[1]
 
 
 def change_something(root, rng):
@@ -51,7 +51,7 @@ def test_a_look_always_equals_a_fresh_walk(tmp_path, seed, most_watches):
                 change_something(tmp_path, rng)
             if rng.random() < 0.1:
                 (cancelled := Event()).set()
-                states.look(cancelled, checks_every_file=False)
+                states.scan(cancelled, checks_every_file=False)
             found = files_of(states, checks_every_file=rng.random() < 0.3)
             assert found == states_of(walk_files(tmp_path))
 

@@ -15,9 +15,9 @@ WARNING = (
 
 _LONGEST_CYCLE = 3
 _SAME_RESULTS = (3, 5)
-"""How many rounds of a cycle bring a warning, and how many a stop."""
+"""How many rounds of a cycle with the same results bring a warning, and how many a stop."""
 _ANY_RESULTS = (10, 20)
-"""The same limits for calls whose results differ. Polling is legitimate for a while."""
+"""The rounds that bring a warning and a stop if results differ. Polling is fine for a while."""
 
 
 class RepetitionDetector:

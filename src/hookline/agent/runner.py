@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from msgspec.structs import replace
 
 from hookline.agent.active import ActiveAgent
-from hookline.agent.compaction.compactor import Compactable, Compactor
+from hookline.agent.compaction.compactor import CompactionParts, Compactor
 from hookline.agent.loop import Limits, Turn
 from hookline.core.events import Outcome
 from hookline.core.messages import Prompt, Reply
@@ -31,7 +31,7 @@ class AgentRunner:
         self.client = client
         self._transcript = active.transcript
         self._emit = active.frontend.show
-        parts = Compactable(
+        parts = CompactionParts(
             self._transcript, active.meter, active.context, active.session_hooks, client, record
         )
         self.compactor = Compactor(parts, settings, self._emit)
@@ -45,6 +45,7 @@ class AgentRunner:
         steering: Steering,
         next_round: Callable[[], Prompt | None] = lambda: None,
     ) -> Outcome:
+        """Run one turn for `prompt`. `next_round` may give another prompt when the model stops."""
         active, transcript = self.active, self._transcript
 
         async def ask() -> Reply:

@@ -66,15 +66,16 @@ class Toolbox:
         self._own: list[AnyTool] = []
         self._activated = activated
         self._session = session
-        self._seen: list[object] | None = None
+        self._built_from: list[object] | None = None
+        """The objects from which `tools` was last built, or None if it must be built again."""
 
     def add(self, tools: Iterable[AnyTool]) -> None:
         self._own += tools
-        self._seen = None
+        self._built_from = None
 
     def remove(self, tool: AnyTool) -> None:
         self._own.remove(tool)
-        self._seen = None
+        self._built_from = None
         self.refresh()
 
     def start(self, selected: Sequence[SelectedServer], plugin: Path | None = None) -> None:
@@ -141,9 +142,9 @@ class Toolbox:
         lists: list[object] = [connection.tools for connection in self.connections.values()]
         lists += (connection.has_resources for connection in self.connections.values())
         lists.append(self._session.is_sandboxed)
-        if self._seen is not None and list(map(id, lists)) == list(map(id, self._seen)):
+        if self._built_from is not None and list(map(id, lists)) == list(map(id, self._built_from)):
             return
-        self._seen = lists
+        self._built_from = lists
         of_servers, readable = list(self._of_servers()), self.servers_with_resources()
         tools = [*self._own, *of_servers]
         if readable:
@@ -157,6 +158,10 @@ class Toolbox:
             if connection.instructions
             and (name in readable or any(t.name.startswith(f"@{name}/") for t in of_servers))
         }
+        self._offer(named)
+
+    def _offer(self, named: dict[str, AnyTool]) -> None:
+        """Set `tools` and `specs`. MCP tools that take too much room go behind `tool_search`."""
         specs = {name: replace(tool.spec(), name=name) for name, tool in named.items()}
         catalog = {
             name: tool
@@ -190,7 +195,7 @@ class Toolbox:
 
     def _load(self, names: list[str]) -> None:
         self._activated.found += names
-        self._seen = None
+        self._built_from = None
 
     def _of_servers(self) -> Iterator[AnyTool]:
         for name, connection in self.connections.items():
@@ -208,6 +213,7 @@ class Toolbox:
                     )
 
     def _named(self, tools: Sequence[AnyTool]) -> dict[str, AnyTool]:
+        """Return the tools by the names that the model sees, with aliases and without clashes."""
         aliases = self._agent.file.tool_aliases
         functions = {t.name: t.name.partition("/")[2] for t in self._own if is_mcp(t.name)}
         renamed = _SHOWN_AS | functions

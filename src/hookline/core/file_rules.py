@@ -41,4 +41,4 @@ class FileRules(Struct, frozen=True, kw_only=True):
     hidden_globs: tuple[str, ...]
     """The absolute patterns of what is hidden, but for those of rules with exclusions."""
     protected_globs: tuple[str, ...]
-    """The same for what may not be written."""
+    """The absolute patterns of what may not be written, but for those of rules with exclusions."""

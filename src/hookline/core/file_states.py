@@ -1,4 +1,4 @@
-"""Tells which files of a workspace changed between two looks, without reading any of them.
+"""Tells which files of a workspace changed between two scans, without reading any of them.
 
 Each folder is listed once, and again only when it changes. The files are those of `walk_files`.
 """
@@ -31,20 +31,20 @@ class Listing(NamedTuple):
     """Whether a file has a second name, through which it can change with no event here."""
 
 
-Look = dict[str, Listing]
-"""The listings by folder. Two looks share the listing of each folder that has not changed."""
+TreeState = dict[str, Listing]
+"""The listings of one scan, by folder. Scans share the listing of an unchanged folder."""
 
 
 class FileStates:
-    """Keeps the time, size and inode of a workspace's files from one look to the next."""
+    """Keeps the time, size and inode of a workspace's files from one scan to the next."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
         self._watcher = FolderWatcher(reports_writes=True)
-        self._listings: Look = {}
+        self._listings: TreeState = {}
 
-    def look(self, cancellation: threading.Event, *, checks_every_file: bool) -> Look:
+    def scan(self, cancellation: threading.Event, *, checks_every_file: bool) -> TreeState:
         """Return the workspace as it is now, or a part of it after a `cancellation`.
 
         Without `checks_every_file`, the kernel is trusted to report writes, which is far quicker.
@@ -53,7 +53,7 @@ class FileStates:
         with self._lock:
             for folder in self._watcher.take_changed():
                 self._listings.pop(folder, None)
-            found: Look = {}
+            found: TreeState = {}
             waiting = [(str(self._root), IgnoreRules.above(self._root))]
             while waiting:
                 if cancellation.is_set():
@@ -83,7 +83,7 @@ class FileStates:
             return False
         if not (checks_every_file or listing.has_hard_links or self._watcher.polls(folder)):
             return True
-        try:  # This line is nearly all of the time that a look takes.
+        try:  # This line is nearly all of the time that a scan takes.
             return [*map(_state_of, map(os.lstat, listing.files))] == [*listing.files.values()]
         except OSError:
             return False
@@ -108,14 +108,14 @@ def states_of(paths: Iterable[str]) -> dict[str, FileState]:
 
 
 def states_to_compare(
-    earlier: Look, later: Look
+    earlier: TreeState, later: TreeState
 ) -> tuple[dict[str, FileState], dict[str, FileState]]:
-    """Return the files of each look, without the folders that are known to be the same in both."""
+    """Return the files of each scan, without the folders that are known to be the same in both."""
     return _states_apart_from(earlier, later), _states_apart_from(later, earlier)
 
 
-def _states_apart_from(look: Look, other: Look) -> dict[str, FileState]:
-    listings = (listing for folder, listing in look.items() if other.get(folder) is not listing)
+def _states_apart_from(scan: TreeState, other: TreeState) -> dict[str, FileState]:
+    listings = (listing for folder, listing in scan.items() if other.get(folder) is not listing)
     return {path: state for listing in listings for path, state in listing.files.items()}
 
 

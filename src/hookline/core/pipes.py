@@ -21,7 +21,7 @@ TERMINAL_SIZE = (40, 120)
 _CHUNK_BYTES = 2**18
 _LARGEST_PIPE_BYTES = 2**20
 _MOST_READS = 16
-"""Enough to empty a terminal, which gives only a few kilobytes to each read."""
+"""This many reads empty a terminal, which gives only a few kilobytes to each."""
 
 
 def _wide_pipe() -> tuple[int, int]:
@@ -34,7 +34,7 @@ def _wide_pipe() -> tuple[int, int]:
 
 
 class OutputPipe:
-    """Hands a child's output to `sink` as it comes. Its end may never come."""
+    """Hands a child's output to `sink` as it comes. A descendant may keep it open for good."""
 
     def __init__(self, sink: Sink, ends: tuple[int, int] | None = None) -> None:
         self._sink = sink

@@ -50,7 +50,7 @@ class Child:
         self._exited = asyncio.Event()
         self.is_sandboxed = False
         self.take_network_note: Callable[[], str] = lambda: ""
-        """Returns a sentence about the hosts that the sandbox has closed to it since the last."""
+        """Returns a sentence about the hosts that the sandbox has refused since the last call."""
         self.is_stopped = False
         """Whether it was stopped, killed or released, so that nothing is left to clean up."""
         in_daemon_thread(partial(self._reap, asyncio.get_running_loop()))

@@ -15,6 +15,7 @@ _MAY_HIDE_GROUPS = LazyPattern(r"\(\?(?:#|[\w-]*(?:x|V1))")  # Comments, and set
 
 
 def repeats_too_often(pattern: str) -> bool:
+    """Tell whether compiling `pattern` would make too many copies of what it repeats."""
     if _MAY_HIDE_GROUPS.search(pattern):
         bare = (re.sub(blank, "", pattern) for blank in (r"\s", r"\s|#.*"))
         return any(map(_is_too_large_if_all_nest, bare))

@@ -29,7 +29,7 @@ class ChangedFile(Record, frozen=True):
     after: Version | None = None
     added: int = 0
     removed: int = 0
-    """The numbers of lines. Both are 0 for a file that is binary or was not copied."""
+    """The lines that were added and removed. Both are 0 if the file is binary or was not copied."""
     skipped: str = ""
     """The reason why a side was not copied, such as "it is over 2 MiB"."""
 

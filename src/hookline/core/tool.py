@@ -85,7 +85,7 @@ class Change(Struct, frozen=True, dict=True):
 
     @property
     def without_lines(self) -> str:
-        """What happens to the file if its diff has no line, as a clause."""
+        """A clause that says what happens to the file, for when its diff has no lines."""
         if self.before == self.after:
             return "nothing changes"
         if self.before is None:
@@ -291,7 +291,7 @@ EditCall = tuple[EditTool[Any], Json]
 
 
 _OBVIOUS_BOUNDS = ("minimum", "exclusiveMinimum", "minLength")
-"""Ours only rule out negative counts and empty text. They are checked, but not sent."""
+"""These keywords only rule out negative counts and empty text, so the model is not sent them."""
 
 
 @cache

@@ -14,7 +14,7 @@ _QUEUE_OVERFLOWED = 0x4000
 _WATCH_ENDED = 0x8000
 _EVENT = struct.Struct("iIII")
 _TIMESTAMP_STEP_NS = 2 * 10**9
-"""The coarsest that a file system's times are. A second change within it may leave no trace."""
+"""The coarsest step of any file system's clock. Two changes within one step may look like one."""
 
 
 class FolderWatcher:

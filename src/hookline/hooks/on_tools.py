@@ -26,15 +26,20 @@ MAX_FILE_RUNS = 200
 """The most runs of file hooks for one call, since a checkout can change thousands of files."""
 
 
-class Guarded(Struct):
-    """What the guards made of a call."""
+class GuardResults(Struct):
+    """What the guards, which are the hooks that run before a call, have decided about it."""
 
     arguments: Json
+    """The call's arguments, as the last guard left them."""
     blocks: list[str] = []
+    """The message of each guard that blocks the call."""
     asks: list[str] = []
+    """The reason of each guard that wants the user to be asked."""
     allowed: bool = False
     rewritten_by: str = ""
+    """The last guard that changed the arguments, as it is named in a message."""
     context: list[str] = []
+    """What the guards have to tell the model."""
 
 
 class ToolHooks:
@@ -55,15 +60,15 @@ class ToolHooks:
 
     async def guard(
         self, trigger: Trigger, tool: str, arguments: Json, validate: Callable[[Json], Json]
-    ) -> Guarded:
+    ) -> GuardResults:
         """Run every guard, even after a block. Each sees the input as the last one left it.
 
         `validate` gives rewritten arguments their proper types, or raises `ToolError`.
         """
-        guarded = Guarded(arguments)
+        guarded = GuardResults(arguments)
         for hook in self._hooks.on(trigger):
             call = self._call(tool, guarded.arguments, self._current_tasks())
-            if not self._fits(hook, call):
+            if not self._matches(hook, call):
                 continue
             if hook.command:
                 await self._run_guard(hook, call, guarded, validate)
@@ -91,7 +96,7 @@ class ToolHooks:
         """Run the hooks that follow a call, and return what they have to tell the model."""
         call, context = self._call(tool, arguments, tasks_before), []
         for hook in self._hooks.on("PostToolUse"):
-            if not self._fits(hook, call):
+            if not self._matches(hook, call):
                 continue
             fields: Json = {"tool_name": tool}
             if hook.command:
@@ -107,10 +112,10 @@ class ToolHooks:
 
         root, context = self._hooks.runner.root, []
         due = [
-            (h, p)
-            for trigger, p in changes
-            for h in self._hooks.on(trigger)
-            if matches_path(h, p, root)
+            (hook, path)
+            for trigger, path in changes
+            for hook in self._hooks.on(trigger)
+            if matches_path(hook, path, root)
         ]
         for hook, path in due[:MAX_FILE_RUNS]:
             context += await self._observe(hook, {"file_path": path}, path)
@@ -124,7 +129,7 @@ class ToolHooks:
     def _call(self, tool: str, arguments: Json, tasks: Sequence[Todo]) -> Call:
         return Call(tool, arguments, self._hooks.runner.root, to_builtins(tasks))
 
-    def _fits(self, hook: Hook, call: Call) -> bool:
+    def _matches(self, hook: Hook, call: Call) -> bool:
         from hookline.hooks.matchers import matches_subagent, matches_tool
 
         if call.tool == TASK_OUTCOME_TOOL:
@@ -146,7 +151,7 @@ class ToolHooks:
         return self._translators[id(hook)]
 
     async def _run_guard(
-        self, hook: Hook, call: Call, guarded: Guarded, validate: Callable[[Json], Json]
+        self, hook: Hook, call: Call, guarded: GuardResults, validate: Callable[[Json], Json]
     ) -> None:
         translator = self._translator(hook)
         run = await self._hooks.run(hook, translator.tool_fields(call), file=call.file)
@@ -168,7 +173,7 @@ class ToolHooks:
             self._hooks.warn(hook, run, run.ending + about)
         return as_model_context(hook, read_answer(run.stdout).context)
 
-    def _record_decision(self, hook: Hook, run: HookRun, guarded: Guarded) -> Json | None:
+    def _record_decision(self, hook: Hook, run: HookRun, guarded: GuardResults) -> Json | None:
         """Note what a guard decided, and return its `updatedInput`, if that counts."""
         answer = read_answer(run.stdout) if run.exit_code == 0 else Answer()
         reason = clipped(run.stderr if run.exit_code == 2 else answer.reason, hook)

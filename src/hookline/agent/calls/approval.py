@@ -10,7 +10,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.events import ApprovalRequest, Frontend, Notice
 from hookline.core.text import Json
 from hookline.core.tool import Change, ToolContext
-from hookline.hooks.on_tools import Guarded, ToolHooks
+from hookline.hooks.on_tools import GuardResults, ToolHooks
 from hookline.policy.decision import Decision
 from hookline.policy.policy import Policy
 
@@ -66,12 +66,12 @@ class Gate:
         await self._autonomy.end_autonomy_if_unprotected()
         name = valid.tool.name
         guarded = await self.hooks.guard("PreToolUse", name, valid.given, validate)
-        verdict = self._after(guarded, valid, tools)
+        verdict = self._apply_rules(guarded, valid, tools)
         if verdict.outcome != "asked":
             return verdict
         later = await self.hooks.guard("PermissionRequest", name, verdict.valid.given, validate)
         later.asks[:0], later.context[:0] = guarded.asks, verdict.context
-        return self._after(later, verdict.valid, tools)
+        return self._apply_rules(later, verdict.valid, tools)
 
     def refusal(self, verdict: Verdict) -> str | None:
         """Return what the model is told if the call is refused without anybody being asked."""
@@ -94,7 +94,8 @@ class Gate:
             self._frontend.show(Notice(text, "info"))
         return None
 
-    def _after(self, guarded: Guarded, valid: ValidCall, tools: ToolContext) -> Verdict:
+    def _apply_rules(self, guarded: GuardResults, valid: ValidCall, tools: ToolContext) -> Verdict:
+        """Combine what the guards decided with the rules' decision on the call as they left it."""
         context = guarded.context
         if guarded.blocks:
             return Verdict("blocked", "\n\n".join(guarded.blocks), valid, None, context)
@@ -120,7 +121,7 @@ class Gate:
         reason = verdict.message
         if change and change.warning:
             reason += f"; {change.warning}"
-        offers = self._takes_turn_to_offer_autonomy(valid)
+        offers = self._claim_autonomy_offer(valid)
         request = ApprovalRequest(valid.call.id, name, valid.title, reason, change, tiers, offers)
         approval = await self._frontend.approve(request)
         if not approval.granted:
@@ -139,7 +140,7 @@ class Gate:
                 self._frontend.show(Notice(f"The rule holds for this session only. {error}"))
         return None
 
-    def _takes_turn_to_offer_autonomy(self, valid: ValidCall) -> bool:
+    def _claim_autonomy_offer(self, valid: ValidCall) -> bool:
         """Tell whether this is the session's first question about a command, and note if so."""
         session = self.policy.session
         is_command = any(a.capability == "shell" and not a.unsandboxed for a in valid.accesses)

@@ -140,7 +140,7 @@ class RunningCall:
         return await self._pipeline.run_edits(self.call_id, edits)
 
     async def with_sandbox_notes(self, output: ToolOutput) -> ToolOutput:
-        """Undo what sandboxed commands have planted, and add what the model should know of them."""
+        """Have the sandbox move away protected files that a command made, and add its notes."""
         sandbox = self._environment.processes.sandbox
         if not sandbox:
             return output

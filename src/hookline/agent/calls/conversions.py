@@ -147,7 +147,7 @@ def _command_line(words: list[str]) -> str:
 
 
 def _is_in_milliseconds(timeout: int, called: str) -> bool:
-    """Agents differ on the unit under `bash` and `shell`, so there the number must show it."""
+    """Tell a timeout's unit. Agents differ on it for `bash` and `shell`, so the number decides."""
     if called in ("bash", "shell"):
         return timeout > 3600 or (timeout >= 1000 and timeout % 500 == 0)
     return called == "Bash"

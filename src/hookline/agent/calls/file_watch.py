@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hookline.core.file_states import FileState, FileStates, Look, states_of, states_to_compare
+from hookline.core.file_states import FileState, FileStates, TreeState, states_of, states_to_compare
 from hookline.core.files import real_path
 from hookline.core.threads import in_thread
 from hookline.core.tool import Access
@@ -27,13 +27,13 @@ class NamedFilesWatch:
 class WorkspaceWatch:
     """Watches the whole workspace, since a command does not say what it writes."""
 
-    def __init__(self, states: FileStates, before: Look) -> None:
+    def __init__(self, states: FileStates, before: TreeState) -> None:
         self._states = states
         self._before = before
 
     async def changes(self) -> Changes:
-        look = await in_thread(lambda stop: self._states.look(stop, checks_every_file=True))
-        before, after = states_to_compare(self._before, look)
+        scan = await in_thread(lambda stop: self._states.scan(stop, checks_every_file=True))
+        before, after = states_to_compare(self._before, scan)
         after |= states_of(before.keys() - after.keys())  # It may only be ignored now.
         return list(_differences(before, after))
 
@@ -44,12 +44,12 @@ FileWatch = NamedFilesWatch | WorkspaceWatch
 async def start_watch(
     accesses: Sequence[Access], policy: Policy, get_states: Callable[[], FileStates]
 ) -> FileWatch:
-    """Take the first look for a call. A command that only reads needs none."""
+    """Take the first scan for a call. A command that only reads needs none."""
     if not policy.may_write(access for access in accesses if access.capability == "shell"):
         return NamedFilesWatch(accesses)
     states = get_states()
-    # What this quick look misses is found by the second one, so no change goes unseen.
-    before = await in_thread(lambda stop: states.look(stop, checks_every_file=False))
+    # What this quick scan misses is found by the second one, so no change goes unseen.
+    before = await in_thread(lambda stop: states.scan(stop, checks_every_file=False))
     return WorkspaceWatch(states, before)
 
 

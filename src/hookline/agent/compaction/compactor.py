@@ -36,7 +36,7 @@ class NothingToGainError(HooklineError):
     """Compaction would not make the context any smaller."""
 
 
-class Compactable(Struct, frozen=True):
+class CompactionParts(Struct, frozen=True):
     """The parts of a conversation that compaction works with."""
 
     transcript: Transcript
@@ -51,7 +51,7 @@ class Compactable(Struct, frozen=True):
 class Compactor:
     """Compacts one conversation: on request, at the threshold, or after an overflow."""
 
-    def __init__(self, parts: Compactable, settings: Settings, emit: Emit) -> None:
+    def __init__(self, parts: CompactionParts, settings: Settings, emit: Emit) -> None:
         self._parts = parts
         self._transcript = parts.transcript
         self._meter = parts.meter

@@ -29,7 +29,7 @@ class Plan(Struct, frozen=True):
 
     @property
     def tokens(self) -> int:
-        """The estimated size of the messages once the plan has been build_memory out."""
+        """The estimated size of the messages once the plan has been carried out."""
         return sum(map(message_tokens, (*self.memory.prompts(), *self.tail)))
 
     def with_summary(self, summary: str) -> "Plan":

@@ -29,7 +29,7 @@ def _near_the_top(root: Path) -> Iterator[Path]:
         if not folders:
             return
         folder, level = folders.popleft()
-        if _is_teams_own(folder / NAME, root):
+        if _is_project_file(folder / NAME, root):
             yield folder / NAME
         with suppress(OSError):
             entries = os.scandir(folder) if level < _LEVELS_AT_START else ()
@@ -40,7 +40,7 @@ def _near_the_top(root: Path) -> Iterator[Path]:
 def above(path: Path, root: Path) -> Iterator[Path]:
     """Yield the AGENTS.md files that apply to `path`, the outermost first."""
     for folder in reversed(path.parents):
-        if folder.is_relative_to(root) and _is_teams_own(folder / NAME, root):
+        if folder.is_relative_to(root) and _is_project_file(folder / NAME, root):
             yield folder / NAME
 
 
@@ -48,7 +48,7 @@ def _is_skipped(name: str) -> bool:
     return name.startswith(".") or name == "node_modules"
 
 
-def _is_teams_own(path: Path, root: Path) -> bool:
+def _is_project_file(path: Path, root: Path) -> bool:
     """Tell whether `path` exists, and is not in a dependency's folder or an ignored one."""
     if not os.path.lexists(path):
         return False

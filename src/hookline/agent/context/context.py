@@ -40,7 +40,7 @@ class Context:
         sources.included |= adjustments.removed  # A file counted as included is never added.
         added = (self.file(p, "you added it", named_by_workspace=False) for p in adjustments.added)
         entries = [*self._at_start(), *chain.from_iterable(added)]
-        self.standing = self.rendered(entries)
+        self.standing = self.include(entries)
         """The text of the files that are part of the system prompt."""
         # An AGENTS.md that found no room gets another chance when a file beneath it is used.
         self._considered = {p for p in self._considered if real_path(p) in sources.included}
@@ -96,7 +96,7 @@ class Context:
 
     def for_files(self, paths: Iterable[Path]) -> str:
         """Add the instructions that apply to `paths` and are new, and return their text."""
-        return self.rendered([entry for path in paths for entry in self._instructions_for(path)])
+        return self.include([entry for path in paths for entry in self._instructions_for(path)])
 
     def disclose(self, name: str) -> str:
         """Add the offered document `name` and return its text. Raises `ToolError` if it cannot."""
@@ -106,7 +106,7 @@ class Context:
         entries = self.document(document, "the model loaded it")
         if entries and entries[0].problem:
             raise ToolError(f"{name} cannot be loaded: {entries[0].problem}.")
-        return self.rendered(entries) or f"{name} is already in your context."
+        return self.include(entries) or f"{name} is already in your context."
 
     def document(self, document: Document, reason: str) -> list[Entry]:
         """Return entries for `document` and the files it refers to, or none if it is included."""
@@ -180,7 +180,7 @@ class Context:
                 entries.append(Entry(path, reason, problem=str(why)))
         return entries
 
-    def rendered(self, entries: list[Entry]) -> str:
+    def include(self, entries: list[Entry]) -> str:
         """Add as many of `entries` as fit to the context, and return what the model reads."""
         text, warnings = render(entries, self._room, self.sources)
         self._warnings += warnings
@@ -206,7 +206,7 @@ class Context:
             return ""  # The missing file is reported when the agent is read.
         origin = {"named_by_workspace": self._from_workspace, "is_instructions": True}
         entries = self.file(path, "the agent's prompt", Priority.PROJECT_INSTRUCTIONS, **origin)
-        self.rendered(entries)
+        self.include(entries)
         return entries[0].text.strip()
 
     def _at_start(self) -> list[Entry]:

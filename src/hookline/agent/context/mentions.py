@@ -100,7 +100,7 @@ class Mentions:
         for document in context.library.steering:
             if names & {document.name.lower(), document.path.stem.lower()}:
                 entries += context.document(document, f"you wrote #{document.name}")
-        attached = (context.rendered(entries), context.for_files(filter(os.path.isfile, paths)))
+        attached = (context.include(entries), context.for_files(filter(os.path.isfile, paths)))
         return Prompt((Text(text), *map(Text, filter(None, attached)), *images))
 
     def _mentioned_paths(self, message: str) -> list[Path]:

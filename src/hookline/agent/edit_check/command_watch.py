@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hookline.core.errors import ToolError
-from hookline.core.file_states import FileState, FileStates, Look, states_of, states_to_compare
+from hookline.core.file_states import FileState, FileStates, TreeState, states_of, states_to_compare
 from hookline.core.threads import Cancellation, in_thread
 from hookline.kiro.settings.lsp import LanguageServer
 from hookline.tools.files.text_file import TextFile
@@ -31,12 +31,12 @@ class CommandWatch:
     def __init__(self, servers: Iterable[LanguageServer]) -> None:
         suffixes = (suffix for server in servers for suffix in server.file_extensions)
         self._suffixes = tuple(f".{suffix.lower()}" for suffix in suffixes)
-        self._before: Look = {}
+        self._before: TreeState = {}
         self._texts: dict[tuple[str, FileState], str | None] = {}
 
     def start(self, states: FileStates, named: Iterable[Path], cancellation: Cancellation) -> None:
         """Keep the files that the command names, and then those that were changed last."""
-        self._before = states.look(cancellation, checks_every_file=False)
+        self._before = states.scan(cancellation, checks_every_file=False)
         files = (file for listing in self._before.values() for file in listing.files.items())
         sources = [file for file in files if file[0].lower().endswith(self._suffixes)]
         sources.sort(key=lambda file: file[1], reverse=True)
@@ -51,8 +51,8 @@ class CommandWatch:
 
     def changes(self, states: FileStates, cancellation: Cancellation) -> dict[Path, str | None]:
         """Return the earlier text of each file that has changed, or None if it was not kept."""
-        look = states.look(cancellation, checks_every_file=False)
-        before, after = states_to_compare(self._before, look)
+        scan = states.scan(cancellation, checks_every_file=False)
+        before, after = states_to_compare(self._before, scan)
         # A file that was only moved keeps its state, and brings its errors along.
         names = {state: path for path, state in before.items()}
         changed = {}

@@ -111,7 +111,7 @@ def _by_field(node: SgNode, kind: str) -> Declaration | None:
 
 
 def _of_javascript(node: SgNode, kind: str) -> Declaration | None:
-    """A variable counts only if its value is a function."""
+    """Read a declaration. A variable counts only if its value is a function."""
     value = node.field("value")
     if node.kind() == "variable_declarator" and not (value and "function" in value.kind()):
         return None
@@ -119,7 +119,7 @@ def _of_javascript(node: SgNode, kind: str) -> Declaration | None:
 
 
 def _of_lua(node: SgNode, kind: str) -> Declaration | None:
-    """A variable or a table's field counts only if its value is a function."""
+    """Read a declaration. A variable or a field counts only if its value is a function."""
     if node.kind() != "function_declaration":
         value = node.field("value")
         if not value or value.kind() != "function_definition":
@@ -128,7 +128,7 @@ def _of_lua(node: SgNode, kind: str) -> Declaration | None:
 
 
 def _of_c(node: SgNode, kind: str) -> Declaration | None:
-    """A function's or a typedef's name is the innermost of its declarators."""
+    """Read a declaration. A function's or a typedef's name is its innermost declarator."""
     if node.kind().endswith("_specifier") and not node.field("body"):
         return None  # `struct Cart *cart` only uses the type.
     if not (name := node.field("declarator")):
@@ -145,7 +145,7 @@ def _of_c(node: SgNode, kind: str) -> Declaration | None:
 
 
 def _of_elixir(node: SgNode, _: str) -> Declaration | None:
-    """A declaration is a call of a macro such as `def`, whose first argument has the name."""
+    """Read a call of a macro such as `def`, whose first argument has the declared name."""
     macro, *rest = node.named_children()
     kind = _ELIXIR_MACROS.get(macro.text())
     if not kind or not rest or not (arguments := rest[0].named_children()):
@@ -157,7 +157,7 @@ def _of_elixir(node: SgNode, _: str) -> Declaration | None:
 
 
 def _of_kotlin_or_swift(node: SgNode, kind: str) -> Declaration | None:
-    """A keyword tells the kinds of class apart. Kotlin's grammar has no field for the name."""
+    """Read a declaration, whose keyword tells its kind. Kotlin has no field for the name."""
     children = node.children()
     names = (child for child in children if child.kind().endswith("_identifier"))
     keywords = (child.kind() for child in children if child.kind() in _CLASS_KEYWORDS)

@@ -48,6 +48,7 @@ class ListDirectory(Tool[ListArguments]):
 
 
 def left_out_note(hidden: int) -> list[str]:
+    """Return a line that counts the paths which the rules hide, or no line if there are none."""
     return [f"[The permission rules left out {plural(hidden, 'path')}.]"] if hidden else []
 
 

@@ -54,6 +54,7 @@ def _difference(actual: str, old: str) -> str:
 
 
 def nearest_lines(view: str, old: str) -> str:
+    """Return the end of an error message, which quotes the lines that are most like `old`."""
     lines = view.split("\n")
     wanted = [line.strip()[:200] for line in old.strip("\n").split("\n")]
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index]))

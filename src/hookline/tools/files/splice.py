@@ -112,6 +112,7 @@ def _with_lf(text: str) -> str:
 
 
 def _as_seen(text: str) -> str:
+    """Return the text as the model sees it, which this module calls the `view`."""
     return UNDECODABLE.sub(UNKNOWN, text)
 
 

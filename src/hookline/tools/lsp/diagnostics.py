@@ -19,7 +19,7 @@ from hookline.tools.lsp.transport import ResponseError
 _SETTLE_SECONDS = 0.15
 """How long a server must be quiet after a push, since a first push may be incomplete."""
 _SLOW_SETTLE_SECONDS = 0.6
-"""The same for a push without a version, and for the results of cargo."""
+"""How long it must be quiet after a push without a version, or after the results of cargo."""
 _FIRST_SIGN_SECONDS = 2.0
 """How long a first look-up waits for a sign of loading, which some servers never give."""
 _TSSERVER_REQUEST = "typescript.tsserverRequest"
@@ -101,7 +101,7 @@ class DiagnosticsReader:
         return msgspec.convert(items, list[Diagnostic])
 
     def _needs_cargo(self) -> bool:
-        """Cargo reads the disk, so what it finds is not true of an unsaved text."""
+        """Tell whether to run cargo. It reads the disk, so it cannot judge an unsaved text."""
         return self._connection.runs_cargo and not self._connection.documents.unsaved
 
     def _can_ask(self) -> bool:
@@ -126,7 +126,7 @@ class DiagnosticsReader:
         return found
 
     async def _run_cargo_check(self, paths: Sequence[Path]) -> None:
-        """rust-analyzer finds most errors by running cargo after a save, and only pushes those."""
+        """Save the files and wait for `cargo check`, by which rust-analyzer finds most errors."""
         connection, generation = self._connection, self._connection.documents.generation
         if not paths or generation == self._checked_generation:
             return

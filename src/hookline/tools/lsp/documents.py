@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hookline.core.errors import ToolError
-from hookline.core.file_states import FileStates, Look, states_to_compare
+from hookline.core.file_states import FileStates, TreeState, states_to_compare
 from hookline.core.text import Json
 from hookline.core.threads import Cancellation, in_thread
 from hookline.tools.files.text_file import TextFile
@@ -56,7 +56,7 @@ class Documents:
 
     def __init__(self, transport: Transport, language: str, file_states: FileStates) -> None:
         self.open: dict[Path, Document] = {}
-        """The one that was used last is at the end."""
+        """The open files, with the one that was used last at the end."""
         self.generation = 0
         """Grows with each change to any file, since that can change what is true of all others."""
         self.unsaved: set[Path] = set()
@@ -64,12 +64,12 @@ class Documents:
         self._transport = transport
         self._language = language
         self._file_states = file_states
-        self._look: Look = {}
+        self._last_scan: TreeState = {}
         self._versions = count(1)
 
     async def watch(self) -> None:
         """Note how the workspace is before the server reads it. Later changes are reported."""
-        self._look = await in_thread(self._look_now)
+        self._last_scan = await in_thread(self._scan)
 
     async def sync(self, paths: Sequence[Path], texts: Mapping[Path, str]) -> None:
         """Tell the server of every change, and open those of `paths` that can be read as text.
@@ -77,9 +77,9 @@ class Documents:
         `texts` stand in for what is on disk, until the next call.
         """
         wanted = {*self.open, *texts, *paths}
-        look, saved = await in_thread(lambda stop: (self._look_now(stop), _read(wanted)))
+        scan, saved = await in_thread(lambda stop: (self._scan(stop), _read(wanted)))
         current = {**saved, **texts}
-        events, self._look = list(_events(self._look, look)), look
+        events, self._last_scan = list(_events(self._last_scan, scan)), scan
         changed = [path for path, sent in self.open.items() if sent.text != current.get(path)]
         self.unsaved = {path for path, text in texts.items() if text != saved.get(path)}
         if events or changed or self.unsaved - self.open.keys():
@@ -116,8 +116,8 @@ class Documents:
         del self.open[path]
         self._notify("didClose", path, {})
 
-    def _look_now(self, cancellation: Cancellation) -> Look:
-        return self._file_states.look(cancellation, checks_every_file=False)
+    def _scan(self, cancellation: Cancellation) -> TreeState:
+        return self._file_states.scan(cancellation, checks_every_file=False)
 
     def _change(self, path: Path, text: str) -> None:
         sent = self.open[path] = Document(text, next(self._versions), self.generation)
@@ -142,7 +142,7 @@ def _read(paths: Iterable[Path]) -> dict[Path, str]:
     return texts
 
 
-def _events(earlier: Look, later: Look) -> Iterator[Json]:
+def _events(earlier: TreeState, later: TreeState) -> Iterator[Json]:
     before, after = states_to_compare(earlier, later)
     for path in sorted(before.keys() | after.keys()):
         if before.get(path) != after.get(path):

@@ -16,7 +16,7 @@ from hookline.kiro.syntax.shapes import BUILT_IN
 from hookline.tools.lsp.launch import root_for
 from hookline.tools.lsp.log import ServerLog
 from hookline.tools.lsp.process import Launcher
-from hookline.tools.lsp.server import Server, Surroundings
+from hookline.tools.lsp.server import PoolServices, Server
 
 MOST_RUNNING = 8
 
@@ -35,7 +35,7 @@ class LanguageServerPool:
         self.log = ServerLog(secrets)
         self._told: set[object] = set()
         self._emit = emit
-        self._shared = Surroundings(
+        self._shared = PoolServices(
             workspace, secrets, get_file_states, self.log, self._tell_once, self._make_room
         )
         self._servers: dict[Hashable, Server] = {}

@@ -32,7 +32,7 @@ _HUNG_AFTER_TIMEOUTS = 1.5
 """One slow answer may outlast the timeout. A server that is silent through a second has hung."""
 
 
-class Surroundings(Struct, frozen=True):
+class PoolServices(Struct, frozen=True):
     """What all the servers of a pool share."""
 
     workspace: Path
@@ -51,7 +51,7 @@ class Server:
     """
 
     def __init__(
-        self, definition: LanguageServer, root: Path, launcher: Launcher, shared: Surroundings
+        self, definition: LanguageServer, root: Path, launcher: Launcher, shared: PoolServices
     ) -> None:
         self.definition = definition
         self.name = definition.name
@@ -67,7 +67,7 @@ class Server:
         self._shared = shared
         self._clock = asyncio.get_running_loop().time
         self._tasks: list[asyncio.Task[None]] = []
-        """The last one runs the server. Any others are still ending an earlier process."""
+        """The last task runs the server. Any others are still ending an earlier process."""
         self._started = asyncio.Event()
         self._running: tuple[Connection, DiagnosticsReader] | None = None
         self._turn = asyncio.Lock()

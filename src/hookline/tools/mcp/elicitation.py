@@ -143,7 +143,7 @@ class Elicitations:
         return await self._frontend.choose(question) if self._frontend else None
 
     def _open_browser(self, url: str) -> None:
-        """Use another process, so that the browser gets neither the terminal nor a model's key."""
+        """Open a page from another process, so the browser gets no terminal and no model's key."""
         subprocess.run(
             [sys.executable, "-I", "-m", "webbrowser", url],
             env=self._launch.environ,

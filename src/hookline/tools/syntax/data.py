@@ -15,7 +15,7 @@ _MOST_KEY_PARTS = 1000
 
 
 def json_faults(text: str) -> list[Fault]:
-    """Comments and trailing commas are accepted, as many tools accept them."""
+    """Return the first syntax error in JSON, if any. Comments and trailing commas are accepted."""
     try:
         parse_json(text.removeprefix("\ufeff"), Path(), Findings())
     except ConfigError as error:

@@ -10,7 +10,7 @@ from hookline.tools.knowledge.embeddings.encoder import Encoder
 from hookline.tools.knowledge.index import Chunk, Index
 
 _CANDIDATES = 1000
-"""There are so many because a search for one type of file may leave out most of them."""
+"""How many chunks are ranked. A search for one type of file may leave out most of them."""
 _LEAST_SIMILARITY = 0.15
 """Some chunk is always the nearest. Below this cosine it has nothing to do with the query."""
 

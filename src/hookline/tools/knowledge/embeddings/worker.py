@@ -37,7 +37,7 @@ from hookline.tools.knowledge.sources import KnowledgeError, Source
 
 _CHUNKS_BETWEEN_REQUESTS = 4
 _CHUNKS_A_SEARCH_WAITS_FOR = 32
-"""A small base, or one with a few changed files, is searched by meaning at the first try."""
+"""A search first embeds up to this many chunks, so a small base is searched by meaning at once."""
 
 
 def main(cache_folder: str, model_folder: str | None = None) -> None:
