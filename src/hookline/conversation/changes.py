@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from hookline.agent.changes.recorder import CUT_SHORT, HEARTBEAT_SECONDS, ChangeRecorder
-from hookline.agent.changes.step import Place, new_id
+from hookline.agent.changes.step import ChangeStore, new_id
 from hookline.agent.transcript import Transcript
 from hookline.conversation.scanner import WorkspaceScanner
 from hookline.core.drafts import remove_abandoned_drafts
@@ -99,11 +99,11 @@ class Changes:
         from hookline.sessions.turns import lineage
 
         crashed_at = log.path.stat().st_mtime + (2 * HEARTBEAT_SECONDS if unanswered else 0)
-        turns, place = (await self.timeline()).turns, Place(self._root, self.blobs)
+        turns, store = (await self.timeline()).turns, ChangeStore(self._root, self.blobs)
         steps = turns[-1].steps if turns else []
         is_edit_here = steps and steps[-1].folder == str(self._root)
         if is_edit_here and any(result.call_id in steps[-1].calls for result in unanswered):
-            made = await asyncio.to_thread(as_far_as_made, steps[-1], place)
+            made = await asyncio.to_thread(as_far_as_made, steps[-1], store)
             if made != steps[-1]:
                 self._transcript.add(made)
                 steps[-1] = made
@@ -114,7 +114,7 @@ class Changes:
             self._scanner.take_over(owner)
             scanned, gap = await self._scanner.scan()
             if not gap:
-                self._transcript.add(recovered(step, steps, scanned, crashed_at, place))
+                self._transcript.add(recovered(step, steps, scanned, crashed_at, store))
             await self._scanner.accept()
         for id in lineage(log.path, only="compaction"):
             if id in shadows:

@@ -17,7 +17,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from hookline.agent.changes.activity import Activity
-from hookline.agent.changes.step import Edited, OpenStep, Place, new_id
+from hookline.agent.changes.step import ChangeStore, LoggedFile, OpenStep, new_id
 from hookline.agent.transcript import Transcript
 from hookline.core.events import Emit, Notice
 from hookline.core.git import checked_out
@@ -84,7 +84,7 @@ class ChangeRecorder:
         self._steps: dict[str, Snapshot] | None = None
         """The records of the current turn by their ids, or None between turns."""
         self._open: OpenStep | None = None
-        self._edited: dict[str, Edited] = {}
+        self._edited: dict[str, LoggedFile] = {}
         self._writing = asyncio.Lock()
         """Keeps a file tool's write apart from the scan of a step."""
         self._scan: asyncio.Task[None] | None = None
@@ -189,8 +189,8 @@ class ChangeRecorder:
             await asyncio.wait([self._scan], timeout=LONGEST_WAIT_SECONDS)
             self._is_late = not self._scan.done()
         async with self._writing:
-            place, blobs = self._place, self._place.blobs
-            names = [place.name_of(write.path) for write in writes]
+            store, blobs = self._store, self._store.blobs
+            names = [store.name_of(write.path) for write in writes]
 
             def read() -> list[Copy]:
                 return [copy_of(w.path, blobs, is_denied=w.is_denied) for w in writes]
@@ -210,15 +210,15 @@ class ChangeRecorder:
             finally:
                 after = await in_thread_to_the_end(read)
                 for name, copy, write in zip(names, after, writes, strict=True):
-                    self._edited[name] = Edited(copy, write.is_denied)
+                    self._edited[name] = LoggedFile(copy, write.is_denied)
                 expected = dict(zip(names, before, strict=True))
                 expected |= {file.path: Copy(file.after) for file in step.files}
                 if [copy.version for copy in after] != [copy.version for copy in expected.values()]:
                     self._log(replace(step, files=changes(after)))
 
     @property
-    def _place(self) -> Place:
-        return Place(self._root, Blobs(self._transcript.log.outputs_folder))
+    def _store(self) -> ChangeStore:
+        return ChangeStore(self._root, Blobs(self._transcript.log.outputs_folder))
 
     def _note_found(self, name: str, found: Copy) -> None:
         """Keep what a command or a hook of the open step did to a file that will now be written."""
@@ -228,7 +228,7 @@ class ChangeRecorder:
         logged = self._edited.get(name)
         step.found_by_edits.setdefault(name, found if is_ours and not logged else None)
         if is_ours and logged and logged.copy != found:
-            file = change_between(name, logged.copy, found, self._place.blobs)
+            file = change_between(name, logged.copy, found, self._store.blobs)
             self._log(Snapshot(new_id(), (file,), tuple(step.calls)))
 
     async def _catch_up(self, *, was_asked: bool) -> None:
@@ -270,7 +270,7 @@ class ChangeRecorder:
                 scanned, gap = await self._scanner.scan() if self._scanner.is_on else ((), "")
                 step.gap = gap or step.gap
                 for record in await asyncio.to_thread(
-                    step.records, scanned, self._edited, self._place
+                    step.records, scanned, self._edited, self._store
                 ):
                     self._log(record)
         await self._scanner.accept()

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookline.agent.changes.activity import Activity
-from hookline.agent.changes.step import Place
+from hookline.agent.changes.step import ChangeStore
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.snapshots.blobs import blob_id
 from hookline.snapshots.counts import counted
@@ -17,9 +17,9 @@ _CHANGED_LATER = "Hookline crashed during this step. Files that changed after th
 _DELETED_SOMETIME = "Files that are missing count as deleted by it, even if you deleted them since."
 
 
-def as_far_as_made(step: Snapshot, place: Place) -> Snapshot:
+def as_far_as_made(step: Snapshot, store: ChangeStore) -> Snapshot:
     """Return a file tool's step, which is logged in advance, without the files it never wrote."""
-    files = (file for file in step.files if not _is_as_before(file, place.root / file.path))
+    files = (file for file in step.files if not _is_as_before(file, store.root / file.path))
     return replace(step, files=tuple(files))
 
 
@@ -40,7 +40,7 @@ def recovered(
     turn: Sequence[Snapshot],
     scanned: Sequence[ChangedFile],
     crashed_at: float,
-    place: Place,
+    store: ChangeStore,
 ) -> Snapshot:
     """Return `step` with the `scanned` changes that precede the crash. `turn` has all the steps.
 
@@ -55,11 +55,11 @@ def recovered(
         before = logged.get(file.path, file.before)
         if file.path in edited_later or (file.path in logged and before == file.after):
             continue
-        if not activity.has_seen(place.root / file.path):
+        if not activity.has_seen(store.root / file.path):
             gaps.add(_CHANGED_LATER)
             if file.after:
                 continue
             gaps.add(_DELETED_SOMETIME)
-        files.append(counted(replace(file, before=before), place.blobs))
+        files.append(counted(replace(file, before=before), store.blobs))
     gap = " ".join(text for text in (_CHANGED_LATER, _DELETED_SOMETIME) if text in gaps)
     return replace(step, files=tuple(files), gap=gap)

@@ -17,14 +17,14 @@ def new_id() -> str:
     return uuid4().hex[:12]
 
 
-class Edited(NamedTuple):
+class LoggedFile(NamedTuple):
     """A file that a file tool has written in this turn, as the log has it now."""
 
     copy: Copy
     is_denied: bool
 
 
-class Place(NamedTuple):
+class ChangeStore(NamedTuple):
     """The workspace in which files change, and the store that their copies go to."""
 
     root: Path
@@ -53,7 +53,7 @@ class OpenStep:
         self._named = {path: _stamp(path) for path in paths} | self._named
 
     def records(
-        self, scanned: Sequence[ChangedFile], edited: dict[str, Edited], place: Place
+        self, scanned: Sequence[ChangedFile], edited: dict[str, LoggedFile], store: ChangeStore
     ) -> list[Snapshot]:
         """Return the step's own record, and one for what changed after a file tool's write.
 
@@ -62,27 +62,27 @@ class OpenStep:
         has_deletions = any(not file.after for file in scanned)
 
         def is_ours(name: str) -> bool:
-            path = place.root / name
-            return self.activity.may_explain(path, place.root, has_deletions=has_deletions)
+            path = store.root / name
+            return self.activity.may_explain(path, store.root, has_deletions=has_deletions)
 
         files = [file for file in scanned if file.path not in edited and is_ours(file.path)]
         for file in scanned:
             found = self.found_by_edits.get(file.path)
             if found and found.version != file.before:
                 before = Copy(file.before, file.skipped)
-                files.append(change_between(file.path, before, found, place.blobs))
-        later = _changed_again(edited, is_ours, place)
-        gap = self.gap or self._gap_for_named({*edited, *(file.path for file in scanned)}, place)
+                files.append(change_between(file.path, before, found, store.blobs))
+        later = _changed_again(edited, is_ours, store)
+        gap = self.gap or self._gap_for_named({*edited, *(file.path for file in scanned)}, store)
         calls = tuple(self.calls)
         if not self.found_by_edits and self.is_logged:
             return [Snapshot(self.id, (*files, *later), calls, gap)]
         return [Snapshot(self.id, tuple(files), calls, gap), Snapshot(new_id(), later, calls)]
 
-    def _gap_for_named(self, covered: set[str], place: Place) -> str:
+    def _gap_for_named(self, covered: set[str], store: ChangeStore) -> str:
         missed = [
-            short_path(path, place.root)
+            short_path(path, store.root)
             for path, stamp in self._named.items()
-            if _stamp(path) != stamp and not _holds_any(place.name_of(path), covered)
+            if _stamp(path) != stamp and not _holds_any(store.name_of(path), covered)
         ]
         if not missed:
             return ""
@@ -94,14 +94,14 @@ class OpenStep:
 
 
 def _changed_again(
-    edited: dict[str, Edited], is_ours: Callable[[str], bool], place: Place
+    edited: dict[str, LoggedFile], is_ours: Callable[[str], bool], store: ChangeStore
 ) -> tuple[ChangedFile, ...]:
     files = []
     for name, (logged, is_denied) in edited.items():
-        now = copy_of(place.root / name, place.blobs, is_denied=is_denied)
+        now = copy_of(store.root / name, store.blobs, is_denied=is_denied)
         if now != logged and is_ours(name):
-            files.append(change_between(name, logged, now, place.blobs))
-        edited[name] = Edited(now, is_denied)
+            files.append(change_between(name, logged, now, store.blobs))
+        edited[name] = LoggedFile(now, is_denied)
     return tuple(files)
 
 
