@@ -8,8 +8,6 @@ if TYPE_CHECKING:
     from hookline.core.diagnostics import Diagnostic
     from hookline.core.errors import HooklineError
     from hookline.core.events import (
-        Approval,
-        ApprovalRequest,
         Compacted,
         HookRun,
         Notice,
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
         ToolFinished,
         ToolRequested,
     )
+    from hookline.core.frontend import Approval, ApprovalRequest
     from hookline.core.restored import Restored
     from hookline.policy.decision import Decision
     from hookline.sdk import Session, diagnose, open_session, why
@@ -51,7 +50,14 @@ __all__ = [
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
-    homes = ("core.errors", "core.diagnostics", "core.events", "policy.decision", "sdk")
+    homes = (
+        "core.errors",
+        "core.diagnostics",
+        "core.events",
+        "core.frontend",
+        "policy.decision",
+        "sdk",
+    )
     for home in homes if name in __all__ else ():
         if hasattr(module := import_module(f"hookline.{home}"), name):
             return getattr(module, name)

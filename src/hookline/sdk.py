@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.diagnostics import Diagnostic
 from hookline.core.errors import HooklineError
-from hookline.core.events import Approval, ApprovalRequest, Event, Outcome, Question
+from hookline.core.events import Event, Outcome
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Approval, ApprovalRequest, Question
 from hookline.core.restored import Restored
 from hookline.core.steering import Steering
 from hookline.tools.functions import SERVER, tool_from

@@ -12,7 +12,7 @@ import pytest
 
 from hookline import open_session
 from hookline.core.errors import HooklineError
-from hookline.core.events import Approval
+from hookline.core.frontend import Approval
 from hookline.frontends.terminal.status import status_line
 from tests.support.hooks import hook, install
 from tests.support.project import is_running, wait_until

@@ -5,7 +5,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from hookline.core.events import Approval
+from hookline.core.frontend import Approval
 from hookline.core.tool import Access
 from hookline.kiro.permissions.saving import save_rule
 from hookline.policy.tiers import remember, tiers_for

@@ -14,7 +14,8 @@ import pexpect
 from hookline.commands.dispatch import submit
 from hookline.conversation.conversation import start_conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import Approval, Notice, ToolFinished, ToolRequested
+from hookline.core.events import Notice, ToolFinished, ToolRequested
+from hookline.core.frontend import Approval
 from hookline.frontends.forms import fill_in
 from hookline.workspace.check import check
 from hookline.workspace.options import Options

@@ -26,8 +26,9 @@ from hookline.agent.transcript import Transcript
 from hookline.core.buffers import Buffers
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice
+from hookline.core.events import Notice
 from hookline.core.file_states import FileStates
+from hookline.core.frontend import Frontend
 from hookline.core.mention_syntax import mentions_in
 from hookline.core.messages import Prompt, Text
 from hookline.core.tool import Access

@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from hookline.core import events
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Approval, ApprovalRequest, Frontend, Question
 
 
 class SubagentFrontend:
     """Passes a subagent's calls and questions to its parent's front end, with a label."""
 
-    def __init__(self, frontend: events.Frontend, name: str, session_id: str) -> None:
+    def __init__(self, frontend: Frontend, name: str, session_id: str) -> None:
         self.can_ask = frontend.can_ask
         self.can_approve = frontend.can_approve
         self._frontend = frontend
@@ -37,11 +38,11 @@ class SubagentFrontend:
                 return  # Its words are for its parent, and its session is not the user's.
         self._frontend.show(event)
 
-    async def approve(self, request: events.ApprovalRequest) -> events.Approval:
+    async def approve(self, request: ApprovalRequest) -> Approval:
         call_id, title = self._prefix + request.call_id, self._label + request.title
         return await self._frontend.approve(replace(request, call_id=call_id, title=title))
 
-    async def choose(self, question: events.Question) -> int | None:
+    async def choose(self, question: Question) -> int | None:
         return await self._frontend.choose(replace(question, text=self._label + question.text))
 
     async def fill(self, form: Form) -> FormAnswer:

@@ -5,8 +5,9 @@ from pathlib import Path
 from hookline.conversation.conversation import Conversation
 from hookline.core.diagnostics import errors_in
 from hookline.core.errors import HooklineError
-from hookline.core.events import Outcome, Question, options_from
+from hookline.core.events import Outcome
 from hookline.core.files import short_path
+from hookline.core.frontend import Question, options_from
 from hookline.core.text import columns, first_words, one_line
 from hookline.workspace.agent_files import agent_file, create_agent
 from hookline.workspace.workspace import Agent, Workspace

@@ -9,7 +9,8 @@ from hookline.conversation.diff import diff_of, recent_steps
 from hookline.conversation.rewind import label_of, rewind, turn_back, undo_from
 from hookline.conversation.undo import LISTED_FILES
 from hookline.core.errors import HooklineError
-from hookline.core.events import DiffText, Question, options_from
+from hookline.core.events import DiffText
+from hookline.core.frontend import Question, options_from
 from hookline.core.restored import Restored
 from hookline.core.snapshot import Snapshot
 from hookline.core.text import one_line, plural

@@ -10,8 +10,8 @@ from hookline.conversation.checkpoints import Checkpoints
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.rewind import rewind, undo_from
 from hookline.core.errors import HooklineError
-from hookline.core.events import YES_OR_NO, Question, options_from
 from hookline.core.files import short_path
+from hookline.core.frontend import YES_OR_NO, Question, options_from
 from hookline.core.text import first_words
 
 _USAGE = (

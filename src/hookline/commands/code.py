@@ -11,7 +11,8 @@ from hookline.conversation import language_servers
 from hookline.conversation.code_overview import overview_of
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
-from hookline.core.events import Outcome, Question, options_from
+from hookline.core.events import Outcome
+from hookline.core.frontend import Question, options_from
 from hookline.core.text import columns, encode_json, first_words, one_line, printable
 
 _USAGES = {

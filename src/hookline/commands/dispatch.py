@@ -40,7 +40,8 @@ from hookline.conversation.conversation import Conversation
 from hookline.conversation.documents import Document
 from hookline.conversation.specs import spec_names
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Outcome
+from hookline.core.events import Notice, Outcome
+from hookline.core.frontend import Frontend
 from hookline.core.mention_syntax import leading_prompt_name
 from hookline.core.messages import Image, Text
 from hookline.core.text import first_words

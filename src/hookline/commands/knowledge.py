@@ -9,8 +9,9 @@ from typing import NoReturn
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.knowledge import Base, KnowledgeBases, Query, bases_of
 from hookline.core.errors import HooklineError
-from hookline.core.events import YES_OR_NO, Notice, Question
+from hookline.core.events import Notice
 from hookline.core.files import absolute_path
+from hookline.core.frontend import YES_OR_NO, Question
 from hookline.core.text import first_words, unquoted
 
 _SECONDS_BETWEEN_NOTICES = 3

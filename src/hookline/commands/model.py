@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.models import model_facts
 from hookline.core.errors import HooklineError
-from hookline.core.events import Question, options_from
 from hookline.core.files import short_path
+from hookline.core.frontend import Question, options_from
 from hookline.core.messages import Usage
 from hookline.core.money import dollars, price_advice
 from hookline.core.text import columns

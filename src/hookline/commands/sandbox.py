@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.sandbox_switch import NETWORK_MODES, NetworkAccess
 from hookline.core.errors import HooklineError
-from hookline.core.events import Question, options_from
+from hookline.core.frontend import Question, options_from
 from hookline.workspace.sandbox_view import NETWORK_MEANINGS, sandbox_view
 
 _USAGE = "Use /sandbox, alone or with on, off, project on, project off or network MODE."

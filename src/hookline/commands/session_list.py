@@ -4,7 +4,7 @@ from hookline.commands.sessions import resume
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.stored_sessions import adopt, described
 from hookline.core.errors import HooklineError
-from hookline.core.events import Option, Question
+from hookline.core.frontend import Option, Question
 from hookline.core.text import first_words
 
 

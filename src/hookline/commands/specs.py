@@ -3,8 +3,9 @@
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.specs import PHASES, Spec, spec_names
 from hookline.core.errors import HooklineError
-from hookline.core.events import Option, Outcome, Question
+from hookline.core.events import Outcome
 from hookline.core.files import short_path
+from hookline.core.frontend import Option, Question
 from hookline.core.text import columns, first_words
 
 _APPROVE, _EDIT = range(2)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from hookline.conversation.conversation import Conversation
 from hookline.conversation.tangents import ROOT, Tangents
 from hookline.core.errors import HooklineError
-from hookline.core.events import Question, options_from
+from hookline.core.frontend import Question, options_from
 from hookline.core.text import first_words
 
 _USAGE = "Use /tangent [NAME], /tangent ls, /tangent root or /tangent merge [DEST]."

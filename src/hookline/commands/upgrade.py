@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable
 
 from hookline.commands.upgrade_report import details, outcome, summary
 from hookline.core.errors import HooklineError
-from hookline.core.events import ChangeProposed, Frontend, Notice, Option, Question
+from hookline.core.events import ChangeProposed, Notice
+from hookline.core.frontend import Frontend, Option, Question
 from hookline.core.text import plural
 from hookline.workspace.upgrade import UpgradeOptions, plan_upgrades, write_upgrade
 from hookline.workspace.workspace import Workspace

@@ -20,7 +20,7 @@ from hookline.conversation.state import SessionState
 from hookline.conversation.toolset import Delegate, Toolset
 from hookline.core.capture import OutputStore
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend
+from hookline.core.frontend import Frontend
 from hookline.core.text import Json
 from hookline.hooks.hookset import HookOptions, HookSet
 from hookline.kiro.agents.agent import Agent

@@ -19,7 +19,8 @@ from hookline.conversation.state import SessionState
 from hookline.conversation.stored_sessions import sessions_of
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError, ToolError
-from hookline.core.events import Frontend, Outcome
+from hookline.core.events import Outcome
+from hookline.core.frontend import Frontend
 from hookline.core.manual import manual_page
 from hookline.core.messages import ToolCall
 from hookline.core.text import Json, one_line

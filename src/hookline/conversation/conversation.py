@@ -20,7 +20,8 @@ from hookline.conversation.stored_sessions import (
     session_to_resume,
     sessions_of,
 )
-from hookline.core.events import Frontend, Notice, Outcome
+from hookline.core.events import Notice, Outcome
+from hookline.core.frontend import Frontend
 from hookline.core.images import fitted_attachments
 from hookline.core.messages import Image, Message, Prompt, Reply, Text, ToolResult, Usage
 from hookline.core.steering import Steering

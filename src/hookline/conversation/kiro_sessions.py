@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice
+from hookline.core.events import Notice
 from hookline.core.files import short_path
+from hookline.core.frontend import Frontend
 from hookline.core.text import plural
 from hookline.sessions.kiro.draft import Draft
 from hookline.sessions.kiro.files import read_file

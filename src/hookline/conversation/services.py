@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from hookline.agent.calls.processes import ServerLauncher, ToolProcesses
 from hookline.core.errors import HooklineError
-from hookline.core.events import Emit, Frontend, Notice
+from hookline.core.events import Emit, Notice
 from hookline.core.file_states import FileStates
+from hookline.core.frontend import Frontend
 from hookline.core.journal import Journal
 from hookline.core.money import price_advice
 from hookline.hooks.runner import HookRunner

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hookline.conversation.kiro_sessions import not_yet_copied
 from hookline.conversation.stored_sessions import described, sessions_of
-from hookline.core.events import YES_OR_NO, Frontend, Question, options_from
 from hookline.core.files import short_path
+from hookline.core.frontend import YES_OR_NO, Frontend, Question, options_from
 from hookline.core.text import caseless, one_line
 from hookline.sessions.search import excerpt_with
 from hookline.sessions.store import Located, SessionStore

@@ -9,7 +9,7 @@ from hookline.conversation.agent_switch import AgentSwitch
 from hookline.conversation.changes import Changes
 from hookline.conversation.replay import history_of, recap_of
 from hookline.conversation.stored_sessions import notice_of_damage, notices_on_resume
-from hookline.core.events import ShowsHistory
+from hookline.core.frontend import ShowsHistory
 from hookline.sessions.reader import Line
 from hookline.sessions.records import AgentSwitched, Checkpoint, Origin
 from hookline.sessions.store import SessionStore

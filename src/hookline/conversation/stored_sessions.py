@@ -6,13 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import (
-    Frontend,
-    Notice,
-    Question,
-    options_from,
-)
+from hookline.core.events import Notice
 from hookline.core.files import short_path
+from hookline.core.frontend import Frontend, Question, options_from
 from hookline.core.text import one_line, plural
 from hookline.sessions.log import SessionLog
 from hookline.sessions.reader import Reloaded

@@ -12,7 +12,8 @@ from hookline.agent.toolbox import Toolbox
 from hookline.conversation.overview import overview
 from hookline.conversation.services import Services
 from hookline.conversation.state import SessionState
-from hookline.core.events import Frontend, Outcome, TodosChanged
+from hookline.core.events import Outcome, TodosChanged
+from hookline.core.frontend import Frontend
 from hookline.core.messages import Todo
 from hookline.core.tool import Access, AnyTool
 from hookline.kiro.agents.agent import Agent

@@ -20,8 +20,8 @@ from hookline.agent.calls.buffer_sync import refresh, saving
 from hookline.agent.calls.file_editor import workspace_lock
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, ToolError
-from hookline.core.events import YES_OR_NO, Option, Question
 from hookline.core.files import real_path
+from hookline.core.frontend import YES_OR_NO, Option, Question
 from hookline.core.messages import Prompt
 from hookline.core.restored import Restored
 from hookline.core.snapshot import ChangedFile, Snapshot

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hookline.conversation.cases import CaseResult, run_cases
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend
+from hookline.core.frontend import Frontend
 from hookline.kiro.agents.lookup import agent_folders
 from hookline.upgrade.standalone import hooks_in
 from hookline.workspace.options import Options

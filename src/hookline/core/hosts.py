@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from hookline.core.events import Keep
+from hookline.core.frontend import Keep
 
 _NAT64 = ip_network("64:ff9b::/96")
 _NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")

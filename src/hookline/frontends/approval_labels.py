@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hookline.core.events import Tier
+from hookline.core.frontend import Tier
 
 AUTONOMY_LABEL = "Go autonomous: sandbox commands, and stop asking about them and workspace edits"
 SCOPE_LABELS = {"session": "this session", "workspace": "this workspace", "user": "every workspace"}

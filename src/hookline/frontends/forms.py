@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from hookline.core.events import Frontend, Notice, Option, Question, options_from
+from hookline.core.events import Notice
 from hookline.core.forms import Field, Form, FormAnswer
+from hookline.core.frontend import Frontend, Option, Question, options_from
 from hookline.core.text import Json, one_line, printable
 
 AskForText = Callable[[str], Awaitable[str | None]]

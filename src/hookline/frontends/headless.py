@@ -5,17 +5,10 @@ from pathlib import Path
 
 from hookline.conversation.conversation import Conversation, start_conversation
 from hookline.core.errors import HooklineError
-from hookline.core.events import (
-    Approval,
-    ApprovalRequest,
-    DiffText,
-    Event,
-    Outcome,
-    Question,
-    ReplyFinished,
-)
+from hookline.core.events import DiffText, Event, Outcome, ReplyFinished
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Approval, ApprovalRequest, Question
 from hookline.core.mention_syntax import leading_prompt_name
 from hookline.core.messages import Usage
 from hookline.frontends.output import print_diff, print_err, print_out

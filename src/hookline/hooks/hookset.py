@@ -7,7 +7,8 @@ from contextlib import AbstractAsyncContextManager
 
 from msgspec import Struct
 
-from hookline.core.events import Frontend, HookRun, Notice, Waiting
+from hookline.core.events import HookRun, Notice, Waiting
+from hookline.core.frontend import Frontend
 from hookline.core.text import Json, one_line
 from hookline.hooks.runner import HookRunner, Report, clipped
 from hookline.kiro.hooks.reader import Dialect, Hook

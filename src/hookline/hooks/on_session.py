@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import Notice, Option, Question
+from hookline.core.events import Notice
+from hookline.core.frontend import Option, Question
 from hookline.core.text import Json, one_line
 from hookline.hooks.answers import json_object, read_answer
 from hookline.hooks.hookset import HookSet, agent_action_context, as_model_context, named

@@ -7,7 +7,7 @@ that an agent cannot open what the user has closed.
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hookline.core.events import Keep, Tier
+from hookline.core.frontend import Keep, Tier
 from hookline.core.hosts import HostRuling, canonical_host
 from hookline.policy.decision import Reason
 from hookline.policy.rules import STRICTEST_FIRST, Rule

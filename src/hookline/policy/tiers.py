@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hookline.core.diagnostics import Findings, Place
-from hookline.core.events import Keep, Tier
+from hookline.core.frontend import Keep, Tier
 from hookline.core.tool import Access, Capability
 from hookline.kiro.permissions.files import read_permission_file
 from hookline.kiro.permissions.saving import save_preset, save_rule

@@ -11,7 +11,7 @@ from hookline.agent.calls.processes import ToolProcesses
 from hookline.agent.toolbox import Toolbox
 from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError, did_you_mean
-from hookline.core.events import Frontend
+from hookline.core.frontend import Frontend
 from hookline.core.text import plural
 from hookline.kiro.mcp.files import McpServer, read_mcp_file
 from hookline.kiro.mcp.selection import SelectedServer

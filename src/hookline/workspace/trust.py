@@ -14,8 +14,9 @@ import msgspec
 
 from hookline.core.diagnostics import ConfigError
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Notice, Option, Question
+from hookline.core.events import Notice
 from hookline.core.files import make_private_folder, short_path, write_atomically
+from hookline.core.frontend import Frontend, Option, Question
 from hookline.core.text import one_line, well_formed
 from hookline.workspace.grants import Grant, described
 from hookline.workspace.options import Options

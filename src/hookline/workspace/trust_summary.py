@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from hookline.core.events import Section
 from hookline.core.files import short_path
+from hookline.core.frontend import Section
 from hookline.workspace.grants import Grant, Kind, described
 
 _HEADINGS = {

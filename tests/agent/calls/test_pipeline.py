@@ -1,6 +1,7 @@
 import pytest
 
-from hookline.core.events import Approval, ToolFinished, ToolStarted
+from hookline.core.events import ToolFinished, ToolStarted
+from hookline.core.frontend import Approval
 from tests.support.script import Call, bash, call
 
 

@@ -4,7 +4,7 @@ import acp
 import pytest
 from acp import schema
 
-from hookline.core.events import Option, Question
+from hookline.core.frontend import Option, Question
 from hookline.frontends.acp.editor import EditorFrontend
 from tests.support.editor import editing, until
 from tests.support.project import KEY, is_running

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from hookline.core.events import Approval
+from hookline.core.frontend import Approval
 from hookline.core.secrets import MASK
 from hookline.tools.files.text_file import MAX_EDIT_BYTES
 from tests.support.project import KEY

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from hookline.agent.calls.validation import ValidCall, validated
 from hookline.core.errors import HooklineError
-from hookline.core.events import ApprovalRequest, Frontend, Notice
+from hookline.core.events import Notice
+from hookline.core.frontend import ApprovalRequest, Frontend
 from hookline.core.text import Json
 from hookline.core.tool import Change, ToolContext
 from hookline.hooks.on_tools import GuardResults, ToolHooks

@@ -13,8 +13,9 @@ from hookline.agent.calls.processes import ToolProcesses
 from hookline.agent.changes.agent_changes import AgentChanges
 from hookline.core.buffers import Buffers
 from hookline.core.capture import OutputStore
-from hookline.core.events import Frontend, ToolProgress
+from hookline.core.events import ToolProgress
 from hookline.core.file_writer import FileWriter
+from hookline.core.frontend import Frontend
 from hookline.core.messages import ToolResult
 from hookline.core.pipes import Sink
 from hookline.core.process import Child

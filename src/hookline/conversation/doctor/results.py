@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookline.core.events import Frontend
+from hookline.core.frontend import Frontend
 from hookline.workspace.options import Options
 from hookline.workspace.workspace import Workspace
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from hookline.conversation.doctor.results import Result, Setup, Status
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend
+from hookline.core.frontend import Frontend
 from hookline.sandbox.network.questions import HostQuestions
 from hookline.sandbox.sandbox import Sandbox
 from hookline.workspace.workspace import Workspace

@@ -10,6 +10,7 @@ from acp import Client, RequestError, schema
 from hookline.core import events
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Approval, ApprovalRequest, Option, OptionKind, Question
 from hookline.core.text import Json, code_block, one_line, well_formed
 from hookline.frontends.acp.details import diff_content, editor_updates
 from hookline.frontends.acp.forms import fill_in_editor
@@ -20,7 +21,7 @@ from hookline.frontends.forms import fill_in
 from hookline.frontends.output import print_err
 from hookline.frontends.progress import ProgressFormatter, change_lines
 
-_PERMISSION_KINDS: dict[events.OptionKind, schema.PermissionOptionKind] = {
+_PERMISSION_KINDS: dict[OptionKind, schema.PermissionOptionKind] = {
     "accept": "allow_once",
     "accept_always": "allow_always",
     "decline": "reject_once",
@@ -83,25 +84,25 @@ class EditorFrontend:
             is_routine = isinstance(event, events.Waiting) or getattr(event, "level", "") == "info"
             (print_err if is_routine else self.send_text)(line)
 
-    async def approve(self, request: events.ApprovalRequest) -> events.Approval:
-        choices = [(events.Option("Allow once"), events.Approval(granted=True))]
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        choices = [(Option("Allow once"), Approval(granted=True))]
         for number, tier in enumerate(request.tiers):
             # An editor shows each as a button, so only the narrowest can be saved from there.
             for keep, _ in tier.keeps[: 1 if number or tier.is_entire_tool else 2]:
                 name = f"Trust for {SCOPE_LABELS[keep]}: {', '.join(tier.patterns)}"
-                option = events.Option(name, "accept_always")
-                choices.append((option, events.Approval(True, "", tier, keep)))
+                option = Option(name, "accept_always")
+                choices.append((option, Approval(True, "", tier, keep)))
         if request.offers_autonomy:
-            option = events.Option(AUTONOMY_LABEL, "accept_always")
-            choices.append((option, events.Approval(granted=True, autonomous=True)))
-        choices.append((events.Option("Refuse", "decline"), events.Approval(granted=False)))
+            option = Option(AUTONOMY_LABEL, "accept_always")
+            choices.append((option, Approval(granted=True, autonomous=True)))
+        choices.append((Option("Refuse", "decline"), Approval(granted=False)))
         content = [text_content(f"Needs approval: {request.reason}.")]
         content += [diff_content(request.change)] if request.change else []
         call = {"toolCallId": request.call_id, "title": request.title, "content": content}
         index = await self._request(call, [option for option, _ in choices])
         return choices[-1 if index is None else index][1]
 
-    async def choose(self, question: events.Question) -> int | None:
+    async def choose(self, question: Question) -> int | None:
         content = [text_content("\n".join(question.details))] if question.details else []
         call_id = f"question-{next(self._questions)}"
         call = {"toolCallId": call_id, "title": question.text, "content": content}
@@ -109,7 +110,7 @@ class EditorFrontend:
         # The protocol has no default, and editors select the first option.
         order = sorted(range(len(question.options)), key=lambda index: index != question.default)
         ordered = (question.options[index] for index in order)
-        options = [events.Option(one_line(option.label), option.kind) for option in ordered]
+        options = [Option(one_line(option.label), option.kind) for option in ordered]
         try:
             position = await self._request(call, options)
             return None if position is None else order[position]
@@ -124,7 +125,7 @@ class EditorFrontend:
     async def edit(self, path: Path) -> None:
         self.send_text(f"Open {short_path(path)} in your editor.")
 
-    async def _request(self, call: Json, options: list[events.Option]) -> int | None:
+    async def _request(self, call: Json, options: list[Option]) -> int | None:
         """Ask the editor, and return the index of the chosen option, or None for no answer."""
         await self.flush()
         offered = [

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from hookline.core.events import Approval, ApprovalRequest, Tier
 from hookline.core.files import short_path
+from hookline.core.frontend import Approval, ApprovalRequest, Tier
 from hookline.frontends.approval_labels import SCOPE_LABELS, tier_rows
 from hookline.frontends.terminal.dialogs import KeyDialog, Picker, StillTypingError, TextDialog
 from hookline.frontends.terminal.screen import Screen

@@ -5,7 +5,8 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol, TypeVar
 
 from hookline.conversation.conversation import Conversation
-from hookline.core.events import Frontend, Outcome
+from hookline.core.events import Outcome
+from hookline.core.frontend import Frontend
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 from rich.text import Text
 
-from hookline.core.events import Section
+from hookline.core.frontend import Section
 from hookline.core.text import printable
 from hookline.frontends.terminal.printer import CODE, Printer, wrapped
 

@@ -1,6 +1,6 @@
 """Asks which model to use, when none is configured."""
 
-from hookline.core.events import Question, options_from
+from hookline.core.frontend import Question, options_from
 from hookline.core.text import columns
 from hookline.frontends.terminal.console import Console
 from hookline.workspace.workspace import Workspace

@@ -17,6 +17,7 @@ from hookline.conversation.conversation import Conversation
 from hookline.core import events
 from hookline.core.errors import HooklineError
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Approval, ApprovalRequest, Question
 from hookline.core.steering import Steering
 from hookline.core.text import one_line, printable
 from hookline.frontends.approval_labels import SCOPE_LABELS
@@ -102,7 +103,7 @@ class InlineConsole:
             counting.cancel()
         return message
 
-    async def approve(self, request: events.ApprovalRequest) -> events.Approval:
+    async def approve(self, request: ApprovalRequest) -> Approval:
         async with self._question_lock:
             self._view.preview(request)
             self._notifier.notify("needs your approval")
@@ -112,7 +113,7 @@ class InlineConsole:
             self._printer.prose(f"Trusted for {SCOPE_LABELS[approval.keep]}: {patterns}", "dim")
         return approval
 
-    async def choose(self, question: events.Question) -> int | None:
+    async def choose(self, question: Question) -> int | None:
         async with self._question_lock:
             self._view.end_stream()
             self._notifier.notify("has a question")

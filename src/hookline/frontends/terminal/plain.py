@@ -12,20 +12,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from hookline.conversation.conversation import Conversation
-from hookline.core.events import (
-    Approval,
-    ApprovalRequest,
-    Event,
-    Outcome,
-    Question,
-    ReplyFinished,
-    Section,
-    TextDelta,
-    Tier,
-    options_from,
-)
+from hookline.core.events import Event, Outcome, ReplyFinished, TextDelta
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Approval, ApprovalRequest, Question, Section, Tier, options_from
 from hookline.frontends.approval_labels import AUTONOMY_LABEL, SCOPE_LABELS, tier_rows
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.forms import fill_in

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from hookline.core import events
 from hookline.core.files import short_path
+from hookline.core.frontend import ApprovalRequest
 from hookline.core.messages import ToolResult
 from hookline.core.text import one_line, plural, printable
 from hookline.frontends.progress import change_lines, compaction_line, retry_line, with_short_paths
@@ -98,7 +99,7 @@ class View:
         self._calls = {}
         self._warnings = set()
 
-    def preview(self, request: events.ApprovalRequest) -> None:
+    def preview(self, request: ApprovalRequest) -> None:
         """Print the whole command or diff, since the user cannot approve what is not shown."""
         self.end_stream()
         self.printer.block(f"approval {request.call_id}")

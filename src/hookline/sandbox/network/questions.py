@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable
 
 from hookline.core.errors import HooklineError
-from hookline.core.events import Frontend, Keep, Notice, Option, Question
+from hookline.core.events import Notice
+from hookline.core.frontend import Frontend, Keep, Option, Question
 from hookline.core.hosts import HostRules, is_loopback
 from hookline.sandbox.network.outside import Target
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from hookline.core.errors import ToolError
-from hookline.core.events import Emit, Frontend, Notice
+from hookline.core.events import Emit, Notice
+from hookline.core.frontend import Frontend
 from hookline.core.text import one_line
 from hookline.tools.mcp.elicitation import Elicitations
 from hookline.tools.mcp.launch import Launch

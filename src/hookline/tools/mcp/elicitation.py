@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from hookline.core.errors import ToolError
-from hookline.core.events import Emit, Frontend, Notice, Option, Question
+from hookline.core.events import Emit, Notice
 from hookline.core.forms import Form, FormAnswer
+from hookline.core.frontend import Frontend, Option, Question
 from hookline.core.text import one_line
 from hookline.tools.mcp.launch import Launch
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hookline.core.events import Emit, Frontend
+from hookline.core.events import Emit
+from hookline.core.frontend import Frontend
 from hookline.core.secrets import Secrets
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.selection import SelectedServer
