@@ -19,10 +19,16 @@ SHIFT_TAB = "\x1b[Z"
 CTRL_C = "\x03"
 
 
+class _Screen(pyte.HistoryScreen):
+    # pyte intercepts every attribute for the sake of paging, which is slow and is not used here.
+    __getattribute__ = object.__getattribute__
+
+
 class Emulator:
     def __init__(self, project, *arguments, size=(24, 80), **environ):
-        self.screen = pyte.HistoryScreen(size[1], size[0], history=100_000)
+        self.screen = _Screen(size[1], size[0], history=100_000)
         self.raw = ""
+        self._rows = None
         self._stream = pyte.Stream(self.screen)
         environ = project.environ | {"TERM": "xterm-256color"} | environ
         self.child = pexpect.spawn(
@@ -38,11 +44,14 @@ class Emulator:
     @property
     def rows(self):
         """The scrollback, and then the screen."""
-        screen = self.screen
-        rows = [*screen.history.top, *(screen.buffer[number] for number in range(screen.lines))]
-        return [
-            "".join(row[x].data for x in range(max(row, default=-1) + 1)).rstrip() for row in rows
-        ]
+        if self._rows is None:
+            screen = self.screen
+            lines = [*screen.history.top, *(screen.buffer[y] for y in range(screen.lines))]
+            self._rows = [
+                "".join(line[x].data for x in range(max(line, default=-1) + 1)).rstrip()
+                for line in lines
+            ]
+        return list(self._rows)
 
     @property
     def text(self):
@@ -67,6 +76,7 @@ class Emulator:
 
     def resize(self, rows, columns):
         self.screen.resize(rows, columns)
+        self._rows = None
         self.child.setwinsize(rows, columns)
 
     def ended(self):
@@ -90,5 +100,6 @@ class Emulator:
             data = self.child.read_nonblocking(2**16, 0.02)
             self.raw += data
             self._stream.feed(data)
+            self._rows = None
             return True
         return False

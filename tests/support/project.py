@@ -203,11 +203,11 @@ class Recorder:
         return answer if isinstance(answer, Approval) else Approval(granted=bool(answer))
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 def is_running(pid):

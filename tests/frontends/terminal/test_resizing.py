@@ -13,6 +13,10 @@ from tests.support.script import Stream
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 
+def wait_for_screen(condition):
+    wait_until(condition, pause=0.1)  # Each look at the screen starts a process.
+
+
 @pytest.fixture
 def tmux(project):
     """Runs a command of a tmux server that belongs to this test."""
@@ -41,15 +45,15 @@ def test_resizing_leaves_one_copy_of_a_reply(model, tmux, earlier_rows, sizes, d
     def text():
         return tmux("capture-pane", "-p", "-J", "-S", "-")
 
-    wait_until(lambda: "w149" in text())
+    wait_for_screen(lambda: "w149" in text())
     tmux("send-keys", "-l", draft)
-    wait_until(lambda: draft in text())
+    wait_for_screen(lambda: draft in text())
     for columns, rows in sizes:
         tmux("resize-window", "-x", str(columns), "-y", str(rows))
         before = set(re.findall(r"Working · \d+", text()))
-        wait_until(lambda before=before: set(re.findall(r"Working · \d+", text())) - before)
+        wait_for_screen(lambda before=before: set(re.findall(r"Working · \d+", text())) - before)
     tmux("send-keys", "Escape")
-    wait_until(lambda: "Interrupted" in text())
+    wait_for_screen(lambda: "Interrupted" in text())
     assert re.findall(r"\bw\d+語?", text()) == words, text()
     assert "\n> go\n" in text()
 
@@ -64,10 +68,10 @@ def test_resizing_leaves_one_copy_of_a_reply_that_grew_row_by_row(model, tmux):
     def text():
         return tmux("capture-pane", "-p", "-J", "-S", "-")
 
-    wait_until(lambda: "w047" in text())
+    wait_for_screen(lambda: "w047" in text())
     tmux("resize-window", "-x", "50")
     before = set(re.findall(r"Working · \d+", text()))
-    wait_until(lambda: set(re.findall(r"Working · \d+", text())) - before)
+    wait_for_screen(lambda: set(re.findall(r"Working · \d+", text())) - before)
     tmux("send-keys", "Escape")
-    wait_until(lambda: "Interrupted" in text())
+    wait_for_screen(lambda: "Interrupted" in text())
     assert re.findall(r"\bw\d+語?", text()) == words, text()
