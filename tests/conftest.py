@@ -42,7 +42,6 @@ def corpus():
 
 def pytest_addoption(parser):
     parser.addoption("--lines", type=int, default=600, help="command lines to try in real bash")
-    parser.addoption("--kills", type=int, default=10, help="runs to kill and resume")
     parser.addoption("--agents", type=int, default=30, help="generated agents to upgrade")
     parser.addoption("--seeds", type=int, default=1, help="times to run each stress test")
 

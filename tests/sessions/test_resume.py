@@ -91,11 +91,7 @@ def test_ctrl_c_gives_each_call_a_true_result(project, model, api):
     assert not project.path("b").exists()
 
 
-def pytest_generate_tests(metafunc):
-    if "kill" in metafunc.fixturenames:
-        metafunc.parametrize("kill", range(metafunc.config.getoption("--kills")))
-
-
+@pytest.mark.parametrize("kill", range(3))
 def test_a_kill_at_any_moment_loses_no_completed_step(project, kill):
     rng, doomed = random.Random(kill), ScriptedModel()
     strict, project.model = project.model, doomed

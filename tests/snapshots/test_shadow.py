@@ -291,6 +291,12 @@ def test_only_the_changes_remain_and_they_are_private(project):
     assert not any(path.stat().st_mode & 0o077 for path in project.outputs.rglob("*"))
 
 
+def test_a_change_of_mode_is_found_within_the_second_of_the_last_scan(project):
+    project.start("printf 1 > a; chmod 644 a")
+    assert project.step("chmod 600 a") == {"a": (b"1", b"1")}
+    assert project.files["a"].after.mode == 0o100600
+
+
 def test_old_stores_and_crashed_shadows_go_but_running_ones_stay(project, monkeypatch):
     project.start("printf 1 > a")
     sessions = project.outputs.parent

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
@@ -24,7 +23,6 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="the first session's seed")
     options, kills, failures, lengths = parser.parse_args(), Counter(), 0, {}
     model, top = ScriptedModel(), Path(tempfile.mkdtemp(prefix="kills-")).resolve()
-    os.umask(0o022)
     with Launcher() as launcher:
 
         def session_for(seed):

@@ -89,6 +89,7 @@ def serve():
 
 def become_hookline(folder, environ, arguments, output, moment, pipe):
     os.setsid()
+    os.umask(0o022)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environ)

@@ -227,7 +227,8 @@ class Session:
                 assert found in allowed, f"{name} is {found}, and not one of {allowed}"
             elif name != HARD_LINKED and None not in allowed:
                 texts = [file.text for file in allowed]
-                assert found and found.text in texts, f"{name} is {found}, not one of {allowed}"
+                assert found, f"{name} is missing"
+                assert found.text in texts, f"{name} is {found}, and not one of {allowed}"
         return files
 
 
