@@ -106,10 +106,10 @@ def test_what_changes_between_two_commands_is_not_blamed_on_the_second(project):
 
 
 def test_a_command_that_only_reads_does_not_have_the_workspace_listed(project, monkeypatch):
-    looks, look = [], FileStates.look
-    monkeypatch.setattr(FileStates, "look", lambda *a, **k: looks.append(k) or look(*a, **k))
+    scans, scan = [], FileStates.scan
+    monkeypatch.setattr(FileStates, "scan", lambda *a, **k: scans.append(k) or scan(*a, **k))
     install(project, hook("PostFileSave", RECORD))
     project.results_of(bash("ls | wc -l"))
-    assert not looks
+    assert not scans
     project.results_of(bash("ls > list"))
-    assert (len(looks), fired(project)) == (2, [("Save", "list")])
+    assert (len(scans), fired(project)) == (2, [("Save", "list")])
