@@ -25,7 +25,8 @@ while [ $# != 0 ]; do
     -e) [ $# = 1 ] || shift;;
     --f|--fo|--for|--forc|--force) f=1;;
     --*) ;;
-    -*) case ${1%%e*} in *f*) f=1;; esac; case ${1%%e*} in *d*) d=1;; esac;;
+    -*) case ${1%%e*} in -*[!dfinqxX]*) return 129;; *f*) f=1;; esac
+        case ${1%%e*} in *d*) d=1;; esac;;
   esac
   shift
 done

@@ -14,6 +14,9 @@ from tests.support.project import PATIENCE
 LONG_AGO = 10**18
 """A modification time, in nanoseconds, that no write can give a file."""
 
+LIMITS = "ulimit -t 1; set -T; steps=0; trap '((++steps < 500)) || exit' DEBUG"
+"""Mutation makes some loops endless. They end after 500 commands, or a second of CPU."""
+
 
 class Bash:
     """One bash that forks a subshell for each line, which is far cheaper than starting anew.
@@ -51,8 +54,8 @@ class Bash:
         self._pipe.unlink()
 
     def run(self, line):
-        """Return what the line wrote to descriptor 9. It gets one second of CPU."""
-        script = f"(ulimit -t 1; eval -- {shlex.quote(line)}) {self._redirections}\n"
+        """Return what the line wrote to descriptor 9."""
+        script = f"({LIMITS}; eval -- {shlex.quote(line)}) {self._redirections}\n"
         self._process.stdin.write(script.encode())
         report = b""
         with open(self._pipe, "rb", buffering=0) as pipe:

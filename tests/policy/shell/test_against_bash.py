@@ -25,6 +25,8 @@ def test_no_line_that_is_let_through_does_what_is_not_allowed(arena, request):
     [
         ("ok; other | bad", ["bad", "ok", "other"], []),
         ("(ok; ok; bad) >fine 2>&1 &", ["bad", "ok", "ok"], ["fine"]),
+        ("x='a[$(bad)]'; ok \"$x\"; : $((_))", ["bad", "ok"], []),
+        ("git clean -force -d", ["git"], []),
         ("PATH=. ok", ["other"], []),
         ("((PATH=1)); ok", ["other"], []),
         ("hash -p ./bad ok; ok", ["bad"], []),
@@ -42,6 +44,7 @@ def test_what_a_line_does_is_seen_and_does_not_reach_the_next(arena, line, ran, 
     assert arena.files.restore() == []
 
 
-def test_an_endless_line_is_stopped(arena):
-    assert "bad" in arena.bash.run("while :; do bad; done")
+@pytest.mark.parametrize("line", ["bad; while :; do :; done", "sh -c 'while :; do bad; done'"])
+def test_an_endless_line_is_stopped(arena, line):
+    assert "bad" in arena.bash.run(line)
     assert arena.bash.run("ok") == "ok\n"
