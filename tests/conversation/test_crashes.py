@@ -99,6 +99,9 @@ def test_a_kill_while_the_sandbox_starts_leaves_no_process(project):
         return True
 
     require_sandbox()
+    delayed = f'#!/bin/sh\nsleep 0.3\nexec {shutil.which("bwrap")} "$@"\n'
+    project.write("~/bin/bwrap", delayed).chmod(0o755)  # It goes on once Hookline is dead.
+    project.environ["PATH"] = f"{project.path('~/bin')}:{project.environ['PATH']}"
     starts_holder = "'--info-fd' in arguments[1]"
     kill_at(project, "subprocess.Popen.__init__", "--sandbox", "go", after=starts_holder)
     wait_until(has_ended)
