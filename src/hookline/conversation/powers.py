@@ -4,7 +4,8 @@ from pathlib import Path
 
 from hookline.conversation.conversation import Conversation
 from hookline.core.errors import HooklineError, did_you_mean
-from hookline.kiro.powers import Power, install_power, uninstall_power
+from hookline.kiro.power_installer import install_power, uninstall_power
+from hookline.kiro.powers import Power
 from hookline.tools.session.powers import guidance_of
 
 
