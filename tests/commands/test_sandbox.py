@@ -153,7 +153,7 @@ def test_what_ends_autonomy(boxed, model, command):
 
 def test_autonomy_ends_when_the_sandbox_is_lost(boxed, model):
     def lose_it(conversation):
-        holder = conversation.services.sandbox._kernel.holder
+        holder = conversation.services.sandbox._backend.holder
         boxed.environ["PATH"] = str(boxed.home)
         os.kill(holder.pid, signal.SIGKILL)
         wait_until(lambda: not is_running(holder.pid))

@@ -249,7 +249,7 @@ def test_a_workspace_that_is_the_home_folder(project):
 
 
 def test_too_many_masks_stop_the_command(project, monkeypatch):
-    monkeypatch.setattr(bubblewrap, "_MOST_MOUNTS", 30)
+    monkeypatch.setattr(bubblewrap, "_MAX_MOUNTS", 30)
     project.rules(("deny", "fs_read", "*.key"))
     for number in range(31):
         project.write(f"{number}.key")

@@ -81,7 +81,7 @@ def test_a_command_cannot_end_the_holder(project):
 
 def test_after_the_holder_dies_commands_are_still_confined(project):
     def kill_the_holder(conversation):
-        holder = conversation.services.sandbox._kernel.holder
+        holder = conversation.services.sandbox._backend.holder
         os.kill(holder.pid, signal.SIGKILL)
         wait_until(lambda: not holder.is_alive)
 

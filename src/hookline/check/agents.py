@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from hookline.core.diagnostics import ConfigError, Findings
-from hookline.core.errors import closest, did_you_mean
+from hookline.core.errors import closest
 from hookline.core.files import short_path
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.resources import (
@@ -26,6 +26,7 @@ from hookline.kiro.tool_names import (
     guarded_by,
     known_names,
     names_mcp,
+    spelling_hint,
 )
 
 # Kiro's own template lists these whether or not they exist.
@@ -63,13 +64,14 @@ def _check_tools(agent: Agent, findings: Findings) -> None:
     for name in (*agent.tools, *agent.allowed_tools):
         if not granted_by(name) and not names_mcp(name):
             message = f"There is no tool '{name}'."
-            fix, is_loss = _hint(name) or "Remove it.", _is_missed(name, agent)
+            fix, is_loss = spelling_hint(name) or "Remove it.", _is_missed(name, agent)
             findings.warning("unknown-tool", name.place, message, fix, is_loss=is_loss)
     for name in agent.excluded_tools:
         if not guarded_by(name) and not names_mcp(name):
-            report = findings.error if _hint(name) else findings.warning
+            hint = spelling_hint(name)
+            report = findings.error if hint else findings.warning
             message = f"There is no tool '{name}', so nothing is excluded."
-            report("unknown-tool", name.place, message, _hint(name) or "Remove it.")
+            report("unknown-tool", name.place, message, hint or "Remove it.")
     _check_provided(agent, findings)
     for name in agent.allowed_tools if "tools" in agent.file.written else ():
         if granted_by(name) and granted_by(name).isdisjoint(agent.tool_ids):
@@ -100,10 +102,6 @@ def _is_not_provided(name: Sourced) -> bool:
     """Tell whether the name selects only tools that Kiro has and Hookline does not."""
     ids = granted_by(name) - _NOTHING_LACKING
     return bool(ids) and not any(TOOLS[id].provided for id in ids)
-
-
-def _hint(name: str) -> str:
-    return did_you_mean(LIKELY_MEANT.get(name.lower(), name), known_names()).strip()
 
 
 def _check_aliases(agent: Agent, findings: Findings) -> None:

@@ -1,6 +1,6 @@
 """Reports where an agent's V3 `permissions` are looser than the 2.x rules in the same file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.kiro.tool_names import granted_by
-from hookline.policy.text_patterns import TextPattern, legacy_patterns
+from hookline.policy.text_patterns import legacy_patterns
 from hookline.upgrade.paths import covered_by, denied_in_v2, missed_by, without_variable
 from hookline.upgrade.proof.automata import Union
 from hookline.upgrade.proof.languages import (
@@ -124,7 +124,8 @@ def _gains(
     The third value tells whether the glob gains only its command without arguments, which is
     seldom a danger.
     """
-    allowed = Union(map(language_of, _patterns_of(texts, wide=False)))
+    patterns = (pattern for text in texts for pattern in legacy_patterns(text, wide=False))
+    allowed = Union(map(language_of, patterns))
     denied, gains = _denied_commands(denies), []
     for index, glob in enumerate(globs):
         gained = (allowed_by([glob], exclude) & plain_commands()) - allowed - denied
@@ -135,7 +136,3 @@ def _gains(
                 is_bare = with_arguments.example() is None and glob.endswith(" *")
                 gains.append((index, example, is_bare))
     return gains
-
-
-def _patterns_of(texts: Iterable[Sourced], *, wide: bool) -> Iterator[TextPattern]:
-    return (pattern for text in texts for pattern in legacy_patterns(text, wide=wide))

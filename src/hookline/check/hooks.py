@@ -9,13 +9,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookline.core.diagnostics import Findings
-from hookline.core.errors import did_you_mean
 from hookline.core.files import absolute_path, open_regular
 from hookline.hooks.matchers import is_path_glob, is_regex, regex_problem, tools_matching
 from hookline.kiro.hooks.reader import Hook
 from hookline.kiro.hooks.triggers import FILE_TRIGGERS, GUARDS, TOOL_TRIGGERS
 from hookline.kiro.syntax.shapes import Sourced
-from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, known_names, names_mcp
+from hookline.kiro.tool_names import TOOLS, names_mcp, spelling_hint
 
 _TOOLS_OF_OTHER_AGENTS = re.compile(r"\b(Bash|Edit|MultiEdit|Write|Read|Grep|Glob|Task|WebFetch)\b")
 _SCRIPT = re.compile(
@@ -93,7 +92,7 @@ def _check_tool_matcher(hook: Hook, matcher: Sourced, findings: Findings) -> Non
         message = f"Kiro does not have these tools of another agent: {', '.join(foreign)}."
         findings.warning("dead-matcher", place, message, "Use 'shell', 'write' or 'read'.")
     elif not tools and not names_mcp(matcher) and not re.search("mcp|@|subagent_", matcher):
-        hint = did_you_mean(LIKELY_MEANT.get(matcher.lower(), matcher), known_names()).strip()
+        hint = spelling_hint(matcher)
         message = f"'{matcher}' matches no built-in tool, so it can fire only for an MCP tool."
         findings.warning("dead-matcher", place, message, hint or "Name a tool, or a group of them.")
     elif hook.from_ide or not tools:
@@ -153,9 +152,7 @@ def _unset_names(command: str) -> list[str]:
         variable, template = match.groups()
         if template:
             names.append(template.replace(" ", ""))
-        elif not _OPTIONAL.match(command, match.start()) and not _handles_variable(
-            command, variable
-        ):
+        elif not (_OPTIONAL.match(command, match.start()) or _handles_variable(command, variable)):
             names.append(variable)
     return [name for name in dict.fromkeys(names) if name not in _PROVIDED]
 

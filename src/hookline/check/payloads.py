@@ -9,7 +9,10 @@ from hookline.kiro.hooks.reader import Hook
 
 
 def check_payloads(hooks: Iterable[Hook], root: Path, findings: Findings) -> None:
-    """Warn of each hook in V3's form. One in the 2.x object gets a note, as V3 never runs it."""
+    """Report each hook that reads a field which V3's payload lacks.
+
+    For a hook in a 2.x `hooks` object this is only a note, since V3 never runs it.
+    """
     for hook in hooks:
         if hook.enabled and not hook.from_ide:
             report = findings.note if hook.in_2x_object else findings.warning

@@ -12,7 +12,7 @@ from hookline.core.diagnostics import Findings, Place
 from hookline.core.files import real_path, short_path
 from hookline.core.globs import glob_covers
 from hookline.core.text import caseless, one_line
-from hookline.kiro.discovery import files_under
+from hookline.kiro.discovery import MAX_FOLDER_DEPTH, files_under
 from hookline.kiro.homes import Homes, Scope
 from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.syntax.shape_reader import read_shape
@@ -192,7 +192,7 @@ def _load(
     suffix: str,
     read: Callable[[Path, Scope, Findings], Document],
     findings: Findings,
-    depth: int = 16,
+    depth: int = MAX_FOLDER_DEPTH,
 ) -> list[Document]:
     documents = []
     for scope, folder in homes.folders(name):

@@ -8,6 +8,7 @@ from functools import cache
 
 from msgspec import Struct
 
+from hookline.core.errors import did_you_mean
 from hookline.core.text import caseless
 from hookline.core.tool import Capability
 from hookline.kiro.syntax.keywords import keyword
@@ -117,6 +118,11 @@ def known_names() -> list[str]:
     return sorted({"@builtin", "@mcp"}.union(*map(spellings, TOOLS.values())))
 
 
+def spelling_hint(name: str) -> str:
+    """Return a sentence that suggests a tool for an unknown name, or "" if none is close."""
+    return did_you_mean(LIKELY_MEANT.get(name.lower(), name), known_names()).strip()
+
+
 @cache
 def exact_spelling(selector: str) -> str:
     """Return a name, tag or wildcard in Kiro's letter case and width.
@@ -160,6 +166,12 @@ def guarded_by(selector: str) -> frozenset[str]:
     """
     ids = granted_by(selector)
     return ids | granted_by("write") if "fs_write" in ids else ids
+
+
+def capability_of(selector: str) -> Capability | None:
+    """Return the capability of the first tool that a selector grants and that needs one."""
+    ids = granted_by(selector)
+    return next((t.capability for t in TOOLS.values() if t.id in ids and t.capability), None)
 
 
 def selected(names: Iterable[str], excluded: Iterable[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""What the sandbox changes about a decision: autonomy lifts some asks, and leaving it adds one."""
+"""Adjusts decisions for the sandbox: autonomy lifts some asks, and `unsandboxed` adds one."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ def with_autonomy(reason: Reason, access: Access, session: SessionTrust, root: P
 
     The file tools run outside the sandbox, so an edit counts by its path with links resolved.
     """
-    if not (session.is_autonomous and reason.is_unruled):
+    if not (session.is_autonomous and reason.is_default_ask):
         return reason
     is_edit = access.capability == "fs_write" and Path(reason.resource).is_relative_to(root)
     if not (is_edit or runs_autonomously(access, session)):

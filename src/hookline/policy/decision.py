@@ -34,7 +34,7 @@ class Reason(Struct, frozen=True):
     command: "Command | None" = None
     """The command within a command line that this reason is about."""
     is_input: bool = False
-    """Whether it is about input to a job, whose effect nobody can tell from its text alone."""
+    """Whether the resource is input to a running job, whose effect its text does not show."""
 
     @classmethod
     def of(cls, rule: Rule, pattern: Pattern | None, resource: str) -> "Reason":
@@ -45,7 +45,7 @@ class Reason(Struct, frozen=True):
         return cls(rule.capability, resource, rule.effect, rule.scope, text, known, detail)
 
     @property
-    def is_unruled(self) -> bool:
+    def is_default_ask(self) -> bool:
         """Tell whether the call asks only because no rule allows it."""
         return self.effect == "ask" and self.scope is None
 
@@ -81,8 +81,7 @@ class Decision:
 
     @property
     def explanation(self) -> str:
-        told = list(dict.fromkeys(map(str, self.deciding)))
-        more = (
-            [f"and {len(told) - _MAX_REASONS_SHOWN} more"] if len(told) > _MAX_REASONS_SHOWN else []
-        )
-        return "; ".join(told[:_MAX_REASONS_SHOWN] + more)
+        texts = list(dict.fromkeys(map(str, self.deciding)))
+        if more := len(texts[_MAX_REASONS_SHOWN:]):
+            texts[_MAX_REASONS_SHOWN:] = [f"and {more} more"]
+        return "; ".join(texts)

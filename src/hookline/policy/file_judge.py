@@ -11,10 +11,8 @@ from hookline.core.files import real_path, short_path
 from hookline.policy.decision import Reason
 from hookline.policy.path_judge import PathJudge, copies_of, has_links
 from hookline.policy.rule_set import RuleSet
+from hookline.policy.rules import FILE_TOOLS
 from hookline.policy.shell.effects import Command, Effects, FileUse
-
-TOOL_FOR = {"fs_read": "read_file", "fs_write": "fs_write"}
-"""The tool whose rules apply to a file that a command reads or writes."""
 
 _UNKNOWN_PATH = "the path cannot be known beforehand"
 
@@ -46,17 +44,18 @@ class FileJudge:
                 found = self._paths.restriction_on(use.capability, use.path)
                 if not found or found.effect != "deny":
                     found = self._restriction_within(use) or found
-                yield from [found] if found else []
+                if found:
+                    yield found
                 continue
             reason = self.judge(use)
             is_routine = reason.effect == "allow" and not use.is_redirection
-            if not is_routine and (use.needs_allow or not reason.is_unruled):
+            if not is_routine and (use.needs_allow or not reason.is_default_ask):
                 yield reason
 
     def judge(self, use: FileUse) -> Reason:
         """Return the effect of using the path itself, whatever is under it."""
         if use.path:
-            return self._judge_path(use.capability, use.path, TOOL_FOR[use.capability])
+            return self._judge_path(use.capability, use.path, FILE_TOOLS[use.capability])
         restriction = self._paths.any_restriction(use.capability, use.source)
         if restriction and use.is_redirection:
             doubt = Reason(use.capability, use.source, "ask", restriction.scope)

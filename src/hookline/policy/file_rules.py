@@ -21,9 +21,8 @@ from hookline.policy.path_judge import PathJudge
 from hookline.policy.path_patterns import PathPattern, escaped, folded
 from hookline.policy.policy import Policy
 from hookline.policy.rule_set import RuleSet
-from hookline.policy.rules import Rule, make_rule
+from hookline.policy.rules import FILE_TOOLS, RESTRICTIONS, Rule, make_rule
 
-_TOOLS: dict[Capability, str] = {"fs_read": "read_file", "fs_write": "fs_write"}
 _RUN_FROM_HOME = (
     "~/.{bashrc,bash_profile,bash_login,bash_logout,profile,zshrc,zshenv,zprofile,zlogin}",
     "~/.{gitconfig,npmrc,vimrc,config,local,cache,cargo,rustup,npm,ssh,aws}",
@@ -35,14 +34,14 @@ _LITERAL_FOLDERS = re.compile(r"(?:/(?:\\.|[^*?\[\\/])+(?=/|$))*")
 def file_rules(policy: Policy) -> FileRules:
     """Return what the agent's commands may read and write at this moment."""
     homes, session = policy.homes, policy.session
-    rules = [_without_git(rule) for rule in policy.rules.rules if rule.capability in _TOOLS]
-    # An allow of every path is a wish not to be asked, and would leave no sandbox to speak of.
-    rules = [rule for rule in rules if rule.effect != "allow" or _opens_a_place(rule, homes)]
-    writable = _places((rule for rule in rules if rule.effect == "allow"), homes)
+    rules = [_without_git(rule) for rule in policy.rules.rules if rule.capability in FILE_TOOLS]
+    # An allow of every path only means "do not ask". Following it would switch the sandbox off.
+    rules = [rule for rule in rules if rule.effect != "allow" or _names_outside_path(rule, homes)]
+    writable = _outside_paths((rule for rule in rules if rule.effect == "allow"), homes)
     is_home_open = any(homes.user.is_relative_to(top) for top in (str(homes.root), *writable))
     hiding = [rule for rule in rules if rule.capability == "fs_read"]
     rules += _own_rules(homes, is_home_open)
-    guarded = _places((rule for rule in rules if rule.capability == "fs_read"), homes)
+    guarded = _outside_paths((rule for rule in rules if rule.capability == "fs_read"), homes)
     if (project := project_root(homes.root)) != homes.root and (
         hiding or policy.paths().any_restriction("fs_read", "")
     ):
@@ -55,7 +54,7 @@ def file_rules(policy: Policy) -> FileRules:
         untrusted=set(session.untrusted),
         protected_files=set(session.protected_files),
     )
-    trust = [(session.trusts(tool), session.distrusts(tool)) for tool in _TOOLS.values()]
+    trust = [(session.trusts(tool), session.distrusts(tool)) for tool in FILE_TOOLS.values()]
     rule_set = RuleSet(rules)
     return FileRules(
         key=(*map(_identity, rules), *trust, *guarded, *sorted(session.protected_files)),
@@ -80,7 +79,7 @@ class _PathRules:
     def restrictions_in(self, folder: str, names: Sequence[str]) -> dict[str, Restriction]:
         text = folded("/".join((folder, *names)))
         may_hide = self._judge.may_restrict_reading(folder, names)
-        may_protect = any(self._rules.candidates("fs_write", e, text) for e in ("deny", "ask"))
+        may_protect = any(self._rules.candidates("fs_write", e, text) for e in RESTRICTIONS)
         found = {}
         for name in names if may_hide or may_protect else ():
             path = os.path.join(folder, name)
@@ -103,7 +102,7 @@ class _PathRules:
             return reason
         if reason.scope == "kiro" and any(name in path for name in _DEPENDENCIES):
             return None  # Packages ship their own `.vscode` and `mcp.json`, which nothing reads.
-        return reason if self._policy.still_restricts(reason, _TOOLS[capability]) else None
+        return reason if self._policy.still_restricts(reason, FILE_TOOLS[capability]) else None
 
     def _is_anchored(self, reason: Reason) -> bool:
         """Tell whether the rule depends on more than the path's last name."""
@@ -130,8 +129,9 @@ def _without_git(rule: Rule) -> Rule:
     return replace(rule, match=kept or rule.match)
 
 
-def _opens_a_place(rule: Rule, homes: Homes) -> bool:
-    return rule.capability == "fs_write" and bool(_places([rule], homes))
+def _names_outside_path(rule: Rule, homes: Homes) -> bool:
+    """Tell whether a rule for writing names a path outside the workspace."""
+    return rule.capability == "fs_write" and bool(_outside_paths([rule], homes))
 
 
 def _identity(rule: Rule) -> tuple[object, ...]:
@@ -146,7 +146,7 @@ def _forms(rules: Iterable[Rule]) -> Iterator[str]:
                 yield from pattern.forms
 
 
-def _places(rules: Iterable[Rule], homes: Homes) -> tuple[str, ...]:
+def _outside_paths(rules: Iterable[Rule], homes: Homes) -> tuple[str, ...]:
     """Return the paths outside the workspace at which the rules' patterns start."""
     starts = (_LITERAL_FOLDERS.match(form) for form in _forms(rules))
     places = {re.sub(r"\\(.)", r"\1", start[0]) for start in starts if start and start[0]}
@@ -159,7 +159,10 @@ def _denied_globs(rules: Iterable[Rule], capability: Capability, homes: Homes) -
         r for r in rules if (r.capability, r.effect) == (capability, "deny") and not r.exclude
     )
     root = escaped(homes.root)
-    return tuple(
-        form if form[0] == "/" else root + form[1:] if form[:2] == "./" else f"{root}/**/{form}"
-        for form in _forms(denies)
-    )
+    return tuple(_absolute_glob(form, root) for form in _forms(denies))
+
+
+def _absolute_glob(form: str, root: str) -> str:
+    if form.startswith("/"):
+        return form
+    return root + form[1:] if form.startswith("./") else f"{root}/**/{form}"

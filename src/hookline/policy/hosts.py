@@ -41,13 +41,15 @@ class HostJudge:
 
     def ruling(self, host: str) -> HostRuling | None:
         reason = self.reason(host)
-        if reason.is_unruled:
+        if reason.is_default_ask:
             return None
         return HostRuling(reason.effect, str(reason), _names_host(reason))
 
     def keeps(self, host: str) -> Sequence[Keep]:
         # A saved allow would not outweigh the rule that asks.
-        return ("session", "workspace", "user") if self.reason(host).is_unruled else ("session",)
+        return (
+            ("session", "workspace", "user") if self.reason(host).is_default_ask else ("session",)
+        )
 
     def remember(self, host: str, keep: Keep | None) -> None:
         self._policy.session.hosts[host] = keep is not None

@@ -15,7 +15,7 @@ from hookline.kiro.agents.tools_settings import (
 from hookline.kiro.homes import Homes
 from hookline.kiro.mcp.names import is_mcp, rule_pattern
 from hookline.kiro.syntax.shapes import Sourced
-from hookline.kiro.tool_names import TOOLS, granted_by, names_mcp
+from hookline.kiro.tool_names import capability_of, granted_by, names_mcp
 from hookline.policy.path_patterns import PathPattern
 from hookline.policy.rules import Effect, Rule, make_rule
 from hookline.policy.text_patterns import legacy_patterns
@@ -109,7 +109,7 @@ def _regexes(capability: Capability, effect: Effect, texts: Iterable[Sourced]) -
 
 def _of_paths(tool: str, settings: PathSettings, homes: Homes) -> Iterator[Rule]:
     tools = granted_by(tool)
-    capability = next(known.capability for known in TOOLS.values() if known.id in tools)
+    capability = capability_of(tool)
     assert capability
     for text in settings.allowed_paths:
         pattern = PathPattern(text, homes, wide=False, legacy=True)

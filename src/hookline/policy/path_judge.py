@@ -15,10 +15,11 @@ from hookline.policy.decision import Reason
 from hookline.policy.kiroignore import KiroIgnore
 from hookline.policy.path_patterns import PathPattern, folded
 from hookline.policy.rule_set import RuleSet
-from hookline.policy.rules import Effect, Pattern
+from hookline.policy.rules import RESTRICTIONS, Effect, Pattern
 
 MAX_PATH_DEPTH = 256
 _MAX_ENTRIES_SEARCHED = 20_000
+_MAX_RESTRICTIONS_COMPARED = 20
 
 
 class PathJudge:
@@ -27,11 +28,11 @@ class PathJudge:
     It caches `.kiroignore` files and where folders lead, so use a new instance for each tool call.
     """
 
-    def __init__(self, rules: RuleSet, homes: Homes, always: Iterable[Path]) -> None:
+    def __init__(self, rules: RuleSet, homes: Homes, always_readable: Iterable[Path]) -> None:
         self._rules = rules
         self.homes = homes
         self._real_folders: dict[str, str] = {}
-        self._always = always
+        self._always_readable = always_readable
         self._ignore = KiroIgnore(homes)
 
     def judge(self, capability: Capability, path: Path, tool: str, follow: bool = True) -> Reason:
@@ -52,14 +53,14 @@ class PathJudge:
     def _verdict(
         self, capability: Capability, path: Path, tool: str | None, follow: bool
     ) -> Reason | None:
+        """Return the rule that decides on `path`, if any. Without a `tool`, no allow is tried."""
         if str(path).count("/") >= MAX_PATH_DEPTH:
             limit = f"at most {MAX_PATH_DEPTH} folders deep"
             return Reason(capability, str(path), "deny", "kiro", limit)
         variants = self.spellings(path, follow)
         real = variants[-1]
-        if real == os.devnull or (
-            capability == "fs_read" and any(f"{real}/".startswith(f"{p}/") for p in self._always)
-        ):
+        open_folders = self._always_readable if capability == "fs_read" else ()
+        if real == os.devnull or any(f"{real}/".startswith(f"{p}/") for p in open_folders):
             return Reason(capability, real, "allow")
         spellings = [text for text in dict.fromkeys(variants) if not text.endswith("/..")]
         reason = self.restriction(capability, *spellings)
@@ -90,7 +91,7 @@ class PathJudge:
         """
         text = folded("/".join((folder, *names)))
         return self._ignore.applies_in(folder) or any(
-            self._rules.candidates("fs_read", effect, text) for effect in ("deny", "ask")
+            self._rules.candidates("fs_read", effect, text) for effect in RESTRICTIONS
         )
 
     def any_restriction(self, capability: Capability, resource: str) -> Reason | None:
@@ -116,16 +117,13 @@ class PathJudge:
         """Return the strictest deny or ask on the files that removing `folder` would delete."""
         top = Path(self.spellings(folder)[2 if folder.name == ".." else 1])
         paths = [path for path in self._protected_in(top) if os.path.exists(path)]
-        found = list(filter(None, (self.restriction("fs_write", path) for path in paths)))
+        found = [self.restriction("fs_write", path) for path in paths]
         if self.any_restriction("fs_write", "") and not top.is_symlink():
+            within = (self.restriction("fs_write", path) for path in _beneath(top))
             # A dependency's own `.vscode` is no reason to ask about removing it.
-            restrictions = filter(
-                None, (self.restriction("fs_write", path) for path in _beneath(top))
-            )
-            found += islice(
-                (restriction for restriction in restrictions if restriction.scope != "kiro"), 20
-            )
-        return min(found, key=lambda reason: reason.effect != "deny", default=None)
+            written = (reason for reason in within if reason and reason.scope != "kiro")
+            found += islice(written, _MAX_RESTRICTIONS_COMPARED)
+        return _strictest(found)
 
     def restriction_on_replacing(self, folder: Path, origin: Path | None) -> Reason | None:
         """Return the strictest deny or ask on what filling `folder` from `origin` would write.
@@ -153,7 +151,7 @@ class PathJudge:
             # The `.git` or `.vscode` of a new copy is no reason to ask about making it.
             if reason and not (is_new and reason.scope == "kiro" and ".kiro" not in copy.parts):
                 found.append(reason)
-        return min(filter(None, found), key=lambda reason: reason.effect != "deny", default=None)
+        return _strictest(found)
 
     @cached_property
     def _own_homes(self) -> list[str]:
@@ -173,21 +171,16 @@ class PathJudge:
     def _rule(
         self, capability: Capability, effect: Effect, spellings: Iterable[str], tool: str = ""
     ) -> Reason | None:
+        """Return the first rule with this effect that matches one of the spellings, if any."""
+        restricts_reading = capability == "fs_read" and effect != "allow"
         for path in spellings:
             for rule, pattern in self._rules.candidates(capability, effect, folded(path)):
-                if (rule.tools is not None and tool not in rule.tools) or not _matches(
-                    pattern, path
-                ):
+                if rule.tools is not None and tool not in rule.tools:
                     continue
-                if any(_matches(excluded, path) for excluded in rule.exclude):
+                if not _matches(pattern, path) or any(_matches(p, path) for p in rule.exclude):
                     continue
                 # A search must be able to enter a folder, to reach what the rule leaves open.
-                if (
-                    rule.exclude
-                    and effect != "allow"
-                    and capability == "fs_read"
-                    and os.path.isdir(path)
-                ):
+                if restricts_reading and rule.exclude and os.path.isdir(path):
                     continue
                 return Reason.of(rule, pattern, path)
         return None
@@ -202,6 +195,10 @@ def copies_of(origin: Path, target: Path) -> list[Path]:
 def has_links(path: Path) -> bool:
     """Tell whether `path` is a symbolic link, or a folder that holds one."""
     return any(map(os.path.islink, (str(path), *_beneath(path))))
+
+
+def _strictest(restrictions: Iterable[Reason | None]) -> Reason | None:
+    return min(filter(None, restrictions), key=lambda reason: reason.effect != "deny", default=None)
 
 
 def _beneath(folder: Path) -> list[str]:

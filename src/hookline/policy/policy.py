@@ -22,7 +22,14 @@ from hookline.policy.decision import Decision, Reason
 from hookline.policy.legacy import legacy_allows_count
 from hookline.policy.path_judge import PathJudge
 from hookline.policy.rule_set import RuleSet
-from hookline.policy.rules import STRICTEST_FIRST, Effect, Rule, RuleScope, default_deny_rules
+from hookline.policy.rules import (
+    FILE_TOOLS,
+    STRICTEST_FIRST,
+    Effect,
+    Rule,
+    RuleScope,
+    default_deny_rules,
+)
 from hookline.policy.session import SessionTrust
 from hookline.policy.writes import may_write, written_paths
 
@@ -106,7 +113,7 @@ class Policy:
         ]
         if leaving := list(asks_to_leave(accesses, self.session)):
             # No allow would spare this question, so the lack of one is no reason for it.
-            reasons = [r for r in reasons if not (r.is_unruled and r.capability == "shell")]
+            reasons = [r for r in reasons if not (r.is_default_ask and r.capability == "shell")]
         return Decision([*reasons, *leaving])
 
     def may_write(self, accesses: Iterable[Access]) -> bool:
@@ -123,9 +130,9 @@ class Policy:
         The path's links must already be resolved.
         """
         restriction = paths.restriction("fs_read", path)
-        return (
-            restriction if restriction and self.still_restricts(restriction, "read_file") else None
-        )
+        if restriction and self.still_restricts(restriction, "read_file"):
+            return restriction
+        return None
 
     def still_restricts(self, restriction: Reason, tool: str) -> bool:
         """Tell whether a deny or an ask stands, given what the user has trusted `tool` with."""
@@ -157,11 +164,11 @@ class Policy:
                     reason = paths.restriction_under(path) or reason
                 else:
                     reason = paths.restriction_on_removal(path) or reason
-            if access.needs_allow or (reason.effect != "allow" and not reason.is_unruled):
+            if access.needs_allow or (reason.effect != "allow" and not reason.is_default_ask):
                 yield reason
         else:
             reason = self._of_name(access)
-            if access.needs_allow or not reason.is_unruled:
+            if access.needs_allow or not reason.is_default_ask:
                 yield reason
 
     def _of_command(self, access: Access) -> list[Reason]:
@@ -172,7 +179,7 @@ class Policy:
         effects = effects_of(
             access.resource, cwd, self.homes.user, self._environ, is_new_shell=not access.typed_into
         )
-        if runs_autonomously(access, self.session):  # The kernel judges what is known only later.
+        if runs_autonomously(access, self.session):  # The sandbox enforces the unknown paths.
             effects.files = [use for use in effects.files if use.path]
         reasons = list(ShellJudge(self.rules, self.paths(), effects).reasons())
         if access.typed_into or access.opens_a_shell:
@@ -182,9 +189,9 @@ class Policy:
     def _of_input(self, access: Access, as_a_command: Sequence[Reason]) -> list[Reason]:
         """Judge input to a job. Restrictions hold, but only an allow of every command counts."""
         if access.typed_into == "shell":
-            kept = [r for r in as_a_command if r.capability != "shell" or not r.is_unruled]
+            kept = [r for r in as_a_command if r.capability != "shell" or not r.is_default_ask]
         else:  # This text is Python, an answer or a bare `bash`, so only a real match counts.
-            kept = [r for r in as_a_command if not r.is_unruled and not r.in_doubt]
+            kept = [r for r in as_a_command if not r.is_default_ask and not r.in_doubt]
         detail = "input to a job needs the whole tool to be trusted"
         whole = Reason("shell", access.resource, "ask", detail=detail, is_input=True)
         for rule, pattern in self.rules.candidates("shell", "allow", None):
@@ -193,6 +200,7 @@ class Policy:
         return [*(reason for reason in kept if reason.effect != "allow"), whole]
 
     def _of_name(self, access: Access) -> Reason:
+        """Judge a resource that is neither a path nor a command, such as a URL or an MCP tool."""
         name = whole = short = access.resource
         if access.capability == "web_fetch":
             url = name if "://" in name else f"//{name}"
@@ -219,16 +227,16 @@ class Policy:
         """Adjust a rule's answer for the settings and session trust that apply to whole tools."""
         session, tools = self.session, [tool]
         if tool == "execute_bash" and reason.capability != "shell":
-            tools.append("read_file" if reason.capability == "fs_read" else "fs_write")
-        if reason.is_unruled and (name := _first(self.allowed_tools, tools)):
+            tools.append(FILE_TOOLS.get(reason.capability, "fs_write"))
+        if reason.is_default_ask and (name := _first(self.allowed_tools, tools)):
             label = f"allowedTools: {name}"
             reason = _as(reason, effect="allow", scope="agent", pattern=label, place=name.place)
         if reason.effect == "ask" and (place := _first(self._denied_by_default, [*tools, "*"])):
             return _as(reason, effect="deny", scope="agent", pattern="denyByDefault", place=place)
-        is_open = reason.effect == "ask" and (reason.scope in (None, "kiro") or reason.in_doubt)
-        lists = [reason.capability, *(["shell"] if tool == "execute_bash" else [])]
-        if is_open and (closing := _first(self._default_deny_rules, lists)):
-            return _as(reason, effect="deny", scope="agent", pattern="*", place=closing.place)
+        lacks_allow = reason.effect == "ask" and (reason.scope in (None, "kiro") or reason.in_doubt)
+        capabilities = [reason.capability, *(["shell"] if tool == "execute_bash" else [])]
+        if lacks_allow and (rule := _first(self._default_deny_rules, capabilities)):
+            return _as(reason, effect="deny", scope="agent", pattern="*", place=rule.place)
         if reason.effect == "deny":
             return reason
         if untrusted := next(filter(session.distrusts, tools), None):

@@ -6,7 +6,7 @@ from operator import contains
 
 from hookline.core.tool import Capability
 from hookline.policy.path_patterns import PathPattern
-from hookline.policy.rules import Effect, Pattern, Rule
+from hookline.policy.rules import RESTRICTIONS, Effect, Pattern, Rule
 
 Entry = tuple[Rule, Pattern | None]
 """A rule with one of its patterns, or with None if the rule matches everything."""
@@ -38,7 +38,7 @@ class RuleSet:
 
     def first_restriction(self, capability: Capability) -> Entry | None:
         """Return the first deny or ask for `capability` that is not built in, if any."""
-        for effect in ("deny", "ask"):
+        for effect in RESTRICTIONS:
             for rule, pattern in self.candidates(capability, effect, None):
                 if rule.scope != "kiro":
                     return rule, pattern

@@ -18,6 +18,10 @@ RuleScope = Literal["kiro", "administration", "user", "workspace", "agent", "ses
 Pattern = TextPattern | PathPattern
 
 STRICTEST_FIRST: tuple[Effect, ...] = ("deny", "ask", "allow")
+RESTRICTIONS: tuple[Effect, ...] = ("deny", "ask")
+
+FILE_TOOLS: dict[Capability, str] = {"fs_read": "read_file", "fs_write": "fs_write"}
+"""The tool whose rules and trust apply to a file that a command reads or writes."""
 
 
 class Rule(Struct, frozen=True, eq=False):

@@ -13,13 +13,12 @@ from hookline.policy.file_judge import FileJudge
 from hookline.policy.path_judge import PathJudge
 from hookline.policy.read_only_judge import ReadOnlyJudge
 from hookline.policy.rule_set import Entry, RuleSet
-from hookline.policy.rules import Effect, Pattern, Rule
+from hookline.policy.rules import RESTRICTIONS, Pattern, Rule
 from hookline.policy.shell.effects import Command, Effects
 from hookline.policy.shell.syntax import Word
 from hookline.policy.text_patterns import TextPattern
 
-_RESTRICTIONS: tuple[Effect, ...] = ("deny", "ask")
-_SEQUENCE_LENGTH_LIMIT = 6
+_SEQUENCE_LENGTHS = range(2, 6)
 _START_OF_A_NAME = re.compile(r"([\w-]+)\*")
 _OPERATOR = re.compile("[|<>]|&&")
 
@@ -31,11 +30,10 @@ class ShellJudge:
 
     def __init__(self, rules: RuleSet, paths: PathJudge, effects: Effects) -> None:
         self._rules = rules
-        self._paths = paths
         self._effects = effects
         self._read_only = ReadOnlyJudge(paths, effects)
         self._files = FileJudge(rules, paths, effects)
-        self._is_restricted = any(rules.candidates("shell", e, None) for e in _RESTRICTIONS)
+        self._is_restricted = any(rules.candidates("shell", e, None) for e in RESTRICTIONS)
         # A pattern with `&&` is found by text from the commands around the one that is judged.
         chains = "\n".join(" && ".join(c.exact_texts[0] for c in chain) for chain in effects.chains)
         found = rules.candidates("shell", "allow", chains) if chains else ()
@@ -54,12 +52,12 @@ class ShellJudge:
     def _command(self, command: Command) -> Reason | None:
         respelt = command.respelt_texts if self._is_restricted else []
         haystack = "\n".join((*command.restriction_texts, *respelt))
-        for effect in _RESTRICTIONS:
+        for effect in RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, haystack):
                 if rule.exclude and _is_catch_all(pattern) and not command.needs_allow:
                     continue  # It stands for "all that is not allowed", and this needs no allow.
                 matches = pattern is None or _restricts(pattern, command)
-                if matches and not any(self._covers(free, command) for free in rule.exclude):
+                if matches and not any(self._covers(each, command) for each in rule.exclude):
                     found = Reason.of(rule, pattern, command.text)
                     # A deny that may apply is still stricter than an ask that does.
                     doubt = self._possible_restriction(command) if effect == "ask" else None
@@ -72,14 +70,14 @@ class ShellJudge:
         """Return an ask if a deny or an ask could match, depending on what is known only later."""
         if not command.unknown and all(word.literal is not None for word in command.words):
             return None
-        for effect in _RESTRICTIONS:
+        for effect in RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, None):
                 if command.unknown:
                     detail = f"{command.unknown} cannot be judged beforehand"
                     doubt = Reason("shell", command.text, "ask", rule.scope, detail=detail)
                     return replace(doubt, in_doubt=effect == "deny")
                 if _may_match(pattern, command) and not any(
-                    self._covers(free, command) for free in rule.exclude
+                    self._covers(each, command) for each in rule.exclude
                 ):
                     detail = "it may apply, since its arguments cannot be judged beforehand"
                     found = Reason.of(rule, pattern, command.text)
@@ -155,18 +153,19 @@ class ShellJudge:
             yield from (text, re.sub(r"(?<=[<>]) ", "", text))
         for stages in self._effects.pipelines:
             spelt = [[c.restriction_texts for c in stage] or [[""]] for stage in stages]
-            for length, outer, form in product(range(2, _SEQUENCE_LENGTH_LIMIT), (0, -1), (0, -1)):
+            # Each stage is tried as its first and its last command, in the first and last spelling.
+            for length, outer, form in product(_SEQUENCE_LENGTHS, (0, -1), (0, -1)):
                 for run in _windows(spelt, length):
                     texts = [stage[outer][form] for stage in run]
                     yield from (" | ".join(texts), "|".join(texts))
         for chain in self._effects.chains:
-            for length, form in product(range(2, _SEQUENCE_LENGTH_LIMIT), (0, -1)):
+            for length, form in product(_SEQUENCE_LENGTHS, (0, -1)):
                 for commands in _windows(chain, length):
                     yield " && ".join(command.restriction_texts[form] for command in commands)
 
     def _restriction_on_sequence(self, text: str) -> Reason | None:
         """Return the deny or ask that matches this sequence but none of the commands alone."""
-        for effect in _RESTRICTIONS:
+        for effect in RESTRICTIONS:
             for rule, pattern in self._rules.candidates("shell", effect, text):
                 if pattern is None or _excludes_sequence(rule, pattern, text):
                     continue
@@ -192,7 +191,7 @@ def _excludes_sequence(rule: Rule, pattern: Pattern, text: str) -> bool:
     """Tell whether an exclusion spares a sequence. None does if the pattern names an operator."""
     if not rule.exclude or _OPERATOR.search(pattern.text):
         return False
-    return _is_catch_all(pattern) or any(free.matches(text) for free in rule.exclude)
+    return _is_catch_all(pattern) or any(each.matches(text) for each in rule.exclude)
 
 
 def _is_catch_all(pattern: Pattern | None) -> bool:

@@ -34,7 +34,7 @@ def tiers_for(policy: Policy, tool: str, accesses: Sequence[Access], asked: Deci
     if all(reason.scope == "kiro" for reason in reasons) and len(reasons) == 1:
         rules = _grouped(reasons, homes.user)
         return [Tier("This file", rules, (("session", None),), protected_file=reasons[0].resource)]
-    if not all(reason.is_unruled for reason in reasons):
+    if not all(reason.is_default_ask for reason in reasons):
         return []
     keeps: tuple[tuple[Keep, Path | None], ...] = (
         ("session", None),

@@ -1,5 +1,6 @@
-"""Runs commands on Linux, each with fresh mounts of its own inside the holder's namespaces.
+"""Runs commands on Linux, each with fresh mounts of its own inside shared namespaces.
 
+The namespaces belong to an idle process, the holder, which `holder.py` starts.
 Mounts are never reused, since one disappears when an editor saves the file beneath it by a rename.
 """
 
@@ -17,18 +18,18 @@ from hookline.sandbox.layout import Layout
 
 _PACKAGES = {"bwrap": "bubblewrap", "nsenter": "util-linux", "env": "coreutils"}
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_APPARMOR_CURE = (
+_APPARMOR_FIX = (
     "AppArmor restricts user namespaces here. Install apparmor-profiles, copy "
     "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d/, "
     "and load it with apparmor_parser -r."
 )
-_NAMESPACE_CURE = (
+_NAMESPACE_FIX = (
     "It needs user namespaces. In Docker, start the container with --security-opt "
     "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined. "
     "Elsewhere, check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone."
 )
-_MOST_MOUNTS = 400
-"""The kernel's time for them grows with the square of their number."""
+_MAX_MOUNTS = 400
+"""The time that the kernel takes to make mounts grows with the square of their number."""
 
 
 class Bubblewrap:
@@ -45,7 +46,7 @@ class Bubblewrap:
 
     @classmethod
     async def start(cls, search_path: str, folder: Path) -> "Bubblewrap":
-        """Start a holder, and try a command in it. Raises `SandboxError`, which names the cure."""
+        """Start a holder, and try a command in it. Raises `SandboxError`, which names the fix."""
         programs = {}
         for name, package in _PACKAGES.items():
             if not (found := shutil.which(name, path=search_path)):
@@ -67,8 +68,8 @@ class Bubblewrap:
                 raise
         except SandboxError as error:
             is_apparmor = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
-            cure = _APPARMOR_CURE if is_apparmor else _NAMESPACE_CURE
-            raise SandboxError(f"The sandbox cannot start ({error}). {cure}") from None
+            fix = _APPARMOR_FIX if is_apparmor else _NAMESPACE_FIX
+            raise SandboxError(f"The sandbox cannot start ({error}). {fix}") from None
         return started
 
     @property
@@ -86,10 +87,10 @@ class Bubblewrap:
     ) -> list[str]:
         """Return the command line that runs `argv` in the sandbox."""
         layout.hide(_sockets())  # A read-only mount does not stop a connection.
-        if len(layout.modes) > _MOST_MOUNTS:
+        if len(layout.modes) > _MAX_MOUNTS:
             raise SandboxError(
                 f"The rules close {len(layout.modes)} separate paths, and the sandbox can hold "
-                f"{_MOST_MOUNTS}. The user can name whole folders in them instead of many files."
+                f"{_MAX_MOUNTS}. The user can name whole folders in them instead of many files."
             )
         programs = self._programs
         namespaces = ["-U", "-p", "-m", "-i", *([] if is_network_open else ["-n"])]
@@ -147,7 +148,7 @@ class Bubblewrap:
 
 
 def _exists(path: str) -> bool:
-    """Unlike `os.path.lexists`, this does not take a path that it cannot reach for absent."""
+    """Tell whether `path` exists. Raises `SandboxError` if that cannot be found out."""
     try:
         os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):

@@ -37,7 +37,7 @@ class Holder:
 
     @classmethod
     async def start(cls, bwrap: str, temporary_folder: Path | None = None) -> "Holder":
-        """Start a holder with this program. Raises `SandboxError` with what the program said.
+        """Start a holder by running `bwrap`. Raises `SandboxError` with bwrap's error output.
 
         In the holder's view, `temporary_folder` is in memory, so nothing in it outlasts the holder.
         """
@@ -71,12 +71,12 @@ class Holder:
                     return cls(json.load(info)["child-pid"], process, ours)
                 ours.close()
                 process.kill()
-                said = process.communicate()[1].decode(errors="replace").strip()
-        raise SandboxError(said or f"{bwrap} ended without starting anything")
+                errors = process.communicate()[1].decode(errors="replace").strip()
+        raise SandboxError(errors or f"{bwrap} ended without starting anything")
 
     @property
     def is_alive(self) -> bool:
-        """Whether `pid` is still the holder, which never writes unasked."""
+        """Tell whether the holder still runs. Its socket is readable only once it has exited."""
         return self._channel.fileno() != -1 and not _is_readable(self._channel, 0)
 
     def orphans(self) -> set[str]:

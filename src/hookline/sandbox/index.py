@@ -1,4 +1,4 @@
-"""Keeps the list of the paths at which a command's access differs from that to the folder above.
+"""Indexes the boundaries: the paths that the rules treat differently from their parent folder.
 
 Folders are listed once, and again only when they change, so a large tree costs a command little.
 """
@@ -16,23 +16,23 @@ from hookline.sandbox.git import GitFolders
 Mode = Literal["writable", "read-only", "hidden"]
 
 _UNRESTRICTED = Restriction(is_hidden=False, is_protected=False, is_anchored=False)
-KERNELS_FOLDERS = ("/proc", "/sys", "/dev")
+VIRTUAL_FOLDERS = ("/proc", "/sys", "/dev")
 _OWN_HELPERS = ("bash", "sh", "cat", "git", "rg", "aws", "hookline")
 """The programs that Hookline may start outside the sandbox, having found them on PATH."""
 
 
 class Boundary(NamedTuple):
-    """A path at which the access changes."""
+    """A path at which a command's access differs from its access to the folder above."""
 
     mode: Mode
     restriction: Restriction = _UNRESTRICTED
     inode: int = 0
     link: str | None = None
-    """What it points to, if it is a symbolic link."""
+    """The target of the path, if it is a symbolic link."""
 
 
 UNLISTABLE = Boundary("hidden")
-"""What is in a folder that we cannot list is unknown, and a command could `chmod` it."""
+"""A folder that cannot be listed is hidden, since a command could `chmod` it and read any file."""
 
 
 class _Listing(NamedTuple):
@@ -61,7 +61,7 @@ class BoundaryIndex:
         self._open = (self._root, *shared_git)
         self.git = GitFolders(self._root, shared_git)
         named = map(os.path.realpath, (*rules.writable, *rules.guarded))
-        self._tops = sorted({*self._open, *(p for p in named if not is_within(p, KERNELS_FOLDERS))})
+        self._tops = sorted({*self._open, *(p for p in named if not is_within(p, VIRTUAL_FOLDERS))})
         # A pattern such as `.env` holds everywhere, but only these other folders are looked at.
         near = (homes.user, *(p for p in homes.root.parents if p.is_relative_to(homes.user)))
         self._shallow = {str(p) for p in near if p.name and not is_within(str(p), self._tops)}

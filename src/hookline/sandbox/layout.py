@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hookline.sandbox.git import GitFolders
-from hookline.sandbox.index import KERNELS_FOLDERS, Boundary, Mode, is_within
+from hookline.sandbox.index import VIRTUAL_FOLDERS, Boundary, Mode, is_within
 
 
 class Layout:
@@ -41,7 +41,7 @@ class Layout:
             if boundary.link is not None and os.path.exists(path):
                 target = os.path.realpath(path)
                 is_hidden = target in wanted and wanted[target].mode == "hidden"
-                is_vital = is_within(root, [target]) or is_within(target, KERNELS_FOLDERS)
+                is_vital = is_within(root, [target]) or is_within(target, VIRTUAL_FOLDERS)
                 if not is_hidden and not is_vital:
                     restriction = boundary.restriction._replace(is_anchored=True)
                     wanted[target] = boundary._replace(restriction=restriction)

@@ -46,14 +46,14 @@ class Baseline:
             known = self._known.get(path)
             if not boundary.restriction.is_protected or (known and known.link == boundary.link):
                 continue
-            is_innocent = (
+            is_accepted = (
                 self._layout.mode_of(path) != "writable"
                 or is_within(path, found)
                 or (boundary.link is None and (os.path.basename(path), boundary.inode) in moved)
                 or any(is_within(approved, [path]) for approved in self._approved)
                 or self.index.git.is_harmless(path)
             )
-            if not is_innocent:
+            if not is_accepted:
                 found.update(map(str, without_copies(Path(path), self._homes, self._layout)))
         return found
 

@@ -1,4 +1,4 @@
-"""The sandbox of one conversation: it starts at first use, wraps commands, and looks after them."""
+"""Starts a conversation's sandbox at first use, wraps commands in it, and checks what they left."""
 
 import asyncio
 import os
@@ -32,8 +32,8 @@ from hookline.sandbox.quarantine import Baseline, quarantine
 from hookline.sandbox.seatbelt import Seatbelt
 
 _LOADER = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT")
-_MOST_IDLE_INDEXES = 3
-_MOST_PATHS_NAMED = 8
+_MAX_IDLE_INDEXES = 3
+_MAX_PATHS_NAMED = 8
 
 
 class Wrapped(NamedTuple):
@@ -43,7 +43,7 @@ class Wrapped(NamedTuple):
     variables: dict[str, str]
     baseline: Baseline
     network: CommandNetwork | None
-    """Its way out through the proxy, or None if it has the machine's own network."""
+    """The command's access through the proxy, or None if it has the machine's own network."""
 
 
 class Sandbox:
@@ -59,18 +59,18 @@ class Sandbox:
         self._folder = homes.hookline / "sandbox"
         self._shared_git = shared_git_folders(homes.root)  # Read before a command can redirect it.
         self._lock = asyncio.Lock()
-        self._kernel: Bubblewrap | Seatbelt | None = None
+        self._backend: Bubblewrap | Seatbelt | None = None
         self._resources = AsyncExitStack()
         self._variables: dict[str, str] = {}
         self._indexes: dict[Hashable, BoundaryIndex] = {}
         self._watched: list[Baseline] = []
-        self._untold: list[str] = []
+        self._notices: list[str] = []
         self._layout = Layout({})
         self._is_proxied = False
         self._orphans_before: set[str] = set()
 
     async def require(self) -> None:
-        """Start the sandbox unless it runs. Raises `SandboxError`, which names the cure."""
+        """Start the sandbox if it is not running. Raises `SandboxError`, which names the fix."""
         async with self._lock:
             await self._running()
 
@@ -86,20 +86,20 @@ class Sandbox:
     ) -> Wrapped:
         """Return how to run `argv` in the sandbox. Raises `SandboxError` if it cannot be."""
         async with self._lock:
-            kernel = await self._running()
+            backend = await self._running()
             await self._inspect()
             network = await self.network.for_command(mode, hosts)
             self._is_proxied = network is not None
             self._reserve_kiro_folder()
-            baseline, self._layout = await self._lay_out(kernel, rules)
+            baseline, self._layout = await self._lay_out(backend, rules)
             # The wrappers run outside the sandbox, so they must load no library made in it.
             loader = {name: self._environ[name] for name in _LOADER if name in self._environ}
             if loader:
                 argv = ["env", *(f"{name}={value}" for name, value in loader.items()), *argv]
-            command = kernel.command(
+            command = backend.command(
                 argv, real_path(cwd), self._layout, is_network_open=not network, tty=tty
             )
-            self._orphans_before = kernel.holder.orphans() if kernel.holder else set()
+            self._orphans_before = backend.holder.orphans() if backend.holder else set()
             variables = self._variables | (network.variables if network else {})
             return Wrapped(command, variables | dict.fromkeys(loader, ""), baseline, network)
 
@@ -108,7 +108,7 @@ class Sandbox:
 
         Without a `child`, the program is taken to run for as long as the sandbox does.
         """
-        holder = self._kernel.holder if self._kernel else None
+        holder = self._backend.holder if self._backend else None
         older = self._orphans_before
 
         def is_running() -> bool:
@@ -135,13 +135,13 @@ class Sandbox:
         async with self._lock:
             for baseline in self._watched if approves else ():
                 baseline.approve(await in_thread_to_the_end(baseline.planted))
-            with suppress(SandboxError):  # It has been told, and it stops the next command.
+            with suppress(SandboxError):  # It was reported, and it will stop the next command.
                 await self._inspect()
 
-    def take_news(self) -> list[str]:
+    def take_notices(self) -> list[str]:
         """Return what has happened that the model has not been told yet."""
-        untold, self._untold = self._untold, []
-        return untold
+        notices, self._notices = self._notices, []
+        return notices
 
     def note(self, output: str, *, can_approve: bool) -> str:
         """Return what to tell the model about the sandbox when a command fails with `output`."""
@@ -150,7 +150,7 @@ class Sandbox:
             for path, mode in self._ruled_paths(self._layout)
             if mode != "writable" and os.path.basename(path) in output
         ]
-        facts = ["only the workspace and a private /tmp are writable", *closed[:_MOST_PATHS_NAMED]]
+        facts = ["only the workspace and a private /tmp are writable", *closed[:_MAX_PATHS_NAMED]]
         if self._is_proxied:
             facts.append("only allowed hosts are reached, through http_proxy")
         advice = (
@@ -179,33 +179,33 @@ class Sandbox:
             index.close()
 
     async def _running(self) -> Bubblewrap | Seatbelt:
-        if self._kernel and not self._kernel.is_alive:
-            self._kernel = None
+        if self._backend and not self._backend.is_alive:
+            self._backend = None
             await self._resources.aclose()
             self._tell("The sandbox was killed, with its jobs and its /tmp. A new one is started.")
-        if not self._kernel:
+        if not self._backend:
             try:
-                self._kernel = await self._start()
+                self._backend = await self._start()
             except OSError as error:
                 await self._resources.aclose()
                 raise SandboxError(f"The sandbox cannot start: {error}") from None
-        return self._kernel
+        return self._backend
 
     async def _start(self) -> Bubblewrap | Seatbelt:
-        """Start the kernel's part. What is pushed on `_resources` lasts as long as that does."""
+        """Start this system's backend. What is pushed on `_resources` is closed along with it."""
         self._homes.hookline.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        kernel: Bubblewrap | Seatbelt
+        backend: Bubblewrap | Seatbelt
         if sys.platform == "darwin":
-            kernel = await Seatbelt.start()
+            backend = await Seatbelt.start()
         else:
-            kernel = await Bubblewrap.start(self._search_path(), self._folder)
-        self._resources.push_async_callback(kernel.close)
+            backend = await Bubblewrap.start(self._search_path(), self._folder)
+        self._resources.push_async_callback(backend.close)
         self._resources.push_async_callback(self.network.close)
-        await self.network.start(kernel.holder)
+        await self.network.start(backend.holder)
         self._cache = make_cache(self._folder, self._homes, self._environ)
-        self._variables = cache_variables(self._cache) | {"TMPDIR": kernel.temporary_folder}
-        return kernel
+        self._variables = cache_variables(self._cache) | {"TMPDIR": backend.temporary_folder}
+        return backend
 
     def _search_path(self) -> str:
         """Return PATH without the folders in which a command could have put its own `bwrap`."""
@@ -227,11 +227,11 @@ class Sandbox:
             self._resources.callback(remove)
 
     async def _lay_out(
-        self, kernel: Bubblewrap | Seatbelt, rules: FileRules
+        self, backend: Bubblewrap | Seatbelt, rules: FileRules
     ) -> tuple[Baseline, Layout]:
         homes, index = self._homes, self._index_for(rules)
         boundaries = await _boundaries(index)
-        layout = kernel.base_layout(
+        layout = backend.base_layout(
             [str(homes.user), str(project_root(homes.root)), str(homes.root)]
         )
         layout.add(boundaries, index.git, str(homes.root))
@@ -244,7 +244,7 @@ class Sandbox:
         index = self._indexes.pop(rules.key, None)
         in_use = [baseline.index for baseline in self._watched]
         idle = [key for key, other in self._indexes.items() if other not in in_use]
-        for key in idle[:-_MOST_IDLE_INDEXES]:
+        for key in idle[:-_MAX_IDLE_INDEXES]:
             self._indexes.pop(key).close()
         self._indexes[rules.key] = index or BoundaryIndex(
             self._homes, rules, self._shared_git, os.get_exec_path(self._environ)
@@ -275,7 +275,7 @@ class Sandbox:
 
     def _tell(self, sentence: str) -> None:
         self._emit(Notice(sentence))
-        self._untold.append(sentence)
+        self._notices.append(sentence)
 
 
 async def _boundaries(index: BoundaryIndex) -> dict[str, Boundary]:

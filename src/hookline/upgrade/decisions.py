@@ -1,4 +1,4 @@
-"""Judges the evidence by an agent's real policy, before and after its upgrade."""
+"""Judges the commands that a team runs (the evidence) before and after an agent's upgrade."""
 
 from collections.abc import Container, Iterator, Sequence
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from hookline.core.diagnostics import Findings
 from hookline.core.text import Json
 from hookline.hooks.blind_spots import blind_spots
+from hookline.hooks.hookset import DEFAULT_SECONDS
 from hookline.hooks.matchers import tools_matching
 from hookline.kiro.hooks.reader import Hook, read_hooks
 from hookline.kiro.hooks.triggers import LEGACY_NAMES, TOOL_TRIGGERS, trigger_named
@@ -17,7 +18,6 @@ from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.tool_names import ALIASES, TOOLS, granted_by
 from hookline.upgrade.report import Report
 
-_DEFAULT_SECONDS = 10
 _CONVERTED = ("command", "matcher", "timeout_ms", "name", "description")
 _CANNOT_FAIL = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|^(?:echo|printf) [^;&|]*$")
 
@@ -75,7 +75,7 @@ def _entry(hook: Hook, written: Node, trigger: str, index: int, report: Report) 
             message = f"{entry['name']}: in Kiro V3, '{matcher}' misses {', '.join(missed)}."
             report.warn("engine-specific-matcher", matcher.place.line, message)
     entry["action"] = {"type": "command", "command": str(hook.command)}
-    entry["timeout"] = math.ceil(hook.timeout or _DEFAULT_SECONDS)
+    entry["timeout"] = math.ceil(hook.timeout or DEFAULT_SECONDS["v2"])
     limits = {
         "max_output_size": ("maxOutputSize", hook.max_output),
         "cache_ttl_seconds": ("cacheTtlSeconds", hook.cache_seconds),
@@ -93,6 +93,7 @@ def _entry(hook: Hook, written: Node, trigger: str, index: int, report: Report) 
 
 
 def _group_of(matcher: str) -> str | None:
+    """Return the V3 tag that stands for a 2.x tool's name, such as `write` for `fs_write`."""
     name = ALIASES.get(matcher.strip(), matcher.strip())
     tags = {tool.tags for tool in TOOLS.values() if tool.legacy == name and name != "introspect"}
     return next((tag[0] for tag in tags if len(tag) == 1), None) if granted_by(name) else None

@@ -24,6 +24,7 @@ from hookline.upgrade.proof.languages import (
 from hookline.upgrade.proof.pattern_automata import RegexLanguage
 from hookline.upgrade.proof.syntax import (
     ANY,
+    NOT_REGULAR,
     Chars,
     Choice,
     Parsed,
@@ -38,11 +39,12 @@ from hookline.upgrade.report import Converted, Globs
 from hookline.upgrade.specializing import is_wildcard, specialized
 
 MAX_GLOBS = 256
+MAX_SET_SIZE = 10
+"""The largest character set that is written out as one glob for each of its members."""
 _MEMBERS = {"s": " ", "d": "0123456789"}
-_LARGEST_SET = 10
 _BOUNDARY = Repeat(Sequence())
 
-Shape = tuple[str | Repeat, ...]
+Alternative = tuple[str | Repeat, ...]
 """One alternative of a regex, as literal characters and wildcards over a character set."""
 
 
@@ -73,8 +75,7 @@ def _of_regex(regex: Regex, commands: Iterable[str]) -> Converted:
         # A glob without a wildcard needs no automaton, since the regex was tried on its one text.
         exact = (Globs((command,)) for command in needed if "*" not in command)
         alike = tuple(globs for globs in exact if _is_judged_alike(globs, regex))
-        reason = "look-around and back-references are beyond the proof"
-        return Converted("stricter", alike, reason=reason)
+        return Converted("stricter", alike, reason=NOT_REGULAR)
     original = language_of(regex)
     kept = list(_proven(syntax.tree, regex, original))
     for command in needed:
@@ -89,7 +90,7 @@ def _of_regex(regex: Regex, commands: Iterable[str]) -> Converted:
 
 def _proven(tree: Tree, regex: Regex, original: Language) -> Iterator[Globs]:
     """Yield the simplest globs for each alternative of `tree` that stay inside `original`."""
-    for spellings in map(_spellings, dict.fromkeys(_shapes(tree))):
+    for spellings in map(_spellings, dict.fromkeys(_alternatives(tree))):
         for globs in (globs for globs in spellings if _is_judged_alike(globs, regex)):
             allowed = allowed_by(globs.match, globs.exclude) & any_text()
             if (allowed - original).example() is None and (allowed & plain_commands()).example():
@@ -117,50 +118,50 @@ def _is_judged_alike(globs: Globs, regex: Regex) -> bool:
 def _merged(candidates: Iterable[Globs]) -> list[Globs]:
     """Drop each exclusion that another glob allows anyway.
 
-    So `ls`, with `ls *` excluding `ls`, becomes `ls` and `ls *`, which holds however Kiro reads `
-    *`.
+    So `ls`, beside an `ls *` that excludes `ls`, becomes `ls` and `ls *`. That pair is right
+    whether or not Kiro lets `ls *` match a bare `ls`.
     """
     found = list(candidates)
     plain = {globs.match[0] for globs in found if not globs.exclude}
     return [Globs(g.match, tuple(text for text in g.exclude if text not in plain)) for g in found]
 
 
-def _shapes(tree: Tree) -> list[Shape]:
+def _alternatives(tree: Tree) -> list[Alternative]:
     """Expand a regex into a limited number of alternatives that globs might express."""
     match tree:
         case Chars(literals, classes, negated=False) if classes <= set("sd"):
             chars = set(literals).union(*(_MEMBERS[name] for name in classes))
-            return [(c,) for c in sorted(chars) if c != "*"] if len(chars) <= _LARGEST_SET else []
+            return [(c,) for c in sorted(chars) if c != "*"] if len(chars) <= MAX_SET_SIZE else []
         case Chars():
             return []
         case Choice(options):
-            return [shape for option in options for shape in _shapes(option)][:MAX_GLOBS]
+            return [each for option in options for each in _alternatives(option)][:MAX_GLOBS]
         case Sequence(items):
-            return _joined(map(_shapes, items))
+            return _joined(map(_alternatives, items))
         case Repeat() if is_wildcard(tree):
             return [(tree,)]
         case Repeat(item, least, most):
-            once, more = _shapes(item), int(not least) if most is None else most - least
+            once, more = _alternatives(item), int(not least) if most is None else most - least
             counts = range(least, least + min(more, 3) + 1) if least <= 100 else ()
-            return [shape for count in counts for shape in _joined([once] * count)][:MAX_GLOBS]
+            return [each for count in counts for each in _joined([once] * count)][:MAX_GLOBS]
     return [(_BOUNDARY,)] if tree == "boundary" else [()]
 
 
-def _joined(parts: Iterable[list[Shape]]) -> list[Shape]:
-    return [sum(shapes, ()) for shapes in islice(product(*parts), MAX_GLOBS)]
+def _joined(parts: Iterable[list[Alternative]]) -> list[Alternative]:
+    return [sum(choice, ()) for choice in islice(product(*parts), MAX_GLOBS)]
 
 
-def _spellings(shape: Shape) -> Iterator[Globs]:
-    """Yield the ways to write one shape as globs, starting with the simplest."""
+def _spellings(alternative: Alternative) -> Iterator[Globs]:
+    """Yield the ways to write one alternative as globs, starting with the simplest."""
     pieces, wildcards = [""], list[Repeat]()
-    for index, atom in enumerate(shape):
+    for index, atom in enumerate(alternative):
         if isinstance(atom, str):
             pieces[-1] += atom
         elif atom != _BOUNDARY:
             # Of all that may stand at a word's edge, only a space can be written.
-            pieces[-1] += " " if shape[index - 1 : index] == (_BOUNDARY,) else ""
+            pieces[-1] += " " if alternative[index - 1 : index] == (_BOUNDARY,) else ""
             wildcards.append(atom)
-            pieces.append(" " if shape[index + 1 : index + 2] == (_BOUNDARY,) else "")
+            pieces.append(" " if alternative[index + 1 : index + 2] == (_BOUNDARY,) else "")
 
     def filled(place: int = -1, filling: str = "") -> str:
         fillings = [filling if n == place else "*" for n in range(len(wildcards))]

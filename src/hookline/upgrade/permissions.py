@@ -15,7 +15,7 @@ from hookline.kiro.agents.tools_settings import (
 )
 from hookline.kiro.mcp.names import is_mcp, rule_pattern
 from hookline.kiro.syntax.shapes import Sourced
-from hookline.kiro.tool_names import TOOLS, granted_by, guarded_by, names_mcp
+from hookline.kiro.tool_names import TOOLS, capability_of, granted_by, guarded_by, names_mcp
 from hookline.upgrade.decisions import Baseline
 from hookline.upgrade.hosts import blocked_hosts, trusted_hosts
 from hookline.upgrade.narrowing import narrowed
@@ -52,17 +52,17 @@ class PermissionsUpgrade:
         self._rules = RuleList(agent.permissions)
         self._policies: list[str] = []
         self._gives_allows = agent.permissions is None
-        self._closed = _denied_by_default(agent)
+        self._denied_by_default = _denied_by_default(agent)
         if self._gives_allows:
             self._rules.add("fs_read", "allow", Globs(("./**",)))
             self._rules.add("skill", "allow", EVERYTHING)
             self._allowed_tools()
         for section in agent.tool_settings:
             self._section(section)
-        for capability in self._closed:
-            self._close(capability)
+        for capability in self._denied_by_default:
+            self._deny_by_default(capability)
         if v3_only:
-            self._close_knowledge()
+            self._restrict_knowledge()
 
     @property
     def new_rules(self) -> list[Json]:
@@ -147,14 +147,14 @@ class PermissionsUpgrade:
         return widened(text, self._baseline.commands)
 
     def _read_only_shell(self, line: int) -> None:
-        if "shell" not in self._closed or self._rules.allows_all("shell"):
+        if "shell" not in self._denied_by_default or self._rules.allows_all("shell"):
             self._policies = ["read-only-shell"]
         else:
             message = "denyByDefault wins over autoAllowReadonly. List the commands that you need."
             self._report.warn("deny-by-default-readonly", line, message)
 
     def _paths(self, tool: str, settings: PathSettings) -> None:
-        capability = next(t.capability for t in TOOLS.values() if t.id in granted_by(tool))
+        capability = capability_of(tool)
         assert capability
 
         def allowed(text: Sourced) -> Converted:
@@ -180,12 +180,12 @@ class PermissionsUpgrade:
     ) -> None:
         if effect != "deny" and not self._gives_allows:
             return
+        is_denied_command = (capability, effect) == ("shell", "deny")
         for text in texts:
-            is_denied_command = (capability, effect) == ("shell", "deny")
             if is_denied_command and self._rules.covers_denied_command(text):
                 continue
             converted = convert(text)
-            if (capability, effect) == ("shell", "deny"):
+            if is_denied_command:
                 converted = naming_its_programs(text, converted)
             added = [self._rules.add(capability, effect, globs) for globs in converted.globs]
             if self._gives_allows or any(added):
@@ -217,13 +217,13 @@ class PermissionsUpgrade:
             )
             self._report.warn("outside-workspace", line, message)
 
-    def _close(self, capability: Capability) -> None:
+    def _deny_by_default(self, capability: Capability) -> None:
         if capability in _IN_V3 or capability == "mcp":
             self._rules.deny_the_rest(capability)
         elif capability == "aws" and self._v3_only:
             self._exclude("use_aws", self._agent.place.line, "nothing else would keep its denies")
 
-    def _close_knowledge(self) -> None:
+    def _restrict_knowledge(self) -> None:
         """Keep `denyByDefault` for changes to bases, which no rule can tell from searches."""
         agent = self._agent
         if self._gives_allows and any("knowledge" in granted_by(n) for n in agent.allowed_tools):
@@ -237,7 +237,9 @@ class PermissionsUpgrade:
 def _denied_by_default(agent: Agent) -> list[Capability]:
     tools = [s.tool for s in agent.tool_settings if s.settings.deny_by_default]
     ids = set[str]().union(*(guarded_by(tool) - {"code"} for tool in tools))
-    closed = [tool.capability for tool in TOOLS.values() if tool.id in ids and tool.capability]
+    capabilities = [
+        tool.capability for tool in TOOLS.values() if tool.id in ids and tool.capability
+    ]
     if "*" in tools:
-        closed.append("mcp")
-    return list(dict.fromkeys(closed))
+        capabilities.append("mcp")
+    return list(dict.fromkeys(capabilities))

@@ -13,8 +13,9 @@ _TAGS = {
     "execute_bash": "shell",
     "use_subagent": "subagent",
 }
-# Kiro 2.x would read their tag as another tool, so without that tool they get their V3 id.
-_BESIDE = {"grep": "fs_read", "glob": "fs_read", "web_search": "web_fetch"}
+# Kiro 2.x reads the tag of each of these tools as the second tool. An agent that lacks the second
+# therefore gets the V3 id instead of the tag.
+_SHARES_TAG_WITH = {"grep": "fs_read", "glob": "fs_read", "web_search": "web_fetch"}
 
 
 def upgraded_tools(agent: Agent, report: Report, *, v3_only: bool) -> list[str]:
@@ -24,9 +25,9 @@ def upgraded_tools(agent: Agent, report: Report, *, v3_only: bool) -> list[str]:
         if name == "use_aws":
             message = "Kiro V3 has no aws tool. Use the aws program through the shell there."
             report.warn("deprecated-aws-tool", given.place.line, message)
-        if name in _BESIDE:
+        if name in _SHARES_TAG_WITH:
             [tool] = granted_by(name)
-            has_the_rest = granted_by(_BESIDE[name]) <= set(agent.tool_ids)
+            has_the_rest = granted_by(_SHARES_TAG_WITH[name]) <= set(agent.tool_ids)
             names += [*([] if v3_only else [name]), TOOLS[tool].tags[0] if has_the_rest else tool]
         elif _TAGS.get(name) == "subagent":
             names += [f"subagent/{each}" for each in _available(agent)] or ["subagent"]

@@ -13,7 +13,7 @@ from string import ascii_letters, ascii_lowercase
 from hookline.kiro.syntax.shapes import Sourced
 from hookline.policy.text_patterns import Glob, Regex, TextPattern, legacy_patterns
 from hookline.upgrade.everyday import EVERYDAY_COMMANDS
-from hookline.upgrade.narrowing import MAX_GLOBS
+from hookline.upgrade.narrowing import MAX_GLOBS, MAX_SET_SIZE
 from hookline.upgrade.proof.automata import Language, Union
 from hookline.upgrade.proof.languages import (
     any_text,
@@ -26,6 +26,7 @@ from hookline.upgrade.proof.languages import (
     tree_of,
 )
 from hookline.upgrade.proof.syntax import (
+    NOT_REGULAR,
     SPACE,
     Chars,
     Choice,
@@ -36,8 +37,6 @@ from hookline.upgrade.proof.syntax import (
 )
 from hookline.upgrade.report import Converted, Globs
 from hookline.upgrade.sparing import denies, sparing, spellings_of, start_of
-
-_LARGEST_SET = 10
 
 
 @cache
@@ -91,7 +90,7 @@ def _covered(text: str) -> Converted:
 def _proved(readings: list[TextPattern]) -> Converted:
     original, reason = Union(map(language_of, readings)), ""
     if any(isinstance(reading, Regex) and parsed(reading).is_widened for reading in readings):
-        reason = "look-around and back-references are beyond the proof"
+        reason = NOT_REGULAR
     for candidate in dict.fromkeys(_candidates(readings)):
         try:
             if _covers(candidate, original & any_text()):
@@ -136,10 +135,11 @@ def _candidates(readings: list[TextPattern]) -> Iterator[tuple[Globs, ...]]:
 
 
 def _texts(tree: Tree, space: str) -> list[str]:
+    """Return globs that together cover `tree`, with `space` in place of any white space."""
     match tree:
         case Chars(literals, classes, negated=False) if classes <= SPACE.classes:
             chars = {space if c.isspace() else c for c in (*literals, *" " * len(classes))}
-            return sorted(chars) if len(chars) <= _LARGEST_SET else ["*"]
+            return sorted(chars) if len(chars) <= MAX_SET_SIZE else ["*"]
         case Chars():
             return ["*"]
         case Choice(options):

@@ -16,7 +16,7 @@ from hookline.workspace.workspace import Workspace
 def why_host(workspace: Workspace, policy: Policy, host: str) -> Reason:
     """Decide by the rules, and then by `networkAccess`. No registry is contacted."""
     reason, mode = HostJudge(policy).reason(host), policy.session.sandbox.network
-    if not reason.is_unruled or mode == "DEFAULT_BLOCKED":
+    if not reason.is_default_ask or mode == "DEFAULT_BLOCKED":
         return reason
     allowed = replace(reason, effect="allow", scope="default", pattern=f"networkAccess: {mode}")
     if mode == "DEFAULT_ALLOWED":

@@ -81,7 +81,7 @@ class Gate:
         if verdict.outcome == "allowed" or self._frontend.can_approve:
             return None
         refusal = f"Refused: {verdict.message}. Nobody is here to approve it."
-        if verdict.decision and all(reason.is_unruled for reason in verdict.decision.deciding):
+        if verdict.decision and all(reason.is_default_ask for reason in verdict.decision.deciding):
             name = verdict.valid.tool.name
             refusal += f" The user can allow it with a rule, or with --trust-tools {name}."
         return refusal

@@ -147,7 +147,7 @@ class RunningCall:
             return output
         result = output.data if isinstance(output.data, CommandResult) else None
         await sandbox.inspect(approves=bool(result) and self._ran_unconfined)
-        notes = sandbox.take_news()
+        notes = sandbox.take_notices()
         is_confined = self._environment.policy.session.is_sandboxed and not self._ran_unconfined
         if result and output.failed and is_confined:
             can_approve = self._environment.frontend.can_approve

@@ -54,13 +54,13 @@ def is_document_of_an_agent(path: Path, homes: Homes) -> bool:
 
 
 def report_hidden(
-    hidden: Agent, winner: Agent, findings: Findings, *, is_twin: bool = False
+    hidden: Agent, winner: Agent, findings: Findings, *, in_same_folder: bool = False
 ) -> None:
     message = f"'{hidden.name}' is hidden by {short_path(winner.place.file)}, of the same name."
-    if is_twin:
+    if in_same_folder:
         message += " Only its denies and guards apply."
     fix = "Rename or remove one of them."
-    findings.warning("shadowed", hidden.place, message, fix, is_loss=is_twin)
+    findings.warning("shadowed", hidden.place, message, fix, is_loss=in_same_folder)
 
 
 def _path_name(path: Path, folder: Path) -> str:
@@ -147,5 +147,5 @@ def _choose_definition(definitions: Sequence[Agent], findings: Findings, v2_orde
             findings.note("shadowed", loser.place, message, fix)
         else:
             findings.extend(loser.findings)
-            report_hidden(loser, winner, findings, is_twin=True)
+            report_hidden(loser, winner, findings, in_same_folder=True)
     return winner.with_restrictions_of(losers) if losers else winner

@@ -10,7 +10,13 @@ from hookline.kiro.syntax.keywords import correct_spelling, keyword
 from hookline.kiro.syntax.nodes import Node
 from hookline.kiro.syntax.shape_reader import read_shape, sounds_restricting
 from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced, keys_of
-from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, exact_spelling, granted_by, known_names
+from hookline.kiro.tool_names import (
+    LIKELY_MEANT,
+    capability_of,
+    exact_spelling,
+    granted_by,
+    known_names,
+)
 
 Allows = tuple[Sourced, ...]
 Denies = Annotated[tuple[Sourced, ...], RESTRICTS]
@@ -126,11 +132,9 @@ def read_tools_settings(node: Node, findings: Findings) -> list[Section]:
 
 
 def _shape_for(key: str) -> type[ToolSettings] | None:
-    ids = granted_by(key)
-    first = next((tool for tool in TOOLS.values() if tool.id in ids), None)
-    if first is None:
+    if not granted_by(key):
         return None
-    return ToolSettings if key == "*" else _SHAPES.get(first.capability, ToolSettings)
+    return ToolSettings if key == "*" else _SHAPES.get(capability_of(key), ToolSettings)
 
 
 def _report_unknown(key: str, node: Node, findings: Findings) -> None:

@@ -12,7 +12,14 @@ from msgspec.structs import replace
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import closest
 from hookline.core.manual import manual_page
-from hookline.kiro.hooks.shapes import Confirm, HookEntry, HookFile, IdeHook, LegacyHook
+from hookline.kiro.hooks.shapes import (
+    DEFAULT_MAX_OUTPUT,
+    Confirm,
+    HookEntry,
+    HookFile,
+    IdeHook,
+    LegacyHook,
+)
 from hookline.kiro.hooks.triggers import (
     GUARDS,
     LEGACY_NAMES,
@@ -47,7 +54,7 @@ class Hook(Struct, frozen=True, kw_only=True):
     """The patterns for tools or paths. If there are any, the hook fires only when one matches."""
     timeout: float | None = None
     """The time limit in seconds, or None for the dialect's default."""
-    max_output: int = 10_240
+    max_output: int = DEFAULT_MAX_OUTPUT
     cache_seconds: int = 0
     enabled: bool = True
     confirm: Confirm | None = None

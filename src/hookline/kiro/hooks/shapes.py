@@ -6,6 +6,8 @@ from msgspec import Meta, field
 
 from hookline.kiro.syntax.shapes import READ_SEPARATELY, Shape, Sourced
 
+DEFAULT_MAX_OUTPUT = 10_240
+
 Seconds = Annotated[float, Meta(ge=0, description="Seconds; 0 means no limit")]
 Count = Annotated[int, Meta(ge=0)]
 
@@ -22,7 +24,7 @@ class LegacyHook(Shape, kw_only=True):
     command: Sourced
     matcher: Sourced | None = None
     timeout_ms: Count = field(name="timeout_ms", default=0)
-    max_output_size: Count = field(name="max_output_size", default=10_240)
+    max_output_size: Count = field(name="max_output_size", default=DEFAULT_MAX_OUTPUT)
     cache_ttl_seconds: Count = field(name="cache_ttl_seconds", default=0)
 
 
@@ -68,7 +70,7 @@ class HookEntry(Shape, kw_only=True):
     timeout: Seconds | None = None
     enabled: bool = True
     confirm: Confirm | None = None
-    max_output_size: Count = 10_240
+    max_output_size: Count = DEFAULT_MAX_OUTPUT
     cache_ttl_seconds: Count = 0
 
 

@@ -16,7 +16,7 @@ from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
 from hookline.kiro.syntax.yaml_reader import parse_yaml
-from hookline.kiro.tool_names import LIKELY_MEANT, TOOLS, granted_by
+from hookline.kiro.tool_names import LIKELY_MEANT, capability_of
 
 _ALL: tuple[Capability, ...] = tuple(c for c in get_args(Capability) if c != "sandbox_network")
 CAPABILITIES: dict[str, tuple[Capability, ...]] = {
@@ -116,6 +116,5 @@ def _check_capability(rule: RuleEntry, findings: Findings) -> None:
 
 def _capability_of_tool(name: str) -> str:
     """Return a hint that names the capability of a tool that was written in its place, or ""."""
-    ids = granted_by(LIKELY_MEANT.get(caseless(name), name))
-    meant = next((t.capability for t in TOOLS.values() if t.id in ids and t.capability), None)
+    meant = capability_of(LIKELY_MEANT.get(caseless(name), name))
     return f"Did you mean '{meant}'?" if meant else ""

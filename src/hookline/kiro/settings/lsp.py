@@ -20,7 +20,7 @@ from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shape_reader import read_shape
 from hookline.kiro.syntax.shapes import BUILT_IN, Shape, Sourced
 
-_MOST_FILES_SURVEYED = 50_000
+_MAX_FILES_SURVEYED = 50_000
 
 
 class LanguageServer(Struct, frozen=True, kw_only=True):
@@ -115,7 +115,7 @@ def sample_files(
     servers: Sequence[LanguageServer], root: Path, cancellation: Cancellation | None = None
 ) -> dict[str, Path]:
     """Map each language that the workspace uses to the file of it that is nearest the top."""
-    walk = islice(walk_files(root), _MOST_FILES_SURVEYED)
+    walk = islice(walk_files(root), _MAX_FILES_SURVEYED)
     paths = cancellation.watching(walk) if cancellation else walk
     samples: dict[str, Path] = {}
     unseen = list(servers)

@@ -73,7 +73,7 @@ def load_sandbox(homes: Homes, findings: Findings) -> SandboxSettings:
 
 
 def read_sandbox_file(path: Path, findings: Findings) -> SandboxFile:
-    """Read one file. One that has errors may ask for anything, so it asks for the most."""
+    """Read one file. If it has errors, its meaning is unknown, so the strictest settings apply."""
     if not os.path.lexists(path):
         return SandboxFile(enabled=False)
     problems, file = Findings(), None

@@ -49,7 +49,7 @@ def with_block(text: str, path: Path, key: str, value: object) -> str:
     was_one_line = key in members and "\n" not in text[slice(*members[key].span)]
     if not indent or (was_one_line and _is_flat(value)):
         return with_key(text, path, key, value)
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = _newline_of(text)
     return _with_member(text, path, key, _laid_out(value, indent, newline + indent))
 
 
@@ -74,7 +74,7 @@ def _laid_out(value: object, indent: str, new_line: str) -> str:
 
 def _with_member(text: str, path: Path, key: str, encoded: str) -> str:
     document = _parse_object(text, path)
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = _newline_of(text)
     if node := document.members.get(key):
         return text[: node.span[0]] + encoded + text[node.span[1] :]
     if document.span == (0, 0):
@@ -98,7 +98,7 @@ def with_item(text: str, path: Path, key: str, value: object) -> str:
     if not node or not isinstance(node.value, list):
         return with_key(text, path, key, [value])
     end = node.items[-1].span[1] if node.items else node.span[0] + 1
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = _newline_of(text)
     separator = f",{newline}    " if node.items else ""
     return f"{text[:end]}{separator}{json.dumps(value, ensure_ascii=False)}{text[end:]}"
 
@@ -116,6 +116,10 @@ def without_key(text: str, path: Path, key: str) -> str:
     if (line_end := re.match(r"[ \t]*\r?\n", after)) and before.rstrip(" \t").endswith("\n"):
         return before.rstrip(" \t") + after[line_end.end() :]
     return before + after
+
+
+def _newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
 
 
 def _parse_object(text: str, path: Path) -> Node:

@@ -11,7 +11,7 @@ from hookline.policy.shell.arithmetic import Variables
 from hookline.policy.shell.effects import Command, Effects, guessed_commands
 from hookline.policy.shell.file_uses import FileUses
 from hookline.policy.shell.parser import MAX_COMMANDS, parse
-from hookline.policy.shell.places import Folders, after_cd, either
+from hookline.policy.shell.places import Folders, after_cd, either, is_special_file
 from hookline.policy.shell.syntax import (
     CompoundCommand,
     Pipeline,
@@ -263,7 +263,7 @@ class _Analyzer:
             self.effects.commands += guessed_commands(text)
             raise UnsupportedError(f"what {program} would run")
         text = " ".join(map(str, texts))
-        if text.startswith("-") or (program in ("source", ".") and wrappers.is_special_file(text)):
+        if text.startswith("-") or (program in ("source", ".") and is_special_file(text)):
             raise UnsupportedError(f"what {program} would run")
         if program == "trap" and self.text(text, None) is None and "cd" in text:
             raise UnsupportedError("where a trap leaves the shell")

@@ -10,9 +10,8 @@ from collections.abc import Container, Iterator
 
 from hookline.policy.shell.builtins import evaluated_operands
 from hookline.policy.shell.effects import Command
-from hookline.policy.shell.syntax import Script, SimpleCommand, Word
+from hookline.policy.shell.syntax import VARIABLE_NAME, Script, SimpleCommand, Word
 
-_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-[0-9]+)?\}", re.A)
 _LENGTH = re.compile(r"\$\{#\w+\}")
 _NUMBER = re.compile(r"-?[0-9]*|\{-?[0-9]+(\.\.-?[0-9]+){1,2}\}")
@@ -33,7 +32,7 @@ def variables_behind(word: Word) -> set[str] | None:
 
     A plain name counts as a variable, because arithmetic looks it up.
     """
-    if word.literal is not None and _NAME.fullmatch(word.text):
+    if word.literal is not None and VARIABLE_NAME.fullmatch(word.text):
         return {word.text}
     if all(piece.kind in ("bare", "quoted") for piece in word.pieces):
         return set() if _NUMBER.fullmatch(word.text) else None
@@ -43,7 +42,7 @@ def variables_behind(word: Word) -> set[str] | None:
         return set()
     if variable := _VARIABLE.fullmatch(word.text):
         name = variable[1] or variable[2]
-        return {name} if _NAME.fullmatch(name) else None
+        return {name} if VARIABLE_NAME.fullmatch(name) else None
     is_output = word.text.startswith(("$(", "`")) and len(word.scripts) == 1
     return _variables_printed(word.scripts[0]) if is_output else None
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from itertools import pairwise
 
 from hookline.policy.shell.getopt import split_options
-from hookline.policy.shell.syntax import UnsupportedError, Word
+from hookline.policy.shell.syntax import VARIABLE_NAME, UnsupportedError, Word
 
 _HARMLESS_VARIABLES = re.compile(
     "CI|DEBUG|VERBOSE|TZ|LANG|LC_ALL|LC_COLLATE|TERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|CLICOLOR"
@@ -27,7 +27,6 @@ _CAN_RUN_TEXT = (
 )
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 _BINARY_TESTS = (*_COMPARISONS, "=", "==", "!=", "<", ">", "-nt", "-ot", "-ef", "-a", "-o", "]")
-_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 
 
 def name_in(word: Word) -> str:
@@ -36,7 +35,7 @@ def name_in(word: Word) -> str:
     Raises `UnsupportedError` if the name is invalid, or if setting it could run a command.
     """
     name = word.text.partition("=")[0].removesuffix("+")
-    if not _NAME.fullmatch(name) or _CODE_VARIABLES.fullmatch(name):
+    if not VARIABLE_NAME.fullmatch(name) or _CODE_VARIABLES.fullmatch(name):
         raise UnsupportedError(f"setting {name}")
     return name
 

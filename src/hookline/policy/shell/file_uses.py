@@ -15,8 +15,8 @@ from hookline.policy.shell.read_only import files_read_by
 from hookline.policy.shell.syntax import Redirect, UnsupportedError, Word
 
 MAX_FILES = 2000
-_NOWHERE = ("/dev/null", "/dev/stdout", "/dev/stderr")
-_WORDS_SHOWN = 50
+_NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
+_WORDS_KEPT = 50
 
 
 class FileUses:
@@ -43,14 +43,11 @@ class FileUses:
             self._effects.commands.append(Command(spelt, unknown="how that descriptor is used"))
         is_process = len(target.pieces) == 1 and target.source.startswith(("<(", ">("))
         is_descriptor = operator.endswith("&") and re.fullmatch(r"[0-9]*-?", target.text)
-        if operator.startswith("<<") or target.literal in _NOWHERE or is_process or is_descriptor:
+        if operator.startswith("<<") or target.literal in _NOT_FILES or is_process or is_descriptor:
             return
-        shown = (
-            words
-            if len(words) <= 2 * _WORDS_SHOWN
-            else words[:_WORDS_SHOWN] + words[-_WORDS_SHOWN:]
-        )
-        self._effects.redirected.append(" ".join(word.source for word in (*shown, *spelt)))
+        if len(words) > 2 * _WORDS_KEPT:
+            words = words[:_WORDS_KEPT] + words[-_WORDS_KEPT:]
+        self._effects.redirected.append(" ".join(word.source for word in (*words, *spelt)))
         capabilities: list[Capability] = ["fs_read"] if operator.startswith("<") else []
         capabilities += ["fs_write"] if operator != "<" else []
         where = None if target.is_glob or "{" in target.bare else folders
@@ -74,7 +71,7 @@ class FileUses:
             command.program, command.words[1:], reading.paths if reading else None
         )
         for capability, word in named:
-            if word.literal not in _NOWHERE:
+            if word.literal not in _NOT_FILES:
                 operand = self._uses(capability, word, folders, needs_allow=False)
                 files += operand
                 if not all(use.path for use in operand):
@@ -106,7 +103,7 @@ class FileUses:
             (reverted, FileUse("fs_write", None, "", deep=True, change="reverted")),
         )
         for words, kind in groups:
-            for word in (word for word in words if word.literal not in _NOWHERE):
+            for word in (word for word in words if word.literal not in _NOT_FILES):
                 paths = self._paths_of(word, folders)
                 if paths is None:
                     self._guess(kind.capability, word, folders)

@@ -111,7 +111,8 @@ class Lexer(ABC):
 
     def arithmetic(self, closer: str) -> CompoundCommand:
         """Read an expression of numbers, variables and expansions, and the `closer` after it."""
-        command, text, depth, steps = CompoundCommand("arithmetic", []), self.text, 0, False
+        command, text = CompoundCommand("arithmetic", []), self.text
+        depth, follows_increment = 0, False
         while depth or not text.startswith(closer, self.position):
             start, first = self.position, text[self.position : self.position + 1]
             if first == "(" or (first == ")" and depth):
@@ -119,7 +120,7 @@ class Lexer(ABC):
                 self.position += 1
             elif name := self.take(_OPERAND):
                 command.words.append(Word.plain(name[0]))
-                if steps or _ASSIGNS.match(text, self.position):
+                if follows_increment or _ASSIGNS.match(text, self.position):
                     command.assigned.append(name[0])
             elif first == "$":
                 word = Word("", [], [])
@@ -130,7 +131,7 @@ class Lexer(ABC):
                 command.words.append(Word(text[start : self.position], word.pieces, word.scripts))
             elif not self.take(_ARITHMETIC):
                 raise self.unexpected()
-            steps = text[start : self.position].rstrip().endswith(("++", "--"))
+            follows_increment = text[start : self.position].rstrip().endswith(("++", "--"))
         self.position += len(closer)
         return command
 
@@ -169,10 +170,8 @@ class Lexer(ABC):
 
     def _quoted(self, word: Word, ordinary: re.Pattern[str], escapable: str) -> None:
         while self.position < len(self.text):
-            first, second = (
-                self.text[self.position],
-                self.text[self.position + 1 : self.position + 2],
-            )
+            first = self.text[self.position]
+            second = self.text[self.position + 1 : self.position + 2]
             if run := self.take(ordinary):
                 word.pieces.append(Piece("quoted", run[0]))
             elif first == "\\":

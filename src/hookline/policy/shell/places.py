@@ -10,7 +10,6 @@ from hookline.core.files import real_path
 from hookline.core.git import repository_of
 from hookline.core.globs import expand_braces
 from hookline.policy.shell.syntax import Piece, Word
-from hookline.policy.shell.wrappers import is_special_file
 
 Folders = frozenset[Path] | None
 """The possible working directories of the shell, or None if it could be anywhere."""
@@ -103,6 +102,12 @@ def _expand_glob(word: Word, base: Path) -> list[str]:
     """Expand a glob against the files that exist now."""
     pattern = "".join(p.text if p.kind == "bare" else glob.escape(p.text) for p in word.pieces)
     return sorted(islice(glob.iglob(pattern, root_dir=base), _MAX_MATCHES))
+
+
+def is_special_file(path: str) -> bool:
+    """Tell whether the meaning of `path` depends on the process that opens it, as under /proc."""
+    names = set(path.split("/"))
+    return "proc" in names or ("dev" in names and bool(names & {"stdin", "fd", "tcp", "udp"}))
 
 
 def _is_system(path: Path) -> bool:

@@ -175,15 +175,13 @@ def _is_plain_path(word: Word) -> bool:
 
 
 def _has_safe_operands(name: str, options: dict[str, str], operands: list[Word]) -> bool:
-    kind, texts = (
-        READ_ONLY_COMMANDS[name].operands,
-        " ".join(word.text for word in operands).lower(),
-    )
+    kind = READ_ONLY_COMMANDS[name].operands
+    texts = " ".join(word.text for word in operands).lower()
     if name in ("git branch", "git tag") and options.keys() & {"-l", "--list"}:
         kind = "text"
     if name == "date":  # Any other operand sets the clock.
         return all(word.known_start.startswith("+") for word in operands)
-    if name.startswith(("kubectl", "npm", "git remote")) and _reaches_out(texts, options):
+    if name.startswith(("kubectl", "npm", "git remote")) and _may_leak(texts, options):
         return False
     if kind in ("none", "one file"):
         return len(operands) <= (kind == "one file") and not any(w.is_glob for w in operands)
@@ -192,7 +190,7 @@ def _has_safe_operands(name: str, options: dict[str, str], operands: list[Word])
     return True
 
 
-def _reaches_out(operands: str, options: dict[str, str]) -> bool:
+def _may_leak(operands: str, options: dict[str, str]) -> bool:
     """Tell whether the arguments name a secret, a remote address or a template file."""
     output = options.get("-o", "") + options.get("--output", "")
     return "secret" in operands or ":" in operands or "file" in output

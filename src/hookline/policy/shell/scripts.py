@@ -24,7 +24,7 @@ _SED_COMMAND = re.compile(
     rf"(?:{_RANGE})? *+!? *+"
     rf"(?:\{{|(?:[=dDgGhHnNpPxz}}]|[lqQ] *+[0-9]*+|{_SUBSTITUTION}) *+(?=[;\n}}]|\Z))[; \t\n]*+"
 )
-_AWK_REACHES_OUT = re.compile(r"system|getline|extension|ARG[CV]|SYMTAB|@|\\\r?\n")
+_AWK_MAY_RUN_OR_OPEN = re.compile(r"system|getline|extension|ARG[CV]|SYMTAB|@|\\\r?\n")
 _JQ_LOADS_A_FILE = re.compile(r"\b(import|include|modulemeta)\b")
 
 
@@ -46,7 +46,7 @@ def awk_only_prints(script: str) -> bool:
     and regular expressions included, so that no way of quoting can hide anything from it.
     """
     after_print = script.partition("print")[2]
-    return not (_AWK_REACHES_OUT.search(script) or ">" in after_print or "|" in after_print)
+    return not (_AWK_MAY_RUN_OR_OPEN.search(script) or ">" in after_print or "|" in after_print)
 
 
 def jq_only_prints(script: str) -> bool:

@@ -16,6 +16,7 @@ gives digits, `value` gives one word, and `fields` gives any number of words.
 _BRACES = re.compile(r"[^{]*+(\{)(?>.*?(?:,|\.\.)).*\}", re.DOTALL)
 _GLOB = re.compile(r"[^*?]*+[*?]|[^\[]*+\[.*\]", re.DOTALL)
 _OTHER_HOME = re.compile(r"~[^/]")
+VARIABLE_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\+?=")
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hookline.policy.shell.getopt import split_options
+from hookline.policy.shell.places import is_special_file
 from hookline.policy.shell.runners import RUNNERS, runs_of
 from hookline.policy.shell.syntax import Piece, UnsupportedError, Word
 
@@ -145,11 +146,3 @@ def shell_script(program: str, arguments: Sequence[Word]) -> str | None:
     if first.startswith(("-", "+")) or ("-c" not in split.options and is_special_file(first)):
         raise UnsupportedError(f"what {program} would run")
     return first if "-c" in split.options else None
-
-
-def is_special_file(path: str) -> bool:
-    """Tell whether the meaning of `path` depends on the process that opens it, as under /proc."""
-    names = path.split("/")
-    return "proc" in names or (
-        "dev" in names and not {"stdin", "fd", "tcp", "udp"}.isdisjoint(names)
-    )

@@ -17,7 +17,7 @@ _MAX_HOSTS_TOLD = 5
 
 @dataclass
 class CommandNetwork:
-    """One command's way out of the sandbox, and the hosts that it found closed."""
+    """One command's access to hosts outside the sandbox, and the hosts that it was refused."""
 
     rules: HostRules
     registries: RegistryHosts
@@ -59,7 +59,10 @@ class CommandNetwork:
             raise
 
     async def _permit(self, target: Target) -> bool:
-        """Return whether the host may have a private address. Raises `ClosedHostError`."""
+        """Check that the host is allowed, and return whether it may have a private address.
+
+        Raises `ClosedHostError` if it is not allowed.
+        """
         host = target.host
         ruling = self.rules.ruling(host)
         is_registry = await self.registries.includes(target) if not ruling else False

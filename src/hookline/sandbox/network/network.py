@@ -1,4 +1,4 @@
-"""Owns the sandbox's proxy and its forwarded ports, and gives each command its way out."""
+"""Owns the sandbox's proxy and its forwarded ports, and sets up each command's access."""
 
 import asyncio
 import secrets
@@ -51,7 +51,7 @@ class Network:
             self._ports = PortForwarder(holder, self.port, self._emit)
 
     async def for_command(self, mode: NetworkAccess, rules: HostRules) -> CommandNetwork | None:
-        """Return a new command's way out, or None if it is to use the machine's own network.
+        """Return a new command's proxy access, or None if it is to use the machine's own network.
 
         If a rule closes a host, even an open network goes through the proxy, so that it holds.
         """

@@ -11,7 +11,7 @@ from hookline.core.events import Emit, Notice
 from hookline.sandbox.holder import Holder
 from hookline.sandbox.network.streams import Listener, Stream, splice
 
-_SECONDS_BETWEEN_LOOKS = 0.3
+_POLL_SECONDS = 0.3
 _MAX_PORTS = 64
 # If Hookline runs as root, a command could otherwise pose as one of the system's services.
 _LOWEST_PORT = 1024
@@ -51,7 +51,7 @@ class PortForwarder:
 
     async def _watch(self) -> None:
         while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
             servers = await asyncio.to_thread(self._servers)
             wanted = set(sorted(port for port in servers if port >= _LOWEST_PORT)[:_MAX_PORTS])
             self._taken &= wanted

@@ -21,7 +21,7 @@ class HostQuestions:
     """Asks about one host at a time. Connections to that host wait for the same answer."""
 
     def __init__(self, frontend: Frontend, is_working: Callable[[], bool]) -> None:
-        """Unless the agent `is_working` nothing is asked, so that no job interrupts the user."""
+        """Questions are asked only while `is_working()`, so that no job interrupts an idle user."""
         self._is_working = is_working
         self._frontend = frontend
         self._lock = asyncio.Lock()
@@ -29,7 +29,7 @@ class HostQuestions:
         self._reported: set[str] = set()
 
     async def settle(self, target: Target, rules: HostRules) -> None:
-        """Have `rules` remember the user's answer, if there is someone to give one."""
+        """Ask about `target` if someone can answer, and have `rules` remember the answer."""
         if not self._frontend.can_ask:
             self._report(target.host)
             return
@@ -48,8 +48,8 @@ class HostQuestions:
     def _report(self, host: str) -> None:
         if host not in self._reported:
             self._reported.add(host)
-            cure = "To open it, allow it in a sandbox_network rule."
-            self._frontend.show(Notice(f"The sandbox closed {host}, with nobody to ask. {cure}"))
+            fix = "To open it, allow it in a sandbox_network rule."
+            self._frontend.show(Notice(f"The sandbox closed {host}, with nobody to ask. {fix}"))
 
     async def _ask(self, target: Target, rules: HostRules) -> None:
         async with self._lock:

@@ -16,6 +16,10 @@ _POSIX = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "space": r"\s
 _CASE_TWINS = {"i": "\u0130\u0131", "k": "\u212a", "s": "\u017f"}
 
 
+NOT_REGULAR = "look-around and back-references are beyond the proof"
+"""The reason to give for a regex whose tree `is_widened`."""
+
+
 class UndecidedError(Exception):
     """A proof could not be completed. The message is a clause that can follow "since"."""
 

@@ -35,7 +35,7 @@ _FILLINGS = (
 def gains_by_wording(text: str, original: Regex) -> bool:
     """Tell whether the glob `text` allows a command that `original` matches and does not allow."""
     glob = Glob(Sourced(text), wide=False)
-    for line in _telling_lines(glob, original):
+    for line in _probe_lines(glob, original):
         # At the start of a line `time` is a keyword, and only elsewhere is it a wrapper.
         effects = effects_of(re.sub("^time ", "command time ", line), _NOWHERE, _NOWHERE, ())
         effects.files = []
@@ -44,7 +44,7 @@ def gains_by_wording(text: str, original: Regex) -> bool:
     return False
 
 
-def _telling_lines(glob: Glob, original: Regex) -> Iterator[str]:
+def _probe_lines(glob: Glob, original: Regex) -> Iterator[str]:
     """Yield command lines in which it may matter that the glob spells out more than the regex."""
     if glob.is_exact and not original.is_exact:
         yield glob.text
