@@ -3,10 +3,8 @@
 They are kept outside the logs, so that a listing reads only the first line of each log.
 """
 
-import fcntl
-import os
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,7 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookline.core.errors import HooklineError
-from hookline.core.files import make_private_folder, open_regular, short_path, write_atomically
+from hookline.core.files import (
+    locked_folder,
+    make_private_folder,
+    open_regular,
+    short_path,
+    write_atomically,
+)
 from hookline.core.text import encode_json
 
 
@@ -52,10 +56,8 @@ class Labels:
         shown = short_path(self._path)
         try:
             make_private_folder(self._path.parent)
-            with ExitStack() as stack:
-                # The folder is locked, since the file is replaced with each change.
-                stack.callback(os.close, lock := os.open(self._path.parent, os.O_RDONLY))
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            # The folder is locked, since the file is replaced with each change.
+            with locked_folder(self._path.parent, wait=True):
                 labels = self._parse()
                 labels |= {id: replace(labels.get(id, Label()), **fields) for id in ids}
                 kept = {id: label for id, label in labels.items() if label != Label()}
