@@ -98,6 +98,7 @@ def test_only_so_many_run_at_once_and_the_latest_stay(project, monkeypatch):
             server.start()
         await until(lambda: all(servers.for_file(path).is_ready for path in paths[-2:]))
         assert len(pids(project)) == 2
+        servers.for_file(paths[-1]).start()  # Either of the two may have been ready last.
         assert await error_rows(servers, paths[0]) == [1]
         await until(lambda: len(alive(project)) == 2)
         assert servers.for_file(paths[-1]).is_ready
