@@ -43,7 +43,9 @@ class RegistryHosts:
         for registry, own in self._targets.items():
             if own in self._used and registry not in self._downloads:
                 self._downloads[registry] = asyncio.create_task(self._download_hosts(registry))
-        return any(target in found for found in await asyncio.gather(*self._downloads.values()))
+        # Later commands share these look-ups, so one that is stopped must not cancel them.
+        downloads = await asyncio.shield(asyncio.gather(*self._downloads.values()))
+        return any(target in found for found in downloads)
 
     async def _download_hosts(self, registry: Registry) -> set[Target]:
         if registry.kind not in _DOWNLOAD_LINKS:
