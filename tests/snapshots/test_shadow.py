@@ -291,8 +291,9 @@ def test_only_the_changes_remain_and_they_are_private(project):
     assert not any(path.stat().st_mode & 0o077 for path in project.outputs.rglob("*"))
 
 
-def test_a_change_of_mode_is_found_within_the_second_of_the_last_scan(project):
-    project.start("printf 1 > a; chmod 644 a")
+@pytest.mark.parametrize("then", ["", f"{AGE}; {COMMIT}"], ids=["copied", "in the repository"])
+def test_a_change_of_mode_is_found_within_the_second_of_the_last_scan(project, then):
+    project.start(f"printf 1 > a; chmod 644 a; {then}")
     assert project.step("chmod 600 a") == {"a": (b"1", b"1")}
     assert project.files["a"].after.mode == 0o100600
 

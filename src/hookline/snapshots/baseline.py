@@ -26,6 +26,12 @@ class Copied(Struct, frozen=True, array_like=True, gc=False):
     size: int
     offset: int | None = None
     """Where its bytes lie in the file of copies, or None if the project's repository has them."""
+    is_recent: bool = False
+    """Whether it had changed just before the scan, so that git may miss its next change of mode."""
+
+    @classmethod
+    def of(cls, blob: str, status: os.stat_result, size: int, offset: int | None) -> "Copied":
+        return cls(blob, status.st_mode, status.st_ino, size, offset, _is_recent(status))
 
 
 class Skipped(Struct, frozen=True, array_like=True, gc=False):
@@ -62,7 +68,6 @@ class Baseline:
         self.root = Path()
         self.work_tree = Path()
         self._recent: set[str] = set()
-        """The copied files that may have changed in the very second in which git indexed them."""
         self._path = path
         self._size = 0
 
@@ -90,23 +95,27 @@ class Baseline:
 
         Git notices most such changes only by a file's time, which it compares in whole seconds.
         """
-        found, settled = [], time.time() - _SECONDS_TO_SETTLE
+        found = []
         for path in self._recent & self.copied.keys():
             with suppress(OSError):
                 status = os.lstat(self.root / path)
                 if status.st_mode != self.copied[path].mode:
                     found.append(path)
-                elif status.st_ctime < settled:
+                elif not _is_recent(status):
                     self._recent.remove(path)
         return found
 
     def _apply(self, update: Update) -> None:
-        self._recent |= {p for p, copy in update.copied.items() if copy and copy.offset is not None}
+        self._recent |= {p for p, copy in update.copied.items() if copy and copy.is_recent}
         _merge(self.copied, update.copied)
         _merge(self.skipped, {os.fsdecode(path): new for path, new in update.skipped.items()})
         self.time = update.time
         self.root = Path(os.fsdecode(update.root))
         self.work_tree = Path(os.fsdecode(update.work_tree))
+
+
+def _is_recent(status: os.stat_result) -> bool:
+    return status.st_ctime > time.time() - _SECONDS_TO_SETTLE
 
 
 def _merge(table: dict[str, T], changes: dict[str, T | None]) -> None:

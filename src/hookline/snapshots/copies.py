@@ -35,11 +35,11 @@ class Copies:
             return None
         blob = blob_id(data)
         if old and old.blob == blob:
-            return Copied(blob, status.st_mode, status.st_ino, len(data), old.offset)
+            return Copied.of(blob, status, len(data), old.offset)
         with self._path.open("ab") as file:
             offset = file.tell()
             file.write(data)
-        return Copied(blob, status.st_mode, status.st_ino, len(data), offset)
+        return Copied.of(blob, status, len(data), offset)
 
     def read(self, copies: Iterable[Copied], index: GitIndex) -> Iterator[bytes]:
         """Yield the bytes of `copies` in any order, asking git for those that were seeded."""

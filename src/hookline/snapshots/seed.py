@@ -71,5 +71,5 @@ def _exact(index: GitIndex, blobs: dict[str, str]) -> dict[str, Copied]:
                 stat.S_ISREG(status.st_mode)
                 and status.st_size == sizes.get(blob, -1) <= LARGEST_FILE
             ):
-                copied[path] = Copied(blob, status.st_mode, status.st_ino, status.st_size)
+                copied[path] = Copied.of(blob, status, status.st_size, offset=None)
     return copied
