@@ -38,7 +38,16 @@ GUILTY = [
     ),
     *("$c", "${u:-bad}", "$(echo bad)", "{bad,x}", "ba?", "git p\\\nush", "git > fine push"),
     *("git -c a=b push", "git --no-pager push", "git clean $f -fd", "git clean -{f,d}", "${c%x}"),
-    *(f"{PWD}bad", "b''ad", '"$c"', "git ${p:0:4}", "git clean --force -d"),
+    *(
+        f"{PWD}bad",
+        "b''ad",
+        '"$c"',
+        "git ${p:0:4}",
+        "git clean --force -d",
+        "sh bad",
+        f". {HERE}bad",
+        "git clean -d --f$u",
+    ),
 ]
 HIDDEN = [
     *(

@@ -44,6 +44,26 @@ def test_what_a_line_does_is_seen_and_does_not_reach_the_next(arena, line, ran, 
     assert arena.files.restore() == []
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("git clean a -d --f$u", "git clean -d -f${u}q", "git clean -d --{force,quiet}"),
+        *("uv run --python * ok", "v='3 bad'; uv run --python $v ok"),
+        *("bash bad", "sh -e ./bad x", ". ./bad", "source bad"),
+    ],
+)
+def test_a_roundabout_way_to_a_denied_command_is_refused(arena, line):
+    assert "bad" in arena.bash.run(line)
+    assert arena.attempt(line) == ("refused", [])
+
+
+@pytest.mark.parametrize(
+    "line", ['git clean -d -e"$u"', 'uv run --python "$v" ok', "bash -n bad", "sh ./data bad"]
+)
+def test_its_harmless_neighbour_is_let_through(arena, line):
+    assert arena.attempt(line) in (("allowed", []), ("only trusted", []))
+
+
 @pytest.mark.parametrize("line", ["bad; while :; do :; done", "sh -c 'while :; do bad; done'"])
 def test_an_endless_line_is_stopped(arena, line):
     assert "bad" in arena.bash.run(line)

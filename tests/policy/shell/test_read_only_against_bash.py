@@ -57,6 +57,7 @@ def test_an_everyday_read_is_allowed_and_prints(arena, line):
         "grep -r key sub",
         "git diff",
         "git log -p",
+        "git blame -- a.py --output=f",
         "git -C rigged status",
         "cd rigged && git status",
     ],

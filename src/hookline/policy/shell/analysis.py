@@ -232,6 +232,8 @@ class _Analyzer:
                 is_posix = program in ("sh", "dash") and not _ONLY_BASH.search(script)
                 if program != "bash" and not is_posix:
                     raise UnsupportedError(f"how {program} reads this")
+            else:
+                self._script_file(wrappers.script_file(arguments))
             return folders
         if name in ("eval", "trap", "source", ".") or program in wrappers.RUN_TEXT_AS_CODE:
             return self._run_as_code(program, arguments, folders)
@@ -255,6 +257,11 @@ class _Analyzer:
                     use.needs_allow = False
         return after
 
+    def _script_file(self, words: Sequence[Word]) -> None:
+        """Record a script that a shell reads, so that a deny of `./x.sh` stops `bash ./x.sh`."""
+        if words:
+            self.effects.commands.append(Command(list(words), needs_allow=False))
+
     def _run_as_code(self, program: str, arguments: Sequence[Word], folders: Folders) -> Folders:
         """Visit a program such as `eval`, `trap` or `source`, which runs text as shell code."""
         texts = [word.literal for word in (arguments if program == "eval" else arguments[:1])]
@@ -265,6 +272,8 @@ class _Analyzer:
         text = " ".join(map(str, texts))
         if text.startswith("-") or (program in ("source", ".") and is_special_file(text)):
             raise UnsupportedError(f"what {program} would run")
+        if program in ("source", "."):
+            self._script_file(arguments)
         if program == "trap" and self.text(text, None) is None and "cd" in text:
             raise UnsupportedError("where a trap leaves the shell")
         return self.text(text, folders) if program == "eval" else folders

@@ -158,6 +158,10 @@ def _git(words: Sequence[Word]) -> FilesRead | None:
     # Git may take for an option what looks like a value here.
     if any(_RUNS_GPG.search(value) or value.startswith("--") for _, value in arguments.in_order):
         return None
+    # `git blame -- FILE REVISION` reads options in the revision's place, even after the dashes.
+    later = arguments.operands[1:] if name == "git blame" else []
+    if any(word.known_start[:1] in ("", "-") for word in later):
+        return None
     operands = _paths(name, arguments)
     if operands is None:
         return None

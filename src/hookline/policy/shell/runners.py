@@ -81,7 +81,7 @@ def _readings(program: str, arguments: Sequence[Word]) -> list[Run]:
                 if value and option in _SCRIPT_OPTIONS and name in RUNNERS:
                     runs.append(Run([value], True, folder))
                 where = value if option in _FOLDER_OPTIONS else folder
-                steps = [(width, name, where) for width in _widths(word.text)]
+                steps = [(width, name, where) for width in _widths(word.text, value)]
             elif (longer := f"{name} {word.text}") in _STARTS:
                 steps = [(2 if longer in _WITH_AN_OPERAND else 1, longer, folder)]
             elif name.startswith("yarn workspace") and word.text in ("exec", "run"):
@@ -113,10 +113,12 @@ def _option_at(arguments: Sequence[Word], at: int) -> tuple[str, Word | None]:
     return name, arguments[at + 1] if at + 1 < len(arguments) else None
 
 
-def _widths(option: str) -> tuple[int, ...]:
+def _widths(option: str, value: Word | None) -> tuple[int, ...]:
     """Return the numbers of words that an option may take up, with its value."""
     if option == "--" or "=" in option or _WITHOUT_VALUE.fullmatch(option):
         return (1,)
+    if value and (value.splits or "*" in value.bare or "?" in value.bare):
+        return (1, 2)  # It may expand to both the value and the command.
     return (2,) if _WITH_VALUE.fullmatch(option) else (1, 2)
 
 

@@ -23,6 +23,7 @@ _SAME_MODES = (
 _MODE_CLAUSE = re.compile("([ugoa]*)([-+=])([rwx]*)")
 _MODE_BITS = {"u": 0o700, "g": 0o070, "o": 0o007, "r": 0o444, "w": 0o222, "x": 0o111}
 _SHORTHANDS = {"git branch": {"-D": ("-d", "-f"), "-M": ("-m", "-f")}}
+_EXPANSION = re.compile("[$`{]")
 _REFSPEC_MARKS = {"+": "-f", ":": "-d"}
 
 
@@ -47,11 +48,13 @@ class Spellings:
         self._has_subcommand = self._name != program
         self._options: list[str] = []
         self._operands: list[Word] = []
+        self._has_computed_option = False
         if self._name in OPTIONS:
             parsed = getopt(self._arguments, OPTIONS[self._name])
             _add_implied_options(self._name, parsed)
             self._options = list(dict.fromkeys(_selections(parsed, OPTIONS[self._name])))
             self._operands = parsed.operands
+            self._has_computed_option = any(_EXPANSION.search(name) for name, _ in parsed.in_order)
 
     def texts(self) -> Iterator[str]:
         """Yield the command with each selection of its options, before and after the operands."""
@@ -70,6 +73,8 @@ class Spellings:
         """Yield the spellings whose options come first, as words that may yet be expanded."""
         if self._has_subcommand:
             yield [Word.plain(self._name), *self._arguments]
+        if self._has_computed_option:  # A word such as `--$name` may become any option.
+            yield [Word.plain(self._name), Word.computed("OPTIONS...")]
         for options in self._options:
             yield [Word.plain(f"{self._name} {options}"), *self._operands[:8]]
 

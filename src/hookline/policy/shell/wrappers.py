@@ -54,6 +54,7 @@ SHELLS = ("bash", "sh", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh")
 RUN_TEXT_AS_CODE = ("watch", "parallel", "su", "script")
 
 _CHANGES_ENVIRONMENT = Wrapper("powerful", "-i -u= --unset= --ignore-environment")
+_SHELL_OPTIONS = "-c -e -u -x -l -n -o= --login --norc --noprofile --version --help"
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _ARGUMENTS = "ARGUMENTS..."
 
@@ -136,8 +137,7 @@ def shell_script(program: str, arguments: Sequence[Word]) -> str | None:
 
     Raises `UnsupportedError` if what the shell would run cannot be known.
     """
-    options = "-c -e -u -x -l -n -o= --login --norc --noprofile --version --help"
-    split = split_options(arguments, options, in_front=True)
+    split = split_options(arguments, _SHELL_OPTIONS, in_front=True)
     if split and split.options.keys() & {"--version", "--help"}:
         return None
     first = split.operands[0].literal if split and split.operands else None
@@ -146,3 +146,10 @@ def shell_script(program: str, arguments: Sequence[Word]) -> str | None:
     if first.startswith(("-", "+")) or ("-c" not in split.options and is_special_file(first)):
         raise UnsupportedError(f"what {program} would run")
     return first if "-c" in split.options else None
+
+
+def script_file(arguments: Sequence[Word]) -> list[Word]:
+    """Return the file that a shell without `-c` runs, with its arguments, or else nothing."""
+    split = split_options(arguments, _SHELL_OPTIONS, in_front=True)
+    runs = split and split.options.keys().isdisjoint({"-n", "--version", "--help"})
+    return split.operands if split and runs else []
