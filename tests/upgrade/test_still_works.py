@@ -120,6 +120,17 @@ def test_a_changed_decision_comes_with_rules_that_restore_it(project, command, s
     assert effects(project, [command]) == [changed.before]
 
 
+def test_the_json_report_has_the_rules_that_restore_a_decision(project):
+    shell_agent(
+        project, "Run `git -C web stash push`.", deniedCommands=["git( -[^ ]+ [^ ]+)* push"]
+    )
+    [entry] = json.loads(project.run("agent", "upgrade", "--format", "json").stdout)
+    [changed] = entry["changed"]
+    [remedy] = changed["remedies"]
+    assert remedy["replaces"] in json.loads(project.read(FILE))["permissions"]["rules"]
+    assert remedy["rule"] == remedy["replaces"] | {"exclude": ["git -C web stash push"]}
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_globs_made_for_a_command_match_nothing_that_the_regex_does_not(seed):
     rng = random.Random(seed)

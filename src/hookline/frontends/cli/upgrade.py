@@ -80,7 +80,7 @@ def _fields(upgrade: "Upgrade") -> Json:
             "pattern": entry.pattern,
             "line": entry.line,
             "status": entry.converted.status,
-            "rules": msgspec.to_builtins(entry.converted.globs),
+            "rules": entry.converted.globs,
             "example": entry.converted.example,
             "reason": entry.converted.reason or None,
         }
@@ -94,11 +94,11 @@ def _fields(upgrade: "Upgrade") -> Json:
             "line": change.sample.place.line,
             "before": change.before,
             "after": change.after,
-            "remedies": msgspec.to_builtins(change.remedies),
+            "remedies": change.remedies,
         }
         for change in upgrade.report.changed
     ]
-    return {
+    fields = {
         "file": str(upgrade.path),
         "agent": upgrade.name,
         "status": upgrade.status,
@@ -106,6 +106,9 @@ def _fields(upgrade: "Upgrade") -> Json:
         "backup": upgrade.backup and str(upgrade.backup),
         "changed": changed,
         "patterns": patterns,
-        "warnings": msgspec.to_builtins(upgrade.report.warnings),
+        "warnings": upgrade.report.warnings,
         "diff": "\n".join(change.diff for change in upgrade.changes),
     }
+    # Text from the agent's file is a subclass of `str`, which msgspec does not convert by itself.
+    plain: Json = msgspec.to_builtins(fields, enc_hook=str)
+    return plain
