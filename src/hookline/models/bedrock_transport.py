@@ -41,7 +41,7 @@ class BedrockTransport(Transport):
         except ImportError:
             raise HooklineError(
                 "Bedrock needs Hookline's 'bedrock' extra. "
-                "In Hookline's folder, run: pip install '.[bedrock]'"
+                "In a clone of its repository, run: pip install '.[bedrock]'"
             ) from None
 
     def close(self) -> None:

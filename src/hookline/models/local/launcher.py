@@ -94,7 +94,7 @@ async def _ensure_installed(environ: Mapping[str, str], emit: Emit) -> None:
     if not installer:
         raise HooklineError(
             "The embedded model needs Hookline's 'local' extra. "
-            "In Hookline's folder, run: pip install '.[local]'"
+            "In a clone of its repository, run: pip install '.[local]'"
         )
     emit(Waiting("Installing llama.cpp"))
     process = await asyncio.create_subprocess_exec(

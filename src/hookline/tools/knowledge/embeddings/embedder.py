@@ -48,7 +48,7 @@ def missing_extra(environ: Mapping[str, str]) -> str | None:
         return None
     if installer := environ.get("HOOKLINE_INSTALLER"):
         return f"Run: {installer} embeddings"
-    return "In Hookline's folder, run: pip install '.[embeddings]'"
+    return "In a clone of Hookline's repository, run: pip install '.[embeddings]'"
 
 
 class Embedder:
