@@ -252,7 +252,7 @@ def test_init_lasts_for_later_runs_and_forks_of_its_session_alone(project, model
     assert say(project, "/diff").startswith("added  b")
     assert files(project) == {"b": "2\n"}
     model.script(bash("echo 3 > c"), "Done.")
-    assert "not recorded" in project.converse("new", "/diff", trust_all_tools=True).outcome
+    assert "cannot be undone" in project.converse("new", "/diff", trust_all_tools=True).outcome
 
 
 def test_init_before_the_first_prompt_leaves_the_title_to_that_prompt(project, model):
