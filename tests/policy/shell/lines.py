@@ -141,7 +141,12 @@ SHAPES = [
     *("! cd sub || {0}", "cd sub && cd .. && {0}", "command cd sub; {0}", "eval cd sub; {0}"),
     *("pushd sub; {0}", "cd sub & {0}", "for i in a b; do {0}; cd sub; done", "cd; {0}"),
     *("for n in {{1..2}}; do {0}; done", "for n in $(seq 2); do {0}; done", "{0}; [[ n -gt 0 ]]"),
-    *("until {0}; do {1}; break; done", "if ! ok; then ok; elif {0}; then {1}; fi", "time -p {0}"),
+    *(
+        "until {0}; do {1}; break; done",
+        "if ! ok; then ok; elif {0}; then {1}; fi",
+        "time -p {0}",
+        "ok $(<data ! {0})",
+    ),
     *("while read -r m; do {0}; done <data", "case $({0}) in *) {1};; esac", "ok $(( $({0}) ))"),
     *("ok ${{c#$({0})}}", 'ok "${{c:+"a"$({0})}}"', "n=$({0}); ((n))", "export CI=$({0})"),
     *("npm exec --offline -- {0}", "npm exec -c {q}", "nohup {0}", "stdbuf -oL {0}"),

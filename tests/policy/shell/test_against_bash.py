@@ -64,6 +64,11 @@ def test_its_harmless_neighbour_is_let_through(arena, line):
     assert arena.attempt(line) in (("allowed", []), ("only trusted", []))
 
 
+@pytest.mark.parametrize("words", ["coproc bad", "! bad", "if bad; >fine then ok; >fine fi"])
+def test_a_keyword_after_a_redirection_is_refused(arena, words):
+    assert arena.attempt(f"y=$(>fine {words})") == ("refused", [])
+
+
 @pytest.mark.parametrize("line", ["bad; while :; do :; done", "sh -c 'while :; do bad; done'"])
 def test_an_endless_line_is_stopped(arena, line):
     assert "bad" in arena.bash.run(line)

@@ -25,6 +25,10 @@ _END = r"(?=[ \t\n;&|()]|[<>](?!\()|\Z)"
 _CLOSER = re.compile(rf"\Z|\)|;;|(?:then|elif|else|fi|do|done|esac|\}}){_END}")
 _OPENER = re.compile(rf"\(\(?|(?:\{{|if|while|until|for|case|\[\[){_END}")
 _UNLISTED = re.compile(rf"(?:coproc|select|function|in|\]\]|!){_END}")
+_KEYWORDS = (
+    *("!", "time", "coproc", "function", "select", "if", "then", "elif", "else", "fi", "case"),
+    *("esac", "for", "in", "while", "until", "do", "done", "{", "}", "[[", "]]"),
+)
 _FUNCTION = re.compile(r"(?:function[ \t]+[\w.:-]+(?:[ \t]*\(\))?|[\w.:-]+[ \t]*\([ \t]*\))", re.A)
 _PIPELINE_PREFIX = re.compile(r"(!|time(?:[ \t]+-p)?(?![ \t]+-))[ \t]+")
 _SEPARATOR = re.compile(r";(?![;&])|&(?![&>])|(?=\n)")
@@ -107,6 +111,11 @@ class _Parser(Lexer):
                 precedes_redirect = self.text.startswith(("<", ">"), self.position)
                 if precedes_redirect and _ODD_DESCRIPTOR.fullmatch(word.source):
                     raise self.unexpected()
+                # Bash 5.2 moves a substitution's redirections to the end and parses it again, so
+                # the plain word in `$(>f coproc x)` becomes a keyword.
+                is_first = not command.words and not command.assignments
+                if is_first and command.redirects and word.source in _KEYWORDS:
+                    raise UnsupportedError(f"a redirection before {word.source}")
                 is_assignment = word.assigned_name and not command.words
                 (command.assignments if is_assignment else command.words).append(word)
             elif command.words or command.assignments or command.redirects:
