@@ -7,19 +7,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookline.conversation.conversation import Conversation
+from hookline.core.diagnostics import Findings
 from hookline.core.errors import HooklineError
 from hookline.core.events import Notice
 from hookline.core.files import real_path, short_path, write_atomically
 from hookline.core.text import columns, one_line, printable
 from hookline.core.threads import in_thread
-from hookline.kiro.folder import LSP_FILE, lsp_folder
+from hookline.kiro.folder import LSP_FILE, load_language_servers, lsp_folder
+from hookline.kiro.homes import Homes
 from hookline.kiro.settings.lsp import LanguageServer, preferred, sample_files
 from hookline.kiro.settings.lsp_defaults import default_file, install_hint
 from hookline.tools.lsp.launch import commands_for
 from hookline.tools.lsp.log import LEVELS, LogEntry
 from hookline.tools.lsp.pool import MOST_RUNNING
 from hookline.tools.lsp.server import Server
-from hookline.workspace.workspace import Workspace
 
 _SECONDS_TO_WAIT = 5
 """How long `init` waits for servers. Slower ones go on starting in the background."""
@@ -28,7 +29,7 @@ _SECONDS_TO_WAIT = 5
 async def init(conversation: Conversation, *, restart: bool) -> str:
     """Write `lsp.json` if there is none, read it again, and start the servers that files need."""
     services, before = conversation.services, conversation.active.language_servers
-    if written := _write_defaults(conversation.workspace):
+    if written := _write_defaults(conversation.workspace.homes):
         path = short_path(written, conversation.workspace.homes.root)
         conversation.frontend.show(Notice(f"Wrote {path}.", "info"))
     await conversation.agent_switch.reread_language_servers()
@@ -67,16 +68,15 @@ def log_entries(conversation: Conversation, level: str, count: str) -> list[LogE
     return conversation.services.language_pool.log.latest(wanted, int(count))
 
 
-def _write_defaults(workspace: Workspace) -> Path | None:
+def _write_defaults(homes: Homes) -> Path | None:
     """Write Kiro's default servers, and return the path. An existing file is never replaced.
 
     A language that the user's own file has is left out, since the default would replace theirs.
     """
-    homes = workspace.homes
-    users_own = {server.language for server in workspace.reread().folder.language_servers}
     path = homes.root / LSP_FILE
     if lsp_folder(homes) or os.path.lexists(path):
         return None
+    users_own = {server.language for server in load_language_servers(homes, Findings())}
     try:
         write_atomically(path, default_file(without=users_own))
     except OSError as error:
