@@ -4,7 +4,8 @@ import os
 import random
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from statistics import median
@@ -92,19 +93,7 @@ def _read_rules(root: Path) -> Callable[[], HiddenIn]:
     """Return what gives the default agent's read rules afresh, as each tool call gets them."""
     workspace = Workspace(root, {"HOME": str(root.parent)})
     policy = policy_for(workspace, workspace.agent(None), trust_from(Options()), trusted=True)
-
-    def rules() -> HiddenIn:
-        judge = policy.paths()
-
-        def hidden_in(folder: str, names: Sequence[str]) -> set[str]:
-            if not judge.may_restrict_reading(folder, names):
-                return set()
-            paths = (os.path.join(folder, name) for name in names)
-            return {path for path in paths if policy.why_hidden(path, judge)}
-
-        return hidden_in
-
-    return rules
+    return lambda: partial(policy.hidden_in, policy.paths())
 
 
 def _timed(work: Callable[[], None], times: int) -> Cost:

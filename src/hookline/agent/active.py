@@ -138,7 +138,6 @@ class ActiveAgent:
         self.depth = runtime.depth
         self.environment = environment
         self.changes = environment.changes
-        self.hidden_in = environment.hidden_in
         context.recall(runtime.transcript.history.context)
         self._show_context_warnings()
 

@@ -15,7 +15,9 @@ __all__ = ["Base", "KnowledgeBases", "Query", "bases_of", "knowledge_tools"]
 
 def bases_of(active: ActiveAgent, workspace: Workspace, services: Services) -> KnowledgeBases:
     store = Store(active.agent, workspace.homes, workspace.settings)
-    return KnowledgeBases(store, services.indexer, active.hidden_in, active.frontend.show)
+    return KnowledgeBases(
+        store, services.indexer, active.environment.hidden_in, active.frontend.show
+    )
 
 
 def knowledge_tools(

@@ -3,6 +3,7 @@
 A deny beats an ask and an ask beats an allow, whatever their scopes. With no match, a call asks.
 """
 
+import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -133,6 +134,13 @@ class Policy:
         if restriction and self.still_restricts(restriction, "read_file"):
             return restriction
         return None
+
+    def hidden_in(self, paths: PathJudge, folder: str, names: Sequence[str]) -> set[str]:
+        """Return the paths of those `names` in `folder` that listings and searches leave out."""
+        if not paths.may_restrict_reading(folder, names):
+            return set()
+        named = (os.path.join(folder, name) for name in names)
+        return {path for path in named if self.why_hidden(path, paths)}
 
     def still_restricts(self, restriction: Reason, tool: str) -> bool:
         """Tell whether a deny or an ask stands, given what the user has trusted `tool` with."""

@@ -1,7 +1,6 @@
 """What a tool can reach: `CallEnvironment` before its call runs, and `RunningCall` meanwhile."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -58,10 +57,7 @@ class CallEnvironment:
         self._paths = self.policy.paths()
 
     def hidden_in(self, folder: str, names: Sequence[str]) -> set[str]:
-        if not self._paths.may_restrict_reading(folder, names):
-            return set()
-        paths = (os.path.join(folder, name) for name in names)
-        return {path for path in paths if self.policy.why_hidden(path, self._paths)}
+        return self.policy.hidden_in(self._paths, folder, names)
 
 
 class NestedCalls(Protocol):
