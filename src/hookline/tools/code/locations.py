@@ -12,7 +12,7 @@ from hookline.core.text import one_line
 from hookline.core.tool import ToolContext
 from hookline.tools.code.files import MAX_LINES
 from hookline.tools.files.listing import left_out_note
-from hookline.tools.files.text_file import UNDECODABLE, TextFile
+from hookline.tools.files.text_file import TextFile, as_seen
 from hookline.tools.lsp.protocol import Position, Range, TextIndex, path_of
 
 
@@ -69,7 +69,7 @@ def _lines_for(file: Path | str, positions: list[Position], root: Path) -> list[
     name = short_path(file, root) if isinstance(file, Path) else one_line(file)
     if isinstance(file, Path) and file.is_relative_to(root):
         with suppress(OSError, ToolError):
-            text = UNDECODABLE.sub("\ufffd", TextFile.read(file).text)
+            text = as_seen(TextFile.read(file).text)
             rows, places = text.split("\n"), map(TextIndex(text).row_and_column, positions)
             return [
                 f"{name}:{row}:{column}: {one_line(rows[row - 1], 200)}" for row, column in places

@@ -20,7 +20,7 @@ from hookline.tools.code.rename import left_over_note, rename
 from hookline.tools.code.tool import CodeArguments
 from hookline.tools.code.workspace_edit import WorkspaceEdit
 from hookline.tools.files.listing import left_out_note
-from hookline.tools.files.text_file import TextFile
+from hookline.tools.files.text_file import TextFile, has_mark
 from hookline.tools.lsp.pool import LanguageServers
 from hookline.tools.lsp.protocol import Diagnostic, ServerError, TextIndex
 from hookline.tools.lsp.server import Server
@@ -176,8 +176,8 @@ class _Symbol:
 def _texts_with_bom(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
     for path in paths:
         with suppress(OSError, ToolError):
-            if (file := TextFile.read(path)).mark:
-                yield path, file.text
+            if has_mark(path):
+                yield path, TextFile.read(path).text
 
 
 async def _diagnostics(server: Server, path: Path, text: str, context: RunContext) -> list[str]:

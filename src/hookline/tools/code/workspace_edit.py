@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hookline.core.errors import ToolError
 from hookline.tools.code.locations import file_at
-from hookline.tools.files.text_file import TextFile
+from hookline.tools.files.text_file import TextFile, is_mostly_crlf
 from hookline.tools.lsp.protocol import Range, TextIndex
 
 
@@ -109,7 +109,7 @@ def _take(step: DocumentChange, files: list[PlannedFile]) -> None:
 def _edit(file: PlannedFile, edits: list[TextEdit]) -> None:
     """Apply edits whose ranges all refer to the text as it is now, keeping its line ends."""
     text, index = file.text, TextIndex(file.text)
-    is_crlf = 2 * text.count("\r\n") > text.count("\n")
+    is_crlf = is_mostly_crlf(text)
     pieces, done, previous = [], 0, None
     for edit in sorted(edits, key=lambda edit: (edit.range.start, edit.range.end)):
         start, end = index.offset_of(edit.range.start), index.offset_of(edit.range.end)

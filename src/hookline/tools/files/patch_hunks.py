@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
 from hookline.core.look_alikes import folded
-from hookline.tools.files.legacy_bytes import UNKNOWN
 from hookline.tools.files.patch_format import Hunk
-from hookline.tools.files.text_file import UNDECODABLE
+from hookline.tools.files.text_file import UNDECODABLE, as_seen
 
 _SHOWN_LINES = 20
 
@@ -18,7 +17,7 @@ _FORMS: tuple[Callable[[str], str], ...] = (
     str,
     str.rstrip,
     str.strip,
-    lambda line: folded(UNDECODABLE.sub(UNKNOWN, line)).strip(),
+    lambda line: folded(as_seen(line)).strip(),
 )
 
 

@@ -2,6 +2,7 @@
 
 A model writes LF, guesses at indentation, and sees U+FFFD for a byte that is not UTF-8. So its
 old text only locates the place; what the edit leaves alone is copied from the file itself.
+The `view` is the file's text as the model sees it.
 """
 
 import re
@@ -14,9 +15,9 @@ from msgspec.structs import replace
 
 from hookline.core.diff import LineMatcher
 from hookline.core.errors import ToolError
-from hookline.tools.files.legacy_bytes import CAUSE, UNKNOWN, may_split_a_character, with_old_bytes
+from hookline.tools.files.legacy_bytes import CAUSE, may_split_a_character, with_old_bytes
 from hookline.tools.files.near_misses import as_in_the_file, nearest_lines
-from hookline.tools.files.text_file import UNDECODABLE
+from hookline.tools.files.text_file import UNDECODABLE, as_seen
 
 _LINE = re.compile(r".*\n|.+")
 _WORD = re.compile(r"[^ \t]+")
@@ -45,7 +46,7 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool = False) -> 
         raise ToolError("oldStr is empty. To add text, use fs_append or fs_write.")
     if old == new:
         raise ToolError("oldStr and newStr are the same, so there is nothing to change.")
-    view = _as_seen(text)
+    view = as_seen(text)
     spans = _exact_spans(old, view, overlapping=not everywhere)
     relaxed = not spans
     if relaxed and old.strip():
@@ -90,7 +91,7 @@ def overwrite_text(text: str, new: str) -> str:
         return new
     if is_utf8 and text.count("\r\n") == text.count("\n"):
         return new.replace("\n", "\r\n")
-    return _rewritten(text, _with_lf(_as_seen(text)), _with_lf(new), newline_near(text, 0), is_utf8)
+    return _rewritten(text, _with_lf(as_seen(text)), _with_lf(new), newline_near(text, 0), is_utf8)
 
 
 def append_text(text: str, new: str) -> str:
@@ -109,11 +110,6 @@ def newline_near(text: str, offset: int) -> str:
 
 def _with_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
-
-
-def _as_seen(text: str) -> str:
-    """Return the text as the model sees it, which this module calls the `view`."""
-    return UNDECODABLE.sub(UNKNOWN, text)
 
 
 def _exact_spans(old: str, view: str, *, overlapping: bool) -> list[tuple[int, int]]:

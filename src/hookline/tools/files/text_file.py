@@ -50,6 +50,21 @@ def _mark_of(path: Path, start: bytes) -> bytes:
     return mark
 
 
+def as_seen(text: str) -> str:
+    """Return a file's text as the model sees it, with U+FFFD for each byte that is not UTF-8."""
+    return UNDECODABLE.sub("\ufffd", text)
+
+
+def is_mostly_crlf(text: str) -> bool:
+    return 2 * text.count("\r\n") > text.count("\n")
+
+
+def has_mark(path: Path) -> bool:
+    """Tell whether a file starts with a byte order mark, without reading the rest of it."""
+    with open_regular(path) as file:
+        return bool(_mark_of(path, file.read(len(codecs.BOM_UTF32))))
+
+
 def open_text(path: Path, *, as_utf8: bool = False) -> io.TextIOWrapper:
     """Open a text file of any size for reading. Only LF ends a line, as for git and grep."""
     file = open_regular(path)

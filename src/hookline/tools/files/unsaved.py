@@ -10,7 +10,7 @@ from pathlib import Path
 from hookline.core.buffers import Buffers
 from hookline.core.errors import ToolError
 from hookline.core.files import real_path
-from hookline.tools.files.text_file import UNDECODABLE, TextFile
+from hookline.tools.files.text_file import UNDECODABLE, TextFile, is_mostly_crlf
 
 
 async def unsaved_files(buffers: Buffers | None, paths: Iterable[Path]) -> dict[Path, TextFile]:
@@ -36,7 +36,7 @@ async def _unsaved(buffers: Buffers, path: Path) -> TextFile | None:
         buffers.saved[real_path(path)] = hash(plain)
     if buffers.saved.get(real_path(path)) == hash(plain):
         return None
-    if "\r\n" not in text and 2 * saved.text.count("\r\n") > saved.text.count("\n"):
+    if "\r\n" not in text and is_mostly_crlf(saved.text):
         text = text.replace("\n", "\r\n")
     return TextFile(text, saved.mark)
 
