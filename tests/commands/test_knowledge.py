@@ -11,7 +11,7 @@ from hookline.core.errors import HooklineError
 from hookline.core.threads import Cancellation
 from hookline.tools.knowledge.index import Index
 from hookline.tools.knowledge.sources import Source
-from tests.support.editor import editing, until
+from tests.support.editor import editing
 from tests.support.knowledge_agent import (
     ROLLBACK,
     base,
@@ -20,7 +20,7 @@ from tests.support.knowledge_agent import (
     search,
     write_docs,
 )
-from tests.support.project import KEY
+from tests.support.project import KEY, until
 
 ADD = "/knowledge add --name Docs --path docs"
 KIROS = "~/.kiro/knowledge_bases/{}/contexts.json"

@@ -61,8 +61,3 @@ async def editing(project, *flags, answers=(), editor=None):
         yield editor
     errors = (await child.stderr.read()).decode()
     assert "Traceback" not in errors, errors
-
-
-async def until(condition):
-    while not condition():
-        await asyncio.sleep(0.01)

@@ -49,9 +49,3 @@ async def error_rows(servers, path, **more):
     """The rows of a file that have errors, counted from 1."""
     found = await servers.for_file(path).diagnostics([path], **more)
     return sorted({each.range.start.line + 1 for each in found[path] if each.is_error})
-
-
-async def until(condition):
-    async with asyncio.timeout(PATIENCE):
-        while not condition():
-            await asyncio.sleep(0.01)

@@ -203,6 +203,12 @@ class Recorder:
         return answer if isinstance(answer, Approval) else Approval(granted=bool(answer))
 
 
+async def until(condition):
+    async with asyncio.timeout(PATIENCE):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
 def wait_until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not condition():

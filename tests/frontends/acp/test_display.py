@@ -7,7 +7,8 @@ import PIL.Image
 import pytest
 from acp import schema
 
-from tests.support.editor import editing, until
+from tests.support.editor import editing
+from tests.support.project import until
 from tests.support.script import Say, bash, call
 from tests.support.window import Windowed
 

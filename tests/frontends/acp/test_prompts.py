@@ -6,7 +6,8 @@ import pytest
 from acp import schema
 
 from hookline.frontends.acp.prompts import message_of
-from tests.support.editor import editing, until
+from tests.support.editor import editing
+from tests.support.project import until
 from tests.support.script import Stream, bash
 
 PDF = b"""%PDF-1.4

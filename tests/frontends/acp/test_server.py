@@ -6,8 +6,8 @@ from acp import schema
 
 from hookline.core.frontend import Option, Question
 from hookline.frontends.acp.editor import EditorFrontend
-from tests.support.editor import editing, until
-from tests.support.project import KEY, is_running
+from tests.support.editor import editing
+from tests.support.project import KEY, is_running, until
 from tests.support.script import Say, bash, call
 from tests.support.servers import stub
 from tests.support.team import Team

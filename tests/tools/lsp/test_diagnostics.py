@@ -4,7 +4,8 @@ import pytest
 
 from hookline.tools.lsp import diagnostics
 from hookline.tools.lsp.protocol import ServerError
-from tests.support.language_servers import TY, error_rows, quirky, until, with_servers
+from tests.support.language_servers import TY, error_rows, quirky, with_servers
+from tests.support.project import until
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from hookline.kiro.settings.lsp_defaults import DEFAULT_SERVERS
 from hookline.tools.lsp import pool, process
 from hookline.tools.lsp import server as server_module
 from hookline.tools.lsp.protocol import ServerError
-from tests.support.language_servers import TY, error_rows, quirky, until, with_servers
-from tests.support.project import KEY, is_running, wait_until
+from tests.support.language_servers import TY, error_rows, quirky, with_servers
+from tests.support.project import KEY, is_running, until, wait_until
 from tests.support.sandbox import require_sandbox
 from tests.support.script import bash, call
 
