@@ -174,9 +174,9 @@ class FolderTrust:
         return True
 
     def _remember(self, shown: set[str], approved: set[str]) -> None:
-        # What was earlier trusted for this session only stays out of an existing record.
         from hookline.kiro.permissions.saving import save_folder_trust
 
+        # What was earlier trusted for this session only stays out of an existing record.
         lasting = (self._read_record() or set()) | shown if self._is_saved else approved
         try:
             self._write_record(lasting)

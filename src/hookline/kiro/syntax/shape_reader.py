@@ -229,7 +229,7 @@ class _Reader:
 
     def _read_choice(self, choices: list[str], node: Node, label: str) -> Any:
         text = str(node.value)
-        meant = text if text in choices else keyword(text, choices)
+        meant = keyword(text, choices)
         if meant not in choices:
             message = f"'{label}' cannot be {_describe_value(node)}."
             self._report("bad-value", node, message, f"Use one of: {', '.join(choices)}.")
