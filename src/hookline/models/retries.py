@@ -26,9 +26,13 @@ class RetrySchedule:
         if not error.transient or (is_extra and not self._may_outlast(error)):
             return None
         backoff = _FIRST_DELAY_SECONDS * 2.0**self._retries * random.uniform(0.5, 1.0)
-        delay = backoff if error.retry_after is None else error.retry_after
-        if is_extra:  # The waits that the server asked for have proved too short.
-            delay = max(delay, min(backoff, _RATE_LIMIT_SECONDS + 1 - self._waited))
+        if is_extra:
+            # The earlier waits have proved too short, but only the server can ask for one that
+            # goes beyond the end of the minute.
+            rest_of_minute = _RATE_LIMIT_SECONDS + 1 - self._waited
+            delay = max(error.retry_after or 0.0, min(backoff, rest_of_minute))
+        else:
+            delay = backoff if error.retry_after is None else error.retry_after
         delay = min(delay, _MAX_DELAY_SECONDS)
         self._retries += 1
         self._waited += delay
