@@ -8,10 +8,11 @@ import re
 from pathlib import Path
 
 from hookline.core.files import open_regular
+from hookline.core.lazy_pattern import LazyPattern
 
 _LARGEST_FILE = 2**20
-_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?(.+?)"?[ \t\r]*$', re.MULTILINE)
-_COMMIT = re.compile("[0-9a-f]{40,64}")
+_SUBMODULE_PATH = LazyPattern(r'^[ \t]*path[ \t]*=[ \t]*"?(.+?)"?[ \t\r]*$', re.MULTILINE)
+_COMMIT = LazyPattern("[0-9a-f]{40,64}")
 
 
 def repository_of(folder: Path) -> Path | None:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
+from hookline.core.lazy_pattern import LazyPattern
+
 MAX_ALTERNATIVES = 1024
 
 _AT_ANY_DEPTH = "^(?:.+/)?"  # pathspec starts the regex of a bare name with this.
@@ -19,8 +21,8 @@ _NAMED_SETS = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
-_NAMED_SET = re.compile(rf"\[:({'|'.join(_NAMED_SETS)}):\](?=.*\])")
-_INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+_NAMED_SET = LazyPattern(rf"\[:({'|'.join(_NAMED_SETS)}):\](?=.*\])")
+_INNERMOST_BRACES = LazyPattern(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 
 
 def expand_braces(pattern: str) -> list[str]:

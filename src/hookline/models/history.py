@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.messages import (
     Image,
     Message,
@@ -24,8 +25,8 @@ from hookline.models.incremental import SettledMessages
 from hookline.models.model import Model
 from hookline.models.tokens import estimate_messages
 
-_SAFE_NAME = re.compile("[a-zA-Z0-9_-]+")
-_MISTRAL_ID = re.compile("[a-zA-Z0-9]{9}")
+_SAFE_NAME = LazyPattern("[a-zA-Z0-9_-]+")
+_MISTRAL_ID = LazyPattern("[a-zA-Z0-9]{9}")
 _NO_RESULT = "No result was recorded for this call. It may or may not have run."
 _NO_IMAGE = "[An image was left out: this model did not accept it.]"
 _NO_OPENING = Prompt((Text("(The start of this conversation is missing.)"),))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.kiro.syntax.shapes import Sourced
 
 if TYPE_CHECKING:
@@ -18,12 +19,12 @@ LITERAL_STAR = "[*]"
 
 _REGEX_SECONDS = 0.1
 _MAX_REPEATS = 100_000
-_REGEX_SYNTAX = re.compile(r"[\\^$|?+()\[\]{}]|\.\*")
-_REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
-_WORDLIKE_SYNTAX = re.compile(r"(?<!\\)(?:\[(?:\\.|[^\]])*\]|\{[\d,]+\}|\(\?[a-z]+|\\\d)")
+_REGEX_SYNTAX = LazyPattern(r"[\\^$|?+()\[\]{}]|\.\*")
+_REGEX_TOKEN = LazyPattern(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.(?![*+?{])|\$", re.DOTALL)
+_WORDLIKE_SYNTAX = LazyPattern(r"(?<!\\)(?:\[(?:\\.|[^\]])*\]|\{[\d,]+\}|\(\?[a-z]+|\\\d)")
 _NOT_LITERAL = re.compile(r"[*\[\]]")
 _ENDS = ("$", r"\z", r"\Z")
-_OBVIOUSLY_VALID = re.compile(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
+_OBVIOUSLY_VALID = LazyPattern(r"\^?(?:[\w /:=,@.'\"~-]|\.[*+])*+\$?")
 
 
 class TextPattern(ABC):

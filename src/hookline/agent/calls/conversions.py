@@ -11,11 +11,12 @@ from contextlib import suppress
 from typing import Any
 
 from hookline.core.errors import ToolError
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.text import Json
 
 _RECURSIVE_DEPTH = 20
 _BASH = "((/usr)?/bin/)?(ba)?sh"
-_SHELL_TEST = re.compile(r'\s*\[ +("[^"]*" +)?\]\s*')
+_SHELL_TEST = LazyPattern(r'\s*\[ +("[^"]*" +)?\]\s*')
 """Matches a command such as `[ "$CI" ]`, which only happens to be a JSON array."""
 _CODEX_PERMISSIONS = {
     "use_default": False,
@@ -27,7 +28,7 @@ _INSTEAD_OF_CODE_OPERATIONS = {
     "get_completions": "To see what a class or a module has, use get_document_symbols on its file.",
     "format": "Run the project's formatter in the shell.",
 }
-_SEARCH_AND_REPLACE = re.compile(
+_SEARCH_AND_REPLACE = LazyPattern(
     r"^[-<]{3,} SEARCH\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE$", re.DOTALL | re.MULTILINE
 )
 

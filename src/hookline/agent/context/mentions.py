@@ -11,6 +11,7 @@ from hookline.agent.context.context import Context
 from hookline.agent.context.sources import UnavailableError
 from hookline.core.errors import ToolError
 from hookline.core.files import real_path
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.mention_syntax import mentions_in
 from hookline.core.messages import Image, Prompt, Text
 from hookline.core.text import first_words, one_line
@@ -23,10 +24,10 @@ _MOST_LOOKUPS = 200
 _TREE_LEVELS = 3
 _TREE_ENTRIES = 10
 
-_STEERING = re.compile(r"(?<![^\s(])#([\w.-]*\w)")
-_SELECTION = re.compile(r'@"([^"\n]+)":(\d{1,9})-(\d{1,9})')
+_STEERING = LazyPattern(r"(?<![^\s(])#([\w.-]*\w)")
+_SELECTION = LazyPattern(r'@"([^"\n]+)":(\d{1,9})-(\d{1,9})')
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\b|\$\{@\}|\$\{(10|[1-9])\}")
-_WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
+_WORD = LazyPattern(r"\"([^\"]*)\"|'([^']*)'(?!\w)|(\S+)")
 
 
 def with_arguments(body: str, arguments: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hookline.core.files import real_path, short_path
 from hookline.core.git import project_root
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.messages import Message, Prompt, Text, ToolResult
 from hookline.core.secrets import Secrets
 from hookline.kiro.documents import Document
@@ -15,7 +16,7 @@ from hookline.tools.files.text_file import NotTextError, open_text
 
 _SEARCHED_FOR_LINES = 2**22
 # The tag of a file that was given in part, or not at all, has a second attribute.
-_FRAMED = re.compile(r'^<file path="([^"]*)">\n.*?\n</file>', re.M | re.S)
+_FRAMED = LazyPattern(r'^<file path="([^"]*)">\n.*?\n</file>', re.M | re.S)
 
 
 def framed_files(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:

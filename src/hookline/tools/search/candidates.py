@@ -17,6 +17,7 @@ from pathlib import Path
 
 from hookline.core.errors import ToolError
 from hookline.core.files import open_regular
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.threads import Cancellation, in_thread
 from hookline.core.tool import RunContext, ToolContext
 from hookline.core.walk import Folder, IgnoreRules, walk_folders
@@ -31,10 +32,10 @@ _OPTIONS = (
     *("--no-config", "--no-ignore", "--hidden", "--max-depth=1", "--no-mmap"),
     *("--files-with-matches", "--null", "--text", "--encoding=none", "--no-messages"),
 )
-_PLAIN_WORDS = re.compile(r"""([\w |:=,'"/<>@#-]|\\[.()\[\]{}*+?])+""", re.ASCII)
+_PLAIN_WORDS = LazyPattern(r"""([\w |:=,'"/<>@#-]|\\[.()\[\]{}*+?])+""", re.ASCII)
 _NOT_ASCII = r"(?-u:[\x80-\xff])"
 _MAY_HIDE_WORDS = r"(?-u:\xff\xfe|\xfe\xff|\xc4\xb0|\xc4\xb1)"  # UTF-16, and Turkish forms of i.
-_READ_DIFFERENTLY = re.compile(
+_READ_DIFFERENTLY = LazyPattern(
     r"""\\[^\WbBdDsSwWt] | \\[<>]                          # Rarer escapes.
     | \(\?[^:]                                             # Flags and look-arounds.
     | \[\^?\]?(?:\\.|[^\]\\])*(?:\[|&&|--|~~)              # Sets within sets.

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from hookline.core.errors import ToolError
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.regexes import repeats_too_often
 from hookline.core.threads import Cancellation
 from hookline.tools.files.text_file import NotTextError, open_text
@@ -22,7 +23,7 @@ _BLOCK_CHARACTERS = 2**16
 _SEARCHED_OF_A_LINE = 2**24
 _SHOWN_OF_A_LINE = 300
 _MOST_CONTEXT = 100
-_NEEDS_A_LINE_ALONE = re.compile(
+_NEEDS_A_LINE_ALONE = LazyPattern(
     r"""\\[AZzGKXR]            # The ends of the text, and escapes that never backtrack.
     | \((?:\?[^:]|\*)          # Flags, look-arounds, atomic groups and verbs.
     | [*+?}]\+                 # Possessive repeats.

@@ -1,7 +1,6 @@
 """The tool that runs a command, and how a command's output is reported."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from hookline.core.errors import ToolError
 from hookline.core.files import absolute_path
+from hookline.core.lazy_pattern import LazyPattern
 from hookline.core.messages import ToolSpec
 from hookline.core.tool import (
     Access,
@@ -25,7 +25,7 @@ from hookline.tools.shell.jobs import Job, Jobs, start_job
 
 LONGEST_TIMEOUT_SECONDS = 3600
 MAX_COMMAND_BYTES = 120_000  # Linux refuses an argument over 128 KiB.
-_BARE_SHELL = re.compile(r"(/usr)?(/bin/)?(ba|da)?sh( +(-i|--norc|--noprofile))*")
+_BARE_SHELL = LazyPattern(r"(/usr)?(/bin/)?(ba|da)?sh( +(-i|--norc|--noprofile))*")
 _IN_A_SANDBOX = (
     "It runs in a sandbox, which limits files and the network. "
     "Set unsandboxed only if the work needs what is closed; the user is then asked."
