@@ -12,7 +12,8 @@ from pathlib import Path
 from hookline.core.git import common_git_folder, git_folder, small_text
 from hookline.snapshots.baseline import Copied
 from hookline.snapshots.git_index import GitError, GitIndex
-from hookline.snapshots.survey import LARGEST_FILE, HiddenIn, hidden_among
+from hookline.snapshots.survey import HiddenIn, hidden_among
+from hookline.snapshots.versions import LARGEST_FILE
 
 
 def seed(index: GitIndex, hidden_in: HiddenIn) -> tuple[dict[str, Copied], list[str]]:

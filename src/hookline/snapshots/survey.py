@@ -17,12 +17,12 @@ from hookline.snapshots.skip_reasons import (
     TOO_MANY,
     UNREADABLE,
 )
+from hookline.snapshots.versions import LARGEST_FILE
 
 HiddenIn = Callable[[str, Sequence[str]], Container[str]]
 """Given a folder and names in it, returns the absolute paths of those that may not be read."""
 
 LARGEST_NEW_FILE = 2 * 2**20
-LARGEST_FILE = 64 * 2**20
 MOST_FILES = 20_000
 MOST_BYTES = 256 * 2**20
 

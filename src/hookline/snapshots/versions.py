@@ -10,7 +10,8 @@ from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.counts import counted
 from hookline.snapshots.skip_reasons import DENIED, NOT_REGULAR, TOO_LARGE, UNREADABLE
 
-_LARGEST_BYTES = 64 * 2**20
+LARGEST_FILE = 64 * 2**20
+"""No larger file is ever copied, for a file tool or by a scan."""
 
 
 class Copy(NamedTuple):
@@ -34,7 +35,7 @@ def copy_of(path: Path, blobs: Blobs, *, is_denied: bool) -> Copy:
             return copy_of_bytes(os.fsencode(os.readlink(path)), mode, blobs, is_denied=is_denied)
         if not stat.S_ISREG(mode):
             return Copy(Version(None, mode), NOT_REGULAR)
-        if status.st_size > _LARGEST_BYTES:
+        if status.st_size > LARGEST_FILE:
             return Copy(Version(None, mode), TOO_LARGE)
         return copy_of_bytes(path.read_bytes(), mode, blobs, is_denied=is_denied)
     except OSError:
