@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from hookline.agent.changes.recorder import CUT_SHORT, HEARTBEAT_SECONDS, ChangeRecorder
+from hookline.agent.changes.recorder import ChangeRecorder
 from hookline.agent.changes.step import ChangeStore, new_id
 from hookline.agent.transcript import Transcript
 from hookline.conversation.scanner import WorkspaceScanner
@@ -17,9 +17,10 @@ from hookline.core.events import Emit, FilesChanged
 from hookline.core.files import make_private_folder, short_path
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.core.text import plural
+from hookline.sessions.store import SessionStore
 from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.counts import net_changes
-from hookline.snapshots.tidy import abandoned_shadows, remove_abandoned_shadow
+from hookline.snapshots.tidy import abandoned_shadows
 
 if TYPE_CHECKING:
     from hookline.sessions.turns import Timeline
@@ -87,38 +88,18 @@ class Changes:
             if steps := await self.recorder.end_turn():
                 await self._report(steps)
 
-    async def recover(self) -> None:
-        """If the session's last run crashed, complete its record and remove what it left behind."""
-        log, unanswered = self._transcript.log, self._transcript.history.missing_results()
-        remove_abandoned_drafts(log.path.parent)
+    async def recover(self, sessions: SessionStore) -> None:
+        """If a run of the session or of a fork crashed, complete its record and clean up."""
+        remove_abandoned_drafts(self._transcript.log.path.parent)
         remove_abandoned_drafts(self.blobs.folder)
         shadows = abandoned_shadows(self.blobs.folder.parent)
-        if not shadows and not unanswered:
-            return
-        from hookline.agent.changes.recovery import as_far_as_made, recovered
-        from hookline.sessions.turns import lineage
+        if shadows or self._transcript.history.missing_results():
+            from hookline.conversation.crash_recovery import CrashRecovery
 
-        crashed_at = log.path.stat().st_mtime + (2 * HEARTBEAT_SECONDS if unanswered else 0)
-        turns, store = (await self.timeline()).turns, ChangeStore(self._root, self.blobs)
-        steps = turns[-1].steps if turns else []
-        is_edit_here = steps and steps[-1].folder == str(self._root)
-        if is_edit_here and any(result.call_id in steps[-1].calls for result in unanswered):
-            made = await asyncio.to_thread(as_far_as_made, steps[-1], store)
-            if made != steps[-1]:
-                self._transcript.add(made)
-                steps[-1] = made
-        # A run keeps its shadow when it forks, so the shadow may have an ancestor's name.
-        owner = next((id for id in lineage(log.path) if id in shadows), None)
-        if owner and (step := next((step for step in steps if step.gap == CUT_SHORT), None)):
+            await self.settle()
             await self.recorder.close()
-            self._scanner.take_over(owner)
-            scanned, gap = await self._scanner.scan()
-            if not gap:
-                self._transcript.add(recovered(step, steps, scanned, crashed_at, store))
-            await self._scanner.accept()
-        for id in lineage(log.path, only="compaction"):
-            if id in shadows:
-                remove_abandoned_shadow(shadows[id])
+            store = ChangeStore(self._root, self.blobs)
+            await CrashRecovery(self._transcript, sessions, self._scanner, store).run(shadows)
 
     async def close(self) -> None:
         await self.recorder.close()

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hookline.agent.changes.step import SavedStep
 from hookline.agent.transcript import Transcript
 from hookline.core.snapshot import ChangedFile
+from hookline.core.text import encode_json
 from hookline.core.threads import in_thread_to_the_end
 from hookline.kiro.homes import Homes
 from hookline.policy.policy import Policy
@@ -62,8 +64,12 @@ class WorkspaceScanner:
         if self._shadow:
             await in_thread_to_the_end(self._shadow.accept)
 
+    def keep(self, step: SavedStep) -> None:
+        if self._shadow:
+            self._shadow.keep_step(encode_json(step))
+
     def take_over(self, session_id: str) -> None:
-        """Go on with the shadow that a run of this session left behind when it crashed."""
+        """Go on with the shadow that a crash left behind under this id."""
         self._open(session_id)
 
     def close(self) -> None:

@@ -66,7 +66,7 @@ class SessionSwitch:
         state.seen_files = SeenFiles()  # The model there has not seen what changed here.
         state.seen_files.restore(found.history.seen_files)
         await self._agents.build(prepared)
-        await self._changes.recover()
+        await self._changes.recover(self._sessions)
         if found.damaged_lines:
             self._frontend.show(notice_of_damage(log, found.damaged_lines))
         self._record_agent()
@@ -92,7 +92,7 @@ class SessionSwitch:
         self._renew_state()
         agents.state.model = choice
         await agents.activate(prepared)
-        await self._changes.recover()
+        await self._changes.recover(self._sessions)
         self._show_past()
         for event in notices_on_resume(log, found, workspace):
             self._frontend.show(event)

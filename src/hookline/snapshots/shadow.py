@@ -24,7 +24,7 @@ from hookline.snapshots.git_index import GitError, GitIndex
 from hookline.snapshots.seed import seed
 from hookline.snapshots.skip_reasons import TOO_MANY, UNREADABLE
 from hookline.snapshots.survey import HiddenIn, Survey, hidden_among
-from hookline.snapshots.tidy import SHADOW_PREFIX, STORE_NAME, tidy
+from hookline.snapshots.tidy import SAVED_STEP, SHADOW_PREFIX, STORE_NAME, tidy
 
 
 class Scan(Struct, frozen=True):
@@ -99,6 +99,14 @@ class Shadow:
                 self._index.commit()
             except OSError:
                 self.close()
+
+    def keep_step(self, data: bytes) -> None:
+        """Replace the saved step, whole or not at all."""
+        with suppress(OSError):
+            draft = self._folder / f"{SAVED_STEP}.draft"
+            draft.touch(0o600)
+            draft.write_bytes(data)
+            draft.replace(self._folder / SAVED_STEP)
 
     def close(self) -> None:
         """Delete the shadow. The blobs of the changes that were reported stay."""

@@ -31,6 +31,10 @@ class Activity:
         if not self.running:
             self._periods[-1] = self._periods[-1][0], time.time()
 
+    def periods_until(self, moment: float) -> list[tuple[float, float]]:
+        """Return the periods. One that is still going on ends at `moment`."""
+        return [(start, min(end, moment)) for start, end in self._periods]
+
     def may_explain(self, path: Path, root: Path, *, has_deletions: bool = False) -> bool:
         """Tell whether `path` may have come to its present state during one of the periods.
 
@@ -51,11 +55,6 @@ class Activity:
                 return True  # The folder of a deleted file tells only of its latest change.
             is_nearest = False
         return False
-
-    def has_seen(self, path: Path) -> bool:
-        """Tell whether `path`, or the folder that it is gone from, last changed in a period."""
-        nearest = next(entry for entry in (path, *path.parents) if os.path.lexists(entry))
-        return self._includes(nearest.lstat().st_ctime)
 
     def _includes(self, moment: float) -> bool:
         lag = _COARSE_CLOCK_LAG if moment.is_integer() else _CLOCK_LAG

@@ -6,18 +6,17 @@ waits for it.
 """
 
 import asyncio
-import os
 import stat
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from hookline.agent.changes.activity import Activity
-from hookline.agent.changes.step import ChangeStore, LoggedFile, OpenStep, new_id
+from hookline.agent.changes.step import ChangeStore, LoggedFile, OpenStep, SavedStep, new_id
 from hookline.agent.transcript import Transcript
 from hookline.core.events import Emit, Notice
 from hookline.core.git import checked_out
@@ -54,6 +53,9 @@ class Scanner(Protocol):
 
     async def accept(self) -> None:
         """Make the latest scan the one to compare with, now that its changes are in the log."""
+
+    def keep(self, step: SavedStep) -> None:
+        """Store `step` beside the latest scan, in place of the previous one."""
 
 
 class Write(NamedTuple):
@@ -154,7 +156,7 @@ class ChangeRecorder:
             await self._catch_up(was_asked=was_asked)
         else:
             await self.settle()
-        step = self._open = self._open or OpenStep()
+        step = self._open = self._open or OpenStep(self._edited)
         step.calls += [call_id] if call_id and call_id not in step.calls else []
         if self._scanner.is_on:
             step.expect(named)
@@ -167,12 +169,14 @@ class ChangeRecorder:
         is_scanned = self._scanner.is_on
         head = checked_out(self._root) if is_scanned else None
         step.activity.enter()
-        heartbeat = asyncio.create_task(self._beat())
+        self._save(step)
+        heartbeat = asyncio.create_task(self._beat(step))
         try:
             yield
         finally:
             heartbeat.cancel()
             step.activity.leave()
+            self._save(step)
             if is_scanned and checked_out(self._root) != head:
                 self._log(Snapshot(new_id(), gap=_HEAD_MOVED))
 
@@ -227,7 +231,9 @@ class ChangeRecorder:
         is_ours = step.activity.may_explain(self._root / name, self._root)
         logged = self._edited.get(name)
         step.found_by_edits.setdefault(name, found if is_ours and not logged else None)
-        if is_ours and logged and logged.copy != found:
+        if is_ours and not logged:
+            self._save(step)
+        elif is_ours and logged and logged.copy != found:
             file = change_between(name, logged.copy, found, self._store.blobs)
             self._log(Snapshot(new_id(), (file,), tuple(step.calls)))
 
@@ -277,12 +283,16 @@ class ChangeRecorder:
         self._scanned_at = time.monotonic()
         self._scan_seconds = self._scanned_at - started
 
-    async def _beat(self) -> None:
-        """Keep touching the log, so that its time tells when a crash happened."""
+    async def _beat(self, step: OpenStep) -> None:
+        """Keep saving the step, so that its last period tells when a crash happened."""
         while self._scanner.is_on:
             await asyncio.sleep(HEARTBEAT_SECONDS)
-            with suppress(OSError):
-                os.utime(self._transcript.log.path)
+            self._save(step)
+
+    def _save(self, step: OpenStep) -> None:
+        if not step.gap:  # With a gap, the scan of the previous step may be unfinished.
+            until = time.time() + 2 * HEARTBEAT_SECONDS
+            self._scanner.keep(step.saved(until, has_jobs=self._has_jobs()))
 
     def _log(self, step: Snapshot) -> None:
         """Log `step` if it says anything new. It replaces an earlier record with the same id."""

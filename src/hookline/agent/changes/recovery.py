@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookline.agent.changes.activity import Activity
-from hookline.agent.changes.step import ChangeStore
+from hookline.agent.changes.step import ChangeStore, LoggedFile, OpenStep, SavedStep
 from hookline.core.snapshot import ChangedFile, Snapshot
 from hookline.snapshots.blobs import blob_id
-from hookline.snapshots.counts import counted
 from hookline.snapshots.reversal import content_of
+from hookline.snapshots.skip_reasons import DENIED
+from hookline.snapshots.versions import Copy
 
 _CHANGED_LATER = "Hookline crashed during this step. Files that changed after that are left out."
 _DELETED_SOMETIME = "Files that are missing count as deleted by it, even if you deleted them since."
@@ -36,30 +37,44 @@ def _is_as_before(file: ChangedFile, path: Path) -> bool:
 
 
 def recovered(
-    step: Snapshot,
-    turn: Sequence[Snapshot],
+    saved: SavedStep,
+    steps: Sequence[Snapshot],
     scanned: Sequence[ChangedFile],
-    crashed_at: float,
     store: ChangeStore,
-) -> Snapshot:
-    """Return `step` with the `scanned` changes that precede the crash. `turn` has all the steps.
+) -> list[Snapshot]:
+    """Return the records that the scan of a step would have led to, had there been no crash.
 
-    What changed later may be the user's work. What file tools did is in the other steps already.
+    `steps` are those in the log, from the one that was cut short on.
+    """
+    first, *later = steps
+    written = {
+        file.path: LoggedFile(Copy(file.after, file.skipped), is_denied=file.skipped == DENIED)
+        for step in later
+        for file in step.files
+    }
+    step, activity = OpenStep(), _ActivityUntilCrash(*saved.periods)
+    step.id, step.calls, step.activity, step.is_logged = first.id, [*first.calls], activity, True
+    step.found_by_edits = {name: saved.found_by_edits.get(name) for name in written}
+    *others, own = step.records(scanned, saved.edited_before | written, store)
+    gap = " ".join(text for text in (_CHANGED_LATER, _DELETED_SOMETIME) if text in activity.gaps)
+    return [*(other for other in others if other.files), replace(own, gap=gap)]
+
+
+class _ActivityUntilCrash(Activity):
+    """Explains no change that is newer than the last period, since it may be the user's work.
+
     A deletion has no time of its own, so it is kept: its copy may be the last one of the file.
     """
-    index, activity = turn.index(step), Activity((0, crashed_at))
-    logged = {file.path: file.after for earlier in turn[:index] for file in earlier.files}
-    edited_later = {file.path for later in turn[index + 1 :] for file in later.files}
-    files, gaps = [], set()
-    for file in scanned:
-        before = logged.get(file.path, file.before)
-        if file.path in edited_later or (file.path in logged and before == file.after):
-            continue
-        if not activity.has_seen(store.root / file.path):
-            gaps.add(_CHANGED_LATER)
-            if file.after:
-                continue
-            gaps.add(_DELETED_SOMETIME)
-        files.append(counted(replace(file, before=before), store.blobs))
-    gap = " ".join(text for text in (_CHANGED_LATER, _DELETED_SOMETIME) if text in gaps)
-    return replace(step, files=tuple(files), gap=gap)
+
+    def __init__(self, *periods: tuple[float, float]) -> None:
+        super().__init__(*periods)
+        self.gaps: set[str] = set()
+        self._end = periods[-1][1]
+
+    def may_explain(self, path: Path, root: Path, *, has_deletions: bool = False) -> bool:
+        nearest = next(entry for entry in (path, *path.parents) if os.path.lexists(entry))
+        if nearest.lstat().st_ctime <= self._end:
+            return super().may_explain(path, root, has_deletions=has_deletions)
+        is_deleted = nearest != path
+        self.gaps |= {_CHANGED_LATER, _DELETED_SOMETIME} if is_deleted else {_CHANGED_LATER}
+        return is_deleted

@@ -1,9 +1,11 @@
 """Collects what is known of a step until its scan, and then works out the records for it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
+
+from msgspec import Struct
 
 from hookline.agent.changes.activity import Activity
 from hookline.core.files import short_path
@@ -34,10 +36,19 @@ class ChangeStore(NamedTuple):
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
 
+class SavedStep(Struct):
+    """What is kept of an open step, so that a later run can finish its record after a crash."""
+
+    id: str
+    periods: list[tuple[float, float]]
+    edited_before: dict[str, LoggedFile]
+    found_by_edits: dict[str, Copy | None]
+
+
 class OpenStep:
     """The commands, MCP calls and hooks that have run since the latest scan."""
 
-    def __init__(self) -> None:
+    def __init__(self, edited_before: Mapping[str, LoggedFile] = {}) -> None:
         self.id = new_id()
         self.activity = Activity()
         self.calls: list[str] = []
@@ -46,18 +57,25 @@ class OpenStep:
         """Whether the log has a record with this id, which stands if the scan never comes."""
         self.found_by_edits: dict[str, Copy | None] = {}
         """For each file that a file tool then wrote, what it found there if the step made that."""
+        self._edited_before = dict(edited_before)
         self._named: dict[Path, tuple[int, int] | None] = {}
 
     def expect(self, paths: Iterable[Path]) -> None:
         """Note the paths that a command line names, in case it changes one that no scan covers."""
         self._named = {path: _stamp(path) for path in paths} | self._named
 
+    def saved(self, until: float, *, has_jobs: bool) -> SavedStep:
+        """Return the step as it is now. Whatever is running is taken to go on `until` then."""
+        periods = [(0.0, until)] if has_jobs else self.activity.periods_until(until)
+        return SavedStep(self.id, periods, self._edited_before, self.found_by_edits)
+
     def records(
         self, scanned: Sequence[ChangedFile], edited: dict[str, LoggedFile], store: ChangeStore
     ) -> list[Snapshot]:
-        """Return the step's own record, and one for what changed after a file tool's write.
+        """Return a record for what changed after a file tool's write, and then the step's own.
 
-        The files in `edited` are read again, since a scan may not cover them, and it is updated.
+        The step's own comes last, since it tells a later run that nothing is left to recover. The
+        files in `edited` are read again, since a scan may not cover them, and it is updated.
         """
         has_deletions = any(not file.after for file in scanned)
 
@@ -76,7 +94,7 @@ class OpenStep:
         calls = tuple(self.calls)
         if not self.found_by_edits and self.is_logged:
             return [Snapshot(self.id, (*files, *later), calls, gap)]
-        return [Snapshot(self.id, tuple(files), calls, gap), Snapshot(new_id(), later, calls)]
+        return [Snapshot(new_id(), later, calls), Snapshot(self.id, tuple(files), calls, gap)]
 
     def _gap_for_named(self, covered: set[str], store: ChangeStore) -> str:
         missed = [
