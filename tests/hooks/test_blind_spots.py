@@ -27,6 +27,18 @@ def found(project, name, code, matcher="write", trigger="preToolUse"):
         ("g.sh", """python3 -c "print(d[\\"tool_input\\"][\\"content\\"])" """),
         ("g.js", "const body = event.tool_input?.content ?? ''"),
         ("g.ts", "const { path, content } = event.tool_input;"),
+        ("g.py", 'args = (\n  event.get("tool_input")\n  or {}\n)\nargs.get("content")'),
+        ("g.py", 'if args := event.get("tool_input"):\n  scan(args["content"])'),
+        ("g.py", 'def f(name, args):\n  args["content"]\nf(e["tool_name"], e["tool_input"])'),
+        ("g.sh", "jq '.tool_input | {path, content}'"),
+        ("g.sh", "jq '\n  .tool_input\n  | .content\n'"),
+        ("g.sh", 'field() { echo "$IN" | jq -r ".tool_input.$1"; }\nC=$(field content)'),
+        ("g.sh", """grep -o '"content":"[^"]*"' | grep AKIA"""),
+        ("g.js", "const { tool_input: input } = JSON.parse(text);\nscan(input.content)"),
+        ("g.js", "const scan = (input) => input.content;\nscan(event.tool_input)"),
+        ("g.ts", "scan((event.tool_input as any).content)"),
+        ("g.ts", "scan(event.tool_input!.content)"),
+        ("g.rb", 'event.dig("tool_input", "content")'),
     ],
 )
 def test_a_key_that_v3_lacks_is_found_however_it_is_read(project, name, code):
@@ -42,6 +54,10 @@ def test_a_key_that_v3_lacks_is_found_however_it_is_read(project, name, code):
         ("g.py", 'path = e["tool_input"]["path"]\nprint(message["content"])'),
         ("g.sh", "jq '.tool_input.content // .tool_input.file_text // .tool_input.text'"),
         ("g.sh", "jq .tool_input.working_dir"),
+        ("g.sh", """jq -r .tool_input.path | grep -q "content" """),
+        ("g.sh", """grep -o -e '"content":"[^"]*"' -e '"text":"[^"]*"'"""),
+        ("g.py", 'def f(page, args):\n  page["content"]\nf(fetch(), e["tool_input"])'),
+        ("g.py", 'def f(page, args):\n  page["content"]\nf(page, e["tool_input"])'),
         ("g.py", 'e["tool_name"] in ("write", "fs_write", "str_replace", "fs_append")'),
     ],
 )
@@ -59,3 +75,21 @@ def test_values_are_named_with_their_replacements(project):
     assert found(project, "g.sh", "jq .tool_response.success", "*", "postToolUse") == {
         "tool_response.success": "tool_response as a string"
     }
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'case "$(jq -r .tool_name)" in\n  @git/*) exit 2;;\nesac',
+        'event["tool_name"].startswith("@git/")',
+    ],
+)
+def test_a_test_for_every_tool_of_a_server_is_named(project, code):
+    assert found(project, "g.sh", code, "*") == {"the tool name @git/*": "mcp_git_*"}
+    assert found(project, "g.sh", f"{code}\n[[ $name == mcp_git_* ]]", "*") == {}
+
+
+@pytest.mark.parametrize("call", ['"$HERE/scan.sh"', 'out=$("$(dirname "$0")/scan.sh")'])
+def test_a_script_that_the_guard_runs_is_read_too(project, call):
+    project.write("hooks/scan.sh", "jq .tool_input.content")
+    assert found(project, "hooks/g.sh", call) == {"content": "tool_input.text"}

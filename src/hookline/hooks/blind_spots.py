@@ -63,6 +63,13 @@ _LOOKUP = re.compile(
     re.VERBOSE,
 )
 _EMPTY_DEFAULT = re.compile(r"\s*(?:or|\|\||\?\?|//)\s*\{\}")
+_TYPE_ASSERTION = re.compile(r"!(?=[.\[])| as \w+(?:<[^<>()]*>)?(?=\))")
+_COMPARED_MCP_NAME = re.compile(
+    r"""(?: ==?\ * | \bin\ +[(\[{]? | (?i:starts_?with)\(+ | ^[ \t]* )
+    ["']? (@[\w-]+/) (\w+ | (?=[*"']))""",
+    re.VERBOSE | re.MULTILINE,
+)
+"""This matches a comparison with `@server/tool`, or with all the tools of `@server/`."""
 
 
 class BlindSpot(NamedTuple):
@@ -107,7 +114,8 @@ class _Code:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        dotted = _LOOKUP.sub(lambda match: f".{match[1] or match[2] or match[3]}", text)
+        untyped = _TYPE_ASSERTION.sub("", text)
+        dotted = _LOOKUP.sub(lambda match: f".{match[1] or match[2] or match[3]}", untyped)
         self._dotted = _EMPTY_DEFAULT.sub("", dotted)
         """The code with `a["b"]`, `a.get("b")` and `a?.b` all written as `a.b`."""
 
@@ -118,30 +126,43 @@ class _Code:
 
     def reads_from(self, parent: str, key: str) -> bool:
         """Tell whether the code looks up the key in the payload's object `parent`."""
-        if parent not in self.text or key not in self.text:
+        if key not in self.text:
+            return False
+        if re.search(rf"""\b(?:grep|sed)\ [^|;\n]*"{key}\\?"\ ?[^\s'"]*:""", self.text):
+            return True  # The code searches the payload as text.
+        if parent not in self.text:
             return False
         holder = rf"\b(?:{'|'.join(self._names_of(parent))})\b"
         quoted = rf"""["']{key}\\?["']"""
         pattern = rf"""{holder}\)?\.{key}\b(?!\()
-            | {holder}["}}]*\ *\|.*(?<![\w)\]])\.{key}\b            # a filter of jq
+            | {holder}["}}]*\s*\|.*(?<![\w)\]])\.{key}\b            # a filter of jq
+            | {holder}\s*\|\s*\{{[\w\s,]*\b{key}\s*[,}}]            # an object that jq builds
             | (?<![\w)\]])\.{key}\b.*<<<\ *"?\$\{{?{holder}
             | [{{,]\s*{key}\b[^{{}}]*\}}\s*=[^=;\n]*{holder}(?!\.)  # destructuring
             | {parent}\s*:\s*\{{[^{{}}]*\b{key}\b[^=;]*\}}\s*=
             | {quoted}\ +in\ [\w.]*{holder}
-            | {holder}\s*,[^()\n]*{quoted}                          # a helper's arguments
+            | {holder}["']?\s*,[^()\n]*{quoted}                     # a helper's arguments
             """
         if re.search(pattern, self._dotted, re.VERBOSE):
             return True
+        for function in re.findall(rf"(\w+) *\(\) *\{{[^{{}}]*{holder}\.\$", self._dotted):
+            if re.search(rf"""\b{function} +["']?{key}\b""", self.text):
+                return True  # A shell function looks up the key that it is given.
         has_variable_key = re.search(rf"{holder}(?:\.get\(|\[)[a-z]", self._dotted)
         return bool(has_variable_key and re.search(rf"[(\[,]\s*{quoted}\s*[,)\]]", self._dotted))
 
     def _names_of(self, parent: str) -> set[str]:
-        """Return `parent`, and the variables and first parameters that receive it."""
+        """Return `parent`, and the variables and parameters that receive it."""
         code = self._dotted
-        assigned = rf"\b(\w+)(?::[^=\n]+)? *=(?!=)[^=;\n]*\b{parent}\b(?!\)?\.| *\| *\.)"
-        names = {parent, *re.findall(assigned, code)}
-        for function in set(re.findall(rf"\b(\w+)\([\w.]*\b(?:{'|'.join(names)})[,)]", code)):
-            names.update(re.findall(rf"\b(?:def|function) {function}\((\w+)", code))
+        value = rf"(?:\s*\(\s*)?[^=;\n]*\b{parent}\b(?!\)?\.| *\| *\.)"
+        assigned = re.findall(rf"\b(\w+)(?::[^=\n]+)? *:?=(?!=){value}", code)
+        destructured = re.findall(rf"\b{parent} *: *(\w+)[^{{}}]*(?:\{{\}}[^{{}}]*)?\}}\s*=", code)
+        names = {parent, *assigned, *destructured}
+        calls = rf"\b(\w+)\(([^()\n]*?)\b(?:{'|'.join(names)})[,)]"
+        for function, earlier in set(re.findall(calls, code)):
+            definition = rf"\b(?:(?:def|function) {function}|{function} *= *(?:async *)?)\("
+            skipped = r"[^,()]*,\s*" * earlier.count(",")
+            names.update(re.findall(rf"{definition}\s*{skipped}(\w+)", code))
         return names
 
 
@@ -184,11 +205,10 @@ def _tool_names(code: _Code, whole: _Code, tools: set[str]) -> Iterator[tuple[st
             named.add(names)
             label = "the tool name fs_write on an edit" if old in names else f"the tool name {old}"
             yield label, " and ".join(missing)
-    for old in re.findall(
-        r"""(?:==? *|\bin +[(\[{]?|^[ \t]*)["']?(@[\w-]+/\w+)""", code.text, re.M
-    ):
-        if model_name(old) not in whole.text:
-            yield f"the tool name {old}", model_name(old)
+    for server, tool in _COMPARED_MCP_NAME.findall(code.text):
+        new = model_name(server + tool)
+        if new not in whole.text:
+            yield f"the tool name {server}{tool or '*'}", new if tool else f"{new}*"
 
 
 def _event_names(code: _Code, whole: _Code, hook: Hook) -> Iterator[tuple[str, str]]:

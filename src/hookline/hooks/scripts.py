@@ -16,6 +16,7 @@ _QUOTED = re.compile(r""""([^"\n]+)"|'([^'\n]+)'""")
 _WORD = re.compile(r"[\w.~/@+-]+")
 _LOADS_A_SCRIPT = re.compile(
     r"""(?:^|[;&|])[ \t]*(?:source|\.|exec|bash|sh|python3?|node|bun)[ \t].*"""
+    r"""|(?:^|[;&|]|\$\()[ \t]*"?(?:\$|\./).*\.(?:sh|py)\b"""
     r"""|\b(?:from|require)[ (]+["']\..*""",
     re.MULTILINE,
 )
