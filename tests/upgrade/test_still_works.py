@@ -202,3 +202,24 @@ def test_changes_to_knowledge_bases_stay_denied_by_default(project, allowed, exc
     )
     upgraded(project, v3_only=True)
     assert ("knowledge" in json.loads(project.read(FILE))["excludedTools"]) is excluded
+
+
+RUN_IT = "Run `npm run test:unit`."
+ASKING_HOOK = {"name": "a", "trigger": "Stop", "action": {"type": "agent", "prompt": RUN_IT}}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"AGENTS.md": RUN_IT},
+        {"apps/web/AGENTS.md": RUN_IT},
+        {".kiro/steering/a.md": "#[[file:docs/work.md]] #[[file:gone.md]]", "docs/work.md": RUN_IT},
+        {".kiro/hooks/a.json": {"version": "v1", "hooks": [ASKING_HOOK]}},
+    ],
+)
+def test_a_command_in_any_instructions_stays_allowed(project, files):
+    for name, content in files.items():
+        project.write(name, content)
+    project.agent(toolsSettings={"shell": {"allowedCommands": ["npm run [a-z:]+"]}})
+    upgraded(project)
+    assert effects(project, ["npm run test:unit"]) == ["allow"]

@@ -14,12 +14,16 @@ from msgspec import Struct
 
 from hookline.core.diagnostics import Findings, Place
 from hookline.core.errors import HooklineError
+from hookline.core.files import absolute_path
 from hookline.core.messages import Reply
+from hookline.kiro import agents_md
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.resources import resource_files, resource_uris
 from hookline.kiro.cases import read_cases
 from hookline.kiro.discovery import files_under
+from hookline.kiro.documents import read_steering
 from hookline.kiro.folder import KiroFolder
+from hookline.kiro.references import reference_base, references_in
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.tool_names import granted_by
 from hookline.sessions.reader import all_lines
@@ -94,7 +98,8 @@ def _logical_lines(code: str, line: int) -> Iterator[tuple[int, str]]:
 
 
 def _quoted(folder: KiroFolder, agents: Iterable[Agent]) -> Iterator[Sample]:
-    files = [document.path for document in (*folder.steering, *folder.prompts)]
+    files = [*_steering_files(folder), *(document.path for document in folder.prompts)]
+    texts = [hook.prompt for hooks in folder.hooks.values() for hook in hooks]
     for skill in folder.skills:
         files += files_under(skill.path.parent, (".md",), Findings())
     for agent in agents:
@@ -102,15 +107,30 @@ def _quoted(folder: KiroFolder, agents: Iterable[Agent]) -> Iterator[Sample]:
             files.append(agent.prompt_file)
         elif agent.is_markdown:
             files.append(agent.place.file)
-        elif agent.prompt:
-            for _, command in quoted_commands(agent.prompt):
-                yield Sample(command, "quoted", agent.prompt.place)
+        else:
+            texts.append(agent.prompt)
+        texts += (hook.prompt for hook in agent.hooks)
         for uri in resource_uris(agent):
             files += (f for f in resource_files(uri, agent, folder.homes) if f.suffix == ".md")
+    for text in filter(None, texts):
+        yield from (Sample(command, "quoted", text.place) for _, command in quoted_commands(text))
     for path in dict.fromkeys(files):
         with suppress(HooklineError):
             for line, command in quoted_commands(read_source(path)):
                 yield Sample(command, "quoted", Place(path, line + 1))
+
+
+def _steering_files(folder: KiroFolder) -> Iterator[Path]:
+    """Yield the steering and AGENTS.md files, and the Markdown files that they refer to."""
+    documents = list(folder.steering)
+    for path in agents_md.at_start(folder.homes.root):
+        with suppress(HooklineError):
+            documents.append(read_steering(path, "workspace", Findings()))
+    for document in documents:
+        yield document.path
+        base = reference_base(document, folder.homes)
+        named = (absolute_path(reference.path, base) for reference in references_in(document))
+        yield from (path for path in named if path.suffix == ".md")
 
 
 def _tested(folder: KiroFolder) -> Iterator[Sample]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from hookline.agent.context import agents_md
 from hookline.agent.context.budget import Entry, Priority
 from hookline.agent.context.library import Adjustments, Library
 from hookline.agent.context.rendering import render
@@ -15,6 +14,7 @@ from hookline.core.errors import ToolError, did_you_mean
 from hookline.core.files import absolute_path, real_path
 from hookline.core.globs import glob_covers
 from hookline.core.messages import Message
+from hookline.kiro import agents_md
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.documents import Document, read_steering
 from hookline.kiro.references import reference_base, references_in
