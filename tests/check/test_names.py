@@ -76,6 +76,13 @@ def test_missing_programs(project, fields, severity):
     assert kinds(project) == ([(severity, "missing-program")] if severity else [])
 
 
+def test_the_files_of_a_skill_are_not_read_as_agents(project):
+    project.write("skills/tides/SKILL.md", "---\nname: tides\ndescription: Tides\n---\nText\n")
+    project.write("skills/tides/references/ports.md", "---\ntitle: Ports\n---\n")
+    project.write("skills/tides/assets/table.json", {"high": 4})
+    assert project.findings("skills") == project.findings("skills/tides") == []
+
+
 def test_a_power_is_not_read_as_an_agent(project):
     project.write("tides/POWER.md", "---\nname: tides\nkeywords: [sea]\n---\nText\n")
     project.write("tides/README.md", "About\n")

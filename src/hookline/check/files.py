@@ -83,11 +83,11 @@ def check_file(path: Path, homes: Homes, findings: Findings, kind: Kind | None =
 
 
 def check_folder(folder: Path, homes: Homes, findings: Findings, kind: Kind | None = None) -> None:
-    """Check each file under a folder, except a power's own documents and data."""
+    """Check each file under a folder, except the documents and data of a power or a skill."""
     files = list(files_under(folder, SUFFIXES, findings))
-    powers = [file.parent for file in files if _kind_by_place(file) == "power"]
+    bundles = [file.parent for file in files if _kind_by_place(file) in ("power", "skill")]
     for file in files:
-        if _kind_by_place(file) or not any(map(file.is_relative_to, powers)):
+        if _kind_by_place(file) or not any(map(file.is_relative_to, bundles)):
             check_file(file, homes, findings, kind)
 
 
