@@ -19,6 +19,8 @@ from tests.support.hooks import hook, install
         (hook("PreToolUse", "true", matcher="(shell"), ["bad-pattern"]),
         (hook("Stop", "true", matcher="shell"), ["unused-key"]),
         (hook("Stop", "A=1 python3 scripts/gone.py"), ["missing-script"]),
+        (hook("Stop", "bash -eu --noprofile scripts/gone.sh"), ["missing-script"]),
+        (hook("Stop", "python3 -um package.sh"), []),
         (hook("Stop", "echo $CLAUDE_PROJECT_DIR {{file}}"), ["unset-variable"] * 2),
         (hook("Stop", "echo ${HOOK_A:-8} ${HOOK_B-x} ${HOOK_C:+x} ${HOOK_D+$HOOK_D}"), []),
         (hook("Stop", ": ${HOOK_A:=x} ${HOOK_B=x}; echo $HOOK_A $HOOK_B"), []),

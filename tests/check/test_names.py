@@ -62,6 +62,8 @@ def test_model_ids(project, name, severity):
     [
         ({"hooks": hook("absent-program x")}, "warning"),
         ({"hooks": hook("cat | env A=1 absent-program")}, "warning"),
+        ({"hooks": hook("bash -c 'cat | absent-program'")}, "warning"),
+        ({"hooks": hook("bash -c 'source env.sh; absent-program'")}, None),
         ({"hooks": hook("./guard")}, "warning"),
         ({"hooks": hook("./guard", "stop")}, "note"),
         ({"hooks": hook("command -v absent-program && absent-program")}, None),

@@ -19,7 +19,8 @@ from hookline.kiro.tool_names import TOOLS, names_mcp, spelling_hint
 _TOOLS_OF_OTHER_AGENTS = re.compile(r"\b(Bash|Edit|MultiEdit|Write|Read|Grep|Glob|Task|WebFetch)\b")
 _SCRIPT = re.compile(
     r"""(?:^|[;&|]\s*)(?:\w+=\S*\s+)*
-    (?: (?:(?:ba|z)?sh|python[\d.]*|node|bun|deno\ run|ruby|perl|uv\ run(?:\ python)?)\ +
+    (?: (?:(?:ba|z)?sh|python[\d.]*|node|bun(?:\ run)?|deno\ run|ruby|perl|uv\ run(?:\ python)?)\ +
+        (?:(?!-\w*[cm]\ )--?\w[\w-]*\ +)*  # options, unless a command or a module follows
         ["']?(?P<argument>[\w.~/-]+\.(?:sh|py|[cm]?js|ts|rb|pl))
       | ["']?(?P<program>[\w.~-]*/[\w./-]+) )(?![^\s"';&|])""",
     re.VERBOSE,

@@ -110,6 +110,10 @@ def _programs_run_by(words: Sequence[Word]) -> Iterator[str]:
         if os.path.basename(program) in ("env", "exec", "nice", "nohup", "timeout"):
             for inner in inner_commands(os.path.basename(program), words[1:]):
                 yield from _programs_run_by(inner.words)
+        elif os.path.basename(program) in ("bash", "sh") and len(words) > 2:
+            code = words[2].literal if words[1].literal == "-c" else None
+            if code and not _FINDS_ITS_OWN.search(code):
+                yield from _programs_in(parse(code))
 
 
 def _interpreter(script: Path) -> str | None:
