@@ -223,3 +223,10 @@ def test_a_command_in_any_instructions_stays_allowed(project, files):
     project.agent(toolsSettings={"shell": {"allowedCommands": ["npm run [a-z:]+"]}})
     upgraded(project)
     assert effects(project, ["npm run test:unit"]) == ["allow"]
+
+
+@pytest.mark.parametrize("path", ["/srv/*.key", "~/*.key", "../shared/*.key"])
+def test_a_deny_that_kiro_may_drop_is_reported(project, path):
+    project.agent(toolsSettings={"write": {"deniedPaths": [path]}})
+    [upgrade] = upgraded(project)
+    assert "outside-workspace" in [warning.id for warning in upgrade.report.warnings]

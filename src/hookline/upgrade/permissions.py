@@ -208,7 +208,7 @@ class PermissionsUpgrade:
             message = f"{about} has no exact form in V3."
             self._report.warn(kind.get(entry.capability, "unconvertible-pattern"), line, message)
         is_outside = entry.capability.startswith("fs_") and any(
-            t[:1] in "/~" for t in converted.match
+            text.startswith(("/", "~", "../")) for text in converted.match
         )
         if is_outside and self._agent.scope == "workspace":
             message = (
