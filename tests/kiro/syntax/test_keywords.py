@@ -86,3 +86,10 @@ def test_what_counts_as_left_out(project, fields, codes):
     project.agent(**fields)
     decision = why(Workspace(project.root, project.environ), "shell", "make", Options())
     assert [finding.code for finding in decision.left_out] == codes
+
+
+def test_a_disallowed_task_is_the_subagent_tool(project):
+    project.agent(disallowedTools="Task")
+    tools = Workspace(project.root, project.environ).agent().tool_ids
+    assert "invoke_sub_agent" not in tools
+    assert "todo_list" in tools

@@ -168,7 +168,10 @@ def _fill(agent: Agent, document: Node, body: Sourced | None) -> None:
     agent.prompt = body or file.prompt
     agent.tools = _names(file.tools, findings)
     agent.excluded_tools = _names(file.excluded_tools, findings)
-    agent.excluded_tools += _names(file.disallowed_tools, findings)
+    for name in _as_list(file.disallowed_tools):
+        # The key is Claude Code's, where `Task` starts a subagent and is not the task list.
+        meant = "subagent" if name == "Task" else exact_spelling(name)
+        agent.excluded_tools += (correct_spelling(name, meant, findings),)
     agent.allowed_tools = _names(file.allowed_tools, findings)
     if node := file.written.get("tools_settings"):
         agent.tool_settings = read_tools_settings(node, findings)
