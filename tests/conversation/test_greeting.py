@@ -13,6 +13,8 @@ LOSSES = [
     ({"mcpServers": {"db": {}}}, "'db'"),
     ({"tools": ["@gh", "@gh/issue"]}, "server 'gh'"),
     ({"hooks": GUARD}, "guard.sh"),
+    ({"rules": [{"capability": "shell", "effect": "deny"}]}, "'rules'"),
+    ({"toolsSettings": {"@git/push": {"deniedPaths": ["main"]}}}, "'@git/push'"),
     ({"hooks": {"preToolUse": [{"matcher": "Edit", "command": "true"}]}}, "Edit"),
     ({"permissions": {"rules": [{"capability": "gpu", "effect": "deny"}]}}, "'gpu'"),
     (

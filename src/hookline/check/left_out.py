@@ -5,17 +5,24 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from hookline.core.diagnostics import Diagnostic, Findings, Place, in_order
 from hookline.core.tool import Capability
 from hookline.kiro.agents.agent import Agent
-from hookline.kiro.agents.tools_settings import read_tools_settings
+from hookline.kiro.agents.tools_settings import SETTING_KEYS, read_tools_settings
 from hookline.kiro.folder import KiroFolder
 from hookline.kiro.settings.sandbox import sandbox_files
 from hookline.kiro.syntax.nodes import Node
-from hookline.kiro.tool_names import TOOLS, granted_by
+from hookline.kiro.tool_names import TOOLS, capability_of, granted_by, names_mcp
 from hookline.policy.legacy import legacy_allows_count, written_legacy_rules
 from hookline.policy.rules import Rule
 from hookline.policy.sources import rules_of_agent, rules_of_files
 
 _ABOUT_A_RULE = ("unknown-capability", "unknown-preset", "bad-pattern", "dead-rule")
-_ABOUT_A_SETTING = ("unknown-tool", "unknown-key", "misplaced-key", "wrong-type")
+_ABOUT_A_SETTING = (
+    "unknown-tool",
+    "unknown-key",
+    "misplaced-key",
+    "wrong-type",
+    "mcp-tool-settings",
+)
+_FILES_WITHOUT_RULES = ("mcp.json", "cli.json", "settings.json")
 
 
 def rules_left_out(
@@ -37,7 +44,9 @@ def rules_left_out(
     irrelevant |= hook_places - relevant
     allowed_tools = {name.place for name in agent.allowed_tools}
     files = {agent.place.file, *folder.permission_files}
-    left_out = list(_unread_settings(agent))
+    keys = agent.file.members
+    misplaced = {keys[key].place for key in (*SETTING_KEYS, "rules") if key in keys}
+    left_out = list(_unread_settings(agent, capability))
     unused = _unused_allows(agent, folder, capability)
     left_out += (found for found in unused if agent.is_markdown or found.place in lost_allows)
     is_about_the_sandbox = capability in ("shell", "sandbox_network")
@@ -48,7 +57,11 @@ def rules_left_out(
         is_about_a_rule = found.code in _ABOUT_A_RULE and found.place.file in files
         is_unknown_allow = found.code == "unknown-tool" and found.place in allowed_tools
         is_unread = found.code == "unread-permissions" or found.place.file in sandbox_settings
-        if is_about_a_rule or is_unknown_allow or is_unread:
+        is_in_wrong_file = found.is_loss and found.place.file.name in _FILES_WITHOUT_RULES
+        is_misplaced = found.code == "unknown-key" and (
+            is_in_wrong_file or found.place in misplaced
+        )
+        if is_about_a_rule or is_unknown_allow or is_unread or is_misplaced:
             left_out.append(found)
     return in_order(left_out)
 
@@ -61,14 +74,19 @@ def _places(rules: Iterable[Rule]) -> set[Place]:
     return places
 
 
-def _unread_settings(agent: Agent) -> Sequence[Diagnostic]:
+def _unread_settings(agent: Agent, capability: Capability) -> Sequence[Diagnostic]:
     """Read `toolsSettings` again, to tell its findings from those about the rest of the file."""
     found = Findings()
     node = agent.file.written.get("tools_settings", Node({}, agent.place))
+    sections = {
+        tool: section
+        for tool, section in node.members.items()
+        if ("mcp" if names_mcp(tool) else capability_of(tool)) in (capability, None)
+    }
     # One value where a list belongs is reported as the wrong type, but is still used.
     used = {
         setting.place
-        for section in read_tools_settings(node, found)
+        for section in read_tools_settings(Node(sections, node.place), found)
         for setting in section.settings.written.values()
         if isinstance(setting.value, str)
     }

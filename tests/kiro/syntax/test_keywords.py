@@ -80,12 +80,32 @@ def test_why_names_a_rule_that_it_left_out(project):
         ({"toolsSettings": {"write": {"allowedPaths": ["../x"]}}}, []),
         ({"allowedTools": ["shell"], "permissions": {"rules": []}}, ["unused-allow"]),
         ({"permissions": {"policies": ["everything"]}}, ["unknown-preset"]),
+        ({"allowedCommands": ["make"], "colour": "red"}, ["unknown-key"]),
+        ({"rules": [{"capability": "shell", "effect": "deny"}]}, ["unknown-key"]),
+        ({"toolsSettings": {"shell": {"autoApprove": True}}}, ["unknown-key"]),
+        ({"toolsSettings": {"write": {"autoApprove": True}, "@git": {"deniedPaths": []}}}, []),
     ],
 )
 def test_what_counts_as_left_out(project, fields, codes):
     project.agent(**fields)
     decision = why(Workspace(project.root, project.environ), "shell", "make", Options())
     assert [finding.code for finding in decision.left_out] == codes
+
+
+def test_settings_for_an_mcp_tool_are_left_out(project):
+    project.agent(toolsSettings={"@git/push": {"deniedPaths": ["main"]}})
+    decision = why(Workspace(project.root, project.environ), "mcp", "git/push", Options())
+    assert [finding.code for finding in decision.left_out] == ["mcp-tool-settings"]
+
+
+@pytest.mark.parametrize("name", ["mcp.json", "cli.json"])
+@pytest.mark.parametrize("key", ["toolsSettings", "permissions"])
+def test_rules_in_a_file_of_settings_are_left_out_and_named_at_the_start(project, name, key):
+    path = project.write(f".kiro/settings/{name}", {key: {}, "colour": "red"})
+    decision = why(Workspace(project.root, project.environ), "shell", "make", Options())
+    assert [(found.place.file, found.place.line) for found in decision.left_out] == [(path, 2)]
+    project.model.script("ok")
+    assert any(key in notice for notice in project.converse(trust_workspace=True).notices)
 
 
 def test_a_disallowed_task_is_the_subagent_tool(project):

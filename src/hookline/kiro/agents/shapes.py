@@ -41,7 +41,7 @@ class AgentFile(Shape, kw_only=True):
     ignored_keys: ClassVar[tuple[str, ...]] = ("$schema", "kiroUpgrade")
     essential_keys: ClassVar[tuple[str, ...]] = (
         *("prompt", "promptFile", *_FOR_PROMPT),
-        *("tools", "mcpServers", "includeMcpJson"),
+        *("tools", "mcpServers", "includeMcpJson", "rules"),
     )
     advice: ClassVar[dict[str, str]] = {
         **dict.fromkeys(SETTING_KEYS, "Move it into a tool's section of 'toolsSettings'."),

@@ -141,7 +141,8 @@ def _report_unknown(key: str, node: Node, findings: Findings) -> None:
     restricts = sounds_restricting(key) or any(map(sounds_restricting, node.members))
     if key.startswith("@"):
         message = f"Settings for the MCP tool '{key}' have no effect."
-        findings.note("mcp-tool-settings", node.place, message, "Use the server's own options.")
+        fix = "Use the server's own options."
+        findings.note("mcp-tool-settings", node.place, message, fix, is_loss=restricts)
         return
     if key in SETTING_KEYS:
         code, message = "misplaced-key", f"'{key}' has no effect directly under 'toolsSettings'."

@@ -11,10 +11,10 @@ from hookline.core.diagnostics import Findings
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import read_source
 from hookline.kiro.syntax.shape_reader import read_shape
-from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
+from hookline.kiro.syntax.shapes import RESTRICTING_KEYS, RESTRICTS, Shape, Sourced
 
 _IN_AN_AGENT = "It belongs in an agent's file, in .kiro/agents/."
-_AGENT_KEYS = dict.fromkeys(("toolsSettings", "allowedTools", "tools", "hooks"), _IN_AN_AGENT)
+_AGENT_KEYS = dict.fromkeys((*RESTRICTING_KEYS, "allowedTools", "tools"), _IN_AN_AGENT)
 
 
 class OAuth(Shape, kw_only=True):
@@ -32,6 +32,7 @@ class McpServer(Shape, kw_only=True):
 
     ignored_keys: ClassVar[tuple[str, ...]] = ("name", "description", "transport")
     advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"alwaysAllow": "Write 'autoApprove'."}
+    essential_keys: ClassVar[tuple[str, ...]] = RESTRICTING_KEYS
 
     type: Sourced | None = None
     command: Sourced | None = None
@@ -56,6 +57,7 @@ class McpFile(Shape, kw_only=True):
 
     ignored_keys: ClassVar[tuple[str, ...]] = ("$schema", "powers")
     advice: ClassVar[dict[str, str]] = _AGENT_KEYS | {"servers": "Write 'mcpServers'."}
+    essential_keys: ClassVar[tuple[str, ...]] = RESTRICTING_KEYS
 
     mcp_servers: dict[str, McpServer] = field(default_factory=dict)
 

@@ -12,7 +12,7 @@ from hookline.kiro.settings.models import ModelDefaults, ProviderSettings, Trait
 from hookline.kiro.syntax.json_reader import parse_json
 from hookline.kiro.syntax.nodes import Node, read_source
 from hookline.kiro.syntax.shape_reader import read_shape
-from hookline.kiro.syntax.shapes import RESTRICTS, Shape, Sourced
+from hookline.kiro.syntax.shapes import RESTRICTING_KEYS, RESTRICTS, Shape, Sourced
 
 Seconds = Annotated[float, Meta(ge=0.001)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
@@ -46,6 +46,7 @@ class Settings(Shape, kw_only=True):
 
     extensible: ClassVar[bool] = True  # Kiro has more settings than it documents.
     ignored_keys: ClassVar[tuple[str, ...]] = _ONLY_FOR_KIRO
+    essential_keys: ClassVar[tuple[str, ...]] = RESTRICTING_KEYS
     advice: ClassVar[dict[str, str]] = {
         **{
             group: f'Settings are flat: write "{group}.NAME" as one key.'

@@ -182,7 +182,7 @@ class _Reader:
         if missing:
             return _UNUSABLE
         shape = kind.cls(**values)
-        shape.__dict__.update(place=node.place, written=written)
+        shape.__dict__.update(place=node.place, written=written, members=node.members)
         return shape
 
     def _field_meant_by(

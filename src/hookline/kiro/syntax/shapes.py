@@ -17,6 +17,9 @@ RESTRICTS = Meta(extra={"restricts": True})
 READ_SEPARATELY = Meta(extra={"separate": True})
 """This marks a field with several forms, which its own reader takes from `Shape.written`."""
 
+RESTRICTING_KEYS = ("toolsSettings", "permissions", "hooks")
+"""These keys of an agent hold its denies and guards, which any other file would lose."""
+
 BUILT_IN = Place(Path("(built in)"))
 
 
@@ -51,7 +54,7 @@ class Shape(Struct, rename="camel", kw_only=True, dict=True):
     advice: ClassVar[dict[str, str]] = {}
     """The fix for keys that people often put here by mistake."""
     essential_keys: ClassVar[tuple[str, ...]] = ()
-    """The keys, and common mistakes for them, without which an agent lacks its prompt or a tool."""
+    """The misspelt or misplaced keys that cost an agent a prompt, a tool, a deny or a guard."""
 
     @property
     def place(self) -> Place:
@@ -62,6 +65,12 @@ class Shape(Struct, rename="camel", kw_only=True, dict=True):
     def written(self) -> dict[str, Node]:
         """Return the node of each field that the file sets, by attribute name."""
         nodes: dict[str, Node] = self.__dict__.get("written", {})
+        return nodes
+
+    @property
+    def members(self) -> dict[str, Node]:
+        """Return the node of every key in the file, even an unknown one."""
+        nodes: dict[str, Node] = self.__dict__.get("members", {})
         return nodes
 
 
