@@ -36,6 +36,8 @@ def test_2x_patterns(project, settings, found):
         ([("allow", "shell", "git log | head")], ["dead-rule"]),
         ([("allow", "web_fetch", "https://docs.test/*")], ["dead-rule"]),
         ([("allow", "mcp", "@git/*")], ["dead-rule"]),
+        ([("deny", "mcp", "git")], ["dead-rule"]),
+        ([("deny", "all", "secrets/**", ".env")], []),
         ([("allow", "shell", "git *", "python -m pytest *"), ("deny", "shell", "git push *")], []),
     ],
 )

@@ -57,9 +57,14 @@ def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Finding
         if rule.effect == "deny" and not rule.exclude
         if not rule.match or any(pattern.needle in allowed for pattern in rule.match)
     )
+    # In a rule for `all` or `builtin`, a path is not expected to fit a host or an MCP tool too.
+    reads = (rule for rule in rules if rule.capability == "fs_read")
+    paths = {(p.text, p.text.place) for rule in reads for p in (*rule.match, *rule.exclude)}
     for rule in rules:
+        is_for_names = rule.capability in ("web_fetch", "mcp")
         for pattern in (*rule.match, *rule.exclude):
-            _check_pattern(rule, pattern, findings)
+            if not (is_for_names and (pattern.text, pattern.text.place) in paths):
+                _check_pattern(rule, pattern, findings)
         if rule.capability == "sandbox_network":
             _check_order(rule, findings)
         elif rule.effect != "deny":
@@ -134,6 +139,8 @@ def _why_never_matches(rule: Rule, pattern: Pattern) -> Iterator[tuple[str, str]
             yield "the pattern sees only the host", "Write a host or *.suffix, with no port."
         if rule.capability == "mcp" and text.startswith("@"):
             yield "the pattern sees 'server/tool'", "Leave out the @."
+        if rule.capability == "mcp" and not re.search("[/*]", text):
+            yield "the pattern sees 'server/tool'", f"Write '{text}/*' for a whole server."
     is_allowed_glob = isinstance(pattern, Glob) and rule.capability == "shell" and not pattern.wide
     if is_allowed_glob and re.search(r" (\|\|?|;|>>?) |; ", text) and not re.search("['\"]", text):
         yield "each command, and each redirection, is judged alone", "Allow each part."
