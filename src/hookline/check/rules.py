@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from hookline.core.diagnostics import Findings, errors_in
+from hookline.core.diagnostics import Findings, Place, errors_in
 from hookline.kiro.agents.agent import Agent
 from hookline.kiro.agents.tools_settings import PathSettings, ShellSettings, WebSettings
 from hookline.kiro.homes import Homes
@@ -67,8 +67,7 @@ def check_rules(rules: Sequence[Rule], others: Sequence[Rule], findings: Finding
                 _check_pattern(rule, pattern, findings)
         if rule.capability == "sandbox_network":
             _check_order(rule, findings)
-        elif rule.effect != "deny":
-            _check_overruled(rule, denies, findings)
+    _check_overruled(rules, denies, findings)
 
 
 def _report_bad(text: Sourced, problem: str, findings: Findings, *, restricts: bool) -> None:
@@ -167,25 +166,31 @@ def _check_order(rule: Rule, findings: Findings) -> None:
             findings.warning("dead-rule", text.place, message, fix, is_loss=rule.effect != "allow")
 
 
-def _check_overruled(rule: Rule, denies: RuleSet, findings: Findings) -> None:
-    """Report each pattern of the rule that a deny always overrides."""
-    for pattern in rule.match or (None,):
-        sample = _sample(pattern)
-        for deny, guard in denies.candidates(rule.capability, "deny", sample or ""):
-            fits = (
-                isinstance(guard, TextPattern)
-                and sample
-                and _matches_every_expansion(guard, sample)
-            )
-            if deny.is_blanket or fits or (guard and pattern and guard.text == pattern.text):
-                what = f"'{pattern.text}'" if pattern else f"This {rule.effect}"
-                where = guard.text.place if guard else deny.place
-                message = f"{what} can never apply, since the deny at {where} always wins."
-                fix = "To make an exception, list it in that rule's 'exclude'."
-                findings.warning(
-                    "dead-rule", pattern.text.place if pattern else rule.place, message, fix
-                )
-                break
+def _check_overruled(rules: Iterable[Rule], denies: RuleSet, findings: Findings) -> None:
+    """Report each pattern that a deny always overrides, in every capability that it is for."""
+    winners: dict[tuple[str, Place], list[Place | None]] = {}
+    for rule in rules:
+        if rule.effect == "deny" or rule.capability == "sandbox_network":
+            continue
+        for pattern in rule.match or (None,):
+            what = f"'{pattern.text}'" if pattern else f"This {rule.effect}"
+            place = pattern.text.place if pattern else rule.place
+            winners.setdefault((what, place), []).append(_overruled_at(rule, pattern, denies))
+    for (what, place), where in winners.items():
+        if all(where):
+            message = f"{what} can never apply, since the deny at {where[0]} always wins."
+            fix = "To make an exception, list it in that rule's 'exclude'."
+            findings.warning("dead-rule", place, message, fix)
+
+
+def _overruled_at(rule: Rule, pattern: Pattern | None, denies: RuleSet) -> Place | None:
+    """Return the place of a deny that always overrides this pattern of the rule, if one does."""
+    sample = _sample(pattern)
+    for deny, guard in denies.candidates(rule.capability, "deny", sample or ""):
+        fits = isinstance(guard, TextPattern) and sample and _matches_every_expansion(guard, sample)
+        if deny.is_blanket or fits or (guard and pattern and guard.text == pattern.text):
+            return guard.text.place if guard else deny.place
+    return None
 
 
 def _sample(pattern: Pattern | None) -> str | None:
