@@ -13,6 +13,7 @@ LOSSES = [
     ({"mcpServers": {"db": {}}}, "'db'"),
     ({"tools": ["@gh", "@gh/issue"]}, "server 'gh'"),
     ({"hooks": GUARD}, "guard.sh"),
+    ({"hooks": {"beforeShellExecution": [{"command": "true"}]}}, "'beforeShellExecution'"),
     ({"rules": [{"capability": "shell", "effect": "deny"}]}, "'rules'"),
     ({"toolsSettings": {"@git/push": {"deniedPaths": ["main"]}}}, "'@git/push'"),
     ({"hooks": {"preToolUse": [{"matcher": "Edit", "command": "true"}]}}, "Edit"),

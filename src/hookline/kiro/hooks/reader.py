@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -145,7 +146,8 @@ def _trigger(name: str, place: Place, findings: Findings) -> Trigger | None:
     if trigger is None:
         meant = closest(name, SPELLINGS)
         fix = f"Did you mean '{meant}'?" if meant else f"See {manual_page('hooks')} for the list."
-        report = findings.error if _is_guard(name) else findings.warning
+        may_guard = name.lower().startswith(("pre", "before"))
+        report = findings.error if _is_guard(name) else partial(findings.warning, is_loss=may_guard)
         report("unknown-trigger", place, f"There is no trigger '{name}', so this never runs.", fix)
     elif name not in SPELLINGS:
         message = f"'{name}' is read as {trigger}, but Kiro does not accept this spelling."
