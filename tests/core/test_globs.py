@@ -3,7 +3,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from hookline.core.globs import expand_braces, glob_covers
+from hookline.core.globs import IgnoreFile, expand_braces, glob_covers, ignore_lines
 
 
 @pytest.mark.parametrize(
@@ -40,3 +40,20 @@ def test_many_stars_match_as_they_should_and_without_exponential_time():
         pattern = "*".join(rng.choice(["a", "b", "ab", "?", "[ab]"]) for _ in range(5))
         name = "".join(rng.choices("abc", k=rng.randint(4, 12)))
         assert glob_covers(pattern, f"d/{name}") == fnmatchcase(name, pattern), (pattern, name)
+
+
+def test_the_quick_test_never_rules_out_a_path_that_a_line_matches():
+    rng = random.Random(4)
+    # There is no set such as `[!a]`: pathspec lets it match a slash, and git does not.
+    pieces = ["a", "b", "*", "**", "?", "/", "/", "[ab]", "!", " ", "\\", "\r"]
+    names = ["a", "b", "ab", "!", " ", "a\r", "a\nb"]
+    matches = 0
+    for _ in range(1000):
+        lines = ignore_lines(["".join(rng.choices(pieces, k=rng.randint(1, 5)))])
+        file = IgnoreFile(lines)
+        for _ in range(20):
+            path = "/".join(rng.choices(names, k=rng.randint(1, 3)))
+            if any(line.fits(path, is_folder=True) for line in lines):
+                matches += 1
+                assert file.may_match(path), (lines[0].text, path)
+    assert matches > 1000

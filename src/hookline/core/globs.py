@@ -114,10 +114,16 @@ class IgnoreFile:
         self._may_match_name = re.compile("|".join(names)).match
         self._may_match_path = re.compile("|".join(paths)).match
 
+    def may_match(self, relative: str) -> bool:
+        """Tell whether any line could match the path, be it a file or a folder."""
+        name = relative.rpartition("/")[2]
+        return bool(
+            "\n" in relative or self._may_match_name(name) or self._may_match_path(relative)
+        )
+
     def ignores(self, relative: str, *, is_folder: bool) -> bool | None:
         """Tell whether the last matching line ignores the path. Return None if no line matches."""
-        name = relative.rpartition("/")[2]
-        if "\n" in relative or self._may_match_name(name) or self._may_match_path(relative):
+        if self.may_match(relative):
             for line in self._last_line_first:
                 if line.fits(relative, is_folder=is_folder):
                     return not line.negated
