@@ -116,6 +116,11 @@ HABITS = [
         run(cwd="d", timeout=2000),
     ),
     ("read_file", A | {"file_path": "a"}, READ),
+    # Other spellings of the arguments that are converted
+    ("read_file", {"filePath": "a", "startLine": 3, "endLine": 5}, PAGE),
+    ("grep", {"pattern": "x", "ignore_case": False}, grep("x", caseSensitive=True)),
+    ("grep", {"pattern": "x.", "fixedStrings": True}, grep(r"x\.")),
+    ("shell", {"command": "ls", "TimeoutMs": 2000}, run(timeout=2)),
 ]
 
 

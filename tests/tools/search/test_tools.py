@@ -165,3 +165,22 @@ def test_sizes_are_checked_only_when_ripgrep_hits_its_cap(project, monkeypatch, 
     assert result.text == "a:1:needle"
     has_ripgrep = shutil.which("rg", path=project.environ["PATH"])
     assert bool(checked) == bool(has_a_huge_line and has_ripgrep)
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [
+        ("*.c, *.py", "a.c a.py b.py"),
+        ("*.{c,h},b.*", "a.c a.h b.py"),
+        ("{*.{c,h},b.*}", "a.c a.h b.py"),
+        (["*.c", "*.h"], "a.c a.h"),
+        ("!*.py", "a.c a.h"),
+        ("*.py,!a.*", "b.py"),
+        ("[a,b].py", "a.py b.py"),
+    ],
+)
+def test_globs_may_be_listed_and_negated_as_other_agents_do(project, glob, found):
+    for name in ("a.c", "a.h", "a.py", "b.py"):
+        project.write(name, "x\n")
+    [result] = project.results_of(call("Grep", pattern="x", glob=glob))
+    assert result.text.splitlines() == [f"{name}:1:x" for name in found.split()]

@@ -91,7 +91,7 @@ def _list(given: Json, called: str) -> None:
 
 
 def _grep(given: Json, called: str) -> None:
-    for name in ("-i", "ignoreCase", "case_insensitive"):
+    for name in ("-i", "ignore_case", "case_insensitive"):
         if name in given:
             put(given, "caseSensitive", not _is_true(given.pop(name)), name)
     sides = [_integer(given.pop(name, 0)) or 0 for name in ("-A", "-B", "before", "after")]
@@ -102,6 +102,32 @@ def _grep(given: Json, called: str) -> None:
         given["query"] = re.escape(given["query"])
     if given.get("multiline") is False:
         del given["multiline"]
+    included, excluded = _globs(given.get("includePattern")), _globs(given.get("excludePattern"))
+    excluded += [glob[1:] for glob in included if glob.startswith("!")]  # ripgrep's negation.
+    if included:
+        given["includePattern"] = _one_glob([glob for glob in included if not glob.startswith("!")])
+    if excluded:
+        given["excludePattern"] = _one_glob(excluded)
+
+
+def _globs(value: Any) -> list[str]:
+    """Return the globs of an array, or of a string that separates them with commas."""
+    if isinstance(listed := as_list(value), list) and all(isinstance(one, str) for one in listed):
+        return listed
+    if not isinstance(value, str):
+        return []
+    globs, depth = [""], 0
+    for token in re.findall(r"\\.|, *|.", value, re.DOTALL):
+        depth += (token in "{[") - (token in "}]")
+        if token[0] == "," and depth <= 0:
+            globs.append("")
+        else:
+            globs[-1] += token
+    return list(filter(None, globs))
+
+
+def _one_glob(globs: list[str]) -> str:
+    return "{" + ",".join(globs) + "}" if len(globs) > 1 else "".join(globs)
 
 
 def _replace(given: Json, called: str) -> None:
@@ -126,7 +152,7 @@ def _bash(given: Json, called: str) -> None:
         del given["shell"]
     if (timeout := _integer(given.get("timeout"))) and _is_in_milliseconds(timeout, called):
         given["timeout"] = timeout / 1000
-    _put_seconds(given, "timeout", "timeout_ms", "timeoutMs")
+    _put_seconds(given, "timeout", "timeout_ms")
     if (wanted := str(given.get("unsandboxed"))) in _CODEX_PERMISSIONS:
         given["unsandboxed"] = _CODEX_PERMISSIONS[wanted]
 
@@ -157,7 +183,7 @@ def _is_in_milliseconds(timeout: int, called: str) -> bool:
 def _job(given: Json, called: str) -> None:
     if called.lower().startswith("kill") or called.lower().endswith("stop"):
         given["stop"] = True
-    _put_seconds(given, "wait", "yield_time_ms", "timeout_ms", "timeoutMs")
+    _put_seconds(given, "wait", "yield_time_ms", "timeout_ms")
     if called == "TaskOutput":
         _put_seconds(given, "wait", "timeout")
         if not _is_true(given.pop("block", True)):

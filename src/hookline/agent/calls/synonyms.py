@@ -17,6 +17,8 @@ class Synonyms(Struct, frozen=True):
     """Arguments that only comment, shape the output, or ask for what the rules decide."""
     advice: dict[str, str] = {}
     """For each argument that has no certain meaning here, what to send instead."""
+    converted: str = ""
+    """Arguments that differ from ours in unit or shape, as `conversions.py` spells them."""
 
 
 _FILE = "file_path absolute_path target_file filename file"
@@ -28,7 +30,11 @@ _INSERT = {"insert_line": "To insert at a line, call str_replace with that line 
 IGNORED_EVERYWHERE = "task_progress"
 
 SYNONYMS = {
-    "read_file": Synonyms("read view fs_read", {"path": _FILE}),
+    "read_file": Synonyms(
+        "read view fs_read",
+        {"path": _FILE},
+        converted="start_line end_line view_range image_paths",
+    ),
     "list_directory": Synonyms(
         "ls list list_dir list_files", {"path": _FOLDER}, f"ignore limit {_IGNORE_FILES}"
     ),
@@ -51,6 +57,7 @@ SYNONYMS = {
             "type": "Give the kind of file as includePattern, such as *.py.",
             "multiline": "The query is matched within one line.",
         },
+        converted="ignore_case case_insensitive fixed_strings",
     ),
     "fs_write": Synonyms("write write_file write_to_file create_file", _TEXT, advice=_INSERT),
     "fs_append": Synonyms("append_file", _TEXT, advice=_INSERT),
@@ -64,6 +71,7 @@ SYNONYMS = {
         },
         "instruction",
         {"expected_replacements": "To replace every match, set replace_all.", **_INSERT},
+        converted="expected_replacements",
     ),
     "delete_file": Synonyms("remove_file", {"path": _FILE}),
     "apply_patch": Synonyms("patch", {"patch": "input patch_text diff content command"}),
@@ -79,11 +87,13 @@ SYNONYMS = {
         },
         "requires_approval justification additional_permissions prefix_rule login yield_time_ms "
         "max_output_tokens",
+        converted="timeout_ms",
     ),
     "shell_job": Synonyms(
         "bash_output kill_shell kill_bash write_stdin task_output task_stop",
         {"id": "bash_id shell_id session_id job_id task_id", "input": "chars"},
         "max_output_tokens",
+        converted="timeout_ms yield_time_ms",
     ),
     "code": Synonyms("", {"path": "file_path", "row": "line", "column": "col character"}, "limit"),
     "todo_list": Synonyms("todo_write write_todos update_plan", {"tasks": "todos plan"}),

@@ -102,7 +102,8 @@ def _operation(id: str, given: Json) -> tuple[str, Json]:
 
 def _own_arguments(tool: AnyTool, written: Json, called: str) -> Json:
     synonyms = SYNONYMS[tool.name]
-    own = {folded(name): name for name in tool.arguments.__struct_encode_fields__}
+    known = (*tool.arguments.__struct_encode_fields__, *synonyms.converted.split())
+    own = {folded(name): name for name in known}
     for name, others in synonyms.arguments.items():
         own = dict.fromkeys(map(folded, others.split()), name) | own
     ignored = set(map(folded, f"{synonyms.ignored} {IGNORED_EVERYWHERE}".split())) - own.keys()
