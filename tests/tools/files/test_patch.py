@@ -1,9 +1,11 @@
 import codecs
 import difflib
+import errno
 import json
 import os
 import random
 import shlex
+import struct
 
 import pytest
 
@@ -181,6 +183,58 @@ def test_a_file_that_is_deleted_and_added_again_keeps_its_mode(project):
     project.write("a", "old\n").chmod(0o700)
     project.results_of(apply("*** Delete File: a\n*** Add File: a\n+new"))
     assert (project.read("a"), project.path("a").stat().st_mode & 0o777) == ("new\n", 0o700)
+
+
+def metadata(path):
+    status = path.stat()
+    attributes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    return status.st_uid, status.st_gid, status.st_mode, attributes
+
+
+def share(path, kind="access"):
+    """Let one more user read and write, but not the group. The mode then shows as 660."""
+    entries = [(1, 6, -1), (2, 6, 1234), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(path, f"system.posix_acl_{kind}", acl)
+        os.setxattr(path, "user.note", b"kept")
+    except (AttributeError, OSError):
+        pytest.skip("This file system has no ACLs.")
+    if os.geteuid() == 0:
+        os.chown(path, 1000, 1001)
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ("*** Update File: a\n*** Move to: new", "new"),
+        ("*** Update File: a\n*** Move to: b", "b"),
+        ("*** Delete File: a\n*** Add File: a\n+new", "a"),
+    ],
+)
+def test_a_file_that_takes_anothers_place_gets_its_owner_acl_and_attributes(three, body, name):
+    share(three.path("a"))
+    before = metadata(three.path("a"))
+    three.results_of(apply(body))
+    assert metadata(three.path(name)) == before
+
+
+def test_a_moved_file_does_not_take_up_the_acl_of_its_new_folder(three):
+    three.path("shared").mkdir()
+    share(three.path("shared"), "default")
+    before = metadata(three.path("a"))
+    three.results_of(apply("*** Update File: a\n*** Move to: shared/a"))
+    assert metadata(three.path("shared/a")) == before
+
+
+def test_a_move_that_loses_the_acl_does_not_open_the_file_to_its_group(three, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    share(three.path("a"))
+    monkeypatch.setattr(os, "setxattr", unsupported)
+    three.results_of(apply("*** Update File: a\n*** Move to: new"))
+    assert three.path("new").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_failed_move_gives_the_overwritten_file_its_mode_back(three):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +26,9 @@ from hookline.core.tool import Change, FileChange, ToolOutput
 from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.text_file import TextFile
 from hookline.tools.files.unsaved import unsaved_files
+
+if TYPE_CHECKING:
+    from hookline.agent.calls.file_metadata import Metadata
 
 _SECONDS_FOR_THE_LOCK = 30
 _OTHER_CHANGES_KEPT = " The file has other changes since you read it, which were kept."
@@ -57,8 +61,8 @@ class _Step(Struct, frozen=True):
     """Whether the model has read the file, or wrote all of it."""
     appended: bytes | None = None
     """The bytes to add, if the change only adds to the end of an existing file."""
-    mode: int | None = None
-    """The permissions that a file keeps when it is moved, or deleted and added again."""
+    metadata: "Metadata | None" = None
+    """That of the file which this one succeeds, if it is moved, or deleted and added again."""
 
 
 class FileEditor:
@@ -166,7 +170,7 @@ class FileEditor:
             is_seen=is_models_own and not is_stale,
             is_read=change.discards_content or not is_unread,
             appended=data[len(file.encode(file.text)) :] if is_append else None,
-            mode=stat.S_IMODE(predecessor.stat().st_mode) if predecessor else None,
+            metadata=_metadata_of(predecessor) if predecessor else None,
         )
 
     def _plan_deletion(
@@ -199,11 +203,11 @@ class FileEditor:
     def _commit(self, steps: Sequence[_Step]) -> None:
         """Write each file once, with its final content. A failure undoes what came before it."""
         last_write = {step.target: i for i, step in enumerate(steps) if step.data is not None}
-        modes = {step.target: step.mode for step in steps if step.mode is not None}
+        moved = {step.target for step in steps if step.metadata}
         with ExitStack() as deletions, ExitStack() as undo:
             for index, step in enumerate(steps):
                 # Nothing can fail after the last step, so it needs no undo.
-                is_last = index == len(steps) - 1 and not modes
+                is_last = index == len(steps) - 1 and not moved
                 with self._blaming(index, step.path):
                     if step.data is None and is_last:
                         step.target.unlink(missing_ok=True)
@@ -212,17 +216,17 @@ class FileEditor:
                     elif index == last_write[step.target]:
                         _remove_new_folders_on(undo, step.target)
                         old = None if is_last else bytes_if_present(step.target)
-                        mode = modes.get(step.target)
-                        if mode is not None and old is not None:
-                            # Nobody who could not read the moved text may read it meanwhile.
-                            shared = step.target.stat().st_mode & (mode | stat.S_IRWXU)
-                            _change_mode(step.target, shared, undo)
+                        # Nobody who could not read the moved text may read it meanwhile.
+                        mode = 0o600 if step.target in moved else None
+                        if mode and old is not None:
+                            _change_mode(step.target, mode, undo)
                         self._write(step.target, step.data, steps, mode)
                         undo.callback(self._restore, step.target, old)
             for index, step in enumerate(steps):
-                if step.mode is not None:
+                if step.metadata:
                     with self._blaming(index, step.path):
-                        _change_mode(step.target, step.mode, undo)
+                        undo.callback(_metadata_of(step.target).apply_to, step.target)
+                        step.metadata.apply_to(step.target)
             undo.pop_all()
         for step in steps:
             if step.is_seen and step.data is not None:
@@ -255,7 +259,7 @@ class FileEditor:
 
 def _for_editor(steps: Sequence[_Step]) -> dict[Path, bytes]:
     """Return the final contents that an editor can write. It makes no folders and sets no modes."""
-    moved = {step.target for step in steps if step.mode is not None}
+    moved = {step.target for step in steps if step.metadata}
     final = {step.target: step for step in steps if step.target not in moved}
     return {
         step.path: step.data
@@ -274,6 +278,12 @@ def _overwrite_warning(before: str, after: str) -> str:
     old, new = Counter(before.splitlines()), Counter(after.splitlines())
     lost = plural((old - new).total(), "line")
     return f"this replaces an existing file that was never read, with {lost} lost"
+
+
+def _metadata_of(path: Path) -> "Metadata":
+    from hookline.agent.calls.file_metadata import Metadata
+
+    return Metadata.of(path)
 
 
 def _change_mode(path: Path, mode: int, undo: ExitStack) -> None:
