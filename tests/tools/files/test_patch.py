@@ -68,18 +68,28 @@ def three(project):
         ("a\r\nb", " b\n+c", "a\r\nb\r\nc"),
         ("a\x0cb\n*** End Patch\n", " *** End Patch\n+c", "a\x0cb\n*** End Patch\nc\n"),
         ("", "+a", "a\n"),
+        ("A\nx\nB\nx\nC\nx\n", "@@ -4 +4 @@ B\n-x\n+y", "A\nx\nB\ny\nC\nx\n"),
+        ("x\na\nb\nc\nx\n", "@@ -9,1 +9,1 @@\n-x\n+y", "x\na\nb\nc\ny\n"),
+        ("a\nb\n", "@@ -0,0 +1 @@\n+y\n@@ -1,0 +3 @@\n+z", "y\na\nz\nb\n"),
+        ("A\nx\nx\n", "@@ A\n-x\n+1\n@@ A\n-x\n+2", "A\n1\n2\n"),
     ],
 )
 def test_a_hunk_finds_its_place(before, hunks, after):
     assert patched(before, hunks) == after
 
 
-def test_any_unified_diff_of_distinct_lines_applies():
+@pytest.mark.parametrize("second", ["@@ A\n-x\n+2", "@@ A\n+2", "@@ -2 +2 @@\n-x\n+2"])
+def test_a_hunk_that_is_out_of_order_does_not_land_in_a_later_place(second):
+    with pytest.raises(ToolError, match="for line 2 follows one that ends at line 4"):
+        patched("A\nx\nB\nx\nC\nx\n", f"@@ B\n-x\n+1\n{second}")
+
+
+def test_any_unified_diff_applies_though_its_lines_repeat():
     rng = random.Random(1)
     for _ in range(200):
-        old = [f"line {n}" for n in range(rng.randint(1, 30))]
+        old = [f"line {rng.randint(1, 3)}" for _ in range(rng.randint(1, 30))]
         new = [x for line in old for x in rng.choice([[line]] * 6 + [[], [line, "+"], ["@@"]])]
-        if hunks := list(difflib.unified_diff(old, new, lineterm=""))[2:]:
+        if hunks := list(difflib.unified_diff(old, new, n=rng.randint(0, 3), lineterm=""))[2:]:
             end = rng.choice(["\n", "\r\n"])
             before, after = ("".join(line + end for line in lines) for lines in (old, new))
             assert patched(before, "\n".join(hunks)) == after

@@ -12,7 +12,7 @@ Action = Literal["Add", "Update", "Delete"]
 
 _HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File:\s*(\S.*)")
 _MOVE = re.compile(r"\*\*\* Move to:\s*(\S.*)")
-_LINE_NUMBERS = re.compile(r"^@@ -\d+(,\d+)? \+\d+(,\d+)? @@.*")
+_LINE_NUMBERS = re.compile(r"@@ -(\d{1,15})(,\d+)? \+\d+(,\d+)? @@")
 _HEADERS = "'*** Add File: PATH', '*** Update File: PATH' or '*** Delete File: PATH'"
 
 
@@ -24,6 +24,8 @@ class Hunk(Struct):
     lines: list[str] = []
     """Each starts with a space if it is context, and otherwise with `-` or `+`."""
     is_at_end: bool = False
+    line_number: int | None = None
+    """The old line that its header names, if that is written as in a unified diff."""
 
     @property
     def old(self) -> list[str]:
@@ -100,8 +102,10 @@ def _read_update(file: FilePatch, body: list[tuple[int, str]]) -> None:
         if line.startswith("@@"):
             if hunk.lines:
                 hunks.append(Hunk())
-            anchor = _LINE_NUMBERS.sub("", line)[2:].removesuffix("@@").removeprefix(" ")
-            if anchor.strip():
+            anchor = line[2:].removesuffix("@@").removeprefix(" ")
+            if numbers := _LINE_NUMBERS.match(line):
+                hunks[-1].line_number = int(numbers[1])
+            elif anchor.strip():
                 hunks[-1].anchors.append(anchor)
         elif line.rstrip() == "*** End of File":
             hunk.is_at_end = True

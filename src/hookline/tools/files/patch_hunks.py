@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -39,13 +40,19 @@ class _Lines:
     def between(self, start: int, stop: int) -> list[str]:
         return [self.texts[index] + self.ends[index] for index in range(start, stop)]
 
-    def find(self, wanted: Sequence[str], start: int) -> int | None:
-        """Return the first place from `start` on that fits, in the strictest form that has one."""
+    def find(self, wanted: Sequence[str], start: int, near: int = 0) -> int | None:
+        """Return a place from `start` on that fits, in the strictest form that has one.
+
+        Of several, it is the closest to `near`, which by default is the first.
+        """
+        places: Sequence[int] = range(start, len(self.texts) - len(wanted) + 1)
+        if near > start:
+            places = sorted(places, key=lambda index: abs(index - near))
         for form in _FORMS:
             if form not in self._forms:
                 self._forms[form] = list(map(form, self.texts))
             lines, pattern = self._forms[form], list(map(form, wanted))
-            for index in range(start, len(lines) - len(pattern) + 1):
+            for index in places:
                 if lines[index] == pattern[0] and lines[index : index + len(pattern)] == pattern:
                     return index
         return None
@@ -70,11 +77,15 @@ def apply_hunks(text: str, hunks: Sequence[Hunk]) -> str:
     result: list[str] = []
     appended: list[str] = []
     position = 0
+    taken: set[int] = set()
     for written in hunks:
-        if not written.old and (written.is_at_end or not written.anchors):
+        names_a_place = written.anchors or written.line_number is not None
+        if not written.old and (written.is_at_end or not names_a_place):
             appended += (line + lines.end_near(len(lines.texts)) for line in written.new)
             continue
         start, hunk = _locate(written, lines, position)
+        _require_order(written, lines, position, taken)
+        taken.update(range(start, start + len(hunk.old)))
         result += lines.between(position, start)
         position = start
         for line in hunk.lines:
@@ -100,20 +111,40 @@ def _locate(hunk: Hunk, lines: _Lines, position: int) -> tuple[int, Hunk]:
                 raise
             lines.find_anchor(anchor, 0)
     if not hunk.old:
-        return start, hunk
+        return min(max(start, hunk.line_number or 0), len(lines.texts)), hunk
 
     candidates = [hunk]
     if hunk.lines[-1] == " " and len(hunk.old) > 1:  # An empty line may only separate hunks.
         candidates.append(replace(hunk, lines=hunk.lines[:-1]))
     repeats_anchor = bool(hunk.anchors) and hunk.old[0].strip() == hunk.anchors[-1].strip()
     first = max(start - 1, position) if repeats_anchor else start
+    near = (hunk.line_number or 1) - 1
     for candidate in candidates:
         at_end = len(lines.texts) - len(candidate.old) if hunk.is_at_end else 0
-        if (found := lines.find(candidate.old, max(first, at_end))) is not None:
+        if (found := lines.find(candidate.old, max(first, at_end), near)) is not None:
             return found, candidate
     where = " at the end of the file" if hunk.is_at_end else _after(start)
     expected = "\n".join(hunk.old[:_SHOWN_LINES])
     raise ToolError(f"These lines were not found{where}. Read the file again.\n{expected}")
+
+
+def _require_order(hunk: Hunk, lines: _Lines, position: int, taken: set[int]) -> None:
+    """Raise `ToolError` if a hunk names a place before `position` that no other hunk has taken.
+
+    It could otherwise land in later lines that only look the same.
+    """
+    if hunk.anchors:
+        with suppress(ToolError):
+            lines.find_anchor(hunk.anchors[0], position)
+            return
+    elif hunk.line_number is None:
+        return
+    start, _ = _locate(hunk, lines, 0)
+    if start < position and not (hunk.old and start in taken):
+        raise ToolError(
+            f"A hunk for line {start + 1} follows one that ends at line {position}. "
+            "Put the hunks in the file's order."
+        )
 
 
 def _after(position: int) -> str:
