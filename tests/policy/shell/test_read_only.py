@@ -1,6 +1,7 @@
 import os
 import random
 import subprocess
+from itertools import product
 
 import pytest
 
@@ -8,12 +9,14 @@ from benchmarks import questions
 
 READS = """ls -la; cat a | head -1 | wc -c; grep -rn x .; git status -s; git log --oneline -3
 git diff --stat HEAD; git branch --list 'f*'; git show HEAD:a; find . -name '*.py' -type f
-echo $HOME; date +%F; sort -u a; cat *; cd sub && cat ../a; kubectl get pods -o wide"""
+echo $HOME; date +%F; sort -u a; cat *; cd sub && cat ../a; kubectl get pods -o wide
+tail -c5 a; tail -n +2 a; tail +2 a; tail -5 a; tail"""
 DO_MORE = """git log --output=f; git diff --ext-diff; git branch new; git tag v1; git reflog expire
 git -c core.pager=x log; git remote add a b; find . -delete; find . -fprint f; find $x; sort -o f a
 uniq a b; date 0101; cat ../home/x; cat ~/x; cat /etc/passwd; cat $f; cat link; ls ..; cat a > f
 grep -f ../x a; grep -R x .; rg --pre x y; git diff /etc/passwd a; kubectl get secret; tail -f a
-npm audit fix; GIT_DIR=x git status; cd .. && ls; ./cat a; cat /proc/self/cwd/a; tree -o f"""
+npm audit fix; GIT_DIR=x git status; cd .. && ls; ./cat a; cat /proc/self/cwd/a; tree -o f
+tail -cf a; tail +5f a; tail '+f' -- a; cat a | tail +2lf"""
 
 
 def commands(text):
@@ -90,3 +93,18 @@ def test_no_allowed_use_of_real_git_or_find_changes_anything(project, effect):
             run(line)
             assert state() == before, line
     assert len(tried) > 100
+
+
+def test_no_allowed_use_of_real_tail_follows_its_file(project, effect):
+    def follows(word):
+        """Given a missing file, a tail that would wait says that it has none left, and ends."""
+        command = ["tail", word, "missing"]
+        ended = subprocess.run(command, cwd=project.root, env=project.environ, capture_output=True)
+        return b"no files remaining" in ended.stderr
+
+    if not follows("-f"):
+        pytest.skip("This is not GNU tail.")
+    words = map("".join, product("-+", ("", "5"), ("", "b", "c", "l", "n", "q"), ("", "f", "5f")))
+    following = list(filter(follows, set(words) - {"-"}))
+    assert {"-cf", "+f", "+5lf"} <= set(following)
+    assert [word for word in following if effect(f"tail {word} a") != "ask"] == []

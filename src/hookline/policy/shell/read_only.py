@@ -22,6 +22,8 @@ _ONLY_PRINTS = {
 }
 _FILTER_WITH_BRACES = re.compile(r"--(include|exclude|exclude-dir)=[\w.*-]*\{[\w.*,-]+\}")
 _RUNS_GPG = re.compile(r"%[-+ ]?G|(%\(|^-?(v(ersion)?:)?)\*?signature")
+_TAIL_FOLLOWS = re.compile(r"[-+][0-9]*[bcl]?f")
+"""The obsolete forms of `tail -f`, such as `-cf` and `+5f`. They count only as the first word."""
 _FIND_TESTS = ("-print", "-print0", "-prune", "-empty", "-quit", "-depth", "-executable", "-not")
 _FIND_OPERATORS = ("-o", "-or", "-a", "-and", "!", "(", ")")
 _FIND_WITH_VALUE = (
@@ -52,6 +54,8 @@ def files_read_by(words: Sequence[Word], home: Path | None = None) -> FilesRead 
         return _find(words[1:])
     if words[0].literal == "git":
         return _git(words[1:])
+    if words[0].literal == "tail" and words[1:] and _TAIL_FOLLOWS.fullmatch(words[1].text):
+        return None
     usage = _usage([part for word in words for part in _with_filters_expanded(word)])
     if not usage:
         return None
