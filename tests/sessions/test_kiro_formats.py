@@ -132,6 +132,14 @@ def test_damage_is_skipped_and_counted(project, model):
     ]
 
 
+def test_an_unknown_row_of_v3_is_reported_only_if_it_has_content(project):
+    bookkeeping = v3_row("u", "usage_summary", elapsedTime=9), v3_row("b", "novel", status="done")
+    note = v3_row("a", "agent_note", content="<session_context>")
+    said = v3_row("v", "voice_note", content="Use port 80.")
+    seen = go_on_from(project, as_lines([*V3_ROWS, *bookkeeping, note, said]))
+    assert seen.notices == ["saved.json: Skipped 1 record of an unknown kind."]
+
+
 def test_a_part_of_a_message_of_an_unknown_kind_is_reported(project):
     thought, novel = {"kind": "thinking", "data": {"text": ""}}, {"kind": "audio", "data": "..."}
     rows = v2_row("Prompt", "listen", novel), v2_row("AssistantMessage", thought, "Seen.")

@@ -53,8 +53,10 @@ def _add(row: Any, draft: Draft) -> None:
                 source = "steer" if payload.get("source") == "steer" else "user"
                 draft.prompt(text, images_in(items(payload, "images"), draft), source)
                 draft.unknown += len(items(payload, "documents"))
-        case {"type": "assistant", "operationType": "Reasoning"}:
-            pass
+        case {"type": "assistant", "operationType": "Reasoning"} | {
+            "type": "agent_note" | "system" | "error" | "session_start"
+        }:
+            pass  # Reasoning, Kiro's own notes and its system prompt are left behind.
         case {"type": "assistant", "operationType": "Summary"}:
             _add_summary(text, draft)
         case {"type": "assistant"}:
@@ -72,7 +74,8 @@ def _add(row: Any, draft: Draft) -> None:
         case {"type": "tool_call" | "tool_result"}:
             draft.damaged += 1
         case {"type": str()}:
-            pass  # The other types are Kiro's bookkeeping, and new ones keep appearing.
+            # New types of bookkeeping keep appearing. Only a row with content is a loss.
+            draft.unknown += bool(payload.get("content") or payload.get("text"))
         case _:
             draft.damaged += 1
 
