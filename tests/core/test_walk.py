@@ -90,7 +90,7 @@ def test_the_walk_agrees_with_ripgrep_where_that_agrees_with_git(tmp_path, seed)
     [
         *("Icon\r\r\n", "Icon[\r]\n", "\ufeffa\n", "{a,b}\n", "\\#a\n#b\n", "\\!a\n", "a\\ \n"),
         *(" a\n", "a\t\n", "[\n", "[z-a]\n", "a\\\n", "!\n", "/\n", "a*b\n", "[[:digit:]]\n"),
-        "*\n!*/\n!a\n",
+        *("*\n!*/\n!a\n", "a\rb\r"),
     ],
 )
 def test_odd_rules_read_as_in_git(tmp_path, rules):
