@@ -70,7 +70,7 @@ def test_the_terminal_asks_once_and_saves_trust_where_kiro_does(project, model):
     project.write("~/secret")
     outside_resource(project)
     terminal = project.terminal()
-    terminal.expect(r"Do you trust.*read ~/secret.*Your choice")
+    terminal.expect(r"Do you trust.*read these files.*~/secret.*Your choice")
     terminal.sendline("1")
     terminal.expect("you>")
     terminal.close()

@@ -46,7 +46,7 @@ class Grant(Struct, frozen=True):
     """What else tells it from another grant, but is too long to show."""
     kind: Kind = Kind.SETTING
     label: str = ""
-    """What it is listed under among its kind: a capability, a hook's trigger or a server's name."""
+    """What it is listed under among its kind: a capability, a trigger, a server or a file."""
     commands: tuple[str, ...] = ()
     """The commands that a hook runs."""
 
@@ -108,7 +108,8 @@ def server_grants(servers: Iterable[SelectedServer], workspace: Workspace) -> It
 
 def outside_file_grants(paths: Iterable[Path]) -> Iterator[Grant]:
     for path in paths:
-        yield Grant(f"read {short_path(path)}, outside the workspace", kind=Kind.OUTSIDE_FILE)
+        name = short_path(path)
+        yield Grant(f"read {name}, outside the workspace", kind=Kind.OUTSIDE_FILE, label=name)
 
 
 def _hook_grant(hook: Hook, agent: str = "") -> Grant:

@@ -9,6 +9,7 @@ from itertools import groupby
 
 from hookline.core.files import short_path
 from hookline.core.frontend import Section
+from hookline.kiro.tool_names import TOOLS, granted_by, names_mcp
 from hookline.workspace.grants import Grant, Kind, described
 
 _HEADINGS = {
@@ -16,10 +17,12 @@ _HEADINGS = {
     Kind.SERVER: "start these MCP servers",
     Kind.COMMAND: "run these commands as hooks",
     Kind.LANGUAGE_SERVER: "start these language servers, which may run its code",
+    Kind.OUTSIDE_FILE: "read these files, outside the workspace",
     Kind.INSTRUCTION: "instruct the agent from hooks",
 }
 _CAPABILITY_RANKS = {"all": 0, "shell": 1, "fs_write": 2, "subagent": 4, "fs_read": 5}
 _USUAL_RANK = 3
+_HARMLESS_RANK = 6
 _NAMES_SHOWN = 3
 _PREFIX_WORTH_SHARING = 20
 
@@ -36,6 +39,7 @@ def summary(grants: Iterable[Grant], of_other_agents: Sequence[Grant]) -> Iterat
 
 def _sections(kind: Kind, grants: Sequence[Grant]) -> Iterator[Section]:
     if kind is Kind.TOOL:
+        grants = sorted(grants, key=_tool_rank)
         names = ("every tool (*)" if grant.item == "*" else grant.item for grant in grants)
         yield _section(f"run these tools unasked: {', '.join(dict.fromkeys(names))}")
         return
@@ -60,6 +64,13 @@ def _sections(kind: Kind, grants: Sequence[Grant]) -> Iterator[Section]:
 
 def _rank(allow: Grant) -> int:
     return _CAPABILITY_RANKS.get(allow.label.partition(" ")[0], _USUAL_RANK)
+
+
+def _tool_rank(tool: Grant) -> int:
+    """Rank a name by the most harmful tool that it selects."""
+    capabilities = (TOOLS[id].capability for id in granted_by(tool.item))
+    ranks = [_CAPABILITY_RANKS.get(each, _USUAL_RANK) for each in capabilities if each]
+    return min(ranks, default=_USUAL_RANK if names_mcp(tool.item) else _HARMLESS_RANK)
 
 
 def _shared_prefix(commands: Sequence[str]) -> str:

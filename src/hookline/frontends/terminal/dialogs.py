@@ -157,6 +157,11 @@ class Picker(Dialog[int | None]):
                 lambda event: self._filter(self._typed + one_line(event.data))
             )
 
+    @property
+    def height(self) -> int:
+        """The rows of its title and its options."""
+        return 1 + min(len(self._options), _MAX_OPTIONS_SHOWN)
+
     def _move(self, step: int) -> None:
         self._position = (self._position + step) % (len(self._matching) or 1)
 

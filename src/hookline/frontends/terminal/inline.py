@@ -27,7 +27,7 @@ from hookline.frontends.signals import SignalError
 from hookline.frontends.terminal.approval import ask_for_approval
 from hookline.frontends.terminal.cells import truncated
 from hookline.frontends.terminal.completion import Completions
-from hookline.frontends.terminal.details import print_details
+from hookline.frontends.terminal.details import print_question
 from hookline.frontends.terminal.dialogs import Picker, TextDialog
 from hookline.frontends.terminal.folds import Folds
 from hookline.frontends.terminal.history import StoredHistory
@@ -42,6 +42,8 @@ T = TypeVar("T")
 
 _TICK_SECONDS = 0.1
 _JOB_CHECK_SECONDS = 1
+_ROWS_AROUND_DIALOG = 3
+"""The empty row above a dialog, the status line, and the count that typing in a picker adds."""
 
 
 class InlineConsole:
@@ -117,9 +119,6 @@ class InlineConsole:
         async with self._question_lock:
             self._view.end_stream()
             self._notifier.notify("has a question")
-            self._printer.block("question")
-            self._printer.prose(question.text, "bold")
-            print_details(self._printer, question.details)
             labels = [option.label for option in question.options]
             picker = Picker(
                 labels,
@@ -127,6 +126,9 @@ class InlineConsole:
                 current=question.current,
                 shortens_names=question.shortens_names,
                 is_decision=any(option.kind == "decline" for option in question.options),
+            )
+            print_question(
+                self._printer, question, self._screen.size[0] - picker.height - _ROWS_AROUND_DIALOG
             )
             index = await self._screen.ask(picker)
         room = self._printer.width() - len("→ ") - 1

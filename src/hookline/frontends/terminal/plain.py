@@ -3,6 +3,7 @@
 import asyncio
 import os
 import select
+import shutil
 import signal
 import sys
 import termios
@@ -16,6 +17,7 @@ from hookline.core.events import Event, Outcome, ReplyFinished, TextDelta
 from hookline.core.files import short_path
 from hookline.core.forms import Form, FormAnswer
 from hookline.core.frontend import Approval, ApprovalRequest, Question, Section, Tier, options_from
+from hookline.core.text import printable
 from hookline.frontends.approval_labels import AUTONOMY_LABEL, SCOPE_LABELS, tier_rows
 from hookline.frontends.editor import open_in_editor
 from hookline.frontends.forms import fill_in
@@ -141,11 +143,7 @@ class PlainConsole:
 
     async def _choose(self, question: Question) -> int | None:
         self.line(question.text)
-        lines = [
-            f"    {line}"
-            for detail in question.details
-            for line in (detail.split("\n") if isinstance(detail, Section) else [detail])
-        ]
+        lines = _detail_lines(question) if question.details else []
         answers = {"": question.default}
         for index, option in enumerate(question.options):
             note = " (current)" if index == question.current else ""
@@ -197,3 +195,17 @@ async def _read_line() -> str:
     if not (line := os.read(sys.stdin.fileno(), 2**16)):
         raise EOFError
     return line.decode(sys.stdin.encoding, "replace").rstrip()
+
+
+def _detail_lines(question: Question) -> list[str]:
+    """Return the lines of a question's details, and a recap if they would scroll off the screen."""
+    from hookline.frontends.terminal.recap import Row, recap
+
+    details = []
+    for detail in question.details:
+        lines = detail.split("\n") if isinstance(detail, Section) else [detail.replace("\n", "\\n")]
+        details.append([Row(f"    {printable(line)}") for line in lines])
+    width, height = shutil.get_terminal_size()
+    text = map(Row, printable(question.text).split("\n"))
+    repeated = recap(text, details, height - len(question.options) - 1, width)
+    return [row.text for rows in (*details, repeated) for row in rows]
