@@ -355,3 +355,28 @@ def test_of_equal_errors_those_on_inserted_lines_are_the_new_ones():
             after.insert(rng.randint(0, len(after)), f"bad new {number}")
         rows = [error.row for error in added(errors_of(before), errors_of(after))]
         assert rows == [row for row, line in enumerate(after, 1) if "new" in line], seed
+
+
+def test_installed_packages_are_looked_for_once_however_many_files_change(project, monkeypatch):
+    def looks_for(count):
+        looks.clear()
+        names = [f"{count}_{number}.py" for number in range(count)]
+        [message] = Session(project).run_warm([write(name, "print(new)\n") for name in names])
+        assert message.count("`new`") == count
+        return len(looks)
+
+    looks = []
+    monkeypatch.setattr(
+        "hookline.tools.lsp.server.package_states", lambda *_: looks.append(1) or {}
+    )
+    assert looks_for(6) == looks_for(2)
+
+
+def test_a_server_starts_anew_at_the_edit_after_a_package_is_installed(project):
+    project.write(".gitignore", ".venv\n")
+    project.path(".venv/lib/python3/site-packages").mkdir(parents=True)
+    session = Session(project)
+    install_and_edit = [bash("mkdir .venv/lib/python3/site-packages/new"), write("b.py", "x = y\n")]
+    messages = session.run_warm(install_and_edit, session.when_ready(read("a.py")))
+    assert len(session.pids) == 2
+    assert messages[-1] == errors(undefined("b.py:1:5", "y"))

@@ -25,11 +25,10 @@ def configure(project, file=OURS, **languages):
 
 def start(project, **options):
     """The commands that may run, and the front end."""
-    commands = []
-    seen = project.converse(
-        lambda talk: commands.extend(s.command for s in talk.active.language_servers), **options
-    )
-    return commands, seen
+    found = []
+    seen = project.converse(lambda talk: found.append(talk.active.language_servers), **options)
+    [servers] = found
+    return [each.command for each in servers.definitions] if servers else [], seen
 
 
 def taker(project, name):

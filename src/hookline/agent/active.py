@@ -1,6 +1,6 @@
 """An agent at work: its rules, context, hooks and tools, put together for one conversation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,7 +44,6 @@ from hookline.tools.files.seen import SeenFiles
 from hookline.tools.files.unsaved import unsaved_files
 
 if TYPE_CHECKING:
-    from hookline.kiro.settings.lsp import LanguageServer
     from hookline.tools.lsp.pool import LanguageServers
 
 
@@ -57,7 +56,8 @@ class Runtime(Struct, frozen=True):
     outputs: OutputStore
     processes: ToolProcesses
     get_file_states: Callable[[], FileStates]
-    get_language_servers: Callable[[Sequence["LanguageServer"], Policy], "LanguageServers"]
+    get_language_servers: Callable[[Policy], "LanguageServers | None"]
+    """Returns the language servers that folder trust lets run, or None if there are none."""
     seen_files: SeenFiles
     window: int | None
     depth: int
@@ -65,8 +65,6 @@ class Runtime(Struct, frozen=True):
     autonomy: Autonomy
     recorder: ChangeRecorder | None
     buffers: Buffers | None = None
-    language_servers: Sequence["LanguageServer"] = ()
-    """The language servers that folder trust lets run, in order of preference."""
 
 
 class ActiveAgent:
@@ -88,10 +86,10 @@ class ActiveAgent:
         self.context = context
         self.hooks = hooks
         self.outputs = runtime.outputs
-        self.language_servers = runtime.language_servers
         self.session_hooks = SessionHooks(hooks)
         self.policy = policy.with_rules(skill_rules(context.skill_folders, policy.homes))
         self.policy.always_readable = [runtime.outputs.folder]
+        self.language_servers = runtime.get_language_servers(self.policy)
         tool_hooks = ToolHooks(hooks, lambda: runtime.transcript.history.todos)
         self.gate = Gate(self.policy, tool_hooks, runtime.frontend, runtime.autonomy)
         self._resources = ResourceMentions(context, runtime.toolbox, self._refusal_of_mention)
@@ -112,10 +110,9 @@ class ActiveAgent:
         observers = standard_observers(
             tool_hooks, context, runtime.transcript, environment, runtime.get_file_states
         )
-        if runtime.language_servers:
+        if servers := self.language_servers:
             from hookline.agent.edit_check.observer import NewErrors
 
-            servers = runtime.get_language_servers(runtime.language_servers, self.policy)
             states, may_edit = runtime.get_file_states, "fs_write" in agent.tool_ids
             observers.append(
                 NewErrors(servers, environment, runtime.transcript, states, may_edit=may_edit)

@@ -36,7 +36,7 @@ from hookline.workspace.trust import FolderTrust
 from hookline.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hookline.kiro.settings.lsp import LanguageServer
+    from hookline.tools.lsp.pool import LanguageServers
 
 LARGEST_RESULT_BYTES = 30_000
 
@@ -115,14 +115,13 @@ class AgentBuilder(Struct, frozen=True):
             outputs,
             self.services.processes,
             self.services.file_states,
-            self.services.language_servers,
+            self._language_servers,
             state.seen_files,
             window,
             depth,
             self.sandbox_switch(state),
             self.recorder,
             self.options.buffers,
-            self._language_servers(),
         )
         context = self._context(agent, policy, window, state, self.trust.is_granted)
         hook_set = self._hook_set(agent, hooks, state, runtime)
@@ -158,12 +157,13 @@ class AgentBuilder(Struct, frozen=True):
 
         return language_server_grants(self.workspace, self.trust)
 
-    def _language_servers(self) -> list["LanguageServer"]:
+    def _language_servers(self, policy: Policy) -> "LanguageServers | None":
         if not self.workspace.folder.language_servers:
-            return []
+            return None
         from hookline.workspace.language_servers import trusted_servers
 
-        return trusted_servers(self.workspace, self.trust)
+        trusted = trusted_servers(self.workspace, self.trust)
+        return self.services.language_servers(trusted, policy) if trusted else None
 
     def _grants_of_every_agent(self, state: SessionState) -> Iterator[Grant]:
         for agent in self.workspace.folder.agents.values():

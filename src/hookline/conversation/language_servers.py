@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,22 +28,21 @@ _SECONDS_TO_WAIT = 5
 
 async def init(conversation: Conversation, *, restart: bool) -> str:
     """Write `lsp.json` if there is none, read it again, and start the servers that files need."""
-    services, before = conversation.services, conversation.active.language_servers
+    before = _trusted(conversation)
     if written := _write_defaults(conversation.workspace.homes):
         path = short_path(written, conversation.workspace.homes.root)
         conversation.frontend.show(Notice(f"Wrote {path}.", "info"))
     await conversation.agent_switch.reread_language_servers()
-    active = conversation.active
-    if restart or any(server not in active.language_servers for server in before):
-        await services.stop_language_servers()
+    available, trusted = conversation.active.language_servers, _trusted(conversation)
+    if restart or any(server not in trusted for server in before):
+        await conversation.services.stop_language_servers()
     samples = await _samples(conversation)
-    available = services.language_servers(active.language_servers, active.policy)
     starting: list[Server] = []
-    for definition in active.language_servers:
+    for definition in trusted:
         sample = samples.get(definition.language)
         if not sample or not _is_installed(conversation, definition):
             continue
-        if len(starting) < MOST_RUNNING and (server := available.for_file(sample)):
+        if available and len(starting) < MOST_RUNNING and (server := available.for_file(sample)):
             server.start()
             starting.append(server)
     with suppress(TimeoutError):
@@ -84,9 +83,14 @@ def _write_defaults(homes: Homes) -> Path | None:
     return real_path(path)
 
 
+def _trusted(conversation: Conversation) -> Sequence[LanguageServer]:
+    servers = conversation.active.language_servers
+    return servers.definitions if servers else ()
+
+
 def _configured(conversation: Conversation) -> list[LanguageServer]:
     """Return one server for each language, whether it is trusted or not."""
-    workspace, trusted = conversation.workspace, conversation.active.language_servers
+    workspace, trusted = conversation.workspace, _trusted(conversation)
     every = preferred(workspace.folder.language_servers, workspace.homes.root, workspace.environ)
     languages = {server.language for server in trusted}
     return [*trusted, *(server for server in every if server.language not in languages)]
@@ -140,7 +144,7 @@ def _states(
         yield "Installed, and not needed." if is_installed else "Not installed, and not needed."
     elif not is_installed:
         yield f"Not installed. {install_hint(definition)}"
-    elif definition not in conversation.active.language_servers:
+    elif definition not in _trusted(conversation):
         yield "Off, since the folder is not trusted to start it."
     else:
         yield "Not running. It starts when it is first used."

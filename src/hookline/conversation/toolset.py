@@ -115,9 +115,6 @@ class Toolset(Struct, frozen=True):
             active.frontend.show(changed)
 
         workspace, services, agent = self.workspace, self.services, active.agent
-        servers = None
-        if active.language_servers and "code" in agent.tool_ids:
-            servers = services.language_servers(active.language_servers, active.policy)
         yield from builtin_tools(
             services.jobs,
             services.ripgrep,
@@ -125,7 +122,7 @@ class Toolset(Struct, frozen=True):
             lambda: state.trust.is_sandboxed,
             may_rewrite=agent.may_rewrite_code,
             buffers=self.options.buffers,
-            language_servers=servers,
+            language_servers=active.language_servers,
             with_aws=with_aws,
         )
         yield from (TodoList(save_todos), Introspect(partial(overview, workspace, active)))

@@ -86,6 +86,7 @@ class EditChecker:
     ) -> None:
         just_changed = [path for path in paths if self._files[path].is_just_changed]
         if just_changed:
+            server.stop_if_outdated()
             server.start()
         elif not any(self._files[path].awaits_server for path in paths):
             return  # A server that was late holds up only the replies that change its files.

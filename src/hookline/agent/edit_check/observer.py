@@ -47,6 +47,8 @@ class NewErrors(CallObserver):
         """The files that were used last, in which an edit of another file may cause errors."""
         self._before: dict[Path, str | None] = {}
         """The text that each file had before the latest call that writes it."""
+        self._writing_command: ValidCall | None = None
+        """The latest call of a command that may change files."""
 
     def before_reply(self) -> None:
         self._before.clear()
@@ -56,15 +58,17 @@ class NewErrors(CallObserver):
         if paths := self._files_of(valid, "fs_write"):
             self._start_servers(paths)
             self._before |= await texts_of(paths)
-        if self._is_writing_command(valid):
-            states, written = self._get_states(), self._environment.policy.written_paths
-            named = self._checker.checkable(map(real_path, written(valid.accesses)))
+        commands = [access for access in valid.accesses if access.capability == "shell"]
+        policy = self._environment.policy
+        if policy.may_write(commands):
+            self._writing_command, states = valid, self._get_states()
+            named = self._checker.checkable(map(real_path, policy.written_paths(commands)))
             await in_thread(lambda stop: self._commands.start(states, named, stop))
 
     async def inspect(self, finished: FinishedCall) -> None:
         valid, output = finished.valid, finished.output
         changes = {} if output.failed else self._edited_by(finished)
-        if self._is_writing_command(valid):  # One that fails may have changed files too.
+        if valid is self._writing_command:  # One that fails may have changed files too.
             states = self._get_states()
             found = await in_thread(lambda stop: self._commands.changes(states, stop))
             checkable = await in_thread(lambda stop: self._checker.checkable(stop.watching(found)))
@@ -110,7 +114,3 @@ class NewErrors(CallObserver):
     def _files_of(self, valid: ValidCall, capability: Capability) -> list[Path]:
         named = (access for access in valid.accesses if access.capability == capability)
         return self._checker.checkable(map(real_file_of, named))
-
-    def _is_writing_command(self, valid: ValidCall) -> bool:
-        commands = [access for access in valid.accesses if access.capability == "shell"]
-        return self._environment.policy.may_write(commands)

@@ -52,7 +52,6 @@ class LanguageServerPool:
         if key not in self._servers:
             self._servers[key] = Server(definition, root, launcher, self._shared)
         server = self._servers[key]
-        server.stop_if_outdated()
         server.add_root(root)
         server.launcher = launcher  # An earlier agent's rules may have changed since.
         return server

@@ -187,6 +187,7 @@ class Server:
         self, paths: Sequence[Path], texts: Mapping[Path, str] | None, seconds: float
     ) -> AsyncIterator[tuple[Connection, DiagnosticsReader]]:
         """Take a turn with a running server that knows of every change, for at most `seconds`."""
+        self.stop_if_outdated()
         try:
             async with asyncio.timeout(seconds), self._turn:
                 self.start()
