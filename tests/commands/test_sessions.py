@@ -43,7 +43,7 @@ def test_clear_empties_the_context_in_the_same_session(project, model):
 
 
 def test_rewind_forks_even_from_before_a_compaction_and_changes_no_file(project, model, server):
-    server.steps = iter(["word " * 300, bash("touch made")])
+    server.steps = iter(["ok", bash("touch made")])
     project.converse("one", "two", "three", "four", "/compact", trust_all_tools=True)
     assert "/rewind 3  two" in project.chat("-r", "/rewind").stdout
     assert "from 1 to 4" in project.chat("-r", "/rewind 5").stderr
@@ -85,7 +85,7 @@ def test_a_transcript_keeps_tool_output_inside_its_fence(project, server):
 
 
 def test_trust_goes_with_a_fork_and_not_with_a_new_session(project, server):
-    server.steps = iter(["word " * 300, *"bc", bash("touch a"), "ok", bash("touch b")])
+    server.steps = iter([*"abc", bash("touch a"), "ok", bash("touch b")])
     prompts = ["/tools trust shell", *"abc", "/compact", "go", "/chat new go"]
     results = project.converse(*prompts, engine="v2").results
     assert [result.status for result in results] == ["ok", "refused"]

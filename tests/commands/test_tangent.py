@@ -40,10 +40,9 @@ def test_a_name_follows_a_rewind(project, model):
     assert model.last.prompts == ["one", "in root"]
 
 
-def test_a_name_follows_a_compaction_that_forks(project, model, server):
+def test_a_name_follows_a_compaction_that_forks(project, model):
     project.configure({"compaction.mode": "fork"})
-    server.steps = iter(["long " * 999])
-    steps = "main", "/tangent a", "one", "two", "three", "/compact", "/tangent"
+    steps = "main", "/tangent a", "long " * 999, "two", "three", "/compact", "/tangent"
     project.converse(*steps, "/tangent a", "again")
     assert "was compacted" in model.last.text
 

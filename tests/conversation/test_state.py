@@ -60,7 +60,6 @@ COMMANDS = {
 
 STEPS = {
     "prepare": [call("read_file", path="work.txt"), call("tool_search", query="refund invoice")],
-    "more talk": "word " * 300,
     "delegate": [ask("pinned", "the model's words")],
     "probe": [
         call("fs_write", path="work.txt", text="the model's"),

@@ -139,7 +139,7 @@ def test_damage_costs_only_the_damaged_records(project, model):
 
 
 def test_damage_is_reported_and_a_damaged_checkpoint_falls_back_on_what_it_replaced(project, model):
-    Windowed(model, 10**6, ["word " * 300])
+    Windowed(model, 10**6)
     project.converse("one", "two", "three", "/compact", "four")
     path = only_log(project)
     path.write_bytes(path.read_bytes().replace(b'"cause":', b"\0\0") + b'{"type":"rep')

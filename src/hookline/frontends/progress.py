@@ -85,6 +85,8 @@ def usage_line(usage: Usage) -> str:
 
 def compaction_line(event: Compacted) -> str:
     line = f"Compacted from about {event.tokens_before:,} tokens to {event.tokens_after:,}."
+    if event.tokens_after >= event.tokens_before:
+        line += " The conversation was too short for a summary to save room."
     if event.forked_from:
         line += f" This is now the session {event.session_id}; /chat resume offers the original."
     return line

@@ -9,8 +9,7 @@ from tests.support.hooks import RECORD, hook, install, recorded
 from tests.support.script import Failure, Say, bash, call
 from tests.support.window import Windowed
 
-CHAT = [f"message {number}" for number in range(4)]
-ANSWERS = [f"answer {number} " + "word " * 300 for number in range(4)]
+CHAT = [f"message {number} " + "word " * 300 for number in range(4)]
 
 
 def noise(number, characters=1200):
@@ -63,7 +62,7 @@ def test_three_compactions_keep_every_instruction_word_for_word(project, model, 
 
 @pytest.mark.parametrize("flags", [(), ("--v2",), ("--agent-engine", "v1")])
 def test_a_reload_starts_from_the_summary_and_a_fork_leaves_the_original(project, model, flags):
-    server = Windowed(model, 10**6, ANSWERS)
+    server = Windowed(model, 10**6, [f"answer {number}" for number in range(4)])
     project.converse(*CHAT)
     [original] = sessions(project)
     assert "Compacted from" in project.chat(*flags, "--resume", "/compact mind the API").stderr
@@ -84,8 +83,8 @@ def test_the_longer_tail_wins(project, model, pairs, percent, kept):
     project.configure(
         {"compaction.excludeMessages": pairs, "compaction.excludeContextWindowPercent": percent}
     )
-    Windowed(model, 10**6, ANSWERS[:1])
-    project.converse(*["word " * 300] * 4, "/compact")
+    Windowed(model, 10**6)
+    project.converse(*CHAT, "/compact")
     [checkpoint] = checkpoints(project)
     assert [m["type"] for m in checkpoint.get("tail", [])] == ["prompt", "reply"] * kept
 
@@ -167,7 +166,7 @@ def test_an_attempt_that_gains_nothing_lists_what_fills_the_window(
 
 
 def test_hooks_fire_around_it_and_may_refuse(project, model):
-    server = Windowed(model, 10**6, ANSWERS)
+    server = Windowed(model, 10**6)
     refusing = f"{RECORD}; test -e allowed || {{ echo not now >&2; exit 2; }}; echo keep the ids"
     install(project, hook("PreCompact", refusing), hook("PostCompact", f"{RECORD}; echo welcome"))
     with pytest.raises(HooklineError, match=r"refused compaction\. not now"):
@@ -217,26 +216,14 @@ def test_a_summary_longer_than_the_history_is_not_taken(project, model):
         project.converse(*CHAT, "/compact")
 
 
-@pytest.mark.parametrize("flags", [(), ("--v2",)])
-def test_a_history_too_short_to_gain_is_kept_with_a_warning(project, model, flags):
+def test_a_short_conversation_is_compacted_on_request_with_a_word_on_the_gain(project, model):
     Windowed(model, 10**6)
-    project.converse("a", "b", "c")
-    run = project.chat(*flags, "-r", "--output-format", "stream-json", "/compact")
-    types = [json.loads(line)["type"] for line in run.stdout.splitlines()]
-    assert (run.returncode, types) == (0, ["runStarted", "metadata", "runFinished"])
-    assert "warning: Not compacted" in run.stderr
-    project.converse("d", resume=True)
-    assert model.last.prompts == ["a", "b", "c", "d"]
-
-
-def test_a_summary_that_gains_nothing_is_not_taken(project, model):
-    Windowed(model, 10**6, ["word " * 200], summary="word " * 200)
     install(project, hook("PostCompact", "touch compacted"))
-    seen = project.converse("a", "b", "c", "/compact", "d")
-    assert "Not compacted" in seen.notices[-1]
-    assert model.last.prompts == ["a", "b", "c", "d"]
-    assert not seen.of(Compacted)
-    assert not project.path("compacted").exists()
+    project.converse("a", "b", "c")
+    run = project.chat("-r", "/compact")
+    assert "too short for a summary to save room" in run.stderr
+    assert run.returncode == 0
+    assert project.path("compacted").exists()
 
 
 def test_a_small_gain_is_not_shown_as_growth_if_the_server_counts_fewer_tokens(project, model):

@@ -141,8 +141,8 @@ def test_output_is_shown_while_a_command_runs(project, model):
 @pytest.mark.parametrize("compaction", [{}, {"compaction.mode": "fork"}])
 def test_usage_title_resume_and_delete(project, model, compaction):
     project.configure({"models": {"mock:m": {"contextWindow": 200_000}}, **compaction})
+    Windowed(model, 10**6)
     long = "word " * 8000 + "end"
-    Windowed(model, 10**6, [long])
 
     async def scenario():
         async with editing(project) as editor:
@@ -152,7 +152,6 @@ def test_usage_title_resume_and_delete(project, model, compaction):
                 await editor.say(session, text)
             assert [update.title for update in editor.of("session_info_update")] == ["a"]
             usage = editor.of("usage_update")[-1]
-            assert "SUMMARY-1." in model.last.text
             assert 0 < usage.used < usage.size == 200_000
             await load(editor, project, session)
             assert editor.text("user_message_chunk") == f"a{long * 3}d"

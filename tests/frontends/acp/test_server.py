@@ -132,7 +132,7 @@ def test_sessions_work_at_once_and_a_cancel_ends_a_question(project, model):
 
 def test_a_client_keeps_its_id_through_a_fork(project, model):
     project.configure({"compaction.mode": "fork"})
-    Windowed(model, 10**6, ["word " * 300])
+    Windowed(model, 10**6)
 
     async def scenario():
         async with editing(project) as editor:

@@ -29,9 +29,7 @@ _TIGHT_PERCENT = 80
 _PERCENT_BETWEEN_ATTEMPTS = 5
 _MIN_GAIN = 0.02
 _FRAMING_TOKENS = 200
-"""The growth that the text around any summary can cause. More than that is a failed summary."""
 _SHORT_SUMMARY_TOKENS = 600
-_NO_SMALLER = "Not compacted: the summary would save no room, so the history is unchanged."
 
 
 class NothingToGainError(HooklineError):
@@ -77,8 +75,7 @@ class Compactor:
     async def compact(self, cause: Cause, instructions: str = "") -> None:
         """Replace the older messages with a summary, which `instructions` can guide.
 
-        Raises `HooklineError` if that fails, and then the history is unchanged. If the summary
-        merely saves no room, the history stays as it is too, and there is only a warning.
+        Raises `HooklineError` if that fails, and then the history is unchanged.
         """
         transcript, history = self._transcript, self._transcript.history
         before, scale = self._meter.used(history), self._meter.scale(history)
@@ -99,9 +96,6 @@ class Compactor:
         )
         planned = planned.with_summary(await self._summary(planned, window, guidance))
         self._require_gain(planned, cause)
-        if cause == "manual" and planned.tokens >= history.tokens:
-            self._emit(Notice(_NO_SMALLER))
-            return
         # Both figures must be on one scale, also if the server counts fewer tokens than estimated.
         scale = min(scale, before / (self._meter.fixed + history.tokens))
         state = history.agent, history.model, history.usage
