@@ -5,11 +5,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from tests.support.hooks import hook, install
 from tests.support.project import PATIENCE, wait_until
 from tests.support.sandbox import require_sandbox
 from tests.support.script import bash, call
@@ -19,6 +21,8 @@ pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not inst
 
 DOOMED = """
 import os, pkgutil, runpy
+# Whatever was running at the kill counts as running on, so no test depends on a timely heartbeat.
+pkgutil.resolve_name("hookline.agent.changes.recorder").HEARTBEAT_SECONDS = 3600
 owner = pkgutil.resolve_name({owner!r})
 original = getattr(owner, {name!r})
 def doomed(*arguments, **options):
@@ -31,6 +35,7 @@ def doomed(*arguments, **options):
 setattr(owner, {name!r}, doomed)
 runpy.run_module("hookline", run_name="__main__")
 """
+DONE = "touch ../done"
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +52,12 @@ def kill_at(project, function, *arguments, before="False", after="False"):
     assert run.returncode == -signal.SIGKILL
 
 
+def kill_while_running(project, *arguments):
+    """Run Hookline and kill it just as the command or the hook ends that has run `DONE`."""
+    has_run = f"os.path.exists({str(project.path('../done'))!r})"
+    kill_at(project, "hookline.agent.changes.activity.Activity.leave", *arguments, before=has_run)
+
+
 def leftovers(project):
     return [*project.root.parent.rglob("*.tmp"), *project.home.rglob("shadow-*")]
 
@@ -59,6 +70,73 @@ def test_an_edit_that_was_logged_and_never_made_does_not_hinder_an_undo(project,
     project.converse("/undo", resume=True)
     assert project.read("a") == "one\n"
     assert not leftovers(project)
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostFileSave", "Stop"],
+)
+def test_what_a_hook_changed_at_the_kill_is_undone(project, model, trigger):
+    project.write("a", "0\n")
+    install(project, hook("PreToolUse", "true"), hook(trigger, f"echo hook >> a; {DONE}"))
+    model.script(call("fs_append", path="a", text="1\n"), "Done.")
+    kill_while_running(project, "go")
+    assert project.read("a").endswith("hook\n")
+    project.converse("/undo", resume=True)
+    assert project.read("a") == "0\n"
+    assert not leftovers(project)
+
+
+@pytest.mark.parametrize("ignored", ["", "a"])
+def test_hooks_around_an_edit_are_undone_with_it(project, model, ignored):
+    project.write(".gitignore", ignored)
+    project.write("a", "0\n")
+    before = hook("PreToolUse", "true" if ignored else "echo before >> a")
+    install(project, before, hook("PostToolUse", f"echo after >> a; {DONE}"))
+    model.script(call("fs_append", path="a", text="1\n"))
+    kill_while_running(project, "go")
+    project.converse("/undo", resume=True)
+    assert project.read("a") == "0\n"
+
+
+def test_what_the_user_saves_after_the_last_hook_has_ended_stays(project, model):
+    install(project, hook("Stop", f"touch a; {DONE}"))
+    model.script("Done.")
+    kill_at(project, "hookline.agent.changes.step.OpenStep.records", "go", before="True")
+    killed_at = time.time()
+    wait_until(lambda: project.write("mine", "1").stat().st_ctime > killed_at)
+    os.utime(project.latest_log())  # The time of the log says nothing about the crash.
+    project.converse("/undo", resume=True)
+    assert os.listdir(project.root) == ["mine"]
+
+
+def test_a_crash_in_one_tangent_is_recorded_there_before_a_sibling_works(project, model):
+    project.write("a", "0\n")
+    project.write("b")
+    model.script("Hello.", bash(f"echo one >> a; {DONE}"), bash("echo two >> a; rm b"), "Done.")
+    ids = []
+    sibling = "/tangent two", lambda conversation: ids.append(conversation.id), "/tangent root"
+    project.converse("hello", *sibling, "/tangent one")
+    kill_while_running(project, "-r", "go")
+    assert project.chat("-a", "--resume-id", ids[0], "go on").returncode == 0
+    project.converse("/undo", resume=True)
+    assert (project.read("a"), project.path("b").exists()) == ("0\none\n", True)
+    project.path("b").unlink()
+    project.converse("/tangent one", "/undo", resume=True)
+    assert (project.read("a"), os.listdir(project.root)) == ("0\n", ["a"])
+    assert not leftovers(project)
+
+
+@pytest.mark.parametrize("killed", ["/rewind 2 --files", "/undo"])
+def test_a_rewind_finishes_an_undo_that_was_cut_short(project, model, killed):
+    for name in "abc":
+        project.write(name, "0")
+    model.script(bash("echo 1 > a"), "Done.", bash("echo 1 | tee b c"), "Done.")
+    project.converse("first", "second", trust_all_tools=True)
+    kill_at(project, "hookline.core.file_writer.FileWriter.write", "-r", killed, before="True")
+    run = project.chat("-r", "/rewind 2 --files")
+    assert [project.read(name) for name in "abc"] == ["0"] * 3
+    assert all(f"Restored {name}" in run.stdout for name in "abc")
 
 
 def test_a_command_is_made_up_for_after_several_compactions_that_fork(project, model):

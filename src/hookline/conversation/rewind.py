@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookline.agent.changes.step import new_id
 from hookline.conversation.conversation import Conversation
-from hookline.conversation.undo import Undo, undo_of
+from hookline.conversation.undo import Undo, undo_of, unfinished_reversal
 from hookline.core.errors import HooklineError
 from hookline.core.messages import Prompt
 from hookline.core.restored import Restored
@@ -41,10 +43,18 @@ def label_of(timeline: Timeline, turn: Turn) -> str:
 def undo_from(
     conversation: Conversation, timeline: Timeline, position: int, *, keeps_new_files: bool = False
 ) -> Undo | None:
-    """Prepare to take back the changes from a line of the log on, if any are in effect."""
-    steps = timeline.remaining(timeline.between(position))
+    """Prepare to take back the changes from a line of the log on, if any are in effect.
+
+    Some may be in effect only because an undo of them was cut short, which is then finished too.
+    """
+    since = timeline.between(position)
+    rest = unfinished_reversal(conversation, timeline, "undo")
+    if rest and not any(step.id in rest.steps[0].reverses for step in since):
+        rest = None
+    if not (steps := timeline.remaining(since)):
+        return rest
     undo = undo_of(conversation, timeline, steps, keeps_new_files=keeps_new_files)
-    return undo if steps else None
+    return replace(undo, unfinished=rest)
 
 
 async def rewind(conversation: Conversation, end: int, undo: Undo | None = None) -> Restored | None:
@@ -54,7 +64,7 @@ async def rewind(conversation: Conversation, end: int, undo: Undo | None = None)
     """
     restored = await undo.apply() if undo else None
     timeline = await conversation.changes.timeline()
-    await conversation.changes.close()  # A shadow is recovered by the id of its session.
+    await conversation.changes.close()  # The shadow has the name of the session being left.
     conversation.session_switch.fork(
         [*timeline.lines[:end], *_later_changes(timeline, end, conversation.log)]
     )

@@ -104,7 +104,7 @@ class Tangents:
 
     async def _leave(self) -> None:
         await self._conversation.changes.settle()
-        await self._conversation.changes.close()  # A shadow is recovered by the id of its session.
+        await self._conversation.changes.close()  # The shadow has this session's name.
         self._mark_as_used()
 
     def _mark_as_used(self) -> None:

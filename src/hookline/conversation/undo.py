@@ -58,6 +58,8 @@ class Undo(Struct, frozen=True):
     keeps_new_files: bool = False
     is_logged: bool = False
     """Whether this finishes an undo or a redo that was cut short."""
+    unfinished: "Undo | None" = None
+    """The rest of an undo that was cut short, which has to be finished before this one."""
 
     @property
     def other_folder(self) -> str | None:
@@ -72,7 +74,8 @@ class Undo(Struct, frozen=True):
 
     async def preview(self) -> Restored:
         """Return what `apply` would do now."""
-        return self._summary(await asyncio.to_thread(self._plan))
+        first = await self.unfinished.preview() if self.unfinished else Restored()
+        return _combined(first, self._summary(await asyncio.to_thread(self._plan)))
 
     async def confirm(self, question: str) -> bool | None:
         """List what would change and ask. Return None if the user gives no answer.
@@ -93,6 +96,7 @@ class Undo(Struct, frozen=True):
 
     async def apply(self) -> Restored:
         """Change the files back, from how they are by now. Raises `HooklineError`."""
+        first = await self.unfinished.apply() if self.unfinished else Restored()
         await self.conversation.changes.settle()
         try:
             lock = await workspace_lock(self.conversation.workspace.homes.root)
@@ -113,7 +117,7 @@ class Undo(Struct, frozen=True):
             if buffers:
                 for name in (*restored.restored, *restored.merged):
                     await refresh(buffers, homes.root / name, homes.writer)
-            return restored
+            return _combined(first, restored)
 
     def _plan(self) -> Reversal:
         if folder := self.other_folder:
@@ -180,7 +184,7 @@ def undo_of(
 async def next_undo(conversation: Conversation) -> Undo | None:
     """Prepare to take back the latest turn that has changes in effect, if there is one."""
     timeline = await conversation.changes.timeline()
-    if unfinished := _unfinished(conversation, timeline, "undo"):
+    if unfinished := unfinished_reversal(conversation, timeline, "undo"):
         return unfinished
     in_turns = {step.id for turn in timeline.turns for step in turn.steps}
     earlier = [s for s in timeline.steps if s.kind == "agent" and s.id not in in_turns]
@@ -195,7 +199,7 @@ async def next_undo(conversation: Conversation) -> Undo | None:
 async def next_redo(conversation: Conversation) -> Undo | None:
     """Prepare to take back the latest undo that is in effect, if there is one."""
     timeline = await conversation.changes.timeline()
-    if unfinished := _unfinished(conversation, timeline, "redo"):
+    if unfinished := unfinished_reversal(conversation, timeline, "redo"):
         return unfinished
     for step in reversed(timeline.steps):
         if step.kind == "undo" and step.id not in timeline.undone:
@@ -204,7 +208,7 @@ async def next_redo(conversation: Conversation) -> Undo | None:
     return None
 
 
-def _unfinished(conversation: Conversation, timeline: Timeline, kind: Kind) -> Undo | None:
+def unfinished_reversal(conversation: Conversation, timeline: Timeline, kind: Kind) -> Undo | None:
     """Prepare the rest of the latest step, if it is of this kind and has no note after it."""
     if not timeline.steps or (step := timeline.steps[-1]).kind != kind:
         return None
@@ -218,6 +222,18 @@ def _unfinished(conversation: Conversation, timeline: Timeline, kind: Kind) -> U
     first = next((earlier for earlier in timeline.steps if earlier.id in step.reverses), step)
     steps, subject = [replace(step, files=backwards)], "the rest of what was cut short"
     return Undo(conversation, kind, steps, _began(timeline, first), subject, is_logged=True)
+
+
+def _combined(first: Restored, then: Restored) -> Restored:
+    """Return the effect of two undos in a row. For a file that both name, the second counts."""
+    named = {*then.changed, *then.left}
+    return Restored(
+        (*(path for path in first.restored if path not in named), *then.restored),
+        (*(path for path in first.merged if path not in named), *then.merged),
+        (*(path for path in first.deleted if path not in named), *then.deleted),
+        {path: why for path, why in first.left.items() if path not in named} | then.left,
+        then.gaps,
+    )
 
 
 def _note(kind: Kind, result: Restored) -> str:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from hookline.core.messages import Prompt, Reply, Text, ToolCall
 from hookline.core.snapshot import Snapshot
 from hookline.sessions.reader import Line, all_lines, read_header
-from hookline.sessions.records import Origin, Withdrawn
+from hookline.sessions.records import Withdrawn
 
 _TIME = re.compile(rb'"time": ?"([^"]+)"\}\s*$')
 
@@ -104,20 +104,20 @@ def lines_across_forks(path: Path) -> list[Line]:
     A parent that was deleted ends the chain. Raises `OSError` if `path` cannot be read.
     """
     lines, _ = all_lines(path)
-    for id in lineage(path, only="compaction")[1:] if lines else ():
+    for id in _lineage(path)[1:] if lines else ():
         forked = time_of(lines[0])  # The parent may have been resumed since.
         earlier, _ = all_lines(path.with_name(f"{id}.jsonl"))
         lines[:0] = [line for line in earlier if time_of(line) <= forked]
     return lines
 
 
-def lineage(path: Path, only: Origin | None = None) -> list[str]:
+def _lineage(path: Path) -> list[str]:
     """Return the id of a log's session, then those of its parent, its parent's parent, and so on.
 
-    The list ends before a parent that was deleted, or at a fork whose origin is not `only`.
+    The list ends before a parent that was deleted, or at a fork that no compaction made.
     """
     ids = [path.stem]
-    while (header := read_header(path)) and header.parent and only in (None, header.origin):
+    while (header := read_header(path)) and header.parent and header.origin == "compaction":
         path = path.with_name(f"{Path(header.parent).name}.jsonl")
         if path.stem in ids or not path.is_file():
             break
