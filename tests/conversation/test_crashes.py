@@ -110,6 +110,14 @@ def test_what_the_user_saves_after_the_last_hook_has_ended_stays(project, model)
     assert os.listdir(project.root) == ["mine"]
 
 
+def test_a_kill_while_the_step_is_being_saved_loses_nothing(project, model):
+    model.script(bash(f"touch a; {DONE}"))
+    is_late_save = "arguments[0].name == 'step.draft' and os.path.exists('../done')"
+    kill_at(project, "pathlib.Path.rename", "go", before=is_late_save)
+    project.converse("/undo", resume=True)
+    assert not os.listdir(project.root)
+
+
 def test_a_crash_in_one_tangent_is_recorded_there_before_a_sibling_works(project, model):
     project.write("a", "0\n")
     project.write("b")

@@ -20,7 +20,8 @@ from hookline.core.errors import HooklineError
 from hookline.core.snapshot import Snapshot
 from hookline.sessions.store import SessionStore
 from hookline.sessions.turns import Timeline, lines_across_forks, timeline_of
-from hookline.snapshots.tidy import SAVED_STEP, remove_abandoned_shadow
+from hookline.snapshots.saved_step import load_step
+from hookline.snapshots.tidy import remove_abandoned_shadow
 
 
 class CrashRecovery:
@@ -90,8 +91,8 @@ class CrashRecovery:
 
 def _saved_step(shadow: Path) -> SavedStep | None:
     try:
-        return msgspec.json.decode((shadow / SAVED_STEP).read_bytes(), type=SavedStep)
-    except (OSError, ValueError):
+        return msgspec.json.decode(load_step(shadow), type=SavedStep)
+    except ValueError:
         return None
 
 

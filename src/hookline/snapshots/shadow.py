@@ -21,10 +21,11 @@ from hookline.snapshots.blobs import Blobs
 from hookline.snapshots.comparison import compare
 from hookline.snapshots.copies import Copies
 from hookline.snapshots.git_index import GitError, GitIndex
+from hookline.snapshots.saved_step import save_step
 from hookline.snapshots.seed import seed
 from hookline.snapshots.skip_reasons import TOO_MANY, UNREADABLE
 from hookline.snapshots.survey import HiddenIn, Survey, hidden_among
-from hookline.snapshots.tidy import SAVED_STEP, SHADOW_PREFIX, STORE_NAME, tidy
+from hookline.snapshots.tidy import SHADOW_PREFIX, STORE_NAME, tidy
 
 
 class Scan(Struct, frozen=True):
@@ -101,12 +102,7 @@ class Shadow:
                 self.close()
 
     def keep_step(self, data: bytes) -> None:
-        """Replace the saved step, whole or not at all."""
-        with suppress(OSError):
-            draft = self._folder / f"{SAVED_STEP}.draft"
-            draft.touch(0o600)
-            draft.write_bytes(data)
-            draft.replace(self._folder / SAVED_STEP)
+        save_step(self._folder, data)
 
     def close(self) -> None:
         """Delete the shadow. The blobs of the changes that were reported stay."""

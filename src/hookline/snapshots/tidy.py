@@ -11,8 +11,6 @@ from hookline.core.files import locked_folder
 STORE_NAME = "snapshots"
 """The name of a session's store, inside the folder of its saved output."""
 SHADOW_PREFIX = "shadow-"
-SAVED_STEP = "step.json"
-"""The file in a shadow that describes the latest step, for the recovery from a crash."""
 
 MOST_BYTES_STORED = 2**30
 _SECONDS_TO_RESUME = 24 * 3600
