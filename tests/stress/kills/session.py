@@ -12,7 +12,17 @@ from statistics import median_high
 from hookline.agent.changes.recorder import CUT_SHORT
 from hookline.agent.compaction.summariser import SYSTEM
 from tests.stress.kills.launcher import Moment
-from tests.stress.kills.work import HARD_LINKED, USERS_FILE, after, files_in, some_step, some_text
+from tests.stress.kills.work import (
+    HARD_LINKED,
+    HOOKED,
+    USERS_FILE,
+    after,
+    files_in,
+    hooks,
+    some_step,
+    some_text,
+)
+from tests.support.hooks import install
 from tests.support.project import Project
 from tests.support.script import call
 from tests.support.server import APIS
@@ -22,18 +32,22 @@ STEPS_IN_A_TURN = 3
 WINDOW = 5000
 LEFTOVERS = ("*.tmp", "*.pending", "*.old", "*.lock", "shadow-*/*")
 PHASES = ("start", "request", "edit", "command", "snapshot", "compaction", "undo", "redo", "exit")
+EXTENDED_PHASES = (*PHASES, "subagent", "rewind")
 
 
 class Session:
-    """`lengths` has the effects in runs of each kind. If it is empty, a rehearsal fills it."""
+    """`lengths` has the effects in runs of each kind. If it is empty, a rehearsal fills it.
 
-    def __init__(self, seed, folder, model, launcher, lengths):
+    An `extended` session also has hooks, subagents and rewinds.
+    """
+
+    def __init__(self, seed, folder, model, launcher, lengths, *, extended=False):
         self.kills = Counter()
         """The number of kills in each phase."""
         self.story = []
         """What has been run, for the report of a failure."""
         self._rng, self._launcher, self._lengths = random.Random(seed), launcher, lengths
-        self._is_rehearsal = not lengths
+        self._is_rehearsal, self._is_extended = not lengths, extended
         self._project, self._model = Project(folder, model), model
         self._replies, self._notes = iter(()), ""
         self._set_up()
@@ -46,6 +60,8 @@ class Session:
             if (now := self._kill_a_turn(f"turn {number}", before)) == before:
                 continue
             states.append(now)
+            if self._is_extended and (self._is_rehearsal or self._rng.random() < 0.5):
+                self._kill_a_rewind(now, before)
             if self._is_rehearsal or self._rng.random() < 0.5:
                 self._kill_a_reversal("undo", now, before)
                 self._kill_a_reversal("redo", before, now)
@@ -61,6 +77,11 @@ class Session:
         for name in ("a.txt", "b.txt", "c.txt", "src/d.txt", "src/e.txt", "src/f.txt", HARD_LINKED):
             project.write(name, some_text(rng)).chmod(rng.choice([0o644, 0o664, 0o755]))
         os.link(project.path(HARD_LINKED), project.path("~/second-name"))
+        if self._is_extended:
+            project.write(HOOKED, some_text(rng))
+            project.write("~/.kiro/agents/worker.json", {"name": "worker", "tools": ["*"]})
+            project.rules(("allow", "subagent", "worker"))
+            install(project, *hooks())
         if rng.random() < 0.5:
             commit = "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a"
             subprocess.run(["sh", "-ec", commit], cwd=project.root, env=project.environ, check=True)
@@ -79,6 +100,8 @@ class Session:
             if not replies or self._rng.random() < 0.6:
                 replies.append([])
             replies[-1] += [*(call("read_file", path=path) for path in step.reads), step.call]
+        if self._is_extended and self._rng.random() < 0.5:
+            replies.insert(0, call("invoke_sub_agent", name="worker", prompt=prompt))
         self._replies = iter(replies)
         records = self._kill("turn", "--autonomous", prompt)
 
@@ -111,6 +134,14 @@ class Session:
         self._check_between(now, wanted, is_recovered=False)
         is_finished = any(record["type"] == "prompt" for record in records)  # The model's note.
         self._resume(None if is_finished else f"/{kind}", self._expect(wanted))
+
+    def _kill_a_rewind(self, now, wanted):
+        """The last two prompts are the turn that was killed and the one that followed it."""
+        records = self._kill("rewind", command := "/rewind 2 --files")
+        self._check_between(now, wanted, is_recovered=False)
+        if not any(record.get("origin") == "rewind" for record in records):
+            self._converse(command)
+        self._resume(self._expect(wanted), "/redo", self._expect(now))
 
     def _undo_everything(self, states):
         """A turn that was killed before it changed a file may take an undo of its own."""
@@ -158,6 +189,10 @@ class Session:
         types, requests = [record["type"] for record in records], self._model.requests
         if kind in ("undo", "redo"):
             return "exit" if "prompt" in types else kind if records else "start"
+        if kind == "rewind" and records:
+            return kind
+        if any(r.get("origin") == "subagent" for r in records) and "ended" not in types:
+            return "subagent"
         if requests and requests[-1].system == SYSTEM:
             return "compaction"
         if not records:
@@ -182,7 +217,7 @@ class Session:
         assert "go on" in self._model.last.text
         assert not self._model.rejections, self._model.rejections
         assert not [notice for notice in seen.notices if "damaged" in notice], seen.notices
-        records = _records(self._log_lines())
+        records = _records(self._log_lines(with_subagents=False))  # Those are never resumed.
         calls = {part["id"] for r in records for part in r.get("parts", ()) if "id" in part}
         assert calls == {record["callId"] for record in records if record["type"] == "result"}
         home = self._project.home
@@ -202,11 +237,13 @@ class Session:
     def _answer(self, request):
         return "A summary." if request.system == SYSTEM else next(self._replies, "Done.")
 
-    def _log_lines(self):
+    def _log_lines(self, *, with_subagents=True):
         """Return the lines of the session and its forks, as the keys of a dictionary."""
         logs = self._project.path("~/.hookline/sessions").glob("*.jsonl")
         logs = sorted(logs, key=lambda path: path.stat().st_mtime_ns)
-        return dict.fromkeys(line for log in logs for line in log.read_bytes().splitlines())
+        texts = [log.read_bytes() for log in logs]
+        texts = [text for text in texts if with_subagents or b'"origin":"subagent"' not in text]
+        return dict.fromkeys(line for text in texts for line in text.splitlines())
 
     def _files(self):
         assert not self._notes or self._project.read(USERS_FILE) == self._notes
@@ -223,7 +260,9 @@ class Session:
         files = self._files()
         for name in old.keys() | new.keys() | (files.keys() if is_recovered else set()):
             found, allowed = files.get(name), (old.get(name), new.get(name))
-            if is_recovered:
+            if name == HOOKED:  # Only the undo and the redo show whether its record is right.
+                assert found.text.startswith(min((file.text for file in allowed), key=len))
+            elif is_recovered:
                 assert found in allowed, f"{name} is {found}, and not one of {allowed}"
             elif name != HARD_LINKED and None not in allowed:
                 texts = [file.text for file in allowed]

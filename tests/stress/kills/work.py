@@ -4,13 +4,17 @@ import os
 import stat
 from typing import NamedTuple
 
+from tests.support.hooks import hook
 from tests.support.script import Call, bash, call
 
 HARD_LINKED = "linked.txt"
 """A file with a second name outside the workspace, so that it is written in place."""
 USERS_FILE = "notes.txt"
 """A file that only the user changes."""
+HOOKED = "hooked.txt"
+"""A file to which hooks append: around an append by the agent, and at the end of a turn."""
 LINK = "link"
+_SPECIAL = (HARD_LINKED, HOOKED)
 
 
 class File(NamedTuple):
@@ -49,8 +53,20 @@ def some_text(rng):
     return "".join(f"{rng.getrandbits(64):x}\n" for _ in range(rng.randrange(2, 12)))
 
 
+def hooks():
+    """None writes once Hookline is dead, since that could not be told from the user's work."""
+    append = f"kill -0 $PPID && echo hook >> {HOOKED}; true"
+    return (
+        *(hook(on, f"grep -q {HOOKED} && {append}") for on in ("PreToolUse", "PostToolUse")),
+        hook("PostFileSave", f"[[ $KIRO_FILE_PATH = *{HOOKED} ]] && {append}"),
+        hook("Stop", f"[[ $USER_PROMPT = turn* ]] && {append}"),
+    )
+
+
 def some_step(rng, files):
-    plain = sorted(name for name in files if files[name].mode != LINK and name != HARD_LINKED)
+    if HOOKED in files and rng.random() < 0.4:
+        return Step(call("fs_append", path=HOOKED, text=some_text(rng)), {})
+    plain = sorted(name for name in files if files[name].mode != LINK and name not in _SPECIAL)
     new = f"{rng.choice(['', 'src/'])}{rng.getrandbits(32):x}.txt"
     if len(plain) < 4:
         return _write(new, File(0o644, some_text(rng)))
