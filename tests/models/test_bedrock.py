@@ -178,3 +178,24 @@ def test_a_connection_lost_in_mid_turn_is_retried(project, bedrock):
     bedrock.steps += reply(("read_file", {"path": "a"}), stop="tool_use"), None, reply("Done.")
     run = project.chat("go")
     assert (run.stdout, "Retry 1" in run.stderr) == ("Done.\n", True)
+
+
+@pytest.fixture
+def in_process(project, bedrock, monkeypatch):
+    """botocore reads the variables of the process that it runs in."""
+    for name, value in project.environ.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_connection_that_breaks_during_a_reply_is_told_in_plain_words(project, bedrock):
+    bedrock.breaks_off = True
+    bedrock.steps.append(reply("Ha")[:2])
+    error = asking.error_from(project, None)
+    assert (error.cause, error.transient) == ("the connection closed during the reply", True)
+
+
+@pytest.mark.usefixtures("in_process")
+def test_an_error_in_the_stream_that_botocore_does_not_know_may_pass(project, bedrock):
+    bedrock.steps.append([*reply("Ha")[:2], frame("brandNewException", {"message": "Oops"})])
+    assert asking.error_from(project, None).transient

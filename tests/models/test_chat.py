@@ -208,6 +208,18 @@ def test_stop_reasons(project, finish, stop):
     assert answer_to(project, stream(HELLO, finish=finish)).stop == stop
 
 
+@pytest.mark.parametrize(
+    ("reason", "stop"),
+    [
+        ("model_length", "cut_off"),
+        ("model_context_window_exceeded", "cut_off"),
+        ("sensitive", "refused"),
+    ],
+)
+def test_other_servers_words_for_a_reply_that_is_not_whole(project, reason, stop):
+    assert answer_to(project, stream(HELLO, finish=reason)).stop == stop
+
+
 def test_a_refusal_is_shown_as_text(project):
     refusal = answer_to(project, stream({"refusal": "No."}))
     assert (refusal.stop, refusal.text) == ("refused", "No.")
@@ -219,7 +231,14 @@ def test_a_refusal_is_shown_as_text(project):
         ({"error": {"code": 502, "message": "upstream"}}, "busy"),
         ({"error": {"code": "rate_limit_exceeded", "message": "wait"}}, "busy"),
         ({"choices": [{"error": {"code": 400, "message": "no"}}]}, "invalid"),
+        ({"object": "error", "message": "the engine died", "code": 500}, "busy"),
+        (b'event: error\ndata: {"message": "overloaded", "code": 503}\n\n', "busy"),
+        (b"event: error\ndata: try later\n\n", "busy"),
+        (b'error: {"code": 400, "message": "prompt is too long"}\n\n', "overflow"),
         (chunk({}, "error"), "broken"),
+        (chunk({}, "abort"), "broken"),
+        (chunk({}, "network_error"), "broken"),
+        (chunk({}, "insufficient_system_resource"), "broken"),
         (chunk({}, "function_call_filter: MALFORMED_FUNCTION_CALL"), "broken"),
     ],
 )

@@ -27,6 +27,12 @@ def failure(status, message="no", headers=None, **fields):
         "Prompt contains 9 tokens, too large for model with 8 maximum context length",
         "Your request exceeded model token limit: 8192",
         "invalid params, context window exceeds limit",
+        "prompt token count of 140000 exceeds the limit of 128000",
+        "Input tokens exceed the configured limit of 272000 tokens.",
+        "it has 1200000 input tokens but the model only supports up to 1048576",
+        "Range of input length should be [1, 30720]",
+        "However, the model is loaded with context length of only 4096 tokens",
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8193",
     ],
 )
 def test_overflow_wordings_unless_rate_limited(project, wording):
@@ -61,7 +67,9 @@ def test_overflow_wordings_unless_rate_limited(project, wording):
         (failure(200, code=503), "busy"),
         (failure(200, code="server_is_overloaded"), "busy"),
         *((failure(status), "busy") for status in (408, 409, 425, 429, 500, 502, 503, 504, 529)),
-        *((failure(status), "busy") for status in (507, 520, 524)),
+        *((failure(status), "busy") for status in (424, 498, 499, 507, 520, 524)),
+        (failure(200, "The model produced invalid content.", type="server_error"), "busy"),
+        (failure(200, "Invalid response from the backend", type="api_error"), "busy"),
         (failure(200, type="timeout_error"), "busy"),
         (failure(200, "upstream connect error"), "busy"),
         (failure(200, type="invalid_request_error"), "invalid"),
@@ -171,3 +179,8 @@ def test_a_dead_server_gives_one_line_and_no_retries(project):
         f"error: Cannot reach http://{address} (connection refused). Start the server, or check "
         "the address and your network."
     ]
+
+
+def test_a_connection_that_closes_early_is_told_in_plain_words(project):
+    error = error_from(project, Stream([b": hello\n\n"], drop=True))
+    assert error.cause == "the connection failed: it closed before the reply was complete"

@@ -92,6 +92,8 @@ class Bedrock(LoopbackServer):
         super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.steps, self.requests, self.rejections = [], [], []
+        self.breaks_off = False
+        """Whether a reply comes as one HTTP chunk, after which the connection breaks."""
 
     def use_tls(self, folder):
         """The variables that lead to it. botocore sends an API key over nothing else."""
@@ -125,6 +127,9 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.send_response(200)
             self.send_header("content-type", "application/vnd.amazon.eventstream")
+            if self.server.breaks_off:
+                self.send_header("transfer-encoding", "chunked")
+                step = [b"%x\r\n" % sum(map(len, step)), *step, b"\r\n"]
         self.end_headers()
         with suppress(ConnectionError):
             for item in step:

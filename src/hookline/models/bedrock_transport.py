@@ -14,7 +14,7 @@ from hookline.models.bedrock import for_govcloud
 from hookline.models.catalog import PROVIDERS
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.model import Model
-from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout
+from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout, silence
 from hookline.models.wire import HttpRequest, bearer
 
 # An error inside a stream has no status of its own.
@@ -60,10 +60,14 @@ class BedrockTransport(Transport):
     def _explained(self, error: Exception) -> HooklineError:
         """Translate an exception from botocore into an error that tells the user what to do."""
         from botocore import exceptions
+        from urllib3.exceptions import ProtocolError, ReadTimeoutError
 
         if isinstance(error, exceptions.ClientError):
             details = error.response.get("Error", {})
             code, message = details.get("Code", ""), details.get("Message", "")
+            if isinstance(error, exceptions.EventStreamError) and not code:
+                # botocore drops the name and the text of an error that it does not know.
+                return ModelError(self._model, "broken", "the stream ended with an unknown error")
             message = _SESSION_TOKEN.sub(MASK, message)
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
             status = _STATUSES.get(code.lower().removesuffix("exception"), status)
@@ -75,6 +79,10 @@ class BedrockTransport(Transport):
             return failure
         if isinstance(error, exceptions.ParamValidationError):
             return ModelError(self._model, "invalid", str(error))
+        if isinstance(error, ReadTimeoutError):
+            return ModelError(self._model, "broken", silence(self._settings))
+        if isinstance(error, ProtocolError):
+            return ModelError(self._model, "broken", "the connection closed during the reply")
         if isinstance(error, exceptions.ConnectionError):
             fix = "Check the region, the endpoint and your network."
             return ModelError(self._model, "unreachable", str(error), fix=fix)

@@ -29,7 +29,14 @@ from hookline.models.wire import (
 )
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
-_STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
+_STOPS: dict[str, Stop] = {
+    "length": "cut_off",
+    "model_length": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "content_filter": "refused",
+    "sensitive": "refused",
+}
+_FAILED_FINISHES = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
 def _as_parts(content: object) -> list[Json]:
@@ -68,6 +75,8 @@ class Reader(ReplyReader):
         self._content = ThinkTagSplitter()
 
     def feed(self, event: Json) -> None:
+        if event.get("object") == "error":
+            raise from_payload(self.model, event)
         choice = (event.get("choices") or [{}])[0]
         if error := event.get("error") or choice.get("error"):
             raise from_payload(self.model, error)
@@ -85,7 +94,7 @@ class Reader(ReplyReader):
             self.unlisted_tokens = max(0, count(usage, "total_tokens") - self.usage.total)
         self._read_delta(choice.get("delta") or {})
         if reason := choice.get("finish_reason"):
-            if reason == "error" or "MALFORMED_FUNCTION_CALL" in reason.upper():
+            if reason in _FAILED_FINISHES or "MALFORMED_FUNCTION_CALL" in reason.upper():
                 raise ModelError(self.model, "broken", f"it finished with {reason}")
             self.stop = _STOPS.get(reason, self.stop)
             self.complete = True

@@ -18,7 +18,8 @@ from hookline.models.wordings import Fault
 
 Kind = Literal["auth", "quota", "not_found", "invalid", "overflow", "unreachable", "busy", "broken"]
 
-_RETRY_STATUSES = {408, 409, 425, 429}
+# Bedrock answers 424 if the model itself fails, Groq 498 if it is full, and Gemini 499 if it quits.
+_RETRY_STATUSES = {408, 409, 424, 425, 429, 498, 499}
 
 
 class ModelError(HooklineError):
@@ -92,17 +93,21 @@ def _explanation(model: Model, kind: Kind) -> tuple[str, str]:
 
 def from_response(model: Model, status: int, body: bytes, headers: Mapping[str, str]) -> ModelError:
     """Classify an HTTP error response. The names of its `headers` are in lower case."""
-    text = body.decode(errors="replace")
-    try:
-        payload = json.loads(text)
-    except (ValueError, RecursionError):
-        payload = text
-    error = from_payload(model, payload, status)
+    error = from_text(model, body.decode(errors="replace"), status)
     if (seconds := _wait_in_headers(headers)) is not None:
         error.retry_after = seconds
     if (verdict := headers.get("x-should-retry")) in ("true", "false"):
         error.transient = verdict == "true"
     return error
+
+
+def from_text(model: Model, text: str, status: int | None = None) -> ModelError:
+    """Classify an error that may be JSON or plain text."""
+    try:
+        payload = json.loads(text)
+    except (ValueError, RecursionError):
+        payload = text
+    return from_payload(model, payload, status)
 
 
 def from_payload(model: Model, payload: object, status: int | None = None) -> ModelError:
@@ -152,7 +157,8 @@ def _kind(status: int | None, words: str) -> Kind:
         return "broken"
     # The server accepted a request whose stream has begun, so an error there usually passes.
     may_pass = status is None or wordings.UPSTREAM.search(words)
-    return "busy" if is_limited or (may_pass and not wordings.INVALID.search(words)) else "invalid"
+    blames_request = wordings.INVALID.search(words) and not wordings.SERVER_ERROR.match(words)
+    return "busy" if is_limited or (may_pass and not blames_request) else "invalid"
 
 
 def _fields(payload: object) -> tuple[str, str, str]:

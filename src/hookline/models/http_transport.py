@@ -14,10 +14,10 @@ from ssl import SSLEOFError
 from hookline import __version__
 from hookline.core.text import encode_json
 from hookline.kiro.settings.files import Settings
-from hookline.models.failures import ModelError, from_response
+from hookline.models.failures import ModelError, from_response, from_text
 from hookline.models.model import Model
 from hookline.models.route import Route, cause_of
-from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout
+from hookline.models.transport import CONNECT_SECONDS, Events, Transport, read_timeout, silence
 from hookline.models.wire import HttpRequest
 
 MAX_REPLY_CHARACTERS = 64 * 2**20
@@ -60,8 +60,7 @@ class HttpTransport(Transport):
                     return
             yield from self._exchange(self._new_connection(), http_request)
         except TimeoutError:
-            cause = f"silent for {self._settings.idle_timeout:g} s; see api.streamIdleHardTimeout"
-            raise ModelError(self._model, "broken", cause) from None
+            raise ModelError(self._model, "broken", silence(self._settings)) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = f"the connection failed: {cause_of(error.__cause__ or error)}"
             raise ModelError(self._model, "broken", cause) from None
@@ -132,18 +131,27 @@ class HttpTransport(Transport):
         raise from_response(self._model, status, body, headers)
 
     def _event_data(self, response: HTTPResponse) -> Iterator[str]:
-        """Yield the data of each server-sent event in the response."""
+        """Yield the data of each server-sent event in the response, and raise an error event."""
         lines, room = io.TextIOWrapper(response, "utf-8-sig", "replace"), MAX_REPLY_CHARACTERS
         data: list[str] = []
+        is_error = False
         while line := lines.readline(room):
             room -= len(line)
             if room <= 0:
                 raise ModelError(self._model, "invalid", "the reply does not end")
-            if line.startswith("data:"):
-                data.append(line.removeprefix("data:"))
-            elif line == "\n" and data:
-                yield "".join(data).strip()
-                data.clear()
+            field, _, value = line.partition(":")
+            if field == "data":
+                data.append(value)
+            elif field == "event":
+                is_error = value.strip() == "error"
+            elif field == "error":  # Older versions of llama.cpp have a field of their own.
+                raise from_text(self._model, value)
+            elif line == "\n":
+                if text := "".join(data).strip():
+                    if is_error:
+                        raise from_text(self._model, text)
+                    yield text
+                data, is_error = [], False
 
 
 class _NoAnswerError(ConnectionError):

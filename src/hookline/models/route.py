@@ -5,7 +5,7 @@ import re
 import sys
 from base64 import b64encode
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPSConnection
+from http.client import HTTPConnection, HTTPSConnection, IncompleteRead
 from ssl import PROTOCOL_TLS_CLIENT, SSLCertVerificationError, SSLContext, create_default_context
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
@@ -60,6 +60,8 @@ def cause_of(error: BaseException) -> str:
     """Return a short description of a network error."""
     if isinstance(error, ConnectionError) and error.strerror:
         return error.strerror.lower()
+    if isinstance(error, IncompleteRead):
+        return "it closed before the reply was complete"
     return str(error) or "no answer"
 
 

@@ -93,6 +93,11 @@ def read_timeout(settings: Settings) -> float:
     return min(settings.idle_timeout, 10**6)  # A socket refuses a number that stands for "never".
 
 
+def silence(settings: Settings) -> str:
+    """Return the cause to report when the read timeout has passed."""
+    return f"silent for {settings.idle_timeout:g} s; see api.streamIdleHardTimeout"
+
+
 def _feed(reader: ReplyReader, event: Json | str) -> None:
     if event == "[DONE]":
         reader.feed_done()

@@ -18,6 +18,8 @@ OVERFLOW = LazyPattern(
     "|too_many_prompt_tokens|input tokens exceeded|request_too_large"
     "|(exceed|longer than).{0,40}context (length|window|size|limit)"
     "|context (length|window|size|limit).{0,20}exceeded"
+    r"|(prompt|input) token(s| count)( of \d+)? exceed|input tokens but the model only supports"
+    "|range of input length should be|loaded with context length of only|`inputs` tokens"
 )
 BAD_KEY = LazyPattern(
     "authentication_error|permission_error|invalid_api_key|api key not valid|valid api key"
@@ -38,6 +40,8 @@ MODERATION = LazyPattern("requires moderation|was flagged")
 RATE_LIMIT = LazyPattern("rate.?limit|resource_exhausted|throttling|too_many_requests")
 MALFORMED_TOOL_CALL = LazyPattern("tool_use_failed")
 UPSTREAM = LazyPattern("provider returned error|upstream request failed")
+SERVER_ERROR = LazyPattern(r"(server|api|internal)_error\b")
+"""The codes by which a server takes the blame, whatever its message goes on to say."""
 INVALID = LazyPattern("invalid|bad.?request|validation|unsupported|content.?filter|policy")
 
 Fault = Literal[
