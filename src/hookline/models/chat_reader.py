@@ -20,7 +20,7 @@ from hookline.core.messages import (
 from hookline.core.text import Json
 from hookline.models.failures import ModelError, from_payload
 from hookline.models.model import Model
-from hookline.models.think_tags import Content, ThinkTagSplitter
+from hookline.models.think_tags import NOT_SENT_BACK
 from hookline.models.wire import (
     ReplyReader,
     count,
@@ -72,7 +72,6 @@ class Reader(ReplyReader):
         self._reasoning_field: str | None = None
         self._details: list[Json] = []
         self._calls: list[_PartialCall] = []
-        self._content = ThinkTagSplitter()
 
     def feed(self, event: Json) -> None:
         if event.get("object") == "error":
@@ -123,16 +122,10 @@ class Reader(ReplyReader):
     def _read_part(self, part: Json) -> None:
         match part:
             case {"type": "text", "text": text} if text:
-                self._add_content(self._content.feed(text))
+                self._text.append(text)
+                self.show(TextDelta, text)
             case {"type": "thinking", "thinking": thinking} if thinking:
                 self._add_reasoning("".join(p.get("text", "") for p in _as_parts(thinking)))
-
-    def _add_content(self, content: Content) -> None:
-        if content.reasoning:
-            self._add_reasoning(content.reasoning)
-        if content.text:
-            self._text.append(content.text)
-            self.show(TextDelta, content.text)
 
     def _add_reasoning(self, text: str) -> None:
         self._reasoning.append(text)
@@ -177,13 +170,11 @@ class Reader(ReplyReader):
         return self._calls[-1]
 
     def parts(self) -> Iterator[ReplyPart]:
-        self._add_content(self._content.flush())
         reasoning = "".join(self._reasoning)
         if native := without_none(field=self._reasoning_field, details=self._details or None):
             yield Reasoning(reasoning, native)
         elif reasoning.strip():
-            # With no field to go back in, this reasoning is left out of later requests.
-            yield Reasoning(reasoning, {"field": None})
+            yield Reasoning(reasoning, NOT_SENT_BACK)
         if self._text:
             yield Text("".join(self._text))
         for call in self._calls:

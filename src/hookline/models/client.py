@@ -201,7 +201,7 @@ class ModelClient:
             emit(Notice(f"{self.model} {change}"))
 
         with reader.reading():
-            parts = tuple(_normalized(reader.parts(), history.call_ids))
+            parts = tuple(_normalized(reader.finish(), history.call_ids))
         if not self.server.is_finished:  # The model is loaded now, so this is the last try.
             await self.learn_window(emit, may_load=False)
             self.server.is_finished = True

@@ -23,6 +23,7 @@ from hookline.core.messages import (
 from hookline.core.text import Json, well_formed
 from hookline.models.incremental import SettledMessages
 from hookline.models.model import Model
+from hookline.models.think_tags import NOT_SENT_BACK
 from hookline.models.tokens import estimate_messages
 
 _SAFE_NAME = LazyPattern("[a-zA-Z0-9_-]+")
@@ -161,6 +162,8 @@ def _reply_parts(reply: Reply, own: bool, safe_id: Callable[[str], str]) -> tupl
     # The Responses API gives only a summary of the reasoning, which the model never said.
     keeps_reasoning = own and reply.author.api != "responses"
     for part in reply.parts:
+        if part.native == NOT_SENT_BACK:
+            continue
         native = part.native if own else None
         if isinstance(part, ToolCall):
             arguments = _object_text(well_formed(part.arguments))

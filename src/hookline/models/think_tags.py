@@ -1,6 +1,15 @@
 """Separates the reasoning that some servers leave in a reply's text, between `<think>` tags."""
 
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from hookline.core.messages import Reasoning, ReplyPart, Text
+from hookline.core.text import Json
+
+NOT_SENT_BACK: Json = {"field": None}
+"""The `native` of reasoning that has no field to go back in, and so stays out of requests."""
 
 _OPEN, _CLOSE = "<think>", "</think>"
 
@@ -61,3 +70,17 @@ class ThinkTagSplitter:
         elif last_bracket >= 0 and _CLOSE.startswith(reasoning[last_bracket:]):
             reasoning, self._held = reasoning[:last_bracket], reasoning[last_bracket:]
         return reasoning, rest
+
+
+def with_reasoning_apart(parts: Iterable[ReplyPart]) -> Iterator[ReplyPart]:
+    """Yield a reply's parts, with a `<think>` block at the start of its text as reasoning."""
+    splitter = ThinkTagSplitter()
+    for part in parts:
+        if not isinstance(part, Text):
+            yield part
+            continue
+        reasoning, text = map("".join, zip(splitter.feed(part.text), splitter.flush(), strict=True))
+        if reasoning.strip():
+            yield Reasoning(reasoning, NOT_SENT_BACK)
+        if text or not part.text:
+            yield replace(part, text=text)

@@ -24,6 +24,7 @@ from hookline.kiro.settings.models import EFFORTS, Effort, Traits
 from hookline.models.failures import ModelError
 from hookline.models.incremental import Convert, WireCache
 from hookline.models.model import Model
+from hookline.models.think_tags import Content, ThinkTagSplitter, with_reasoning_apart
 
 AFTER_RESULTS = "I have the results."
 """The reply that separates tool results from a prompt, for models that need one there."""
@@ -103,6 +104,7 @@ class ReplyReader(ABC):
         self.usage: Usage | None = None
         self.unlisted_tokens = 0
         """Thinking that is charged as output, but that the server leaves out of that count."""
+        self._splitter = ThinkTagSplitter()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -119,7 +121,18 @@ class ReplyReader(ABC):
         """Emit a piece of text or reasoning for display."""
         if not isinstance(text, str):
             raise TypeError("a delta is not text")
-        self.emit(kind(text))
+        self._show(self._splitter.feed(text) if kind is TextDelta else Content(reasoning=text))
+
+    def _show(self, content: Content) -> None:
+        if content.reasoning:
+            self.emit(ReasoningDelta(content.reasoning))
+        if content.text:
+            self.emit(TextDelta(content.text))
+
+    def finish(self) -> Iterable[ReplyPart]:
+        """Show any text that was held back, and return the reply's parts."""
+        self._show(self._splitter.flush())
+        return with_reasoning_apart(self.parts())
 
     @abstractmethod
     def feed(self, event: Json) -> None:
@@ -131,7 +144,7 @@ class ReplyReader(ABC):
 
     @abstractmethod
     def parts(self) -> Iterable[ReplyPart]:
-        """Return the parts of the reply, once the stream has ended."""
+        """Return the parts as the server sent them, once the stream has ended."""
 
 
 class WireFormat(Struct, frozen=True):
