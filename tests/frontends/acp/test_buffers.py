@@ -106,3 +106,44 @@ def test_a_buffer_that_lags_behind_a_command_does_not_undo_it(project, model):
     )
     work(project, Buffered({"a.txt": "one\n"}), "go")
     assert project.read("a.txt") == "two\ncommand\n"
+
+
+def test_files_are_named_as_the_editor_knows_them(project, model):
+    class Exact(Buffered):
+        async def read_text_file(self, path, **_):
+            asked.add(path)
+            return await super().read_text_file(path)
+
+        async def write_text_file(self, path, content, **_):
+            asked.add(path)
+            await super().write_text_file(path, content)
+
+    project.write("a.txt", "one\n")
+    project.write("sub/b.txt")
+    (link := project.path("~/link")).symlink_to(project.root)
+    project.root, asked, editor = link, set(), Exact({"a.txt": "one\nmine\n"})
+    model.script(
+        call("read_file", path="sub/../a.txt"),
+        call("str_replace", path="a.txt", oldStr="one", newStr="two"),
+        "Done.",
+    )
+    work(project, editor, "go")
+    updates = editor.of("tool_call") + editor.of("tool_call_update")
+    locations = {at.path for update in updates for at in update.locations or ()}
+    diffs = {b.path for update in updates for b in update.content or () if b.type == "diff"}
+    assert asked == locations == diffs == {str(link / "a.txt")}
+
+
+def test_a_buffer_that_cannot_be_written_does_not_take_an_edit_back(project, model):
+    project.write("a.txt", "one\n")
+    editor = Buffered({"a.txt": "one\nmine\n"})
+    editor.capabilities = schema.ClientCapabilities(fs={"readTextFile": True})
+    model.script(
+        call("read_file", path="a.txt"),
+        call("str_replace", path="a.txt", oldStr="one", newStr="two"),
+        call("read_file", path="a.txt"),
+        call("fs_append", path="a.txt", text="end\n"),
+        "Done.",
+    )
+    work(project, editor, "go")
+    assert project.read("a.txt") == "two\nmine\nend\n"

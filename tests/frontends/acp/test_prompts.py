@@ -5,7 +5,9 @@ import acp
 import pytest
 from acp import schema
 
+from hookline.core.messages import Image
 from hookline.frontends.acp.prompts import message_of
+from tests.support.apis.chat import chunk
 from tests.support.editor import editing
 from tests.support.project import until
 from tests.support.script import Stream, bash
@@ -37,6 +39,17 @@ def blob(name, data):
 @pytest.mark.parametrize("ending", ["#L2:3", "#L2-3", "#L2-L3", "?symbol=f#L2:3", "#L3C1-L2C9"])
 def test_every_spelling_of_a_line_range(ending):
     assert message_of([link(f"file:///a%20b{ending}")], print)[0] == '@"/a b":2-3'
+
+
+def test_an_image_is_known_by_its_bytes_and_a_damaged_one_costs_only_itself():
+    gif, warnings = base64.b64encode(b"GIF89a").decode(), []
+    pasted = [
+        schema.ImageContentBlock(type="image", mime_type="image/jpg", data=data)
+        for data in (gif, "!x")
+    ]
+    _, attached = message_of([blob("a", b"GIF89a"), *pasted], warnings.append)
+    assert attached[:2] == [Image("image/gif", gif)] * 2
+    assert warnings == ["An attachment is left out: only text, images and PDFs can be read."]
 
 
 def test_a_range_and_a_pdf_reach_the_model_and_other_files_cost_only_themselves(project, model):
@@ -182,3 +195,15 @@ def test_a_session_opens_without_a_key_and_takes_a_model_that_has_one(project, m
 
     asyncio.run(scenario())
     assert model.last.body["model"] == "big"
+
+
+def test_a_retry_is_announced_apart_from_the_text_that_broke_off(project, model):
+    busy = {"error": {"code": 503, "message": "Please try again in 0s"}}
+    model.script(Stream([chunk({"content": "Half a sen"}), busy]), "Whole.")
+
+    async def scenario():
+        async with editing(project) as editor:
+            await editor.say(await editor.new(project), "go")
+            assert "Half a sen\n\nRetry 1" in editor.text()
+
+    asyncio.run(scenario())

@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 import acp
 import pytest
@@ -6,6 +7,7 @@ from acp import schema
 
 from hookline.core.frontend import Option, Question
 from hookline.frontends.acp.editor import EditorFrontend
+from hookline.frontends.acp.paths import EditorPaths
 from tests.support.editor import editing
 from tests.support.project import KEY, is_running, until
 from tests.support.script import Say, bash, call
@@ -183,7 +185,7 @@ def test_a_question_has_typed_options_and_its_default_comes_first():
 
     async def scenario():
         client = Client()
-        editor = EditorFrontend(client, "session")
+        editor = EditorFrontend(client, "session", EditorPaths(Path("/")))
         options = (Option("Stop asking", "accept_always"), Option("Ja"), Option("Nein", "decline"))
         assert await editor.choose(Question("Weiter?", options, default=2)) == 2
         assert client.offered == [

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from html import unescape
 from itertools import zip_longest
-from pathlib import Path
 
 from hookline.core.events import Event, ToolFinished, ToolRequested, UserMessage
 from hookline.core.messages import Image, Text
 from hookline.core.text import Json, well_formed
 from hookline.core.tool import Change
+from hookline.frontends.acp.paths import EditorPaths
 from hookline.frontends.acp.updates import session_update
 
 _KIND_OF_TOOL = {
@@ -35,7 +35,7 @@ _LAST_LINE = 2**32 - 1
 _ATTACHED = re.compile(r'<attached uri="([^"]*)">\n(.*)\n</attached>', re.DOTALL)
 
 
-def editor_updates(event: Event) -> Iterator[Json]:
+def editor_updates(event: Event, paths: EditorPaths) -> Iterator[Json]:
     """Yield the updates for an event. The protocol has none for some events."""
     if not (update := session_update(event)):
         return
@@ -45,31 +45,30 @@ def editor_updates(event: Event) -> Iterator[Json]:
             yield from (update | {"content": block} for block in blocks if block)
         case ToolRequested():
             kind = _KIND_OF_TOOL.get(event.tool or event.name, update["kind"])
-            yield update | {"kind": kind, "locations": _locations_of(event)}
+            yield update | {"kind": kind, "locations": _locations_of(event, paths)}
         case ToolFinished(result, change):
             update["content"] += ({"type": "content", "content": _image(i)} for i in result.images)
             if change:
-                update["content"].append(diff_content(change))
-                update["locations"] = [_location(change.path, _first_changed_line(change))]
+                update["content"].append(diff_content(change, paths))
+                update["locations"] = [
+                    {"path": paths.of(change.path), "line": _first_changed_line(change)}
+                ]
             yield update
         case _:
             yield update
 
 
-def diff_content(change: Change) -> Json:
+def diff_content(change: Change, paths: EditorPaths) -> Json:
     before, after = change.before and well_formed(change.before), well_formed(change.after or "")
-    return {"type": "diff", "path": str(change.path), "oldText": before, "newText": after}
+    return {"type": "diff", "path": paths.of(change.path), "oldText": before, "newText": after}
 
 
-def _locations_of(call: ToolRequested) -> list[Json]:
+def _locations_of(call: ToolRequested, paths: EditorPaths) -> list[Json]:
     """Return the files that a call names. A folder is left out, since an editor cannot open one."""
     skipped = call.arguments.get("offset")
     line = skipped + 1 if isinstance(skipped, int) and 0 < skipped < _LAST_LINE else None
-    return [_location(path, line) for path in dict.fromkeys(call.paths) if not os.path.isdir(path)]
-
-
-def _location(path: Path, line: int | None) -> Json:
-    return {"path": well_formed(str(path)), "line": line}
+    files = (path for path in dict.fromkeys(call.paths) if not os.path.isdir(path))
+    return [{"path": paths.of(path), "line": line} for path in files]
 
 
 def _first_changed_line(change: Change) -> int:

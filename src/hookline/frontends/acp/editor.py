@@ -15,6 +15,7 @@ from hookline.core.text import Json, code_block, one_line, well_formed
 from hookline.frontends.acp.details import diff_content, editor_updates
 from hookline.frontends.acp.forms import fill_in_editor
 from hookline.frontends.acp.live_output import LiveOutput
+from hookline.frontends.acp.paths import EditorPaths
 from hookline.frontends.acp.updates import call_update, text_content
 from hookline.frontends.approval_labels import AUTONOMY_LABEL, SCOPE_LABELS
 from hookline.frontends.forms import fill_in
@@ -35,9 +36,10 @@ class EditorFrontend:
     draws_forms = False
     """Whether the editor has said that it can show a form."""
 
-    def __init__(self, client: Client, session_id: str) -> None:
+    def __init__(self, client: Client, session_id: str, paths: EditorPaths) -> None:
         self._client = client
         self._id = session_id
+        self._paths = paths
         self._progress = ProgressFormatter()
         self._live_output = LiveOutput(self.update)
         self._reported: dict[str, Json] = {}
@@ -73,13 +75,15 @@ class EditorFrontend:
         self._live_output.follow(event)
         if isinstance(event, events.ReplyFinished | events.Compacted):
             self.on_progress()
-        if updates := list(editor_updates(event)):
+        if updates := list(editor_updates(event, self._paths)):
             for update in updates:
                 self.update(update)
         elif isinstance(event, events.ChangeProposed):
             self.send_text(code_block(event.change.diff, "diff"))
         elif isinstance(event, events.FilesChanged):
             self.send_text("".join(f"\n\n{line}" for line in change_lines(event)))
+        elif isinstance(event, events.Retrying):  # The reply may have broken off in mid-sentence.
+            self.send_text(f"\n\n{self._progress.line_for(event)}")
         elif line := self._progress.line_for(event):
             is_routine = isinstance(event, events.Waiting) or getattr(event, "level", "") == "info"
             (print_err if is_routine else self.send_text)(line)
@@ -97,7 +101,7 @@ class EditorFrontend:
             choices.append((option, Approval(granted=True, autonomous=True)))
         choices.append((Option("Refuse", "decline"), Approval(granted=False)))
         content = [text_content(f"Needs approval: {request.reason}.")]
-        content += [diff_content(request.change)] if request.change else []
+        content += [diff_content(request.change, self._paths)] if request.change else []
         call = {"toolCallId": request.call_id, "title": request.title, "content": content}
         index = await self._request(call, [option for option, _ in choices])
         return choices[-1 if index is None else index][1]

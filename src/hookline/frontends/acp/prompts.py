@@ -9,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from hookline.core.errors import HooklineError
+from hookline.core.errors import HooklineError, ToolError
+from hookline.core.images import image_format, image_of
 from hookline.core.messages import Image, Text
 from hookline.core.pdf import pdf_pages
 from hookline.core.text import well_formed
@@ -20,7 +21,7 @@ _LINE_RANGE = re.compile(r"L?(\d{1,9})(?:C\d+)?(?:[-:]L?(\d{1,9})(?:C\d+)?)?", r
 
 
 class _UnreadableError(Exception):
-    """An attachment has no text. The message says why, in words that fit after a colon."""
+    """An attachment cannot be read. The message says why, in words that fit after a colon."""
 
 
 def message_of(
@@ -38,7 +39,7 @@ def message_of(
             try:
                 attachments.append(_attachment_of(content))
             except _UnreadableError as why:
-                note = f"{getattr(content, 'uri', 'An attachment')} is left out: {why}."
+                note = f"{getattr(content, 'uri', None) or 'An attachment'} is left out: {why}."
                 warn(note)
                 attachments.append(Text(f"[{note}]"))
     if not (message := "".join(words).strip()) and not attachments:
@@ -60,17 +61,12 @@ def _mention_of(uri: str) -> str:
 
 def _attachment_of(content: Any) -> Text | Image:
     match content:
-        case schema.ImageContentBlock(mime_type=kind, data=data):
-            return Image(kind, data)
-        case schema.BlobResourceContents(mime_type=str(kind), blob=data) if kind.startswith(
-            "image/"
-        ):
-            return Image(kind, data)
-        case schema.BlobResourceContents(uri=uri, blob=data):
-            text = _text_of(data)
-            if len(text) > _MOST_CHARACTERS:
-                text = f"{text[:_MOST_CHARACTERS]}\n[The rest is cut off.]"
-            return _framed(uri, text)
+        case schema.ImageContentBlock(data=blob) | schema.BlobResourceContents(blob=blob):
+            if isinstance(found := _decoded(blob), Image):
+                return found
+            if len(found) > _MOST_CHARACTERS:
+                found = f"{found[:_MOST_CHARACTERS]}\n[The rest is cut off.]"
+            return _framed(content.uri or "", found)
         case schema.TextResourceContents(uri=uri, text=text):
             return _framed(uri, text)
     raise _UnreadableError("only text, images and PDFs can be read")
@@ -81,13 +77,18 @@ def _framed(uri: str, text: str) -> Text:
     return Text(f'<attached uri="{escape(uri)}">\n{inner}\n</attached>')
 
 
-def _text_of(blob: str) -> str:
+def _decoded(blob: str) -> Image | str:
+    """Return the image or the text that the bytes hold, since an editor's label may be wrong."""
     try:
         data = base64.b64decode(blob)
+        if image_format(data):
+            return image_of(data)
         if data.startswith(b"%PDF-"):
             return _text_of_pdf(data)
         if b"\0" not in data:
             return data.decode("utf-8-sig")
+    except ToolError as error:
+        raise _UnreadableError(str(error).rstrip(".")) from None
     except ValueError:
         pass
     raise _UnreadableError("only text, images and PDFs can be read")

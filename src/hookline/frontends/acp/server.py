@@ -21,6 +21,7 @@ from hookline.frontends.acp.authentication import AUTH_METHOD, AUTH_REQUIRED, re
 from hookline.frontends.acp.buffers import EditorBuffers
 from hookline.frontends.acp.editor import EditorFrontend
 from hookline.frontends.acp.forms import draws_forms
+from hookline.frontends.acp.paths import EditorPaths
 from hookline.frontends.acp.session import Session
 from hookline.frontends.acp.status import title_update
 from hookline.frontends.signals import exit_code_of
@@ -99,7 +100,12 @@ class Server:
             workspace, session_id = _workspace(cwd), str(uuid.uuid4())
             options = replace(self._options, session_id=session_id)
             session = self._open(
-                session_id, workspace, options, mcp_servers, workspace.agent(options.agent).name
+                session_id,
+                cwd,
+                workspace,
+                options,
+                mcp_servers,
+                workspace.agent(options.agent).name,
             )
         # The editor knows the session only once it has this answer.
         asyncio.get_running_loop().call_later(0.05, session.announce_commands)
@@ -184,7 +190,9 @@ class Server:
         with _as_protocol_errors():
             past = replay_of(workspace := _workspace(cwd), session_id, with_events=shows_past)
             options = replace(self._options, resume_id=past.id, agent=None, recap=False)
-            session = self._open(session_id, workspace, options, servers, past.agent, past.model)
+            session = self._open(
+                session_id, cwd, workspace, options, servers, past.agent, past.model
+            )
         for event in past.events:
             session.editor.show(event)
         if past.title:
@@ -196,6 +204,7 @@ class Server:
     def _open(
         self,
         session_id: str,
+        cwd: str,
         workspace: Workspace,
         options: Options,
         servers: list[Any] | None,
@@ -205,11 +214,12 @@ class Server:
         options = replace(
             options, mcp_servers=servers_from({s.name: _entry_of(s) for s in servers or ()})
         )
+        paths = EditorPaths(Path(cwd))
         if (offered := self._file_methods) and (offered.read_text_file or offered.write_text_file):
-            buffers = EditorBuffers(self._client, session_id, workspace.homes.root, offered)
+            buffers = EditorBuffers(self._client, session_id, paths, offered)
             options = replace(options, buffers=buffers)
         self._latest_folder = workspace.homes.root
-        frontend = EditorFrontend(self._client, session_id)
+        frontend = EditorFrontend(self._client, session_id, paths)
         frontend.draws_forms = self._draws_forms
         self._sessions[session_id] = Session(workspace, options, frontend, mode, stored_model)
         return self._sessions[session_id]
