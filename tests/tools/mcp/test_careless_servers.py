@@ -21,6 +21,7 @@ def result_with(project, answers):
         ({"jsonrpc": "2.0", "error": {"message": "boom"}}, "The MCP server 's' failed: boom."),
         ({"jsonrpc": "2.0", "result": None}, ""),
         ({"jsonrpc": "2.0", "result": "bare"}, "bare"),
+        ({"jsonrpc": "2.0", "result": {"rows": [1], "isError": False}}, '{"rows":[1]}'),
         ({"result": careless_server.RESULTS["tools/call"]}, "ran"),
     ],
 )
@@ -29,7 +30,13 @@ def test_an_answer_that_is_not_json_rpc_still_ends_the_call(project, answer, tex
 
 
 @pytest.mark.parametrize(
-    "flaw", [{"serverInfo": {"name": "x"}}, {"capabilities": {}}, {"capabilities": {"tools": True}}]
+    "flaw",
+    [
+        {"serverInfo": {"name": "x"}},
+        {"capabilities": {}},
+        {"capabilities": {"tools": True}},
+        {"instructions": ["a"]},
+    ],
 )
 def test_a_flawed_handshake_costs_no_tool(project, flaw):
     answer = {"jsonrpc": "2.0", "result": careless_server.HANDSHAKE | flaw}
@@ -38,3 +45,13 @@ def test_a_flawed_handshake_costs_no_tool(project, flaw):
 
 def test_a_server_that_exits_at_the_newer_handshake_gets_the_older_one(project):
     assert result_with(project, {"server/discover": None}) == "ran"
+
+
+def test_a_flawed_notification_prints_nothing_of_the_sdks(project, model):
+    note = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "warn"}}
+    script = 'echo "$1"; exec "$2" -S "$3" {}'
+    arguments = ["-c", script, "sh", json.dumps(note), sys.executable, careless_server.__file__]
+    configure(project, s={"command": "sh", "args": arguments})
+    model.script("Done.")
+    assert "pydantic" not in project.chat("go").stderr
+    assert "mcp_s_a" in model.last.tools

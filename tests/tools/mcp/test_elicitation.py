@@ -5,6 +5,8 @@ import random
 import pytest
 from acp import schema
 
+from hookline.core.forms import Form
+from hookline.frontends.acp.forms import fill_in_editor
 from hookline.tools.mcp.form_schema import fields_of
 from tests.support.editor import Editor, editing
 from tests.support.emulator import Emulator
@@ -171,6 +173,29 @@ def test_an_editor_that_draws_forms_gets_the_whole_form(project, model, monkeypa
     assert received(model) == {"action": "accept", "content": {"name": "Ada"}}
 
 
+def test_an_editor_gets_a_form_in_its_own_terms():
+    class Client:
+        async def create_elicitation(self, message, mode):
+            shown.update(mode.requested_schema.properties)
+            content = {"pin": "12", "level": "2", "count": 3, "tags": ["a"], "sure": True}
+            return schema.AcceptElicitationResponse(action="accept", content=content)
+
+    properties = {
+        "pin": {"type": "string", "format": "password", "pattern": "[0-9]+", "minLength": 2},
+        "level": {"type": "integer", "enum": [1, 2], "enumNames": ["Low", "High"], "default": 1},
+        "count": {"type": "integer", "minimum": 1},
+        "tags": {"type": "array", "items": {"enum": ["a", "b"]}},
+        "sure": {"type": "boolean"},
+        "odd": {"type": ["string", "number"]},
+    }
+    requested, shown = {"properties": properties, "required": ["pin"]}, {}
+    answer = asyncio.run(fill_in_editor(Client(), "s", Form("?", fields_of(requested), requested)))
+    assert answer == {"pin": "12", "level": 2, "count": 3, "tags": ["a"], "sure": True}
+    assert [option.title for option in shown["level"].one_of] == ["Low", "High"]
+    assert (shown["pin"].pattern, shown["pin"].min_length) == ("[0-9]+", 2)
+    assert shown["count"].minimum == 1
+
+
 def test_another_editor_can_answer_choices_but_not_text(project, model):
     async def work():
         async with editing(project, answers=["Answer", "S", "Send"]) as editor:
@@ -180,6 +205,14 @@ def test_another_editor_can_answer_choices_but_not_text(project, model):
     model.script(form(NAME, "name"), form(NAME | SIZE), "Done.")
     asyncio.run(work())
     assert [json.loads(r).get("content") for r in model.last.results] == [None, {"size": "s"}]
+
+
+@pytest.mark.parametrize(
+    "optional", [{"anyOf": [{"type": "integer"}, {"type": "null"}]}, {"type": ["integer", "null"]}]
+)
+def test_a_field_that_may_be_null_is_asked_for(optional):
+    [field] = fields_of({"properties": {"age": optional | {"title": "Age", "default": None}}})
+    assert (field.type, field.label) == ("integer", "Age")
 
 
 def test_a_sloppy_field_is_left_out_unless_it_is_required():

@@ -1,3 +1,4 @@
+import base64
 import json
 import socket
 import sys
@@ -7,6 +8,7 @@ import pytest
 from mcp import types
 from mcp.client.oauth import OAuthError
 
+from hookline.core.messages import Image
 from hookline.tools.mcp.explanations import explanation
 from hookline.tools.mcp.results import output_of
 from tests.support import servers
@@ -92,6 +94,20 @@ def test_the_structure_follows_the_text_unless_it_repeats_it(texts, structure, i
     result = {"content": blocks(*texts), "structuredContent": structure}
     output = output_of(types.CallToolResult.model_validate(result))
     assert output.text == "\n".join(texts + [json.dumps(structure)] * is_added)
+
+
+def test_binary_content_is_taken_for_what_its_bytes_are():
+    gif, table, noise = (base64.b64encode(data).decode() for data in (b"GIF89a", b"a,b", b"\0\1"))
+    content = [
+        {"type": "image", "mimeType": "image/png", "data": gif},
+        {"type": "image", "mimeType": "image/jpg", "data": gif},
+        {"type": "resource", "resource": {"uri": "x://a", "blob": gif}},
+        {"type": "resource", "resource": {"uri": "x://b", "blob": table}},
+        {"type": "image", "mimeType": "image/bmp", "data": noise},
+    ]
+    output = output_of(types.CallToolResult.model_validate({"content": content}))
+    assert output.images == (Image("image/gif", gif),) * 3
+    assert output.text.splitlines()[3:] == ["a,b", "[Binary content (image/bmp) was left out.]"]
 
 
 def test_advice_on_the_sdks_own_settings_is_left_out():

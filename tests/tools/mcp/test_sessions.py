@@ -59,6 +59,22 @@ def test_a_forgotten_session_is_opened_again(project, model, serve, transport, s
 
 
 @TRANSPORTS
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, "Bad Request: Server not initialized"),
+        (401, "Unauthorized: Session not found"),
+        (410,),
+    ],
+)
+def test_other_ways_to_refuse_a_forgotten_session(project, serve, transport, refusal):
+    server = serve(transport)
+    server.refusals["tools/call"] = refusal
+    assert [result.text for result in project.results_of(COUNT)] == ["call 1"]
+    assert len(server.sessions) == 2
+
+
+@TRANSPORTS
 def test_a_call_that_may_have_run_is_not_repeated(project, serve, transport):
     server = serve(transport)
     dropped, counted = project.results_of(call("mcp_s_drop"), COUNT)

@@ -30,7 +30,9 @@ _WATCHDOG_SCRIPT = (
     'exec "$@"'
 )
 
-logging.getLogger("mcp").addHandler(logging.NullHandler())  # We report what matters ourselves.
+# We report what matters ourselves. The SDK's session logs under the bare name "client".
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("client").addHandler(logging.NullHandler())
 
 
 class ServerStderr:

@@ -72,9 +72,19 @@ def fields_of(schema: Json) -> tuple[Field, ...] | None:
     return tuple(filter(None, fields.values()))
 
 
+def _without_null(schema: object) -> object:
+    """Return the schema of an optional field without its alternative of being null."""
+    match schema:
+        case {"anyOf": [dict(inner), {"type": "null"}], **rest}:
+            return inner | rest
+        case {"type": [kind, "null"], **rest}:
+            return rest | {"type": kind}
+    return schema
+
+
 def _field(name: str, schema: object, is_required: bool) -> Field | None:
     try:
-        given = msgspec.convert(schema, _Property)
+        given = msgspec.convert(_without_null(schema), _Property)
     except msgspec.ValidationError:
         return None
     choices, bounds = given.labelled(), (given.minimum, given.maximum)

@@ -1,6 +1,7 @@
 """Notices that the session with an MCP server has ended, and whether a request got through."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,15 @@ from hookline.tools.mcp.malformed_answers import recovered
 
 OnLost = Callable[[str], None]
 """Is told that the session has ended, and why."""
+
+# The statuses with which servers refuse a session that they do not know, each with a pattern for
+# the body. The specification asks for 404, but the examples and some SDKs answer otherwise.
+_FORGOTTEN_SESSION = {
+    400: b"session|not initialized",
+    401: b"session not found",
+    404: b"",
+    410: b"",
+}
 
 
 @dataclass
@@ -51,8 +61,8 @@ async def check_response(response: httpx2.Response, on_lost: OnLost, *, is_sse: 
     request, status = response.request, response.status_code
     if not message_of(request) or not (is_sse or "mcp-session-id" in request.headers):
         return
-    # The specification asks for 404, but many servers copy an example that answers 400.
-    if status == 404 or (status == 400 and b"session" in (await response.aread()).lower()):
+    words = _FORGOTTEN_SESSION.get(status)
+    if words is not None and re.search(words, (await response.aread()).lower()):
         _note_refusal(request)
         on_lost("it has forgotten the session")
 

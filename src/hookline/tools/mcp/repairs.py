@@ -19,6 +19,7 @@ _LISTS = {
     "resources/templates/list": ("resourceTemplates", "template", ("name", "uriTemplate")),
 }
 _BLOCK_FIELDS = ("type", "text", "data", "mimeType", "resource", "uri", "name")
+_RESULT_FIELDS = ("structuredContent", "isError", "resultType", "_meta")
 _LONGEST_UNKNOWN_BLOCK = 10_000
 
 
@@ -87,7 +88,9 @@ def _handshake(result: Json) -> Json:
         for name, offer in (given.items() if isinstance(given, dict) else ())
         if offer is not None and offer is not False
     }
+    instructions = result.get("instructions")
     return result | {
+        "instructions": instructions if isinstance(instructions, str) else None,
         "capabilities": offers or {"tools": {}},  # A server that declares nothing may have tools.
         "serverInfo": {"name": "", "version": ""},  # Hookline has no use for the real ones.
     }
@@ -149,7 +152,9 @@ def _call_result(result: Json, is_valid: _Check) -> Json:
             given = one_line(encode_json(given).decode(), _LONGEST_UNKNOWN_BLOCK)
         return {"type": "text", "text": given}
 
-    content = result.get("content") or []
+    # A server that leaves out `content` may have put its answer in fields of its own.
+    own_fields = {key: value for key, value in result.items() if key not in _RESULT_FIELDS}
+    content = result.get("content", own_fields) or []
     blocks = list(map(block_of, content if isinstance(content, list) else [content]))
     repaired = empty | {k: v for k, v in result.items() if is_valid(empty | {k: v})}
     if "structuredContent" in result.keys() - repaired.keys():

@@ -1,16 +1,13 @@
 """Lists and reads the resources of an MCP server."""
 
 import asyncio
-import base64
 from contextlib import suppress
 
 from mcp import Client, types
 
-from hookline.core.errors import ToolError
-from hookline.core.images import fitted
-from hookline.core.messages import Image
 from hookline.core.text import one_line
 from hookline.core.tool import ToolOutput
+from hookline.tools.mcp.results import decoded
 
 _PROBE_SECONDS = 2
 
@@ -57,21 +54,10 @@ def output_of_resource(result: types.ReadResourceResult) -> ToolOutput:
     for content in result.contents:
         if isinstance(content, types.TextResourceContents):
             text = content.text
-        elif (image := Image(content.mime_type or "", content.blob)).is_portable:
-            try:
-                images.append(fitted(image))
-                text = "[An image]"
-            except ToolError as error:
-                text = f"[An image was left out. {error}]"
+        elif isinstance(found := decoded(content.blob, content.mime_type), str):
+            text = found
         else:
-            text = _text_in(content)
+            images.append(found)
+            text = "[An image]"
         texts.append(f"[{content.uri}]\n{text}" if len(result.contents) > 1 else text)
     return ToolOutput("\n\n".join(texts) or "[The resource is empty.]", tuple(images))
-
-
-def _text_in(content: types.BlobResourceContents) -> str:
-    with suppress(ValueError):
-        text = base64.b64decode(content.blob).decode("utf-8-sig")
-        if not any(character < "\t" for character in text[:1000]):
-            return text
-    return f"[Binary content ({content.mime_type or 'of an unknown type'}) was left out.]"

@@ -1,35 +1,58 @@
 """Converts the content that an MCP server returns into a tool's output."""
 
+import base64
 import json
+from contextlib import suppress
 
 from mcp import types
 
 from hookline.core.errors import ToolError
-from hookline.core.images import fitted
+from hookline.core.images import image_format, image_of
 from hookline.core.messages import Image
 from hookline.core.tool import ToolOutput
 from hookline.core.tool_data import McpResult
 
 
 def output_of(result: types.CallToolResult) -> ToolOutput:
-    given = (
-        Image(block.mime_type, block.data)
-        for block in result.content
-        if isinstance(block, types.ImageContent)
-    )
-    images, notes = [], []
-    for image in given:
-        try:
-            images += [fitted(image)] if image.is_portable else []
-        except ToolError as error:
-            notes.append(f"[An image was left out. {error}]")
-    texts = list(map(text_of, result.content))
+    texts, images = [], []
+    for block in result.content:
+        match block:
+            case (
+                types.ImageContent(data=data, mime_type=kind)
+                | types.EmbeddedResource(
+                    resource=types.BlobResourceContents(blob=data, mime_type=kind)
+                )
+            ):
+                content = decoded(data, kind)
+            case _:
+                content = text_of(block)
+        if isinstance(content, Image):
+            images.append(content)
+        texts.append(content if isinstance(content, str) else text_of(block))
     structure = result.structured_content
     if structure is not None and not _repeats(texts, structure):
         texts.append(json.dumps(structure, ensure_ascii=False))
-    text = "\n".join((*texts, *notes))
+    text = "\n".join(texts)
     whole = result.model_dump(mode="json", by_alias=True, exclude_unset=True)
     return ToolOutput(text, tuple(images), failed=result.is_error, data=McpResult(whole))
+
+
+def decoded(blob: str, media_type: str | None) -> Image | str:
+    """Return the image or the text in base64 content, or else a note that it is left out.
+
+    The bytes decide, since servers label them wrongly and a provider rejects such an image.
+    """
+    with suppress(ValueError):
+        data = base64.b64decode(blob)
+        if image_format(data):
+            try:
+                return image_of(data)
+            except ToolError as error:
+                return f"[An image was left out. {error}]"
+        text = data.decode("utf-8-sig")
+        if not any(character < "\t" for character in text[:1000]):
+            return text
+    return f"[Binary content ({media_type or 'of an unknown type'}) was left out.]"
 
 
 def _repeats(texts: list[str], structure: object) -> bool:
