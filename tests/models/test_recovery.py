@@ -46,6 +46,33 @@ def test_bound_thinking_survives_a_changed_prefix(project, model):
     assert body["max_tokens"] == 128_000
 
 
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (400, "`redacted_thinking` blocks in the latest assistant message cannot be modified."),
+        (400, "messages.1.content.0: Invalid `data` in `redacted_thinking` block"),
+        (404, "Item with id 'rs_1' not found. Items are not persisted when `store` is false."),
+        (400, "'messages.2' : property 'reasoning_content' is unsupported"),
+    ],
+)
+def test_other_words_for_rejected_thinking(project, model, status, message):
+    project.use_api("responses")
+    first = answer_to(project, THOUGHT)
+    model.script(Failure(status, {"error": {"message": message}}))
+    assert "Hm." not in str(replayed(project, first))
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [(500, "JSON schema conversion failed"), (400, "Failed to parse grammar")],
+)
+def test_a_schema_that_a_local_server_cannot_compile_costs_its_tool(
+    project, model, status, message
+):
+    model.script(Failure(status, {"error": {"message": message}}))
+    assert "tools" not in sent(project)
+
+
 def test_rejected_thinking_is_left_out_and_later_thinking_is_kept(project, model):
     project.use_api("anthropic", "claude-sonnet-5-5", boundThinking=False)
     history = [prompt("hi"), answer_to(project, THOUGHT), prompt("more")]

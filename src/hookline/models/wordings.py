@@ -77,7 +77,11 @@ _FAULTS: dict[Fault, tuple[tuple[int | None, ...], str]] = {
         "|(unknown|unexpected|unrecognized|unsupported).{0,60}(block_binding|binding-controls)"
         "|invalid beta flag",
     ),
-    "thinking": (_REJECTED, "signature|encrypted.content"),
+    "thinking": (
+        (*_REJECTED, 404),
+        "signature|encrypted.content|thinking. block.{0,60}cannot be modified|in .redacted_thinking"
+        "|item with id .rs_|reasoning(_content|_details)?. is unsupported",
+    ),
     "summary": (_REJECTED, r"reasoning\.summary|reasoning summaries"),
     "effort_with_tools": (_REJECTED, "tools.*reasoning_effort|reasoning_effort.*tools"),
     "stream_options": (_REJECTED, "stream_options"),
@@ -94,9 +98,10 @@ _FAULTS: dict[Fault, tuple[tuple[int | None, ...], str]] = {
     ),
     # Gemini has one entry in `tools`, and counts the functions inside it.
     "tool_schema": (
-        _REJECTED,
+        (*_REJECTED, 500),
         r"^(?:.*?(?:declarations|tools(?!\S*declarations))[.\[](\d{1,4})\]?\.\S*"
-        r"(?:schema|parameters)|.*(?:schema|(?:tool|function).*parameters|\b(?:one|any|all)of\b))",
+        r"(?:schema|parameters)|.*(?:schema|(?:tool|function).*parameters|\b(?:one|any|all)of\b"
+        "|parse grammar))",
     ),
     "balance": ((402,), r"can only afford (\d{1,9})"),
     "image": ((*_REJECTED, 404, 500), "image"),
