@@ -44,7 +44,18 @@ def test_an_entry_with_its_own_address_inherits_nothing(project):
     assert chosen(project, "azure:m").api == "chat"
 
 
-@pytest.mark.parametrize("ending", ["", "/", "/openai/v1/"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "",
+        "/",
+        "/openai/v1",
+        "/openai/v1/",
+        "/openai/v1/responses",
+        "/openai/responses?api-version=2025-04-01-preview",
+        "/openai/deployments/m/chat/completions?api-version=2025-01-01-preview",
+    ],
+)
 def test_azure_needs_its_endpoint_and_its_key(project, ending):
     with pytest.raises(HooklineError, match="AZURE_OPENAI_ENDPOINT"):
         chosen(project, "azure:m")

@@ -181,7 +181,9 @@ def _ollama_url(host: str) -> str:
 
 
 def _with_path(url: str, path: str) -> str:
-    return url.strip().rstrip("/").removesuffix(path) + path
+    """Return `url` ending in `path`. It may be the whole address of a request to Azure."""
+    base = re.sub(r"/openai/(deployments/|responses\b|v1/).*", "", url.strip())
+    return base.rstrip("/").removesuffix(path) + path
 
 
 def _checked_url(text: str, source: str) -> str:
