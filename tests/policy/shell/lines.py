@@ -145,6 +145,8 @@ SHAPES = [
         "until {0}; do {1}; break; done",
         "if ! ok; then ok; elif {0}; then {1}; fi",
         "time -p {0}",
+        "time -- {0}",
+        "!\\\n {0}",
         "ok $(<data ! {0})",
     ),
     *("while read -r m; do {0}; done <data", "case $({0}) in *) {1};; esac", "ok $(( $({0}) ))"),

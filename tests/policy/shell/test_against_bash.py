@@ -49,6 +49,8 @@ def test_what_a_line_does_is_seen_and_does_not_reach_the_next(arena, line, ran, 
     [
         *("git clean a -d --f$u", "git clean -d -f${u}q", "git clean -d --{force,quiet}"),
         *("uv run --python * ok", "v='3 bad'; uv run --python $v ok"),
+        *("time -- ! bad", "time -p -- x=1 bad", "npm exec -$!c '\"bad\"'"),
+        *('v=c; npm exec -"$v" \'"bad"\'', 'v=call; npm exec --"$v" \'"bad"\''),
         *("bash bad", "sh -e ./bad x", ". ./bad", "source bad"),
     ],
 )
@@ -67,6 +69,25 @@ def test_its_harmless_neighbour_is_let_through(arena, line):
 @pytest.mark.parametrize("words", ["coproc bad", "! bad", "if bad; >fine then ok; >fine fi"])
 def test_a_keyword_after_a_redirection_is_refused(arena, words):
     assert arena.attempt(f"y=$(>fine {words})") == ("refused", [])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("! ! bad", "time -p ! bad", "time -p -- x=1 bad", "time -- coproc bad; wait"),
+        *("if ! ok; then ok; else bad; fi", "for i in a; do bad; done", "{ bad; }"),
+    ],
+)
+def test_a_continued_line_hides_no_keyword(arena, line):
+    forms = [line[:at] + gap + line[at:] for at in range(len(line)) for gap in ("\\\n", " \\\n ")]
+    harmful = [form for form in forms if "bad" in arena.bash.run(form).split()]
+    assert harmful
+    assert [form for form in harmful if arena.attempt(form) != ("refused", [])] == []
+
+
+@pytest.mark.parametrize("line", ["!\\\n ok", "time \\\n -p -- ok", "if\\\n ok; then\\\n ok; fi"])
+def test_a_keyword_at_the_end_of_a_continued_line_is_understood(arena, line):
+    assert arena.attempt(line) == ("allowed", [])
 
 
 @pytest.mark.parametrize("line", ["bad; while :; do :; done", "sh -c 'while :; do bad; done'"])

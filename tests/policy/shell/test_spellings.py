@@ -103,6 +103,7 @@ def test_a_deny_sees_through_a_runner_with_options(project, runner):
         *("npx -c 'a; rm -fr x'", "npm exec --call='rm -rf x'", "npm exec rm -- -rf x"),
         *("bundle exec 'rm -rf x'", "hatch run test:rm -rf x", "npx rm@1 -rf x", "uv run $tool"),
         *("nix-shell -p a b --run 'rm -rf x'", "git -C a submodule foreach 'rm -fr x'"),
+        *("npm -c 'rm -rf x' exec", 'nix-shell --r"$u" x', "npx -? x"),
         "uv run " + "--new a " * 40 + "rm -rf x",
     ],
 )

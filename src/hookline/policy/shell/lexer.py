@@ -21,7 +21,8 @@ from hookline.policy.shell.syntax import (
 MAX_NESTING = 24
 
 # A continued line can join the halves of any token, so it is accepted only beside a space.
-_BLANK = re.compile(r"(?:[ \t]+(?:\\\n)*|\\\n(?=[ \t]))*+(?:#[^\n]*)?")
+BLANKS = r"(?:(?:[ \t]+(?:\\\n)*|\\\n(?=[ \t]))++)"
+_BLANK = re.compile(rf"{BLANKS}?(?:#[^\n]*)?")
 _PLAIN = re.compile(r"""[^ \t\n;&|<>()'"\\$`]+""")
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_HEREDOC = re.compile(r"[^\\$`]+")

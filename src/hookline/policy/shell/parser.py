@@ -6,7 +6,7 @@ silently reads a line differently from bash. This parser accepts only what a rul
 
 import re
 
-from hookline.policy.shell.lexer import Lexer
+from hookline.policy.shell.lexer import BLANKS, Lexer
 from hookline.policy.shell.syntax import (
     CompoundCommand,
     Piece,
@@ -21,7 +21,7 @@ from hookline.policy.shell.syntax import (
 
 MAX_COMMANDS = 1000
 
-_END = r"(?=[ \t\n;&|()]|[<>](?!\()|\Z)"
+_END = rf"(?={BLANKS}|[\n;&|()]|[<>](?!\()|\Z)"
 _CLOSER = re.compile(rf"\Z|\)|;;|(?:then|elif|else|fi|do|done|esac|\}}){_END}")
 _OPENER = re.compile(rf"\(\(?|(?:\{{|if|while|until|for|case|\[\[){_END}")
 _UNLISTED = re.compile(rf"(?:coproc|select|function|in|\]\]|!){_END}")
@@ -30,7 +30,7 @@ _KEYWORDS = (
     *("esac", "for", "in", "while", "until", "do", "done", "{", "}", "[[", "]]"),
 )
 _FUNCTION = re.compile(r"(?:function[ \t]+[\w.:-]+(?:[ \t]*\(\))?|[\w.:-]+[ \t]*\([ \t]*\))", re.A)
-_PIPELINE_PREFIX = re.compile(r"(!|time(?:[ \t]+-p)?(?![ \t]+-))[ \t]+")
+_PIPELINE_PREFIX = re.compile(rf"(!|time(?:{BLANKS}-p)?(?:{BLANKS}--)?(?!{BLANKS}-)){BLANKS}")
 _SEPARATOR = re.compile(r";(?![;&])|&(?![&>])|(?=\n)")
 _AND_OR = re.compile(r"&&|\|\|")
 _PIPE = re.compile(r"\|&|\|(?!\|)")

@@ -76,9 +76,12 @@ def _readings(program: str, arguments: Sequence[Word]) -> list[Run]:
         for name, folder in states:
             if word.known_start.startswith("-") and not word.splits:
                 option, value = _option_at(arguments, at)
+                takes_a_script = name in RUNNERS or name == "npm"
+                if takes_a_script and _may_become_a_script_option(word):
+                    raise UnsupportedError(f"which option of {name} this is")
                 if value and option in _SCRIPT_OPTIONS and name.startswith("nix "):
                     return [*runs, Run(list(arguments[at + 1 :]), folder=folder)]
-                if value and option in _SCRIPT_OPTIONS and name in RUNNERS:
+                if value and option in _SCRIPT_OPTIONS and takes_a_script:
                     runs.append(Run([value], True, folder))
                 where = value if option in _FOLDER_OPTIONS else folder
                 steps = [(width, name, where) for width in _widths(word.text, value)]
@@ -103,6 +106,12 @@ def _precedes_the_command(name: str, word: Word) -> bool:
     is_version = name.startswith("mise ") and "@" in word.text
     is_assignment = name in RUNNERS and _ASSIGNMENT.match(word.known_start)
     return is_version or name in _NIX or bool(is_assignment)
+
+
+def _may_become_a_script_option(word: Word) -> bool:
+    """Tell whether an expansion or a glob could turn `word` into an option such as `--call`."""
+    start = re.split(r"[*?\[]", word.known_start)[0]
+    return word.literal is None and any(option.startswith(start) for option in _SCRIPT_OPTIONS)
 
 
 def _option_at(arguments: Sequence[Word], at: int) -> tuple[str, Word | None]:
