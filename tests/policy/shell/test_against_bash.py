@@ -90,6 +90,22 @@ def test_a_keyword_at_the_end_of_a_continued_line_is_understood(arena, line):
     assert arena.attempt(line) == ("allowed", [])
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ok <<E\nE\neval ok; ok '; bad'",
+        "ok <<E; eval ok; ok '; bad'\nE\n",
+        "if ok <<E\nE\nthen eval ok; ok '; bad'; fi",
+    ],
+)
+def test_a_command_after_a_here_document_in_a_substitution_is_refused(arena, script):
+    assert arena.attempt(f'ok "$({script})"') == ("refused", [])
+
+
+def test_a_here_document_may_end_a_substitution(arena):
+    assert arena.attempt('ok "$(ok; ok <<E | ok\nE\n)"; ok "$(ok; ok)"') == ("allowed", [])
+
+
 @pytest.mark.parametrize("line", ["bad; while :; do :; done", "sh -c 'while :; do bad; done'"])
 def test_an_endless_line_is_stopped(arena, line):
     assert "bad" in arena.bash.run(line)

@@ -49,6 +49,8 @@ class Lexer(ABC):
         self.position = 0
         self._depth = depth
         self._in_substitution = False
+        self.substitution_has_heredoc = False
+        """Whether a here-document has begun in the outermost substitution that is being read."""
         self._pending_heredocs: list[tuple[Redirect, str, bool]] = []
         """The here-documents that start on the next line, as (redirect, delimiter, is quoted)."""
 
@@ -106,6 +108,7 @@ class Lexer(ABC):
         """Read a here-document's delimiter. The redirect gets its body when the line ends."""
         if not (match := self.take(_DELIMITER)):
             raise UnsupportedError("this here-document's delimiter")
+        self.substitution_has_heredoc = self._in_substitution
         redirect = Redirect(descriptor, operator, Word("", [], []))
         self._pending_heredocs.append((redirect, match[2] or match[4], bool(match[1] or match[3])))
         return redirect
@@ -269,6 +272,7 @@ class Lexer(ABC):
             raise self.unexpected()
         self.position += 1
         self._pending_heredocs, self._in_substitution = outer
+        self.substitution_has_heredoc &= self._in_substitution
         return script
 
     def _read_heredoc(self, redirect: Redirect, delimiter: str, is_quoted: bool) -> None:

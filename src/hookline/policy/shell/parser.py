@@ -57,6 +57,9 @@ class _Parser(Lexer):
         with self.nested():
             self.skip_lines()
             while not _CLOSER.match(self.text, self.position):
+                # Bash 5.2 drops the next `;` there, so that two commands become one.
+                if self.substitution_has_heredoc:
+                    raise UnsupportedError("a command after a here-document in a substitution")
                 pipelines = self._and_or()
                 separator = self.take(_SEPARATOR)
                 statements.append(Statement(pipelines, bool(separator and separator[0] == "&")))
