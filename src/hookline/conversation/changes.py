@@ -107,14 +107,11 @@ class Changes:
 
     async def timeline(self) -> "Timeline":
         """Return the session's turns and steps, complete up to now. Raises `HooklineError`."""
-        from hookline.sessions.turns import lines_across_forks, timeline_of
+        from hookline.sessions.turns import read_timeline, timeline_of
 
         await self.settle()
         log = self._transcript.log
-        try:
-            return timeline_of(lines_across_forks(log.path) if log.exists else [])
-        except OSError as error:
-            raise HooklineError(f"Cannot read the session's log: {error.strerror}.") from None
+        return read_timeline(log.path) if log.exists else timeline_of([])
 
     def add_reversal(
         self, kind: Literal["undo", "redo"], files: Sequence[ChangedFile], reverses: Sequence[str]

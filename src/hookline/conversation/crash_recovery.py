@@ -19,7 +19,7 @@ from hookline.conversation.scanner import WorkspaceScanner
 from hookline.core.errors import HooklineError
 from hookline.core.snapshot import Snapshot
 from hookline.sessions.store import SessionStore
-from hookline.sessions.turns import Timeline, lines_across_forks, timeline_of
+from hookline.sessions.turns import read_timeline
 from hookline.snapshots.saved_step import load_step
 from hookline.snapshots.tidy import remove_abandoned_shadow
 
@@ -62,7 +62,7 @@ class CrashRecovery:
 
     async def _correct_last_edit(self, transcript: Transcript) -> None:
         unanswered = {result.call_id for result in transcript.history.missing_results()}
-        for step in _timeline(transcript.log.path).steps[-1:]:
+        for step in read_timeline(transcript.log.path).steps[-1:]:
             if step.folder == str(self._store.root) and unanswered.intersection(step.calls):
                 made = await asyncio.to_thread(as_far_as_made, step, self._store)
                 if made != step:
@@ -73,13 +73,13 @@ class CrashRecovery:
         family = self._transcript.log.outputs_folder.name
         forks = [s for s in self._sessions.listing_everywhere() if (s.outputs or s.id) == family]
         for fork in sorted(forks, key=lambda fork: fork.time, reverse=True):
-            entries = (line.entry for line in _timeline(self._sessions.file_of(fork)).lines)
+            entries = (line.entry for line in read_timeline(self._sessions.file_of(fork)).lines)
             if records := [e for e in entries if isinstance(e, Snapshot) and e.id == step_id]:
                 return fork.id if records[-1].gap == CUT_SHORT else None
         return None
 
     async def _finish(self, saved: SavedStep, shadow_name: str, transcript: Transcript) -> None:
-        timeline = _timeline(transcript.log.path)
+        timeline = read_timeline(transcript.log.path)
         steps = timeline.between(timeline.positions[saved.id])
         self._scanner.take_over(shadow_name)
         scanned, gap = await self._scanner.scan()
@@ -94,10 +94,3 @@ def _saved_step(shadow: Path) -> SavedStep | None:
         return msgspec.json.decode(load_step(shadow), type=SavedStep)
     except ValueError:
         return None
-
-
-def _timeline(log: Path) -> Timeline:
-    try:
-        return timeline_of(lines_across_forks(log))
-    except OSError as error:
-        raise HooklineError(f"Cannot read the session's log: {error.strerror}.") from None

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hookline.core.errors import HooklineError
 from hookline.core.messages import Prompt, Reply, Text, ToolCall
 from hookline.core.snapshot import Snapshot
 from hookline.sessions.reader import Line, all_lines, read_header
@@ -96,6 +97,14 @@ def timeline_of(lines: Sequence[Line]) -> Timeline:
         if step.id not in undone:
             undone.update(step.reverses)
     return Timeline(lines, turns, steps, frozenset(undone), positions)
+
+
+def read_timeline(log: Path) -> Timeline:
+    """Return the timeline of a stored session. Raises `HooklineError`."""
+    try:
+        return timeline_of(lines_across_forks(log))
+    except OSError as error:
+        raise HooklineError(f"Cannot read the session's log: {error.strerror}.") from None
 
 
 def lines_across_forks(path: Path) -> list[Line]:
