@@ -201,23 +201,14 @@ def test_usage_that_never_comes_is_estimated(project):
         ("something_new", "end"),
         (None, "end"),
         ("length", "cut_off"),
+        ("model_length", "cut_off"),
+        ("model_context_window_exceeded", "cut_off"),
         ("content_filter", "refused"),
+        ("sensitive", "refused"),
     ],
 )
 def test_stop_reasons(project, finish, stop):
     assert answer_to(project, stream(HELLO, finish=finish)).stop == stop
-
-
-@pytest.mark.parametrize(
-    ("reason", "stop"),
-    [
-        ("model_length", "cut_off"),
-        ("model_context_window_exceeded", "cut_off"),
-        ("sensitive", "refused"),
-    ],
-)
-def test_other_servers_words_for_a_reply_that_is_not_whole(project, reason, stop):
-    assert answer_to(project, stream(HELLO, finish=reason)).stop == stop
 
 
 def test_a_refusal_is_shown_as_text(project):
